@@ -1,0 +1,17 @@
+//! Static Ansible inventories: hosts, groups and literal variables. Nothing here runs Ansible,
+//! Jinja or an inventory script.
+
+mod host_pattern;
+mod ini;
+mod inventory;
+pub mod python;
+mod variable;
+mod vars_files;
+mod yaml_source;
+
+pub use ini::assignment_at;
+pub use inventory::{Inventory, Lookup, Scope};
+pub use variable::{Variable, Variables};
+
+#[cfg(test)]
+mod tests;

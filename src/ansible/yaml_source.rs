@@ -1,0 +1,76 @@
+//! Inventories in YAML or JSON. Mirrors the `yaml` inventory plugin of ansible-core 2.18.
+
+use std::path::Path;
+
+use super::vars_files::parse_map;
+use super::{Inventory, Variable, host_pattern};
+use crate::error::{Error, Result};
+use crate::source::Origin;
+use crate::words::code;
+use crate::yaml::{self, Dialect, Node, Placed};
+
+pub fn is_yaml(path: &Path, text: &str) -> bool {
+    match path.extension() {
+        Some(ending) => ["yml", "yaml", "json"].iter().any(|known| ending == *known),
+        None => yaml::parse(text, Dialect::Ansible).is_ok_and(|document| document.root().is_map()),
+    }
+}
+
+pub fn read(inventory: &mut Inventory, text: &str, origin: &Origin) -> Result<()> {
+    let file = parse_map(text, origin)?;
+    file.node().entries().try_for_each(|(name, body)| group(inventory, &file, name, body).map(drop))
+}
+
+fn expect_map(file: &Placed, name: Node<'_>) -> Result<()> {
+    let value = name.value();
+    if value.is_map() || value.is_null() {
+        return Ok(());
+    }
+    Err(Error::at(&file.locate(name), format!("{} must be a map, not {}", code(name.text()), value.kind().described())))
+}
+
+/// The names in a `hosts` or `children` section, with their bodies. A lone name may stand for it.
+fn members<'a>(file: &Placed, section: Node<'a>) -> Result<Vec<(Node<'a>, Option<Node<'a>>)>> {
+    if section.value().as_str().is_some() {
+        return Ok(vec![(section.value(), None)]);
+    }
+    expect_map(file, section)?;
+    section.value().entries().map(|(name, body)| expect_map(file, name).map(|()| (name, Some(body)))).collect()
+}
+
+fn group(inventory: &mut Inventory, file: &Placed, name: Node<'_>, body: Node<'_>) -> Result<usize> {
+    expect_map(file, name)?;
+    let own = inventory.group(name.text());
+    for (section, content) in body.entries() {
+        match section.text() {
+            "vars" => {
+                expect_map(file, section)?;
+                inventory.add_group_variables(own, Variable::all_in(&file.to(content)));
+            }
+            "children" => {
+                for (name, body) in members(file, section)? {
+                    let child = match body {
+                        Some(body) => group(inventory, file, name, body)?,
+                        None => inventory.group(name.text()),
+                    };
+                    inventory.add_child(own, child, &file.locate(name))?;
+                }
+            }
+            "hosts" => {
+                for (pattern, body) in members(file, section)? {
+                    let at = file.locate(pattern);
+                    let variables: Vec<Variable> =
+                        body.map(|body| Variable::all_in(&file.to(body)).collect()).unwrap_or_default();
+                    for name in host_pattern::expand(pattern.text()).map_err(|cause| Error::at(&at, cause))? {
+                        inventory.add_host(&name, own, &variables, &at)?;
+                    }
+                }
+            }
+            other => {
+                let cause = format!("Ansible skips {}: a group holds only `hosts`, `children` and `vars`", code(other));
+                return Err(Error::at(&file.locate(section), cause));
+            }
+        }
+    }
+    Ok(own)
+}

@@ -1,0 +1,91 @@
+//! Puts into words why nodes are excluded.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{NodeGroup, Reason, Verdict};
+use crate::words::{code, list};
+
+/// The nodes that one reason excludes.
+pub struct Exclusion<'a> {
+    pub reason: &'a Reason,
+    pub nodes: Vec<&'a NodeGroup>,
+}
+
+pub fn exclusions<'a>(verdicts: impl Iterator<Item = (&'a NodeGroup, &'a Verdict)>) -> Vec<Exclusion<'a>> {
+    let mut by_reason: BTreeMap<&Reason, Vec<&NodeGroup>> = BTreeMap::new();
+    for (node, verdict) in verdicts {
+        if let Verdict::Excluded(reason) = verdict {
+            by_reason.entry(reason).or_default().push(node);
+        }
+    }
+    by_reason.into_iter().map(|(reason, nodes)| Exclusion { reason, nodes }).collect()
+}
+
+impl Reason {
+    /// The label that the nodes were asked for.
+    pub fn label_key(&self) -> Option<&str> {
+        match self {
+            Self::Selector { key, .. } | Self::NoTopologyLabel { key, .. } => Some(key),
+            Self::Affinity { key } => key.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// What is so of the nodes, as the rest of a sentence about one or several.
+    pub fn predicate(&self, is_plural: bool) -> String {
+        let verb = |plural: &'static str, singular: &'static str| if is_plural { plural } else { singular };
+        let (lack, have, are) = (verb("lack", "lacks"), verb("have", "has"), verb("are", "is"));
+        match self {
+            Self::OtherRole => format!("{have} another role"),
+            Self::NodeName => format!("{are} not its nodeName"),
+            Self::Selector { key, value } => format!("{lack} {}", code(&format!("{key}={value}"))),
+            Self::Affinity { key: Some(key) } => {
+                format!("{} its node affinity on {}", verb("fail", "fails"), code(key))
+            }
+            Self::Affinity { key: None } => format!("{} no term of its node affinity", verb("match", "matches")),
+            Self::Taint { key, value, effect } => {
+                let taint =
+                    if value.is_empty() { format!("{key}:{effect}") } else { format!("{key}={value}:{effect}") };
+                format!("{have} the taint {}", code(&taint))
+            }
+            Self::Cordoned => format!("{are} cordoned"),
+            Self::Insufficient(resource) => format!("{have} too little {resource}"),
+            Self::NoTopologyLabel { key, .. } => format!("{lack} the topology label {}", code(key)),
+            Self::NoPeer => format!("{} no known pod that its pod affinity asks for", verb("run", "runs")),
+            Self::UnparsablePreference => "cannot be scored, as its preferred node affinity does not parse".to_owned(),
+        }
+    }
+}
+
+impl Exclusion<'_> {
+    /// As in "w1 and w2 lack `pool=system` (values in use: general, infra)".
+    pub fn describe(&self, all: &[NodeGroup]) -> String {
+        const MOST_NAMED: usize = 3;
+        let who = match self.nodes.len() {
+            ..=MOST_NAMED => list(self.nodes.iter().map(|node| &node.name), "and"),
+            many => many.to_string(),
+        };
+        let in_use: Vec<&str> = self
+            .reason
+            .label_key()
+            .map(|key| NodeGroup::values_in_use(all, key))
+            .unwrap_or_default()
+            .into_iter()
+            .collect();
+        let shown = in_use.iter().map(|value| if value.is_empty() { "\"\"" } else { value });
+        let values =
+            if in_use.is_empty() { String::new() } else { format!(" (values in use: {})", list(shown, "and")) };
+        format!("{who} {}{values}", self.reason.predicate(self.nodes.len() > 1))
+    }
+}
+
+impl NodeGroup {
+    pub fn values_in_use<'a>(nodes: &'a [Self], key: &str) -> BTreeSet<&'a str> {
+        nodes.iter().filter_map(|node| node.labels.get(key)).map(String::as_str).collect()
+    }
+
+    /// "node" or "node group", whichever these are.
+    pub fn noun(nodes: &[Self]) -> &'static str {
+        if nodes.iter().any(|node| node.size.is_some()) { "node group" } else { "node" }
+    }
+}

@@ -1,0 +1,116 @@
+//! Selectors against labels and tolerations against taints, with "unknown" as a third answer.
+//!
+//! Mirrors `nodeaffinity` and `corev1` in component-helpers 0.34.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm, PodAffinityTerm, Taint, Toleration};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
+use super::{Label, NodeGroup};
+use crate::kube::label;
+
+/// Ordered so that `min` is "and" and `max` is "or".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Answer<'a> {
+    No,
+    /// It hangs on this label.
+    Unknown(&'a str),
+    Yes,
+}
+
+impl From<bool> for Answer<'_> {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+/// The value of a `Gt` or `Lt`, if the scheduler can use it.
+pub fn integer_operand(value: &str) -> Option<i64> {
+    value.parse().ok()
+}
+
+fn holds(operator: &str, values: &[String], label: Option<&str>) -> bool {
+    let is_listed = label.is_some_and(|label| values.iter().any(|value| value == label));
+    let numbers = || Some((integer_operand(label?)?, integer_operand(values.first()?)?));
+    match operator {
+        "In" => is_listed,
+        "NotIn" => !is_listed,
+        "Exists" => label.is_some(),
+        "DoesNotExist" => label.is_none(),
+        "Gt" => numbers().is_some_and(|(own, bound)| own > bound),
+        "Lt" => numbers().is_some_and(|(own, bound)| own < bound),
+        _ => false,
+    }
+}
+
+pub fn has_label<'a>(node: &NodeGroup, key: &'a str, value: &str) -> Answer<'a> {
+    match node.label(key) {
+        Label::Unknown => Answer::Unknown(key),
+        own => (own == Label::Is(value)).into(),
+    }
+}
+
+/// Whether the API server accepts the requirement, and the scheduler then fails to parse it.
+pub fn is_unparsable(requirement: &NodeSelectorRequirement) -> bool {
+    let compares = matches!(requirement.operator.as_str(), "Gt" | "Lt");
+    requirement
+        .values
+        .iter()
+        .flatten()
+        .any(|value| label::value_fault(value).is_some() || (compares && integer_operand(value).is_none()))
+}
+
+pub fn meets<'a>(node: &NodeGroup, requirement: &'a NodeSelectorRequirement) -> Answer<'a> {
+    let values = requirement.values.as_deref().unwrap_or_default();
+    match node.label(&requirement.key) {
+        Label::Is(value) => holds(&requirement.operator, values, Some(value)).into(),
+        Label::Absent => holds(&requirement.operator, values, None).into(),
+        Label::Unknown if is_unparsable(requirement) => Answer::No,
+        Label::Unknown => Answer::Unknown(&requirement.key),
+    }
+}
+
+pub fn matches_term<'a>(node: &NodeGroup, term: &'a NodeSelectorTerm) -> Answer<'a> {
+    let by_name = |field: &NodeSelectorRequirement| match node.size {
+        Some(_) => Answer::Unknown("metadata.name"),
+        None => holds(&field.operator, field.values.as_deref().unwrap_or_default(), Some(&node.name)).into(),
+    };
+    let expressions = term.match_expressions.iter().flatten().map(|requirement| meets(node, requirement));
+    expressions.chain(term.match_fields.iter().flatten().map(by_name)).min().unwrap_or(Answer::No)
+}
+
+pub fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
+    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    let covers = |own: &Option<String>, other: &str| own.as_deref().is_none_or(|own| own.is_empty() || own == other);
+    covers(&toleration.effect, &taint.effect)
+        && covers(&toleration.key, &taint.key)
+        && (toleration.operator.as_deref() == Some("Exists") || text(&toleration.value) == text(&taint.value))
+}
+
+pub fn selects(selector: &LabelSelector, labels: &BTreeMap<String, String>) -> bool {
+    let mut expressions = selector.match_expressions.iter().flatten();
+    selector.match_labels.iter().flatten().all(|(key, value)| labels.get(key) == Some(value))
+        && expressions.all(|it| {
+            holds(&it.operator, it.values.as_deref().unwrap_or_default(), labels.get(&it.key).map(String::as_str))
+        })
+}
+
+/// Whether a term, written in a pod of `own_namespace`, selects pods with these labels.
+pub fn term_selects(
+    term: &PodAffinityTerm,
+    own_namespace: &str,
+    namespace: &str,
+    labels: &BTreeMap<String, String>,
+) -> bool {
+    let listed = term.namespaces.as_deref().unwrap_or_default();
+    let namespace_labels = || BTreeMap::from([("kubernetes.io/metadata.name".to_owned(), namespace.to_owned())]);
+    let in_scope = match &term.namespace_selector {
+        None if listed.is_empty() => namespace == own_namespace,
+        selector => {
+            listed.iter().any(|name| name == namespace)
+                || selector.as_ref().is_some_and(|it| selects(it, &namespace_labels()))
+        }
+    };
+    in_scope && term.label_selector.as_ref().is_some_and(|selector| selects(selector, labels))
+}

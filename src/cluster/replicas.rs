@@ -1,0 +1,202 @@
+//! How many replicas fit, given what they need of one another: room, host ports, pod affinity,
+//! anti-affinity and spread. Other workloads are taken to be absent, and groups at full size.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashMapExt};
+use k8s_openapi::api::core::v1::TopologySpreadConstraint;
+
+use super::matching::selects;
+use super::placement::Candidate;
+use super::{Label, NodeGroup, Verdict};
+use crate::kube::label::HOSTNAME;
+
+/// If this many fit, all are taken to.
+const MOST_SIMULATED: u32 = 10_000;
+const ZONE_LABELS: [&str; 2] = ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
+
+/// One node of a group.
+struct Machine<'a> {
+    group: &'a NodeGroup,
+    ordinal: usize,
+    /// How many more replicas it takes.
+    room: u32,
+}
+
+/// The machines, divided by the value of one label.
+struct Topology {
+    domain_of: Vec<Option<usize>>,
+    pods: Vec<u32>,
+    /// Some machine's value is unknown. It is given a domain of its own.
+    is_guessed: bool,
+}
+
+impl Topology {
+    fn new(key: &str, machines: &[Machine<'_>]) -> Self {
+        let mut domains = HashMap::new();
+        let mut is_guessed = false;
+        let mut domain_of = Vec::with_capacity(machines.len());
+        for (index, Machine { group, ordinal, .. }) in machines.iter().enumerate() {
+            let value = match group.label(key) {
+                Label::Absent => None,
+                Label::Is(value) => Some(Ok(value)),
+                Label::Unknown if ZONE_LABELS.contains(&key) && !group.zones.is_empty() => {
+                    Some(Ok(group.zones[ordinal % group.zones.len()].as_str()))
+                }
+                Label::Unknown => {
+                    is_guessed |= key != HOSTNAME;
+                    Some(Err(index))
+                }
+            };
+            let next = domains.len();
+            domain_of.push(value.map(|value| *domains.entry(value).or_insert(next)));
+        }
+        Self { domain_of, pods: vec![0; domains.len()], is_guessed }
+    }
+
+    fn pods_beside(&self, machine: usize) -> u32 {
+        self.domain_of[machine].map_or(0, |domain| self.pods[domain])
+    }
+
+    fn add(&mut self, machine: usize) {
+        if let Some(domain) = self.domain_of[machine] {
+            self.pods[domain] += 1;
+        }
+    }
+}
+
+struct Spread {
+    topology: Topology,
+    max_skew: u32,
+    /// How many of the domains that count have each number of pods. Empty below `minDomains`.
+    domains_with: BTreeMap<u32, usize>,
+}
+
+impl Spread {
+    /// `None` where the constraint cannot hold the pod's own replicas back.
+    fn new(constraint: &TopologySpreadConstraint, candidate: &Candidate<'_>, machines: &[Machine<'_>]) -> Option<Self> {
+        let selector =
+            constraint.label_selector.as_ref().filter(|selector| selects(selector, &candidate.pod.labels))?;
+        let terms =
+            selector.match_labels.iter().flatten().count() + selector.match_expressions.iter().flatten().count();
+        (terms + constraint.match_label_keys.iter().flatten().count() > 0).then_some(())?;
+        let topology =
+            Some(Topology::new(&constraint.topology_key, machines)).filter(|topology| !topology.is_guessed)?;
+        let counts = |machine: &Machine<'_>| {
+            let node = machine.group;
+            let is_doubtful = machine.room == 0 && matches!(candidate.selectors(node), Verdict::Unknown(_));
+            // A group that may be empty has no node to hold the others back.
+            let may_not_exist = machine.room == 0 && node.size.is_some_and(|size| size.min == 0);
+            !is_doubtful
+                && !may_not_exist
+                && candidate.hard_spread().all(|other| node.label(&other.topology_key) != Label::Absent)
+                && (constraint.node_affinity_policy.as_deref() == Some("Ignore")
+                    || !candidate.selectors(node).is_excluded())
+                && (constraint.node_taints_policy.as_deref() != Some("Honor") || !candidate.taints(node).is_excluded())
+        };
+        let mut counted = vec![false; topology.pods.len()];
+        for (_, domain) in machines.iter().zip(&topology.domain_of).filter(|(machine, _)| counts(machine)) {
+            domain.iter().for_each(|domain| counted[*domain] = true);
+        }
+        let domains = counted.iter().filter(|counted| **counted).count();
+        let has_enough = domains as i64 >= i64::from(constraint.min_domains.unwrap_or(1));
+        Some(Self {
+            topology,
+            max_skew: constraint.max_skew.max(1) as u32,
+            domains_with: has_enough.then_some((0, domains)).into_iter().collect(),
+        })
+    }
+
+    fn allows(&self, machine: usize) -> bool {
+        let fewest = self.domains_with.keys().next().copied().unwrap_or(0);
+        self.topology.pods_beside(machine) < fewest + self.max_skew
+    }
+
+    fn add(&mut self, machine: usize) {
+        let before = self.topology.pods_beside(machine);
+        self.topology.add(machine);
+        if let Some(domains) = self.domains_with.remove(&before) {
+            self.domains_with.extend((domains > 1).then_some((before, domains - 1)));
+            *self.domains_with.entry(before + 1).or_default() += 1;
+        }
+    }
+}
+
+pub(super) fn count(candidate: &Candidate<'_>, wanted: u32, nodes: &[NodeGroup], verdicts: &[Verdict]) -> u32 {
+    if candidate.is_bound() {
+        return if verdicts.iter().all(Verdict::is_excluded) { 0 } else { wanted };
+    }
+    let goal = wanted.min(MOST_SIMULATED);
+    let mut machines = machines(candidate, goal, nodes, verdicts);
+    let topologies = |terms: &[k8s_openapi::api::core::v1::PodAffinityTerm]| -> Vec<Topology> {
+        terms
+            .iter()
+            .filter(|term| candidate.selects_itself(term))
+            .map(|term| Topology::new(&term.topology_key, &machines))
+            .collect()
+    };
+    let mut apart = topologies(candidate.anti_affinity_terms());
+    let together: Vec<Topology> =
+        topologies(candidate.affinity_terms()).into_iter().filter(|topology| !topology.is_guessed).collect();
+    let mut spreads: Vec<Spread> =
+        candidate.hard_spread().filter_map(|constraint| Spread::new(constraint, candidate, &machines)).collect();
+    keep_roomiest_domain(&together, &mut machines);
+
+    let mut open: Vec<usize> = (0..machines.len()).filter(|index| machines[*index].room > 0).collect();
+    let (mut placed, mut before) = (0, None);
+    while before.replace(placed) != Some(placed) {
+        open.retain(|&index| {
+            if apart.iter().any(|topology| topology.pods_beside(index) > 0) {
+                return false;
+            }
+            if placed < goal && spreads.iter().all(|spread| spread.allows(index)) {
+                apart.iter_mut().for_each(|topology| topology.add(index));
+                spreads.iter_mut().for_each(|spread| spread.add(index));
+                machines[index].room -= 1;
+                placed += 1;
+            }
+            machines[index].room > 0
+        });
+    }
+    if placed == goal { wanted } else { placed }
+}
+
+fn machines<'a>(
+    candidate: &Candidate<'_>,
+    goal: u32,
+    nodes: &'a [NodeGroup],
+    verdicts: &[Verdict],
+) -> Vec<Machine<'a>> {
+    let of_group = |(group, verdict): (&'a NodeGroup, &Verdict)| {
+        let most = if verdict.is_excluded() {
+            0
+        } else if candidate.pod.host_port.is_some() {
+            1
+        } else {
+            goal
+        };
+        let room = candidate.room(group).map(|(_, pods)| pods.clamp(0, goal.into()) as u32).fold(most, u32::min);
+        let useful = goal.max(group.zones.len() as u32);
+        let size = group.size.map_or(1, |size| size.max.map_or(useful, |max| max.min(useful)));
+        (0..size as usize).map(move |ordinal| Machine { group, ordinal, room })
+    };
+    nodes.iter().zip(verdicts).flat_map(of_group).collect()
+}
+
+/// Replicas that must stay together all follow the first. It is taken to choose well.
+fn keep_roomiest_domain(together: &[Topology], machines: &mut [Machine<'_>]) {
+    if together.is_empty() {
+        return;
+    }
+    let domains = |index: usize| together.iter().map(|topology| topology.domain_of[index]).collect::<Vec<_>>();
+    let mut room: BTreeMap<_, u64> = BTreeMap::new();
+    for (index, machine) in machines.iter().enumerate() {
+        *room.entry(domains(index)).or_default() += u64::from(machine.room);
+    }
+    let best = room.into_iter().max_by_key(|(_, room)| *room).map(|(domains, _)| domains);
+    machines
+        .iter_mut()
+        .enumerate()
+        .filter(|(index, _)| Some(domains(*index)) != best)
+        .for_each(|(_, machine)| machine.room = 0);
+}

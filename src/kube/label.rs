@@ -1,0 +1,104 @@
+//! The syntax of labels, names and taints. Mirrors `pkg/util/validation` in apimachinery 0.34.
+//!
+//! Each check returns what is wrong, as the end of a sentence.
+
+use k8s_openapi::api::core::v1::Taint;
+
+use crate::words::{code, did_you_mean};
+
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const OS: &str = "kubernetes.io/os";
+pub const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
+pub const TAINT_EFFECTS: [&str; 3] = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
+
+fn name_fault(name: &str) -> Option<String> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
+    let is_edge = |c: char| c.is_ascii_alphanumeric();
+    if let Some(c) = name.chars().find(|c| !is_allowed(*c)) {
+        Some(format!("holds {c:?}"))
+    } else if name.len() > 63 {
+        Some(format!("is {} characters long, and 63 is the most", name.len()))
+    } else if !name.starts_with(is_edge) || !name.ends_with(is_edge) {
+        Some("does not begin and end with a letter or digit".to_owned())
+    } else {
+        None
+    }
+}
+
+pub fn value_fault(value: &str) -> Option<String> {
+    if value.is_empty() { None } else { name_fault(value) }
+}
+
+pub fn key_fault(key: &str) -> Option<String> {
+    match key.split_once('/') {
+        None if key.is_empty() => Some("is empty".to_owned()),
+        None => name_fault(key),
+        Some((prefix, _)) if !is_subdomain(prefix) => Some("has a prefix that is not a lower-case DNS name".to_owned()),
+        Some((_, "")) => Some("has no name after its prefix".to_owned()),
+        Some((_, name)) => name_fault(name).map(|fault| format!("has a name that {fault}")),
+    }
+}
+
+fn is_dns_segment(segment: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    !segment.is_empty() && segment.bytes().all(is_allowed) && !segment.starts_with('-') && !segment.ends_with('-')
+}
+
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && is_dns_segment(name)
+}
+
+pub fn is_subdomain(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_segment)
+}
+
+pub fn label_fault(key: &str, value: &str) -> Option<String> {
+    let in_key = key_fault(key).map(|fault| format!("the key {} {fault}", code(key)));
+    in_key.or_else(|| value_fault(value).map(|fault| format!("the value {} {fault}", code(value))))
+}
+
+/// Reads `key=value:Effect` or `key:Effect`, as kubectl and the kubelet do.
+pub fn parse_taint(text: &str) -> Result<Taint, String> {
+    let (pair, effect) = text.split_once(':').ok_or("it has no effect, such as `:NoSchedule`")?;
+    let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+    if !TAINT_EFFECTS.contains(&effect) {
+        return Err(format!("{} is no taint effect{}", code(effect), did_you_mean(effect, TAINT_EFFECTS)));
+    }
+    let value_if_any = (!value.is_empty()).then(|| value.to_owned());
+    let taint = Taint { key: key.to_owned(), value: value_if_any, effect: effect.to_owned(), time_added: None };
+    label_fault(key, value).map_or(Ok(taint), Err)
+}
+
+pub fn show_taint(taint: &Taint) -> String {
+    match taint.value.as_deref() {
+        None | Some("") => format!("{}:{}", taint.key, taint.effect),
+        Some(value) => format!("{}={value}:{}", taint.key, taint.effect),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        /// The patterns are the ones that the API server quotes in its errors.
+        #[test]
+        fn valid_labels_pass_until_spoiled(
+            prefix in "([a-z0-9]([-a-z0-9]{0,70}[a-z0-9])?(\\.[a-z0-9]{1,9}){0,3}/)?",
+            name in "([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9]",
+            bad in "[ =:,*é\n]",
+            at: prop::sample::Index,
+        ) {
+            let mut key = format!("{prefix}{name}");
+            prop_assert_eq!(label_fault(&key, &name), None);
+            let (too_long, dashed) = (format!("{name:a<64}"), format!("{name}-"));
+            prop_assert!(value_fault(&too_long).is_some() && value_fault(&dashed).is_some());
+            key.insert_str(at.index(key.len() + 1), &bad);
+            prop_assert!(key_fault(&key).is_some());
+        }
+    }
+}

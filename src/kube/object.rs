@@ -1,0 +1,213 @@
+//! Kubernetes objects: finding them in a document, and what identifies them.
+
+use std::fmt::{self, Display};
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Pod, Workload};
+use crate::source::{Location, Origin, Span};
+use crate::yaml::{Document, FieldPath, Kind, Node, NodeId, Placed};
+
+/// Kinds whose values are never quoted: Secrets, kubeconfigs, and the keys of a kops state store.
+const SECRET_KINDS: [&str; 5] = ["Secret", "Config", "Keyset", "SSHCredential", "EncryptionConfiguration"];
+const SECRET_MARKS: [&str; 5] = ["PRIVATE KEY", "stringData", "client-key-data", "privateMaterial", "current-context"];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct ObjectId {
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+}
+
+impl ObjectId {
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or("(unnamed)")
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
+    }
+}
+
+impl Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{}/{namespace}/{}", self.kind, self.name()),
+            None => write!(f, "{}/{}", self.kind, self.name()),
+        }
+    }
+}
+
+/// What is known of a workload that is a system addon.
+#[derive(Clone, Debug, Default)]
+pub struct Addon {
+    /// One name across distributions, such as `nodelocaldns`.
+    pub family: Option<String>,
+    pub is_core: bool,
+    /// The service that every node needs from it. DaemonSets that give the same one count together.
+    pub per_node: Option<String>,
+    pub static_pod: Option<StaticPod>,
+    /// A piece of another pod, not a pod of its own.
+    pub is_fragment: bool,
+}
+
+/// Where the kubelet runs a pod from a file, without the scheduler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StaticPod {
+    ControlPlane,
+    Workers,
+    Everywhere,
+}
+
+#[derive(Debug)]
+pub struct Object {
+    pub document: Arc<Document>,
+    root: NodeId,
+    pub api_version: String,
+    pub id: ObjectId,
+    pub workload: Option<Workload>,
+    pub addon: Option<Addon>,
+    is_secret: OnceLock<bool>,
+}
+
+impl Object {
+    fn new(document: &Arc<Document>, root: Node<'_>, api_version: &str, kind: &str) -> Self {
+        let metadata = |field| root.str_at(&["metadata", field]).filter(|text| !text.is_empty()).map(str::to_owned);
+        Self {
+            document: Arc::clone(document),
+            root: root.id(),
+            api_version: api_version.to_owned(),
+            id: ObjectId { kind: kind.to_owned(), namespace: metadata("namespace"), name: metadata("name") },
+            workload: Workload::read(root, api_version, kind),
+            addon: None,
+            is_secret: OnceLock::new(),
+        }
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.node(self.root)
+    }
+
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        self.document.node(id)
+    }
+
+    pub fn placed(&self, origin: &Origin) -> Placed {
+        Placed { document: Arc::clone(&self.document), id: self.root, origin: origin.clone() }
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.id.kind == kind && self.api_version.rsplit_once('/').map_or("", |(group, _)| group) == group
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.root().str_at(&["metadata", "labels", key])
+    }
+
+    pub fn pod(&self) -> Option<Pod<'_>> {
+        Some(Pod { spec: self.node(self.workload.as_ref()?.pod_spec?) })
+    }
+
+    /// The pod of a workload that is an addon.
+    pub fn addon_pod(&self) -> Option<Pod<'_>> {
+        self.pod().filter(|_| self.addon.is_some())
+    }
+
+    /// The path of `node` below the pod spec, if it lies there.
+    pub fn pod_path(&self, node: Node<'_>) -> Option<FieldPath> {
+        self.pod().filter(|pod| pod.spec.contains(node.id())).map(|pod| node.path_from(pod.spec))
+    }
+
+    pub fn is_secret_kind(&self) -> bool {
+        SECRET_KINDS.contains(&self.id.kind.as_str())
+    }
+
+    /// Also true where a missing `---` has joined a Secret to another object.
+    pub fn holds_secrets(&self) -> bool {
+        *self.is_secret.get_or_init(|| self.is_secret_kind() || looks_secret(self.root().raw()))
+    }
+
+    /// Locates part of this object, quoting nothing of its neighbours and nothing secret.
+    pub fn locate(&self, origin: &Origin, span: Span) -> Location {
+        self.document.source().locate(origin, span, (!self.holds_secrets()).then(|| self.root().span()))
+    }
+}
+
+/// Judges by text alone, so that it also works on what does not parse.
+pub fn looks_secret(text: &str) -> bool {
+    let names_secret_kind = memchr::memmem::find_iter(text.as_bytes(), "kind").any(|at| {
+        let value = text[at + 4..].trim_start_matches(['"', '\'', ':', ' ', '\t']);
+        let word = &value[..value.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(value.len())];
+        SECRET_KINDS.contains(&word.strip_suffix("List").unwrap_or(word))
+    });
+    names_secret_kind || SECRET_MARKS.iter().any(|mark| text.contains(mark))
+}
+
+/// A document or list item that kubectl refuses because it is no object.
+#[derive(Clone, Debug)]
+pub struct Stray {
+    pub node: NodeId,
+    pub problem: String,
+    pub help: &'static str,
+    /// It has enough of an object about it to be reported even in a file that holds none.
+    pub resembles_object: bool,
+}
+
+/// The objects of a document, with lists unwrapped, and whatever else stands in an object's place.
+pub fn objects_in(document: &Arc<Document>) -> (Vec<Object>, Vec<Stray>) {
+    let root = document.root();
+    let (mut objects, mut strays) = (Vec::new(), Vec::new());
+    let mut add = |node: Node<'_>, inherited: (&str, &str), is_item: bool| match identify(node, inherited, is_item) {
+        Ok((api_version, kind)) => objects.push(Object::new(document, node, api_version, kind)),
+        Err(stray) => strays.push(stray),
+    };
+    match (root.str_at(&["apiVersion"]), root.str_at(&["kind"]), root.entry("items")) {
+        _ if root.is_null() => {}
+        (Some(api_version), Some(kind), Some(items))
+            if kind.ends_with("List") && (items.kind() == Kind::List || items.is_null()) =>
+        {
+            let item_kind = kind.trim_end_matches("List");
+            let inherited = if item_kind.is_empty() { ("", "") } else { (api_version, item_kind) };
+            items.items().for_each(|item| add(item, inherited, true));
+        }
+        _ => add(root, ("", ""), false),
+    }
+    (objects, strays)
+}
+
+fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) -> Result<(&'a str, &'a str), Stray> {
+    let stray = |problem: &str, help, resembles_object| Stray {
+        node: node.id(),
+        problem: problem.to_owned(),
+        help,
+        resembles_object,
+    };
+    if !node.is_map() {
+        let holds_objects = node.items().any(|item| item.get("apiVersion").and(item.get("kind")).is_some());
+        let problem = format!("{} stands where an object should", node.kind().described());
+        return Err(stray(
+            &problem,
+            "separate objects with `---`, or put them in a `kind: List`",
+            is_item || holds_objects,
+        ));
+    }
+    let api_version = node.str_at(&["apiVersion"]).unwrap_or(inherited.0);
+    let kind = node.str_at(&["kind"]).unwrap_or(inherited.1);
+    let has_body = is_item || node.get("metadata").or(node.get("spec")).is_some();
+    match (api_version, kind) {
+        ("", "") => Err(stray("this has no `apiVersion` and no `kind`", "add both, or remove it", is_item)),
+        ("", _) => Err(stray("this object has no `apiVersion`", "add it", has_body && Workload::is_kind(kind))),
+        (_, "") => Err(stray(
+            "this object has no `kind`",
+            "add it",
+            has_body && !api_version.is_empty() && node.get("metadata").is_some(),
+        )),
+        (_, "List") if is_item => {
+            Err(stray("a List cannot hold another List", "move its items into the outer List", true))
+        }
+        (_, "List") => Err(stray("this List has no list of `items`", "add them, or remove it", true)),
+        identity => Ok(identity),
+    }
+}

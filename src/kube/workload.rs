@@ -1,0 +1,175 @@
+//! One view over all the kinds that run pods.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet};
+use k8s_openapi::api::batch::v1::{CronJob, Job};
+use k8s_openapi::api::core::v1::{
+    self as core, Affinity, PodSpec, PodTemplateSpec, ReplicationController, Toleration, TopologySpreadConstraint,
+};
+use serde::de::DeserializeOwned;
+
+use super::decode::{Mismatch, decode};
+use super::{Pod, Quantity};
+use crate::yaml::{Node, NodeId};
+
+type Decoded = (Option<PodTemplateSpec>, Vec<Mismatch>);
+
+struct WorkloadKind {
+    name: &'static str,
+    api_version: &'static str,
+    pod_spec: &'static [&'static str],
+    /// The field that counts its pods. Without one, it runs a single pod or one per node.
+    count: &'static [&'static str],
+    decode: fn(Node<'_>) -> Decoded,
+}
+
+fn template<T: DeserializeOwned + Default>(node: Node<'_>, pick: fn(T) -> Option<PodTemplateSpec>) -> Decoded {
+    let (decoded, mismatches) = decode(node);
+    (pick(decoded), mismatches)
+}
+
+const TEMPLATE: &[&str] = &["spec", "template", "spec"];
+const REPLICAS: &[&str] = &["spec", "replicas"];
+const KINDS: [WorkloadKind; 8] = [
+    WorkloadKind {
+        name: "Pod",
+        api_version: "v1",
+        pod_spec: &["spec"],
+        count: &[],
+        decode: |node| {
+            template(node, |pod: core::Pod| Some(PodTemplateSpec { metadata: Some(pod.metadata), spec: pod.spec }))
+        },
+    },
+    WorkloadKind {
+        name: "Deployment",
+        api_version: "apps/v1",
+        pod_spec: TEMPLATE,
+        count: REPLICAS,
+        decode: |node| template(node, |it: Deployment| Some(it.spec?.template)),
+    },
+    WorkloadKind {
+        name: "DaemonSet",
+        api_version: "apps/v1",
+        pod_spec: TEMPLATE,
+        count: &[],
+        decode: |node| template(node, |it: DaemonSet| Some(it.spec?.template)),
+    },
+    WorkloadKind {
+        name: "StatefulSet",
+        api_version: "apps/v1",
+        pod_spec: TEMPLATE,
+        count: REPLICAS,
+        decode: |node| template(node, |it: StatefulSet| Some(it.spec?.template)),
+    },
+    WorkloadKind {
+        name: "ReplicaSet",
+        api_version: "apps/v1",
+        pod_spec: TEMPLATE,
+        count: REPLICAS,
+        decode: |node| template(node, |it: ReplicaSet| it.spec?.template),
+    },
+    WorkloadKind {
+        name: "ReplicationController",
+        api_version: "v1",
+        pod_spec: TEMPLATE,
+        count: REPLICAS,
+        decode: |node| template(node, |it: ReplicationController| it.spec?.template),
+    },
+    WorkloadKind {
+        name: "Job",
+        api_version: "batch/v1",
+        pod_spec: TEMPLATE,
+        count: &["spec", "parallelism"],
+        decode: |node| template(node, |it: Job| Some(it.spec?.template)),
+    },
+    WorkloadKind {
+        name: "CronJob",
+        api_version: "batch/v1",
+        pod_spec: &["spec", "jobTemplate", "spec", "template", "spec"],
+        count: &["spec", "jobTemplate", "spec", "parallelism"],
+        decode: |node| template(node, |it: CronJob| Some(it.spec?.job_template.spec?.template)),
+    },
+];
+
+#[derive(Debug)]
+pub struct Workload {
+    /// The kind and API version as they must be written.
+    pub kind: &'static str,
+    pub api_version: &'static str,
+    pub pod_spec_path: &'static [&'static str],
+    pub pod_spec: Option<NodeId>,
+    /// `None` for a DaemonSet.
+    pub replicas: Option<u32>,
+    pub replicas_node: Option<NodeId>,
+    pub mismatches: Vec<Mismatch>,
+    pub scheduling: Box<Scheduling>,
+}
+
+impl Workload {
+    pub fn is_kind(kind: &str) -> bool {
+        KINDS.iter().any(|known| known.name == kind)
+    }
+
+    pub(super) fn read(root: Node<'_>, api_version: &str, kind: &str) -> Option<Self> {
+        // A group with a dot is a custom resource that only shares the kind's name.
+        let known =
+            KINDS.iter().find(|known| known.name.eq_ignore_ascii_case(kind)).filter(|_| !api_version.contains('.'))?;
+        let (template, mut mismatches) = (known.decode)(root);
+        let pod_spec = root.dig(known.pod_spec).filter(|spec| spec.is_map());
+        if api_version != known.api_version {
+            // An old API version had other fields around the pod.
+            mismatches.retain(|mismatch| pod_spec.is_some_and(|spec| spec.contains(mismatch.node)));
+        }
+        let count = root.dig(known.count).filter(|_| !known.count.is_empty());
+        let replicas = count.and_then(Node::as_int).map_or(1, |count| count.clamp(0, i32::MAX.into()) as u32);
+        Some(Self {
+            kind: known.name,
+            api_version: known.api_version,
+            pod_spec_path: known.pod_spec,
+            pod_spec: pod_spec.map(Node::id),
+            replicas: (known.name != "DaemonSet").then_some(replicas),
+            replicas_node: count.map(Node::id),
+            mismatches,
+            scheduling: Box::new(Scheduling::new(template.unwrap_or_default(), pod_spec.map(|spec| Pod { spec }))),
+        })
+    }
+}
+
+/// What the scheduler reads of a pod.
+#[derive(Debug)]
+pub struct Scheduling {
+    pub labels: BTreeMap<String, String>,
+    pub node_selector: BTreeMap<String, String>,
+    pub affinity: Option<Box<Affinity>>,
+    pub tolerations: Vec<Toleration>,
+    pub spread: Vec<TopologySpreadConstraint>,
+    pub node_name: Option<String>,
+    pub host_network: bool,
+    /// A port of the node that it binds, which keeps a second replica away.
+    pub host_port: Option<i32>,
+    pub requests: BTreeMap<String, Quantity>,
+}
+
+impl Scheduling {
+    fn new(template: PodTemplateSpec, pod: Option<Pod<'_>>) -> Self {
+        let spec: PodSpec = template.spec.unwrap_or_default();
+        let host_network = spec.host_network.unwrap_or_default();
+        let sidecars =
+            spec.init_containers.iter().flatten().filter(|init| init.restart_policy.as_deref() == Some("Always"));
+        let ports = spec.containers.iter().chain(sidecars).flat_map(|container| container.ports.iter().flatten());
+        let mut host_ports =
+            ports.filter_map(|port| if host_network { Some(port.container_port) } else { port.host_port });
+        Self {
+            host_port: host_ports.find(|port| *port > 0),
+            labels: template.metadata.and_then(|metadata| metadata.labels).unwrap_or_default(),
+            node_selector: spec.node_selector.unwrap_or_default(),
+            affinity: spec.affinity.map(Box::new),
+            tolerations: spec.tolerations.unwrap_or_default(),
+            spread: spec.topology_spread_constraints.unwrap_or_default(),
+            node_name: spec.node_name.filter(|name| !name.is_empty()),
+            host_network,
+            requests: pod.map(Pod::requests).unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Files as text: reading and decoding them, naming them, and positions within them.
+
+mod encoding;
+mod location;
+mod paths;
+
+pub use encoding::{Encoding, decode, read_bytes, read_limited, read_text};
+pub use location::{Excerpt, Location, Origin, Position, Span, Text, line_bounds};
+pub use paths::{absolute, display_path, relative_to, repository_root, slashed};

@@ -1,0 +1,44 @@
+//! How files are named in output.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+
+static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+
+/// Absolute, with `.` and `..` removed by spelling alone.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in WORKING_DIRECTORY.join(path).components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = clean.pop(),
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+/// The way from `base` to `path`, both absolute. On another drive there is none: `path` stays.
+pub fn relative_to(path: &Path, base: &Path) -> PathBuf {
+    pathdiff::diff_paths(path, base)
+        .filter(|_| path.components().next() == base.components().next())
+        .unwrap_or_else(|| path.to_owned())
+}
+
+pub fn slashed(path: &Path) -> String {
+    match path.to_string_lossy() {
+        text if text.is_empty() => ".".to_owned(),
+        text if cfg!(windows) => text.replace('\\', "/"),
+        text => text.into_owned(),
+    }
+}
+
+/// Relative to the working directory, with `/`.
+pub fn display_path(path: &Path) -> String {
+    slashed(&relative_to(&absolute(path), &WORKING_DIRECTORY))
+}
+
+/// The nearest directory at or above `directory` that holds `.git`.
+pub fn repository_root(directory: &Path) -> Option<&Path> {
+    directory.ancestors().find(|ancestor| ancestor.join(".git").exists())
+}

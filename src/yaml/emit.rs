@@ -1,0 +1,77 @@
+//! Writes values as YAML that kubectl and Ansible both read back unchanged.
+
+use serde_json::Value;
+
+use super::{Dialect, Kind, Step, scalar};
+
+pub fn double_quoted(text: &str) -> String {
+    Value::from(text).to_string()
+}
+
+/// A string, bare where that is safe in block and flow context alike.
+pub fn string(text: &str) -> String {
+    let is_tame = |byte: u8| byte.is_ascii_alphanumeric() || b"._/-".contains(&byte);
+    let stays_string = [Dialect::Kubectl, Dialect::Ansible]
+        .into_iter()
+        .all(|dialect| scalar::resolve(text, dialect).0 == Kind::String);
+    let looks_like_date =
+        text.split('-').count() == 3 && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+    let is_bare = stays_string && !looks_like_date && text.bytes().all(is_tame) && !text.starts_with(['-', '.']);
+    if is_bare { text.to_owned() } else { double_quoted(text) }
+}
+
+/// A value on one line.
+pub fn flow(value: &Value) -> String {
+    match value {
+        Value::String(text) => string(text),
+        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Object(entries) => format!("{{{}}}", flow_entries(entries)),
+        other => other.to_string(),
+    }
+}
+
+pub fn flow_entries(entries: &serde_json::Map<String, Value>) -> String {
+    entries.iter().map(|(key, value)| format!("{}: {}", string(key), flow(value))).collect::<Vec<_>>().join(", ")
+}
+
+/// The lines of a value in block style, each level indented by `step` spaces.
+pub fn block(value: &Value, step: usize) -> Vec<String> {
+    let is_nested = |value: &Value| {
+        value.as_object().is_some_and(|map| !map.is_empty()) || value.as_array().is_some_and(|list| !list.is_empty())
+    };
+    let mut lines = Vec::new();
+    match value {
+        Value::Object(entries) if is_nested(value) => {
+            for (key, value) in entries {
+                if is_nested(value) {
+                    lines.push(format!("{}:", string(key)));
+                    lines.extend(block(value, step).iter().map(|line| format!("{:step$}{line}", "")));
+                } else {
+                    lines.push(format!("{}: {}", string(key), flow(value)));
+                }
+            }
+        }
+        Value::Array(items) if is_nested(value) => {
+            for item in items {
+                let own = block(item, step).into_iter().enumerate();
+                lines.extend(own.map(|(number, line)| format!("{} {line}", if number == 0 { '-' } else { ' ' })));
+            }
+        }
+        other => lines.push(flow(other)),
+    }
+    lines
+}
+
+/// `value`, wrapped so that it lies at `steps`.
+pub fn nest(steps: &[Step], value: Value) -> Value {
+    steps.iter().rev().fold(value, |mut inner, step| match step {
+        Step::Key(key) => serde_json::json!({ key: inner }),
+        Step::Index(_) => Value::Array(vec![inner]),
+        Step::Named(name) => {
+            if let Some(entries) = inner.as_object_mut() {
+                entries.insert("name".to_owned(), name.as_str().into());
+            }
+            Value::Array(vec![inner])
+        }
+    })
+}

@@ -1,0 +1,61 @@
+//! YAML and JSON as kubectl and Ansible read them, as a tree that knows where each part stands.
+
+mod builder;
+pub mod edit;
+pub mod emit;
+mod grammar;
+mod parser;
+mod path;
+mod scalar;
+mod split;
+mod tree;
+
+pub use parser::parse;
+pub use path::{FieldPath, Step};
+pub use split::{Chunk, chunks};
+pub use tree::{Document, Kind, Node, NodeId, Placed};
+
+use crate::limits::Limit;
+
+/// Whose reading of the text to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    /// go-yaml v2 behind sigs.k8s.io/yaml, as in kubectl and kops.
+    Kubectl,
+    /// Text that is already known to be valid JSON.
+    Json,
+    /// PyYAML, as in Ansible.
+    Ansible,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub offset: usize,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Cause {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("this is an unrendered template")]
+    Template,
+    /// Legal for kubectl's YAML 1.1 parser, but not for ours.
+    #[error("addonlint cannot read this YAML ({0}), though kubectl may; write it more plainly")]
+    Unsupported(String),
+    #[error(transparent)]
+    Limit(Limit),
+}
+
+impl SyntaxError {
+    fn invalid(offset: usize, cause: impl Into<String>) -> Self {
+        Self { offset, cause: Cause::Invalid(cause.into()) }
+    }
+
+    fn limit(offset: usize, limit: Limit) -> Self {
+        Self { offset, cause: Cause::Limit(limit) }
+    }
+}
+
+#[cfg(test)]
+mod tests;

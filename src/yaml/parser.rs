@@ -1,0 +1,134 @@
+//! The adapter to granit-parser. No other file names that crate.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
+
+use super::builder::{Builder, Properties};
+use super::grammar::{self, Repair};
+use super::tree::flag;
+use super::{Cause, Dialect, Document, Kind, SyntaxError};
+use crate::limits::Limit;
+
+/// Each repair parses the document again, so their number is bounded.
+const MOST_REPAIRS: usize = 16;
+
+/// Reads the first document of `source`, as go-yaml's `Unmarshal` does.
+pub fn parse(source: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
+    let (mut text, mut doubtful) = grammar::prepare(source, dialect)?;
+    let mut repairs = 0;
+    loop {
+        let mut builder = Builder::new(source, dialect);
+        let error = match feed(&text, dialect, &mut builder) {
+            Ok(()) => match doubtful.then(|| grammar::libyaml_objection(source)).flatten() {
+                None => {
+                    let unread = grammar::content_after(&text, builder.reached).filter(|_| builder.is_complete());
+                    return builder.finish(unread);
+                }
+                Some(objection) => objection,
+            },
+            Err(Failure::Built(error)) => error,
+            Err(Failure::Scanned(error)) => {
+                let offset = source.floor_char_boundary(error.marker().byte_offset().unwrap_or(builder.reached));
+                let repaired = repair_for(error.kind()).and_then(|repair| repair.apply(&text, offset));
+                match repaired.filter(|_| repairs < MOST_REPAIRS) {
+                    Some(repaired) => {
+                        (text, doubtful, repairs) = (Cow::Owned(repaired), true, repairs + 1);
+                        continue;
+                    }
+                    None => explain(&error, source, offset),
+                }
+            }
+        };
+        return Err(grammar::blame_template(source, error, |offset| builder.is_in_literal(offset)));
+    }
+}
+
+enum Failure {
+    Scanned(ScanError),
+    Built(SyntaxError),
+}
+
+fn feed(text: &str, dialect: Dialect, builder: &mut Builder<'_>) -> Result<(), Failure> {
+    let options = granit_parser::options! { emit_comments: false, block_scalar_indent_at_least_one: true };
+    let mut parser = Parser::new_from_str_with_options(text, options);
+    while !builder.is_complete() {
+        let Some(next) = parser.next_event() else { break };
+        let (event, span) = next.map_err(Failure::Scanned)?;
+        let span = span.byte_range().unwrap_or(builder.reached..builder.reached);
+        apply(event, span, text, dialect, builder).map_err(Failure::Built)?;
+    }
+    Ok(())
+}
+
+fn apply(
+    event: Event<'_>,
+    span: Range<usize>,
+    text: &str,
+    dialect: Dialect,
+    builder: &mut Builder<'_>,
+) -> Result<(), SyntaxError> {
+    let mut start = |kind, style: StructureStyle, anchor, span: Range<usize>| {
+        let flags = if style == StructureStyle::Flow { flag::FLOW } else { 0 };
+        builder.start(kind, &Properties { span, anchor, tag: None, flags })
+    };
+    match event {
+        Event::MappingStart { style, anchor_id, .. } => start(Kind::Map, style, anchor_id, span),
+        Event::SequenceStart { style, anchor_id, .. } => start(Kind::List, style, anchor_id, span),
+        Event::MappingEnd { .. } | Event::SequenceEnd { .. } => builder.end(span),
+        Event::Alias { anchor_id, .. } => builder.alias(anchor_id, span),
+        Event::Scalar { value, style, anchor_id, tag, .. } => {
+            let written = &text[span.clone()];
+            let (value, length, flags) = match style {
+                ScalarStyle::Plain { implicit: true, .. } => ("", 0, 0),
+                ScalarStyle::Plain { .. } => (&*value, written.len(), 0),
+                ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => {
+                    (&*value, written.trim_end().len(), flag::BLOCK_SCALAR)
+                }
+                _ => (&*value, written.len(), flag::QUOTED),
+            };
+            if dialect == Dialect::Kubectl && flags != flag::BLOCK_SCALAR {
+                grammar::check_go_scalar(&written[..length], span.start, builder.in_flow())?;
+            }
+            let tag = tag.as_deref().map(tag_name);
+            let span = span.start..span.start + length;
+            builder.scalar(value, Properties { span, anchor: anchor_id, tag: tag.as_deref(), flags })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn tag_name(tag: &Tag) -> String {
+    tag.suffix_in_namespace("tag:yaml.org,2002:").map_or_else(|| tag.original(), |name| format!("!!{name}"))
+}
+
+/// What YAML 1.2 forbids and libyaml may let through.
+fn repair_for(kind: &ErrorKind) -> Option<Repair> {
+    match kind {
+        ErrorKind::CommentNotSeparated
+        | ErrorKind::InvalidTrailingDoubleQuotedScalar
+        | ErrorKind::InvalidTrailingSingleQuotedScalar => Some(Repair::TouchingComments),
+        ErrorKind::TabNotAllowed
+        | ErrorKind::TabInBlockIndentation
+        | ErrorKind::TabInIndentation
+        | ErrorKind::TabInPlainScalar
+        | ErrorKind::InvalidMappingValueWhitespace => Some(Repair::Tabs),
+        _ => None,
+    }
+}
+
+fn explain(error: &ScanError, source: &str, offset: usize) -> SyntaxError {
+    let cause = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => return SyntaxError::limit(offset, Limit::Nesting),
+        ErrorKind::MappingValueNotAllowed | ErrorKind::InvalidColonPlacement => {
+            "a key cannot start here: check the indentation, or quote a value that holds `: `".to_owned()
+        }
+        ErrorKind::ExpectedBlockMappingKey => "this does not line up with the keys above it".to_owned(),
+        ErrorKind::ExpectedBlockSequenceEntry => "this does not line up with the list above it".to_owned(),
+        ErrorKind::UnknownAnchor => "this alias has no anchor above it in the same document".to_owned(),
+        _ => error.info(),
+    };
+    let cause = if grammar::libyaml_accepts(source) { Cause::Unsupported(cause) } else { Cause::Invalid(cause) };
+    SyntaxError { offset, cause }
+}

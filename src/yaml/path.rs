@@ -1,0 +1,71 @@
+//! Paths to fields, such as `spec.containers[name=dns].resources`.
+
+use std::fmt::{self, Display};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+    /// The list item with this `name`. Unlike an index it survives reordering.
+    Named(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FieldPath(pub Vec<Step>);
+
+impl FieldPath {
+    /// Reads the printed form. A key with a dot in it cannot be written this way.
+    pub fn parse(text: &str) -> Self {
+        let parts = text.split(['.', '[']).filter(|part| !part.is_empty());
+        let steps = parts.map(|part| match part.strip_suffix(']') {
+            None => Step::Key(part.to_owned()),
+            Some(item) => {
+                item.parse().map_or_else(|_| Step::Named(item.trim_start_matches("name=").to_owned()), Step::Index)
+            }
+        });
+        Self(steps.collect())
+    }
+
+    pub fn key(mut self, key: &str) -> Self {
+        self.0.push(Step::Key(key.to_owned()));
+        self
+    }
+
+    pub fn join(mut self, rest: &[Step]) -> Self {
+        self.0.extend_from_slice(rest);
+        self
+    }
+
+    pub fn starts_with(&self, prefix: &Self) -> bool {
+        self.0.starts_with(&prefix.0)
+    }
+
+    /// Whether one of the two is, or lies within, the other.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.starts_with(other) || other.starts_with(self)
+    }
+}
+
+impl Step {
+    pub fn as_key(&self) -> Option<&str> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Index(_) | Self::Named(_) => None,
+        }
+    }
+}
+
+impl Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Key(key) if key.contains(['.', '[']) => write!(f, "[{key:?}]")?,
+                Step::Key(key) if position == 0 => f.write_str(key)?,
+                Step::Key(key) => write!(f, ".{key}")?,
+                Step::Index(index) => write!(f, "[{index}]")?,
+                Step::Named(name) => write!(f, "[name={name}]")?,
+            }
+        }
+        Ok(())
+    }
+}
