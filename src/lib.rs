@@ -1,10 +1,12 @@
 mod ansible;
 mod catalog;
 mod cluster;
+mod distro;
 mod error;
 mod finding;
 mod kube;
 mod limits;
+mod rule;
 mod source;
 mod words;
 mod yaml;

@@ -32,6 +32,7 @@ struct Group {
 struct Host {
     scope: Scope,
     groups: BTreeSet<usize>,
+    declared: Option<Origin>,
 }
 
 #[derive(Debug, Default)]
@@ -109,6 +110,7 @@ impl Inventory {
             self.hosts.push(Host { scope: Scope { name: name.to_owned(), ..Scope::default() }, ..Host::default() });
             self.hosts.len() - 1
         });
+        self.hosts[host].declared.get_or_insert_with(|| at.origin.clone());
         self.hosts[host].scope.inline.add(variables.iter().cloned());
         self.join(host, group);
         Ok(())
@@ -169,6 +171,10 @@ impl Inventory {
 
     pub fn host_name(&self, host: usize) -> &str {
         &self.hosts[host].scope.name
+    }
+
+    pub fn host_location(&self, host: usize) -> Option<Location> {
+        self.hosts[host].declared.as_ref().map(Origin::location)
     }
 
     pub fn group_scope(&self, name: &str) -> Option<&Scope> {

@@ -25,6 +25,9 @@ pub struct Distro {
     /// Prefixes of v1alpha2 paths, and what they became.
     pub v1alpha3: BTreeMap<String, String>,
     pub nodeup: BTreeMap<String, String>,
+    pub cloud_labels: CloudLabels,
+    /// Real variables that look like a misspelt setting.
+    pub lookalikes: Vec<String>,
     pub old_groups: BTreeMap<String, String>,
     pub role: Vec<Role>,
     pub host_list: Vec<HostList>,
@@ -32,6 +35,17 @@ pub struct Distro {
     pub retired: Vec<Retired>,
     fixed: BTreeMap<String, Vec<String>>,
     pub workload: Vec<WorkloadEntry>,
+}
+
+/// Node labels that depend on the cloud.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CloudLabels {
+    /// Holds the group's name, and is set unasked on `group_name_clouds`.
+    pub group_name: String,
+    pub group_name_clouds: Vec<String>,
+    /// An instance tag with this prefix becomes a label.
+    pub tag_prefix: String,
 }
 
 /// Switches and the values that they must have. `true` also accepts a section that is present.

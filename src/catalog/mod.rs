@@ -7,7 +7,7 @@ mod version;
 use std::sync::LazyLock;
 
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
-pub use distro::{Condition, Distro, Known, Setting, WorkloadEntry};
+pub use distro::{Condition, Distro, HostList, Known, Setting, WorkloadEntry};
 pub use version::{Range, Version};
 
 pub static KOPS: LazyLock<Distro> = LazyLock::new(|| embedded(include_str!("kops.toml")));

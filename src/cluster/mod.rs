@@ -27,6 +27,23 @@ pub struct Manifest {
     pub origin: Origin,
     /// Set where the object was not read, but worked out from a spec or inventory.
     pub prediction: Option<Arc<Prediction>>,
+    pub flaws: Arc<[Flaw]>,
+}
+
+impl Manifest {
+    /// Whether a field of the pod is malformed or has an unknown value, so that nothing more
+    /// should be concluded from it.
+    pub fn is_in_doubt(&self, field: &FieldPath) -> bool {
+        let unknown = self.prediction.iter().flat_map(|prediction| &prediction.unknown);
+        self.flaws.iter().map(|flaw| &flaw.field).chain(unknown).any(|doubtful| doubtful.overlaps(field))
+    }
+}
+
+/// A field of the pod that a validity rule has already reported.
+#[derive(Clone, Debug)]
+pub struct Flaw {
+    pub field: FieldPath,
+    pub rejected: bool,
 }
 
 #[derive(Debug)]

@@ -26,6 +26,8 @@ pub struct NodeGroup {
     /// `None` for a single host.
     pub size: Option<Size>,
     pub zones: Vec<String>,
+    /// Where the node or group itself is declared.
+    pub spot: Option<Spot>,
     pub label_spots: BTreeMap<String, Spot>,
     pub taint_spots: BTreeMap<String, Spot>,
 }

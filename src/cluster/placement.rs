@@ -116,7 +116,8 @@ fn unreadable_field(manifest: &Manifest) -> Option<String> {
         .flat_map(|workload| &workload.mismatches)
         .filter_map(|it| object.pod_path(object.node(it.node)));
     let unknown = manifest.prediction.iter().flat_map(|prediction| prediction.unknown.iter().cloned());
-    let fields = mistyped.chain(unknown).filter_map(|path| path.0.first()?.as_key().map(str::to_owned));
+    let rejected = manifest.flaws.iter().filter(|flaw| flaw.rejected).map(|flaw| flaw.field.clone());
+    let fields = mistyped.chain(unknown).chain(rejected).filter_map(|path| path.0.first()?.as_key().map(str::to_owned));
     let steers = |field: &String| ["nodeSelector", "affinity", "tolerations"].contains(&field.as_str());
     fields.filter(steers).map(|field| format!("its {field}, which cannot be read")).next()
 }

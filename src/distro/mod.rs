@@ -1,0 +1,46 @@
+//! kops and kubespray: what their files say of a cluster's nodes and of its addons' settings.
+
+pub mod kops;
+pub mod kubespray;
+mod node_objects;
+pub mod predict;
+mod source;
+
+use std::sync::Arc;
+
+pub use node_objects::read_nodes;
+pub use source::{Defined, Home, Lookup, Source};
+use wildmatch::WildMatch;
+
+use crate::cluster::{NodeGroup, SourceFault, SourceFaultKind};
+use crate::finding::{Remedy, Wording};
+use crate::source::Location;
+
+/// The labels that no spec or inventory lists.
+pub type RuntimeLabels = Arc<[WildMatch]>;
+
+/// What a spec or inventory declares.
+#[derive(Default)]
+pub struct Declared {
+    pub nodes: Vec<NodeGroup>,
+    pub may_have_other_nodes: bool,
+    pub source: Option<Box<dyn Source>>,
+    pub faults: Vec<SourceFault>,
+    pub notices: Vec<String>,
+}
+
+/// A fault that lies in `setting`, at the very line to edit.
+fn source_fault(
+    kind: SourceFaultKind,
+    location: Location,
+    setting: &str,
+    [problem, effect, help]: [&str; 3],
+) -> SourceFault {
+    SourceFault {
+        kind,
+        wording: Wording { problem: problem.to_owned(), effect: Some(effect.to_owned()), help: Some(help.to_owned()) },
+        field: setting.to_owned(),
+        remedy: Remedy { settings: vec![setting.to_owned()], source: Some(location.clone()), ..Remedy::default() },
+        location,
+    }
+}

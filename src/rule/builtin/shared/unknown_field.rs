@@ -1,0 +1,118 @@
+//! Works out what an unknown field was meant to be.
+
+use crate::finding::Level;
+use crate::kube::{Object, PREFERRED, Problem, REQUIRED};
+use crate::rule::Violation;
+use crate::words::nearest;
+use crate::yaml::{FieldPath, Node};
+
+/// Scheduling and resource fields, with their place below the pod spec. `*` is a container.
+const HOMES: [(&str, &str); 24] = [
+    ("nodeSelector", ""),
+    ("nodeName", ""),
+    ("affinity", ""),
+    ("tolerations", ""),
+    ("topologySpreadConstraints", ""),
+    ("priorityClassName", ""),
+    ("schedulerName", ""),
+    ("hostNetwork", ""),
+    ("nodeAffinity", "affinity"),
+    ("podAffinity", "affinity"),
+    ("podAntiAffinity", "affinity"),
+    (REQUIRED, "affinity.nodeAffinity"),
+    (PREFERRED, "affinity.nodeAffinity"),
+    ("nodeSelectorTerms", "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"),
+    ("matchExpressions", "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"),
+    ("matchFields", "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"),
+    ("tolerationSeconds", "tolerations"),
+    ("effect", "tolerations"),
+    ("resources", "*"),
+    ("requests", "*.resources"),
+    ("limits", "*.resources"),
+    ("cpu", "*.resources.requests"),
+    ("memory", "*.resources.requests"),
+    ("ephemeral-storage", "*.resources.requests"),
+];
+
+pub struct UnknownField<'a> {
+    pub key: Node<'a>,
+    /// The type of the map that it is in.
+    pub parent: &'static str,
+    /// The field of that type that it nearly spells.
+    pub respelled: Option<&'static str>,
+    /// Set where it was meant as a scheduling or resource field.
+    pub meant: Option<Meant>,
+}
+
+pub struct Meant {
+    pub name: String,
+    /// Where it belongs, if not where it is.
+    pub home: Option<String>,
+    /// The field below the pod spec that goes unset.
+    pub field: FieldPath,
+}
+
+pub fn unknown_fields(object: &Object) -> impl Iterator<Item = UnknownField<'_>> {
+    object.workload.iter().flat_map(|workload| &workload.mismatches).filter_map(|mismatch| {
+        let Problem::UnknownField { parent, known } = mismatch.problem else { return None };
+        let key = object.node(mismatch.node);
+        let cut_short = || known.iter().copied().find(|name| key.text().len() >= 8 && name.starts_with(key.text()));
+        let respelled = nearest(&key.text().replace(['_', '-'], ""), known.iter().copied()).or_else(cut_short);
+        let never_implemented =
+            key.text().strip_suffix("RequiredDuringExecution").map(|_| REQUIRED).filter(|it| known.contains(it));
+        let respelled = respelled.or(never_implemented);
+        Some(UnknownField { key, parent, respelled, meant: meant(object, key, respelled) })
+    })
+}
+
+fn meant(object: &Object, key: Node<'_>, respelled: Option<&'static str>) -> Option<Meant> {
+    let here = key.parent().and_then(|parent| object.pod_path(parent));
+    if let Some(name) = respelled {
+        let field = here?.key(name);
+        let is_steering =
+            field.0.iter().filter_map(|step| step.as_key()).any(|step| HOMES.iter().any(|(known, _)| *known == step));
+        return is_steering.then(|| Meant { name: name.to_owned(), home: None, field });
+    }
+    match nearest(&key.text().replace('_', ""), HOMES.map(|(name, _)| name)) {
+        Some(name) => belongs(object, key, name),
+        // A label beside an empty nodeSelector has lost its indentation.
+        None if key.parent()?.entry("nodeSelector").is_some_and(|it| it.is_null() || key.text().contains('/'))
+            && key.value().kind().is_scalar() =>
+        {
+            Some(Meant {
+                name: key.text().to_owned(),
+                home: Some("nodeSelector, one level deeper".to_owned()),
+                field: FieldPath::parse("nodeSelector"),
+            })
+        }
+        None => None,
+    }
+}
+
+/// Where the scheduling or resource field `name` belongs, for one that stands at `key`.
+pub fn belongs(object: &Object, key: Node<'_>, name: &str) -> Option<Meant> {
+    let (_, home) = HOMES.iter().find(|(known, _)| *known == name)?;
+    let pod_spec = object.workload.as_ref()?.pod_spec_path.join(".");
+    let (home, field) = match home.strip_prefix('*') {
+        None => (format!("{pod_spec}.{home}").trim_end_matches('.').to_owned(), FieldPath::parse(home).key(name)),
+        Some(below) => {
+            let container = object.pod().and_then(|pod| pod.containers().find(|it| it.node.contains(key.id())));
+            let field = container
+                .and_then(|it| object.pod_path(it.node))
+                .map(|path| path.join(&FieldPath::parse(below).0).key(name));
+            let owner = if container.is_some() { "the container" } else { "a container" };
+            let home = if below.is_empty() { owner.to_owned() } else { format!("{owner}'s {}", &below[1..]) };
+            (home, field.unwrap_or_else(|| FieldPath::parse("containers")))
+        }
+    };
+    Some(Meant { name: name.to_owned(), home: Some(home), field })
+}
+
+/// `kubectl apply` prunes a null before the server can object to its name.
+pub fn violation(key: Node<'_>, problem: String) -> Violation {
+    match key.value().is_null() {
+        true => Violation::silent(key, problem, "only because it has no value; server-side apply refuses it")
+            .at_most(Level::Warning),
+        false => Violation::rejected(key, problem),
+    }
+}

@@ -1,0 +1,61 @@
+use super::shared::exclusion::{blame, reasons};
+use super::{Builtin, Check};
+use crate::cluster::{Cluster, NodeGroup, Reason, Verdict, exclusions};
+use crate::finding::Level;
+use crate::rule::{Found, Meta, Tier};
+use crate::words::count;
+
+const DOCS: &str = "\
+No node of the cluster can run an addon that has replicas
+
+The API server accepts the workload, and its pods stay Pending. For CoreDNS, that is a cluster without DNS.
+
+The rule applies the scheduler's hard filters to the nodes of the addon's own cluster. Where the answer hangs on a label that is set only at run time, such as the zone, it reports nothing. A DaemonSet that matches no node is no fault here: see `uncovered-nodes`.
+
+The finding is a warning where Karpenter may add other nodes, or where the addon waits for pods that are not among the manifests.
+
+## Example
+
+```yaml
+nodeSelector:
+  pool: infra
+tolerations: # needed as well, if the infra nodes are tainted
+- {key: dedicated, value: infra, effect: NoSchedule}
+```";
+
+pub(super) const RULE: Builtin = Builtin {
+    meta: Meta { id: "unschedulable-addon", level: Level::Error, tier: Tier::Placement, docs: DOCS },
+    check: Check::Cluster(check),
+};
+
+fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+    for (index, manifest, placement) in cluster.placed() {
+        let object = &manifest.object;
+        let has_replicas = placement.scheduled.is_some()
+            && object.workload.as_ref().is_some_and(|workload| workload.replicas > Some(0));
+        if !has_replicas || !placement.verdicts.iter().all(Verdict::is_excluded) {
+            continue;
+        }
+        let excluded = exclusions(cluster.nodes.iter().zip(&placement.verdicts));
+        let problem = format!(
+            "0 of {} can run it: {}",
+            count(cluster.nodes.len(), NodeGroup::noun(&cluster.nodes)),
+            reasons(&excluded, cluster)
+        );
+        let loss = match object.addon.as_ref().and_then(|addon| addon.family.as_deref()) {
+            Some("coredns") => ", and the cluster has no DNS",
+            _ => "",
+        };
+        let waits_for_peer = excluded.iter().any(|exclusion| *exclusion.reason == Reason::NoPeer);
+        let (unless, ceiling) = match (waits_for_peer, cluster.may_have_other_nodes) {
+            (true, _) => (" unless those pods are deployed some other way", Level::Warning),
+            (_, true) => (" unless Karpenter has another NodePool for them", Level::Warning),
+            _ => ("", Level::Error),
+        };
+        let violation = blame(object, cluster, &excluded, problem);
+        found
+            .extend(violation.map(|it| {
+                Found::In(index, it.effect(format!("its pods stay Pending{unless}{loss}")).at_most(ceiling))
+            }));
+    }
+}

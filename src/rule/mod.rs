@@ -1,0 +1,95 @@
+//! The rule interface. A rule names a node and says what is wrong; it never reads a file, prints,
+//! or works out a line. Positions, settings and fingerprints are added later.
+
+pub mod builtin;
+mod registry;
+pub mod script;
+mod violation;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use registry::{Configured, Registry};
+pub use violation::{Mend, Violation};
+
+use crate::cluster::{Cluster, SourceFault};
+use crate::error::Result;
+use crate::finding::{Level, Wording};
+use crate::kube::{Object, Stray};
+use crate::yaml::Cause;
+
+pub type Options = BTreeMap<String, serde_json::Value>;
+
+pub trait Rule: Send + Sync {
+    fn meta(&self) -> Meta<'_>;
+
+    /// Sees one object alone, so that the result serves for every copy of it in a fleet.
+    fn check_object(&self, _object: &Arc<Object>, _options: &Arc<Options>, _found: &mut Vec<Violation>) -> Result<()> {
+        Ok(())
+    }
+
+    fn check_cluster(&self, _cluster: &Arc<Cluster>, _options: &Arc<Options>, _found: &mut Vec<Found>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The wording for text that gave no object, and whether kubectl rejects it.
+    fn check_unread(&self, _unread: &Unread<'_>) -> Option<(Wording, bool)> {
+        None
+    }
+
+    /// The options that it takes, with their defaults.
+    fn options(&self) -> Options {
+        Options::new()
+    }
+
+    /// Whether `check_cluster` needs more objects than workloads and LimitRanges.
+    fn needs_all_objects(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Meta<'a> {
+    pub id: &'a str,
+    pub level: Level,
+    pub tier: Tier,
+    /// Markdown. The first line is the title.
+    pub docs: &'a str,
+}
+
+impl<'a> Meta<'a> {
+    pub fn title(&self) -> &'a str {
+        self.docs.lines().next().filter(|title| !title.is_empty()).unwrap_or(self.id)
+    }
+
+    pub fn body(&self) -> &'a str {
+        self.docs.split_once('\n').map_or("", |(_, body)| body.trim())
+    }
+}
+
+/// How a rule's findings give way to others, so that one fault gives one finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// The field is malformed. That explains whatever follows from it.
+    Validity,
+    /// The field is absent. Drops a level where no setting can add it.
+    Absence,
+    Placement,
+    /// Gives way to a placement finding about the same field.
+    Advice,
+    Independent,
+}
+
+/// What a rule found in a cluster.
+pub enum Found {
+    /// In the manifest with this index.
+    In(usize, Violation),
+    InSource(SourceFault),
+}
+
+pub enum Unread<'a> {
+    Syntax(&'a Cause),
+    Stray(&'a Stray),
+    /// Text after the end of a document.
+    Trailing,
+}

@@ -1,0 +1,82 @@
+//! All rules of a run, each with its level and options.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::builtin::{self, Policy};
+use super::{Options, Rule, script};
+use crate::error::{Error, Result};
+use crate::finding::Level;
+use crate::words::{code, did_you_mean};
+
+pub struct Configured {
+    pub rule: Box<dyn Rule>,
+    pub id: Arc<str>,
+    pub level: Level,
+    pub options: Arc<Options>,
+}
+
+/// Sorted by id.
+pub struct Registry(Vec<Configured>);
+
+impl Registry {
+    /// A script in `directories` replaces a shipped script of the same name.
+    pub fn load(directories: &[PathBuf], policies: Vec<Policy>) -> Result<Self> {
+        let mut rules = builtin::all(policies);
+        for script in script::load(directories)? {
+            if rules.iter().any(|rule| rule.meta().id == script.meta().id) {
+                return Err(Error::new(format!(
+                    "{}: there is already a rule called {}",
+                    script.path(),
+                    code(script.meta().id)
+                ))
+                .hint("rename the file"));
+            }
+            rules.push(Box::new(script));
+        }
+        rules.sort_by(|a, b| a.meta().id.cmp(b.meta().id));
+        let configure = |rule: Box<dyn Rule>| Configured {
+            id: rule.meta().id.into(),
+            level: rule.meta().level,
+            options: Arc::new(rule.options()),
+            rule,
+        };
+        Ok(Self(rules.into_iter().map(configure).collect()))
+    }
+
+    pub fn all(&self) -> &[Configured] {
+        &self.0
+    }
+
+    pub fn enabled(&self) -> impl Iterator<Item = (usize, &Configured)> {
+        self.0.iter().enumerate().filter(|(_, rule)| rule.level != Level::Off)
+    }
+
+    /// The error is a message with a suggestion.
+    pub fn index_of(&self, id: &str) -> Result<usize, String> {
+        let unknown =
+            || format!("there is no rule {}{}", code(id), did_you_mean(id, self.0.iter().map(|rule| &*rule.id)));
+        self.0.iter().position(|rule| *rule.id == *id).ok_or_else(unknown)
+    }
+
+    pub fn get_mut(&mut self, id: &str) -> Result<&mut Configured, String> {
+        self.index_of(id).map(|index| &mut self.0[index])
+    }
+
+    /// Turns these rules on, and all others off.
+    pub fn keep_only(&mut self, ids: &[String]) -> Result<()> {
+        let kept: Vec<usize> = ids.iter().map(|id| self.index_of(id)).collect::<Result<_, _>>().map_err(Error::new)?;
+        for (index, rule) in self.0.iter_mut().enumerate() {
+            rule.level = match rule.level {
+                _ if !kept.contains(&index) => Level::Off,
+                Level::Off => Level::Warning,
+                level => level,
+            };
+        }
+        Ok(())
+    }
+
+    pub fn disable_all(&mut self) {
+        self.0.iter_mut().for_each(|rule| rule.level = Level::Off);
+    }
+}

@@ -1,0 +1,253 @@
+//! Rules that are written in Rhai. `docs/writing-rules.md` describes what they see.
+
+mod api;
+mod engine;
+mod guards;
+mod handles;
+mod report;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rhai::{AST, CallFnOptions, Dynamic, Engine, EvalAltResult, Scope};
+
+use self::engine::Call;
+use self::handles::{ClusterHandle, ObjectHandle};
+use super::{Found, Meta, Options, Rule, Tier, Violation};
+use crate::cluster::Cluster;
+use crate::error::{Error, InFile, Result};
+use crate::finding::Level;
+use crate::kube::Object;
+use crate::source::{display_path, read_text};
+use crate::words::{code, did_you_mean};
+
+macro_rules! shipped {
+    ($($name:literal: $tier:ident),* $(,)?) => {
+        [$(($name, Tier::$tier, include_str!(concat!("../../../rules/", $name, ".rhai")))),*]
+    };
+}
+
+const SHIPPED: [(&str, Tier, &str); 8] = shipped! {
+    "critical-priority": Independent,
+    "daemonset-budget": Independent,
+    "deprecated-node-label": Advice,
+    "dns-on-spot-nodes": Independent,
+    "guaranteed-qos": Independent,
+    "missing-node-selector": Absence,
+    "single-dns-replica": Independent,
+    "unpinned-image": Independent,
+};
+
+const HOOKS: [&str; 3] = ["check_object", "check_workload", "check_cluster"];
+pub const ENDING: &str = "rhai";
+/// A script with this prefix is a helper for `import`, not a rule.
+const HELPER_PREFIX: char = '_';
+
+pub struct Script {
+    id: String,
+    path: String,
+    docs: String,
+    level: Level,
+    tier: Tier,
+    options: Options,
+    engine: Arc<Engine>,
+    ast: AST,
+    constants: Arc<BTreeMap<String, Dynamic>>,
+    /// Which of [`HOOKS`] it defines.
+    hooks: [bool; 3],
+    needs_all_objects: bool,
+}
+
+/// The scripts in a directory, sorted. Subdirectories are for helpers.
+pub fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
+    let entries = directory.read_dir().in_file(directory)?.map(|entry| Ok(entry.in_file(directory)?.path()));
+    let mut files: Vec<PathBuf> = entries.collect::<Result<_>>()?;
+    files.retain(|file| {
+        file.extension().is_some_and(|ending| ending == ENDING) && !id_of(file).starts_with([HELPER_PREFIX, '.'])
+    });
+    files.sort();
+    Ok(files)
+}
+
+pub fn id_of(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn is_valid_id(id: &str) -> bool {
+    id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
+}
+
+/// The scripts in `directories`, and the shipped ones that none of those replaces.
+pub fn load(directories: &[PathBuf]) -> Result<Vec<Script>> {
+    let engine = Arc::new(engine::new(directories));
+    let mut scripts = Vec::new();
+    for directory in directories {
+        let (files, before) = (files_in(directory)?, scripts.len());
+        for file in &files {
+            let (id, text) = (id_of(file), read_text(file).in_file(file)?);
+            if !is_valid_id(&id) {
+                return Err(Error::in_file(file, "a rule's name may hold only letters, digits, `-` and `_`"));
+            }
+            let tier = SHIPPED.iter().find(|(name, ..)| *name == id).map_or(Tier::Independent, |(_, tier, _)| *tier);
+            scripts.extend(Script::compile(&engine, id, display_path(file), tier, &text)?);
+        }
+        if scripts.len() == before {
+            return Err(Error::in_file(directory, "no rule here")
+                .hint(format!("a rule is a NAME.rhai that defines one of {}", HOOKS.join(", "))));
+        }
+    }
+    for (id, tier, text) in SHIPPED {
+        if scripts.iter().all(|script| script.id != id) {
+            scripts.extend(Script::compile(&engine, id.to_owned(), format!("<built in>/{id}.{ENDING}"), tier, text)?);
+        }
+    }
+    Ok(scripts)
+}
+
+impl Script {
+    /// `None` for a file of helper functions.
+    fn compile(engine: &Arc<Engine>, id: String, path: String, tier: Tier, text: &str) -> Result<Option<Self>> {
+        let fail = |cause: String| Error::new(format!("{path}: {cause}"));
+        let mut ast =
+            engine.compile(text).map_err(|error| script_error(&path, &error.into(), "it does not compile"))?;
+        ast.set_source(path.as_str());
+        if let Some(odd) = ast.iter_functions().find(|it| HOOKS.contains(&it.name) && it.params.len() != 1) {
+            return Err(fail(format!("{} must take one argument", odd.name)));
+        }
+        let hooks = HOOKS.map(|hook| ast.iter_functions().any(|function| function.name == hook));
+        let near_miss = ast
+            .iter_functions()
+            .filter(|it| !HOOKS.contains(&it.name))
+            .map(|it| (it.name, did_you_mean(it.name, HOOKS)))
+            .find(|(_, meant)| !meant.is_empty());
+        let mut scope = Scope::new();
+        let (outcome, _) = Call::new(0).run(|| engine.run_ast_with_scope(&mut scope, &ast));
+        outcome.map_err(|error| script_error(&path, &error, "it does not load"))?;
+        let constants: BTreeMap<String, Dynamic> = scope
+            .iter()
+            .filter(|(_, is_constant, _)| *is_constant)
+            .map(|(name, _, value)| (name.to_owned(), value))
+            .collect();
+        if !hooks.contains(&true) {
+            let is_meant_as_rule =
+                constants.contains_key("LEVEL") || ast.iter_functions().all(|it| it.name.starts_with("check"));
+            return match near_miss {
+                Some((name, meant)) => Err(fail(format!("{} is never called{meant}", code(name)))),
+                None if is_meant_as_rule => Err(fail(format!("it defines none of {}", HOOKS.join(", ")))
+                    .hint(format!("start a helper's name with `{HELPER_PREFIX}`"))),
+                None => Ok(None),
+            };
+        }
+        let level = constants.get("LEVEL").map_or(Some(Level::Warning), |level| Level::parse(&level.to_string()));
+        let options = constants.get("OPTIONS").map(api::to_json).map_or(Ok(Options::new()), serde_json::from_value);
+        let comment = text.lines().skip_while(|line| line.trim().is_empty()).map_while(|line| line.strip_prefix("//!"));
+        Ok(Some(Self {
+            level: level.ok_or_else(|| fail("LEVEL must be \"error\", \"warning\", \"note\" or \"off\"".to_owned()))?,
+            options: options.map_err(|_| fail("OPTIONS must be a map".to_owned()))?,
+            docs: comment.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n"),
+            needs_all_objects: hooks[2] && (text.contains("objects") || text.contains("import")),
+            engine: Arc::clone(engine),
+            constants: Arc::new(constants),
+            id,
+            path,
+            tier,
+            ast,
+            hooks,
+        }))
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    fn call(&self, hook: &str, argument: Dynamic, call: Call, subject: impl FnOnce() -> String) -> Result<Vec<Found>> {
+        let call = Call { constants: Some(Arc::clone(&self.constants)), ..call };
+        let (outcome, found) = call.run(|| {
+            self.engine.call_fn_with_options::<Dynamic>(
+                CallFnOptions::new(),
+                &mut Scope::new(),
+                &self.ast,
+                hook,
+                (argument,),
+            )
+        });
+        outcome.map(|_| found).map_err(|error| {
+            script_error(&self.path, &error, &format!("the rule {} failed on {}", code(&self.id), subject()))
+        })
+    }
+}
+
+/// Names the innermost place, which may be in an imported helper.
+fn script_error(path: &str, error: &EvalAltResult, context: &str) -> Error {
+    let (mut error, mut path, mut position) = (error, path, error.position());
+    while let EvalAltResult::ErrorInFunctionCall(_, source, inner, _) | EvalAltResult::ErrorInModule(source, inner, _) =
+        error
+    {
+        if !inner.position().is_none() {
+            (path, position) = (if source.is_empty() { path } else { source }, inner.position());
+        }
+        error = inner;
+    }
+    let cause = match error {
+        EvalAltResult::ErrorTerminated(reason, _) | EvalAltResult::ErrorRuntime(reason, _) => reason.to_string(),
+        EvalAltResult::ErrorFunctionNotFound(signature, _) if signature.contains("(()") => {
+            format!("{signature} was called on a missing field; compare it with () first")
+        }
+        other => other
+            .to_string()
+            .replace(&format!(" ({})", other.position()), "")
+            .replace("addonlint::rule::script::handles::", ""),
+    };
+    let place =
+        position.line().map_or_else(String::new, |line| format!(":{line}:{}", position.position().unwrap_or(1)));
+    Error::new(format!("{path}{place}: {context}: {cause}"))
+}
+
+impl Rule for Script {
+    fn meta(&self) -> Meta<'_> {
+        Meta { id: &self.id, level: self.level, tier: self.tier, docs: &self.docs }
+    }
+
+    fn check_object(&self, object: &Arc<Object>, options: &Arc<Options>, found: &mut Vec<Violation>) -> Result<()> {
+        for (hook, _) in
+            HOOKS.iter().zip([self.hooks[0], self.hooks[1] && object.pod().is_some()]).filter(|(_, applies)| *applies)
+        {
+            let handle = ObjectHandle { object: Arc::clone(object), member: None };
+            let call = Call {
+                options: Some(Arc::clone(options)),
+                subject: Some(handle.clone()),
+                ..Call::new(object.root().subtree().len() as u64 * 1000)
+            };
+            for reported in self.call(hook, Dynamic::from(handle), call, || object.id.to_string())? {
+                if let Found::In(_, violation) = reported {
+                    found.push(violation);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_cluster(&self, cluster: &Arc<Cluster>, options: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
+        if self.hooks[2] {
+            // Enough for a rule that looks at every pair of objects and nodes.
+            let size = (cluster.manifests.len() + cluster.nodes.len()) as u64;
+            let call = Call { options: Some(Arc::clone(options)), ..Call::new(size * (20 * size + 2000)) };
+            let name =
+                || cluster.name.as_ref().map_or_else(|| "the cluster".to_owned(), |name| format!("the cluster {name}"));
+            found.extend(self.call(HOOKS[2], Dynamic::from(ClusterHandle(Arc::clone(cluster))), call, name)?);
+        }
+        Ok(())
+    }
+
+    fn options(&self) -> Options {
+        self.options.clone()
+    }
+
+    fn needs_all_objects(&self) -> bool {
+        self.needs_all_objects
+    }
+}
+
+pub use api::describe;

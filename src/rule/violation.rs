@@ -1,0 +1,101 @@
+//! What a rule reports of one object.
+
+use serde_json::Value;
+
+use crate::finding::{Level, Related, Wording};
+use crate::source::Span;
+use crate::yaml::{FieldPath, Node, NodeId};
+
+const ROLLOUT_FAILS: &str = "kubectl apply is refused, so the rollout will fail";
+
+#[derive(Clone, Debug)]
+pub struct Violation {
+    pub node: NodeId,
+    /// The text to underline.
+    pub span: Span,
+    /// The field meant, where it is absent and so has no node: a path below `node`.
+    pub below: FieldPath,
+    pub wording: Wording,
+    pub rejected: bool,
+    /// The highest level that this one may have.
+    pub ceiling: Level,
+    /// The fields at fault, below the pod spec, likeliest first. If empty, the node's own.
+    pub fields: Vec<FieldPath>,
+    pub facets: Vec<String>,
+    pub mend: Option<Mend>,
+    /// Other places in the same object.
+    pub nearby: Vec<(Span, String)>,
+    /// Places in other files.
+    pub related: Vec<Related>,
+}
+
+/// The change that mends a violation, stated for the manifest. It is made in the source.
+#[derive(Clone, Debug)]
+pub enum Mend {
+    Set(FieldPath, Value),
+    /// Make a string of the value, spelled as the user wrote it.
+    Quote(FieldPath),
+    RenameKey(FieldPath, String),
+    /// Give each of the violation's fields a request. A default will do only if there was none.
+    Requests {
+        accepts_default: bool,
+    },
+    /// One way among several: shown, but never applied.
+    Suggest(FieldPath, Value),
+}
+
+impl Violation {
+    pub fn new(node: Node<'_>, problem: impl Into<String>) -> Self {
+        Self {
+            node: node.id(),
+            span: node.mark(),
+            below: FieldPath::default(),
+            wording: Wording { problem: problem.into(), effect: None, help: None },
+            rejected: false,
+            ceiling: Level::Error,
+            fields: Vec::new(),
+            facets: Vec::new(),
+            mend: None,
+            nearby: Vec::new(),
+            related: Vec::new(),
+        }
+    }
+
+    /// Something that `kubectl apply` refuses.
+    pub fn rejected(node: Node<'_>, problem: impl Into<String>) -> Self {
+        Self { rejected: true, ..Self::new(node, problem).effect(ROLLOUT_FAILS) }
+    }
+
+    /// Something that is accepted. `effect` follows "this passes, but".
+    pub fn silent(node: Node<'_>, problem: impl Into<String>, effect: impl AsRef<str>) -> Self {
+        Self::new(node, problem).effect(format!("this passes, but {}", effect.as_ref()))
+    }
+
+    pub fn effect(mut self, effect: impl Into<String>) -> Self {
+        self.wording.effect = Some(effect.into());
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.wording.help = Some(help.into());
+        self
+    }
+
+    pub fn at_most(self, ceiling: Level) -> Self {
+        Self { ceiling, ..self }
+    }
+
+    pub fn field(mut self, field: FieldPath) -> Self {
+        self.fields.push(field);
+        self
+    }
+
+    pub fn mend(self, mend: impl Into<Option<Mend>>) -> Self {
+        Self { mend: mend.into(), ..self }
+    }
+
+    pub fn nearby(mut self, node: Node<'_>, label: impl Into<String>) -> Self {
+        self.nearby.push((node.mark(), label.into()));
+        self
+    }
+}
