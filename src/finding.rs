@@ -136,6 +136,32 @@ impl Target {
 }
 
 impl Finding {
+    /// A finding about a file, spec or inventory rather than an object.
+    pub fn outside_objects(
+        rule: &Arc<str>,
+        level: Level,
+        wording: Wording,
+        location: Location,
+        field: String,
+        remedy: Remedy,
+    ) -> Self {
+        let (cluster, object, container) = (None, None, None);
+        Self {
+            rule: Arc::clone(rule),
+            level,
+            rejected: false,
+            wording,
+            location,
+            related: Vec::new(),
+            cluster,
+            object,
+            container,
+            field,
+            facets: Vec::new(),
+            remedy,
+        }
+    }
+
     /// The addon and container, then the problem. File names are long, so this comes first.
     pub fn headline(&self) -> String {
         let problem = &self.wording.problem;
@@ -174,6 +200,11 @@ impl Finding {
             object: self.object.as_ref().map(ObjectId::to_string),
             field: self.field.clone(),
         }
+    }
+
+    /// Where it was seen, and the line to edit.
+    pub fn places(&self) -> impl Iterator<Item = &Location> {
+        std::iter::once(&self.location).chain(&self.remedy.source)
     }
 
     pub fn sort_key(&self) -> impl Ord {

@@ -1,15 +1,34 @@
+//! Lints the Kubernetes system addons that kops and kubespray render.
+//!
+//! The command line is the interface, so [`run`] is all that this library exports.
+//! `docs/architecture.md` describes the modules.
+
 mod ansible;
+mod attribute;
 mod catalog;
+mod cli;
 mod cluster;
+mod config;
+mod discover;
 mod distro;
 mod error;
 mod finding;
+mod fix;
 mod kube;
 mod limits;
+mod output;
+#[cfg(unix)]
+mod render;
+mod report;
 mod rule;
+mod ruletest;
+mod scan;
 mod source;
+mod triage;
 mod words;
 mod yaml;
+
+pub use cli::run;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -7,13 +7,13 @@ mod version;
 use std::sync::LazyLock;
 
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
-pub use distro::{Condition, Distro, HostList, Known, Setting, WorkloadEntry};
+pub use distro::{Condition, Distro, HostList, Known, Setting, Upstream, WorkloadEntry};
 pub use version::{Range, Version};
 
 pub static KOPS: LazyLock<Distro> = LazyLock::new(|| embedded(include_str!("kops.toml")));
 pub static KUBESPRAY: LazyLock<Distro> = LazyLock::new(|| embedded(include_str!("kubespray.toml")));
 
-fn embedded<T: serde::de::DeserializeOwned>(text: &str) -> T {
+pub fn embedded<T: serde::de::DeserializeOwned>(text: &str) -> T {
     toml::from_str(text).expect("the tests load every embedded catalog")
 }
 

@@ -10,7 +10,7 @@ mod view;
 use std::sync::Arc;
 
 pub use explain::{Exclusion, exclusions};
-pub use matching::{Answer, integer_operand};
+pub use matching::integer_operand;
 pub use node::{Knowledge, Label, NodeGroup, Size, Spot};
 pub use placement::{Placement, Reason, Verdict};
 pub use view::{ClusterView, Column, Row};

@@ -246,7 +246,7 @@ impl<'a> Candidate<'a> {
                 effect: effect.clone(),
             }),
             None if node.taints_unknown
-                && !["NoSchedule", "NoExecute"].iter().all(|effect| self.tolerates(&any_taint(&effect))) =>
+                && !["NoSchedule", "NoExecute"].iter().all(|effect| self.tolerates(&any_taint(effect))) =>
             {
                 Verdict::Unknown("the taints of the nodes".to_owned())
             }

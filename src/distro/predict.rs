@@ -7,6 +7,7 @@ use super::{Defined, Lookup, Source, source_fault};
 use crate::ansible::python;
 use crate::catalog::{Known, Setting, WorkloadEntry};
 use crate::cluster::{Manifest, Prediction, SourceFault, SourceFaultKind};
+use crate::finding::Remedy;
 use crate::kube::{Object, Quantity};
 use crate::source::Location;
 use crate::words::code;
@@ -196,6 +197,21 @@ pub fn predict(source: &dyn Source, rendered: &[Manifest], unreadable: &[String]
         });
     }
     (predicted, breakages)
+}
+
+/// For a render that is broken though no literal value breaks it: the settings of that workload
+/// that hold Jinja or vault, and so may be to blame.
+pub fn suspects(source: &dyn Source, workload: &str) -> Remedy {
+    let entries = source.distro().workload.iter().filter(|entry| entry.is_called(workload));
+    let settings = entries.flat_map(|entry| {
+        entry.settings().into_iter().map(|(_, setting)| (setting, source.lookup(&setting.name, entry.per_host)))
+    });
+    let opaque = |(setting, lookup): (&Setting, Lookup)| match lookup {
+        Lookup::Opaque { location, is_certain: true, .. } => Some((setting.name.clone(), location)),
+        _ => None,
+    };
+    let (settings, mut locations): (Vec<String>, Vec<Location>) = settings.filter_map(opaque).unzip();
+    Remedy { source: locations.pop().filter(|_| settings.len() == 1), settings, ..Remedy::default() }
 }
 
 fn anchor(source: &dyn Source, settings: &[&(FieldPath, &Setting, Lookup)]) -> Option<Location> {

@@ -7,7 +7,6 @@ use k8s_openapi::api::core::v1::Taint;
 use crate::words::{code, did_you_mean};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
-pub const OS: &str = "kubernetes.io/os";
 pub const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 pub const TAINT_EFFECTS: [&str; 3] = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
 

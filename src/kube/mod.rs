@@ -7,10 +7,10 @@ mod pod;
 mod quantity;
 mod workload;
 
-pub use decode::{Mismatch, Problem};
+pub use decode::Problem;
 pub use object::{Addon, Object, ObjectId, StaticPod, Stray, looks_secret, objects_in};
 pub use pod::{CPU_AND_MEMORY, Container, Pod, Role};
-pub use quantity::{Quantity, QuantityError};
+pub use quantity::Quantity;
 pub use workload::{Scheduling, Workload};
 
 /// The release whose types and validation addonlint follows.

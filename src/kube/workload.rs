@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::{
 };
 use serde::de::DeserializeOwned;
 
-use super::decode::{Mismatch, decode};
+use super::decode::{Mismatch, Problem, decode};
 use super::{Pod, Quantity};
 use crate::yaml::{Node, NodeId};
 
@@ -109,6 +109,10 @@ pub struct Workload {
 impl Workload {
     pub fn is_kind(kind: &str) -> bool {
         KINDS.iter().any(|known| known.name == kind)
+    }
+
+    pub fn is_mistyped(&self) -> bool {
+        self.mismatches.iter().any(|mismatch| !matches!(mismatch.problem, Problem::UnknownField { .. }))
     }
 
     pub(super) fn read(root: Node<'_>, api_version: &str, kind: &str) -> Option<Self> {

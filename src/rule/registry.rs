@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::builtin::{self, Policy};
-use super::{Options, Rule, script};
+use super::{Options, Rule, Tier, script};
 use crate::error::{Error, Result};
 use crate::finding::Level;
 use crate::words::{code, did_you_mean};
@@ -76,7 +76,9 @@ impl Registry {
         Ok(())
     }
 
-    pub fn disable_all(&mut self) {
-        self.0.iter_mut().for_each(|rule| rule.level = Level::Off);
+    pub fn keep_only_validity(&mut self) {
+        self.0.iter_mut().for_each(|rule| {
+            rule.level = if rule.rule.meta().tier == Tier::Validity { Level::Error } else { Level::Off }
+        });
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::finding::{Level, Related, Wording};
+use crate::kube::Object;
 use crate::source::Span;
 use crate::yaml::{FieldPath, Node, NodeId};
 
@@ -69,6 +70,15 @@ impl Violation {
     /// Something that is accepted. `effect` follows "this passes, but".
     pub fn silent(node: Node<'_>, problem: impl Into<String>, effect: impl AsRef<str>) -> Self {
         Self::new(node, problem).effect(format!("this passes, but {}", effect.as_ref()))
+    }
+
+    /// The fields at fault, below the pod spec of `object`.
+    pub fn fields_in(&self, object: &Object) -> Vec<FieldPath> {
+        if self.fields.is_empty() {
+            object.pod_path(object.node(self.node)).into_iter().collect()
+        } else {
+            self.fields.clone()
+        }
     }
 
     pub fn effect(mut self, effect: impl Into<String>) -> Self {

@@ -42,3 +42,10 @@ pub fn display_path(path: &Path) -> String {
 pub fn repository_root(directory: &Path) -> Option<&Path> {
     directory.ancestors().find(|ancestor| ancestor.join(".git").exists())
 }
+
+/// The part of `path` within the project, so that a name taken from it is the same in any clone.
+pub fn within_project(path: &Path) -> PathBuf {
+    let path = absolute(path);
+    let base = repository_root(&WORKING_DIRECTORY).unwrap_or(&WORKING_DIRECTORY);
+    path.strip_prefix(base).unwrap_or(&path).to_owned()
+}

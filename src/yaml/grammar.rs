@@ -138,11 +138,8 @@ pub fn content_after(text: &str, mut offset: usize) -> Option<usize> {
         let is_left_over = |c: char| c.is_whitespace() || (number == 0 && ":|>+-".contains(c));
         let rest = line.strip_prefix("...").unwrap_or(line).trim_start_matches(is_left_over);
         let is_left_out_item = rest.split('#').next().is_some_and(|item| item.trim_end() == "-");
-        if !rest.is_empty()
-            && !rest.starts_with('#')
-            && !is_left_out_item
-            && !(number == 0 && rest.starts_with(['&', '!']))
-        {
+        let is_property = number == 0 && rest.starts_with(['&', '!']);
+        if !(rest.is_empty() || rest.starts_with('#') || is_left_out_item || is_property) {
             return Some(offset + line.len() - rest.len());
         }
         offset += line.len();

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::nodes::{LABELS, TAINTS};
-use super::{Settings, edit_target};
+use super::{LABELS, Settings, TAINTS, edit_target};
 use crate::ansible::{Lookup, Variable, Variables};
 use crate::catalog::KUBESPRAY;
 use crate::cluster::{SourceFault, SourceFaultKind};

@@ -12,13 +12,16 @@ use crate::ansible::{self, Inventory, Variable, Variables};
 use crate::catalog::{Distro, KUBESPRAY, Version};
 use crate::error::{Error, InFile, Result};
 use crate::finding::Target;
-use crate::source::{Origin, absolute, display_path, read_text};
+use crate::source::{Location, Origin, display_path, read_text};
 use crate::yaml::{Dialect, FieldPath};
 
 pub const CONTROL_PLANE: &str = "kube_control_plane";
 pub const WORKERS: &str = "kube_node";
 pub const CLUSTER: &str = "k8s_cluster";
-const ROUTE_REFLECTORS: &str = "calico_rr";
+/// The groups that together make [`CLUSTER`].
+pub const CLUSTER_PARTS: [&str; 3] = [CONTROL_PLANE, WORKERS, "calico_rr"];
+pub const LABELS: &str = "node_labels";
+pub const TAINTS: &str = "node_taints";
 pub const VARIABLE_DIRECTORIES: [&str; 2] = ["group_vars", "host_vars"];
 
 /// Whether a file declares kubespray's groups. A playbook or template only mentions them.
@@ -41,30 +44,23 @@ pub fn is_inventory(path: &Path, text: &str) -> bool {
                 && text.lines().any(as_key)))
 }
 
-/// An inventory is named after its directory, or its file if that says more.
-pub fn cluster_name(inventory: &Path) -> String {
-    const GENERIC: [&str; 4] = ["inventory", "inventories", "hosts", ""];
-    let path = absolute(inventory);
-    let own = if path.is_dir() { path.file_name() } else { path.file_stem() };
-    let names =
-        own.into_iter().chain(path.ancestors().skip(1).filter_map(Path::file_name)).map(|name| name.to_string_lossy());
-    names.into_iter().find(|name| !GENERIC.contains(&name.as_ref())).map_or_else(|| "cluster".to_owned(), Into::into)
+/// Whether only Ansible can tell what the file declares: a script, a plugin's config or a vault.
+fn needs_ansible(text: &str) -> bool {
+    text.starts_with("#!")
+        || text.starts_with("$ANSIBLE_VAULT;")
+        || text.lines().any(|line| line.starts_with("plugin:"))
 }
 
-/// The static inventory files at `path`, which is one of them or their directory.
-pub fn inventory_files(path: &Path) -> Result<Vec<PathBuf>> {
-    let is_dynamic = |text: &str| text.starts_with("#!") || text.lines().any(|line| line.starts_with("plugin:"));
-    if !path.is_dir() {
-        let text = read_text(path).in_file(path)?;
-        return Ok((!is_dynamic(&text) && !text.starts_with("$ANSIBLE_VAULT;"))
-            .then(|| path.to_owned())
-            .into_iter()
-            .collect());
+/// The inventory sources at `path`, which is one of them or their directory. Given a directory,
+/// Ansible itself would pass over kubespray's own `inventory.ini`.
+pub fn inventory_sources(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.metadata().in_file(path)?.is_dir() {
+        return Ok(vec![path.to_owned()]);
     }
     let mut files = Vec::new();
     for entry in path.read_dir().in_file(path)? {
         let file = entry.in_file(path)?.path();
-        if file.is_file() && read_text(&file).is_ok_and(|text| !is_dynamic(&text) && is_inventory(&file, &text)) {
+        if file.is_file() && read_text(&file).is_ok_and(|text| needs_ansible(&text) || is_inventory(&file, &text)) {
             files.push(file);
         }
     }
@@ -77,10 +73,12 @@ pub fn inventory_files(path: &Path) -> Result<Vec<PathBuf>> {
 
 pub fn load(path: &Path) -> Result<Inventory> {
     let directory = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
-    let mut inventory = Inventory::read(directory, &inventory_files(path)?)?;
+    let mut files = inventory_sources(path)?;
+    files.retain(|file| !read_text(file).is_ok_and(|text| needs_ansible(&text)));
+    let mut inventory = Inventory::read(directory, &files)?;
     // kubespray makes these groups at run time, so their group_vars apply.
     let renames = KUBESPRAY.old_groups.iter().map(|(old, new)| (old.as_str(), new.as_str()));
-    for (from, to) in renames.chain([CONTROL_PLANE, WORKERS, ROUTE_REFLECTORS].map(|group| (group, CLUSTER))) {
+    for (from, to) in renames.chain(CLUSTER_PARTS.map(|group| (group, CLUSTER))) {
         let (_, group) = (inventory.group(CONTROL_PLANE), inventory.group(to));
         for host in inventory.members(from) {
             inventory.join(host, group);
@@ -179,7 +177,7 @@ impl Source for Settings {
         if let Some(file) = usual.or(files(CLUSTER).first()).or(files("all").first()) {
             let first_line =
                 file.node().entries().next().map_or_else(|| file.origin.location(), |(key, _)| file.locate(key));
-            let location = crate::source::Location { excerpt: None, ..first_line };
+            let location = Location { excerpt: None, ..first_line };
             return Some(Home { location, target: Target::Yaml(file.origin.clone(), Dialect::Ansible), path });
         }
         let new_file = Origin::of_file(&inventory.directory.join("group_vars").join(CLUSTER).join("k8s-cluster.yml"));

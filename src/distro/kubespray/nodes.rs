@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{CLUSTER, Settings, WORKERS, edit_target};
+use super::{CLUSTER, LABELS, Settings, TAINTS, WORKERS, edit_target};
 use crate::ansible::{self, Variable, Variables, python};
 use crate::catalog::{HostList, KUBESPRAY, Version, split_label};
 use crate::cluster::{Knowledge, NodeGroup, SourceFault, SourceFaultKind, Spot};
@@ -16,8 +16,6 @@ use crate::words::code;
 use crate::yaml::edit::Change;
 use crate::yaml::{Kind, Node};
 
-pub const LABELS: &str = "node_labels";
-pub const TAINTS: &str = "node_taints";
 const TASK_FAILS: &str = "kubectl refuses it, so the playbook fails at this host";
 
 /// Keyed by position, as many hosts share one definition.

@@ -25,7 +25,7 @@ pub struct Stamp {
     pub hosts: Vec<Host>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Host {
     pub name: String,
     pub labels: BTreeMap<String, String>,
@@ -33,6 +33,10 @@ pub struct Host {
 }
 
 impl Host {
+    pub fn is_control_plane(&self) -> bool {
+        self.labels.contains_key(label::CONTROL_PLANE)
+    }
+
     /// Takes the labels and taints that Ansible resolved, and adds those of the host's roles.
     pub fn new(
         name: &str,

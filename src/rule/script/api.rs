@@ -159,7 +159,8 @@ fn add_quantities(module: &mut Module) {
     module.set_native_fn("allocatable", |it: &mut NodeHandle, name: &str| {
         Ok(or_unit(it.group().allocatable.get(name).copied()))
     });
-    let comparisons: [(&str, fn(Ordering) -> bool); 6] = [
+    type Holds = fn(Ordering) -> bool;
+    let comparisons: [(&str, Holds); 6] = [
         ("==", Ordering::is_eq),
         ("!=", Ordering::is_ne),
         ("<", Ordering::is_lt),

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use rhai::{AST, CallFnOptions, Dynamic, Engine, EvalAltResult, Scope};
 
+pub use self::api::describe;
 use self::engine::Call;
 use self::handles::{ClusterHandle, ObjectHandle};
 use super::{Found, Meta, Options, Rule, Tier, Violation};
@@ -40,6 +41,7 @@ const SHIPPED: [(&str, Tier, &str); 8] = shipped! {
 };
 
 const HOOKS: [&str; 3] = ["check_object", "check_workload", "check_cluster"];
+const BUILT_IN: &str = "<built in>";
 pub const ENDING: &str = "rhai";
 /// A script with this prefix is a helper for `import`, not a rule.
 const HELPER_PREFIX: char = '_';
@@ -60,7 +62,7 @@ pub struct Script {
 }
 
 /// The scripts in a directory, sorted. Subdirectories are for helpers.
-pub fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
+fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
     let entries = directory.read_dir().in_file(directory)?.map(|entry| Ok(entry.in_file(directory)?.path()));
     let mut files: Vec<PathBuf> = entries.collect::<Result<_>>()?;
     files.retain(|file| {
@@ -70,7 +72,7 @@ pub fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-pub fn id_of(file: &Path) -> String {
+fn id_of(file: &Path) -> String {
     file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
@@ -100,7 +102,7 @@ pub fn load(directories: &[PathBuf]) -> Result<Vec<Script>> {
     }
     for (id, tier, text) in SHIPPED {
         if scripts.iter().all(|script| script.id != id) {
-            scripts.extend(Script::compile(&engine, id.to_owned(), format!("<built in>/{id}.{ENDING}"), tier, text)?);
+            scripts.extend(Script::compile(&engine, id.to_owned(), format!("{BUILT_IN}/{id}.{ENDING}"), tier, text)?);
         }
     }
     Ok(scripts)
@@ -156,6 +158,14 @@ impl Script {
             ast,
             hooks,
         }))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn is_shipped(&self) -> bool {
+        self.path.starts_with(BUILT_IN)
     }
 
     pub fn path(&self) -> &str {
@@ -249,5 +259,3 @@ impl Rule for Script {
         self.needs_all_objects
     }
 }
-
-pub use api::describe;

@@ -1,0 +1,94 @@
+use std::path::{Path, PathBuf};
+
+use super::{Status, console};
+use crate::config::{self, Flags};
+use crate::error::{InFile, Result};
+use crate::report::Report;
+use crate::scan::{self, Request};
+use crate::source::{absolute, display_path, repository_root, write_new};
+use crate::words::{count, list, printable};
+
+const WORKFLOW: &str = ".github/workflows/addonlint.yml";
+const UNKNOWN_OWNER: &str = "OWNER";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write only the config
+    #[arg(long)]
+    no_workflow: bool,
+    /// The action for the workflow to use
+    #[arg(long, value_name = "OWNER/REPO@REF", default_value_t = default_action())]
+    action: String,
+}
+
+/// A release build knows the repository that it was built in.
+fn default_action() -> String {
+    let repository =
+        option_env!("ADDONLINT_REPOSITORY").map_or_else(|| format!("{UNKNOWN_OWNER}/addonlint"), str::to_owned);
+    format!("{repository}@v{}", env!("CARGO_PKG_VERSION"))
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    let settings = config::load(&Flags { isolated: true, ..Flags::default() })?;
+    let report =
+        scan::scan(&settings, &Request { paths: &[PathBuf::from(".")], wants_views: true, ..Request::default() })?;
+    let unsettable = report
+        .findings
+        .iter()
+        .find(|finding| &*finding.rule == "missing-requests" && finding.remedy.settings.is_empty());
+    let workload =
+        unsettable.and_then(|finding| finding.object.as_ref()).map_or("cert-manager*", |object| object.name());
+    let found = describe(&report);
+    console::say("found", &found);
+    let text = include_str!("templates/addonlint.toml")
+        .replace("@FOUND@", &printable(&format!("When this was written, addonlint found {found}.")));
+    offer(Path::new(config::FILE_NAME), &text.replace("@WORKLOAD@", &printable(workload)))?;
+
+    let here = absolute(Path::new(""));
+    let workflow = include_str!("templates/workflow.yml").replace("@ACTION@", &args.action);
+    if !args.no_workflow
+        && offer(&repository_root(&here).unwrap_or(&here).join(WORKFLOW), &workflow)?
+        && args.action.starts_with(UNKNOWN_OWNER)
+    {
+        console::say(
+            "next",
+            &format!(
+                "in that workflow, replace {UNKNOWN_OWNER} with the owner of the addonlint repository that you use"
+            ),
+        );
+    }
+    if !report.findings.is_empty() {
+        console::say(
+            "next",
+            &format!(
+                "`addonlint check` shows {}; {} says how to accept them",
+                count(report.findings.len(), "finding"),
+                config::FILE_NAME
+            ),
+        );
+    }
+    Ok(Status::Clean)
+}
+
+fn describe(report: &Report) -> String {
+    let addons = count(report.summary.addons, "rendered addon");
+    match report.clusters.len() {
+        0 if report.summary.objects == 0 => "no manifest, kops spec or kubespray inventory".to_owned(),
+        0 => format!("{addons}, and no nodes to place them on"),
+        clusters => format!(
+            "{addons} and {}: {}",
+            count(clusters, "cluster"),
+            list(report.clusters.iter().map(|view| &view.name), "and")
+        ),
+    }
+}
+
+/// Returns whether the file was written.
+fn offer(path: &Path, text: &str) -> Result<bool> {
+    let is_new = path.symlink_metadata().is_err();
+    if is_new {
+        write_new(path, text.as_bytes()).in_file(path)?;
+    }
+    console::say(if is_new { "wrote" } else { "kept" }, &display_path(path));
+    Ok(is_new)
+}

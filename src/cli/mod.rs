@@ -1,0 +1,97 @@
+//! The command line: one file for each command.
+
+mod check;
+mod console;
+mod docs;
+mod fix;
+mod init;
+mod inputs;
+mod new_rule;
+mod render;
+mod test;
+mod views;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Result;
+use crate::output;
+
+/// Lints the Kubernetes system addons that kops and kubespray render, before rollout
+#[derive(Parser)]
+#[command(name = "addonlint", version, after_help = "Exit status: 0 clean, 1 findings, 2 the job could not be done.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Lint manifests, kops specs and kubespray inventories
+    Check(check::Args),
+    /// Show where each addon can run, and why not elsewhere
+    Placement(views::Args),
+    /// Show what the addons request on each node or node group
+    Capacity(views::Args),
+    /// Edit the Cluster spec or inventory where a finding has one right answer
+    Fix(fix::Args),
+    /// Render addon manifests with no cluster
+    #[command(subcommand)]
+    Render(render::Distribution),
+    /// List the rules
+    Rules(docs::RulesArgs),
+    /// Print one rule's documentation
+    Explain(docs::ExplainArgs),
+    /// Run the test cases of Rhai rules
+    Test(test::Args),
+    /// Write a Rhai rule and a passing test to start from
+    NewRule(new_rule::Args),
+    /// Print what a Rhai rule sees of the input, as JSON
+    Inspect(inputs::Inputs),
+    /// Write a starting config and workflow
+    Init(init::Args),
+    /// Print the JSON schema of addonlint.toml
+    Schema,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Clean = 0,
+    Findings = 1,
+    /// The reasons have been printed.
+    Failed = 2,
+}
+
+/// Runs the command in the process's arguments, and returns the exit status.
+pub fn run() -> ExitCode {
+    let status = dispatch(Cli::parse().command).unwrap_or_else(|error| {
+        console::error(&error);
+        Status::Failed
+    });
+    ExitCode::from(status as u8)
+}
+
+fn dispatch(command: Command) -> Result<Status> {
+    match command {
+        Command::Check(args) => check::run(&args),
+        Command::Placement(args) => views::run(&args, output::placement::write),
+        Command::Capacity(args) => views::run(&args, output::capacity::write),
+        Command::Fix(args) => fix::run(&args),
+        Command::Render(distribution) => render::run(&distribution),
+        Command::Rules(args) => docs::rules(&args),
+        Command::Explain(args) => docs::explain(&args),
+        Command::Test(args) => test::run(&args),
+        Command::NewRule(args) => new_rule::run(&args),
+        Command::Inspect(inputs) => views::inspect(&inputs),
+        Command::Init(args) => init::run(&args),
+        Command::Schema => docs::schema(),
+        Command::Completions { shell } => docs::completions(shell),
+        Command::Man => docs::man(),
+    }
+}

@@ -1,0 +1,18 @@
+name: addonlint
+on:
+  pull_request:
+  push:
+    branches: [main]
+permissions: {}
+jobs:
+  addonlint:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      security-events: write # to upload the alerts
+      actions: read # only a private repository needs this
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: @ACTION@

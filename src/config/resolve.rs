@@ -1,0 +1,285 @@
+//! Finds, parses and validates the config. Every error names its line.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSetBuilder};
+use toml::{Spanned, Value};
+use wildmatch::WildMatch;
+
+use super::file::{self, Distribution, FORMAT, File};
+use super::{ClusterSettings, Exemption, FILE_NAME, Flags, Globs, Settings};
+use crate::catalog::{ADDONS, AddonEntry, KOPS, KUBESPRAY, Recognizer};
+use crate::error::{Error, InFile, Result};
+use crate::finding::Level;
+use crate::kube::{Quantity, label};
+use crate::rule::Registry;
+use crate::rule::builtin::Policy;
+use crate::source::{Position, absolute, display_path, read_text};
+use crate::words::{code, did_you_mean, list};
+
+const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+
+pub fn load(flags: &Flags) -> Result<Settings> {
+    let here = absolute(Path::new(""));
+    let nearest =
+        || here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| !flags.isolated && path.exists());
+    let path = flags.config.clone().or_else(nearest);
+    let text = path.as_deref().map(|path| read_text(path).in_file(path)).transpose()?.unwrap_or_default();
+    let path = absolute(&path.unwrap_or_else(|| FILE_NAME.into()));
+    let resolver = Resolver { base: path.parent().unwrap_or(&here), path: &path, text: &text };
+    resolver.settings(resolver.parse()?, flags)
+}
+
+struct Resolver<'a> {
+    path: &'a Path,
+    base: &'a Path,
+    text: &'a str,
+}
+
+fn pattern(text: Option<impl AsRef<str>>) -> Option<WildMatch> {
+    text.map(|text| WildMatch::new(text.as_ref()))
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+impl Resolver<'_> {
+    fn place(&self, span: Range<usize>) -> String {
+        let position = Position::START.advance(self.text, 0..span.start.min(self.text.len()));
+        format!("{}:{}:{}", display_path(self.path), position.line, position.column)
+    }
+
+    fn error(&self, span: Range<usize>, cause: impl Display) -> Error {
+        Error::new(format!("{}: {cause}", self.place(span)))
+    }
+
+    fn parse(&self) -> Result<File> {
+        // A later format may have keys that this one lacks, so its version is the better error.
+        #[derive(serde::Deserialize)]
+        struct Versioned {
+            version: Option<Spanned<u32>>,
+        }
+        if let Ok(Versioned { version: Some(version) }) = toml::from_str(self.text)
+            && *version.get_ref() != FORMAT
+        {
+            return Err(self
+                .error(version.span(), format!("this addonlint reads format {FORMAT} only"))
+                .hint("upgrade addonlint"));
+        }
+        toml::from_str(self.text).map_err(|error| {
+            let quoted: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
+            let cause = match &quoted[..] {
+                [name, known @ ..] if error.message().starts_with("unknown field") => {
+                    let meant = Some(did_you_mean(name, known.iter().copied())).filter(|meant| !meant.is_empty());
+                    format!(
+                        "unknown key {}{}",
+                        code(name),
+                        meant.unwrap_or_else(|| format!("; the keys here are {}", known.join(", ")))
+                    )
+                }
+                _ => error.message().trim().to_owned(),
+            };
+            self.error(error.span().unwrap_or_default(), cause)
+        })
+    }
+
+    fn settings(&self, file: File, flags: &Flags) -> Result<Settings> {
+        let mut rule_directories: Vec<PathBuf> = file
+            .rule_dirs
+            .iter()
+            .map(|directory| self.base.join(directory))
+            .chain(flags.rule_directories.clone())
+            .collect();
+        let mut seen = std::collections::BTreeSet::new();
+        rule_directories.retain(|directory| seen.insert(absolute(directory)));
+        let policies: Vec<Policy> = file.policy.iter().map(|policy| self.policy(policy)).collect::<Result<_>>()?;
+        let mut rules = Registry::load(&rule_directories, policies.clone())?;
+        file.rules.iter().try_for_each(|(id, value)| self.configure(&mut rules, id, value))?;
+        if !flags.only.is_empty() {
+            rules.keep_only(&flags.only)?;
+        }
+        let addon = |addon: file::Addon| AddonEntry {
+            per_node: addon.per_node.then(|| addon.name.clone()),
+            names: vec![addon.name],
+            namespace: addon.namespace,
+            ..AddonEntry::default()
+        };
+        Ok(Settings {
+            recognizer: Recognizer::new(file.addon.into_iter().map(addon).collect(), flags.all_workloads),
+            runtime_labels: ADDONS
+                .runtime_labels
+                .iter()
+                .chain(&file.runtime_labels)
+                .map(|label| WildMatch::new(label))
+                .collect(),
+            exclude: self.globs(&file.exclude)?,
+            clusters: file.cluster.iter().map(|cluster| self.cluster(cluster)).collect::<Result<_>>()?,
+            exemptions: file.exempt.iter().map(|exempt| self.exemption(exempt, &rules)).collect::<Result<_>>()?,
+            baseline: file.baseline.map(|path| self.base.join(path)),
+            nodes: flags.nodes.clone(),
+            inventory: flags.inventory.clone(),
+            rules,
+            rule_directories,
+            policies,
+        })
+    }
+
+    fn configure(&self, rules: &mut Registry, id: &Spanned<String>, value: &Spanned<Value>) -> Result<()> {
+        let rule = rules.get_mut(id.get_ref()).map_err(|cause| self.error(id.span(), cause))?;
+        let mut table = value
+            .get_ref()
+            .as_table()
+            .cloned()
+            .unwrap_or_else(|| toml::Table::from_iter([("level".to_owned(), value.get_ref().clone())]));
+        // A table's span may be only its header, so look for the key from there on.
+        let refuse = |key: &str, cause: String| {
+            let from = id.span().end;
+            let start = self.text[from..]
+                .find(key)
+                .filter(|_| value.get_ref().is_table())
+                .map_or(value.span().start, |at| from + at);
+            self.error(start..start, cause)
+        };
+        if let Some(level) = table.remove("level").as_ref().map(plain) {
+            let cause = || format!("{} is no level; use error, warning, note or off", code(&level));
+            rule.level = Level::parse(&level).ok_or_else(|| refuse("level", cause()))?;
+        }
+        let mut options = (*rule.options).clone();
+        for (name, value) in table {
+            let known = || options.keys().map(String::as_str).chain(["level"]);
+            let default = options.get(&name).ok_or_else(|| {
+                refuse(&name, format!("{} has no option {}{}", rule.id, code(&name), did_you_mean(&name, known())))
+            })?;
+            let value = serde_json::to_value(value).map_err(|cause| refuse(&name, cause.to_string()))?;
+            let shape = |value: &serde_json::Value| (value.is_boolean(), value.is_array(), value.is_object());
+            if !default.is_null() && shape(default) != shape(&value) {
+                return Err(refuse(&name, format!("the option {} takes a value like {default}", code(&name))));
+            }
+            options.insert(name, value);
+        }
+        rule.options = options.into();
+        Ok(())
+    }
+
+    fn globs(&self, patterns: &[Spanned<String>]) -> Result<Globs> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in patterns {
+            let text = pattern.get_ref().trim_start_matches("./").trim_end_matches('/');
+            // As in .gitignore, a pattern with no slash matches at any depth.
+            let text = if pattern.get_ref().trim_end_matches('/').contains('/') {
+                text.trim_start_matches('/').to_owned()
+            } else {
+                format!("**/{text}")
+            };
+            set.add(
+                GlobBuilder::new(&text)
+                    .literal_separator(true)
+                    .build()
+                    .map_err(|cause| self.error(pattern.span(), cause.kind()))?,
+            );
+        }
+        Ok(Globs { base: self.base.to_owned(), set: set.build().in_file(self.path)? })
+    }
+
+    fn cluster(&self, cluster: &file::Cluster) -> Result<ClusterSettings> {
+        let existing = |path: &Spanned<String>| {
+            let missing = || self.error(path.span(), format!("{} does not exist", code(path.get_ref())));
+            Some(absolute(&self.base.join(path.get_ref()))).filter(|path| path.exists()).ok_or_else(missing)
+        };
+        if let Some(inventory) = cluster.inventory.as_ref().filter(|_| cluster.spec.is_some()) {
+            return Err(self.error(inventory.span(), "a cluster has a kops spec or a kubespray inventory, not both"));
+        }
+        Ok(ClusterSettings {
+            name: cluster.name.clone(),
+            // These may not be rendered yet.
+            manifests: cluster.manifests.iter().map(|path| absolute(&self.base.join(path.get_ref()))).collect(),
+            spec: cluster.spec.as_ref().map(existing).transpose()?,
+            inventory: cluster.inventory.as_ref().map(existing).transpose()?,
+            nodes: cluster.nodes.as_ref().map(existing).transpose()?,
+            distro: cluster.distribution.map(|distribution| match distribution {
+                Distribution::Kops => &*KOPS,
+                Distribution::Kubespray => &*KUBESPRAY,
+            }),
+        })
+    }
+
+    fn resource(&self, name: &Spanned<String>) -> Result<String> {
+        match RESOURCES.contains(&name.get_ref().as_str()) {
+            true => Ok(name.get_ref().clone()),
+            false => Err(self
+                .error(name.span(), format!("{} is no resource; use {}", code(name.get_ref()), list(RESOURCES, "or")))),
+        }
+    }
+
+    fn quantities(&self, table: &BTreeMap<Spanned<String>, Spanned<Value>>) -> Result<BTreeMap<String, Quantity>> {
+        let entry = |(name, value): (_, &Spanned<Value>)| {
+            let text = plain(value.get_ref());
+            let amount = Quantity::parse(&text).ok().filter(|amount| *amount > Quantity::ZERO);
+            Ok((
+                self.resource(name)?,
+                amount.ok_or_else(|| {
+                    self.error(
+                        value.span(),
+                        format!("{} is not a positive quantity, such as 100m or 70Mi", code(&text)),
+                    )
+                })?,
+            ))
+        };
+        table.iter().map(entry).collect()
+    }
+
+    fn policy(&self, policy: &file::Policy) -> Result<Policy> {
+        let label = |(key, value): (&Spanned<String>, &String)| match label::label_fault(key.get_ref(), value) {
+            Some(fault) => Err(self.error(key.span(), fault)),
+            None => Ok((key.get_ref().clone(), value.clone())),
+        };
+        self.quantities(&policy.fix_requests)?;
+        Ok(Policy {
+            addon: WildMatch::new(&policy.addon),
+            cluster: pattern(policy.cluster.as_ref()),
+            container: pattern(policy.container.as_ref()),
+            node_selector: policy.node_selector.iter().map(label).collect::<Result<_>>()?,
+            min_requests: self.quantities(&policy.min_requests)?,
+            max_requests: self.quantities(&policy.max_requests)?,
+            require_limits: policy.require_limits.iter().map(|name| self.resource(name)).collect::<Result<_>>()?,
+            requests: policy
+                .fix_requests
+                .iter()
+                .map(|(name, value)| (name.get_ref().clone(), plain(value.get_ref())))
+                .collect(),
+        })
+    }
+
+    fn exemption(&self, exempt: &file::Exempt, rules: &Registry) -> Result<Exemption> {
+        if exempt.reason.get_ref().trim().is_empty() {
+            return Err(self.error(exempt.reason.span(), "an exemption needs a reason"));
+        }
+        if [&exempt.cluster, &exempt.workload, &exempt.container].iter().all(|key| key.is_none())
+            && exempt.rule.is_none()
+            && exempt.path.is_none()
+        {
+            return Err(self
+                .error(exempt.reason.span(), "this would exempt everything")
+                .hint("give a rule, cluster, workload, container or path"));
+        }
+        if let Some(id) = exempt.rule.as_ref().filter(|id| !id.get_ref().contains(['*', '?'])) {
+            rules.index_of(id.get_ref()).map_err(|cause| self.error(id.span(), cause))?;
+        }
+        let date = |date: &Spanned<Value>| {
+            plain(date.get_ref()).parse().map_err(|_| self.error(date.span(), "write the date as YYYY-MM-DD"))
+        };
+        Ok(Exemption {
+            place: self.place(exempt.reason.span()),
+            rule: pattern(exempt.rule.as_ref().map(Spanned::get_ref)),
+            cluster: pattern(exempt.cluster.as_ref()),
+            workload: pattern(exempt.workload.as_ref()),
+            container: pattern(exempt.container.as_ref()),
+            path: exempt.path.as_ref().map(|path| self.globs(std::slice::from_ref(path))).transpose()?,
+            expires: exempt.expires.as_ref().map(date).transpose()?,
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! Workflow commands that annotate a pull request.
+
+use std::io::{self, Write};
+
+use super::safe::RepositoryPaths;
+use super::{Locate, message_with_snippet, summary_line};
+use crate::finding::Level;
+use crate::report::Report;
+use crate::words::{count, printable, shorten};
+
+/// What GitHub keeps of each level in one step.
+const MOST_PER_LEVEL: usize = 10;
+const LONGEST_MESSAGE: usize = 4000;
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(&printable(text)).replace(':', "%3A").replace(',', "%2C")
+}
+
+pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
+    let mut paths = RepositoryPaths::default();
+    let mut left_out = Vec::new();
+    for (level, command) in Level::REPORTED.into_iter().zip(["error", "warning", "notice"]) {
+        for finding in report.findings.iter().filter(|finding| finding.level == level).take(MOST_PER_LEVEL) {
+            let (at, _) = locate.places(finding);
+            let (file, line, column) = (property(&paths.text(&at.origin)), at.line(), at.column());
+            let (title, message) =
+                (property(&finding.rule), data(&shorten(&message_with_snippet(finding), LONGEST_MESSAGE)));
+            writeln!(
+                out,
+                "::{command} file={file},line={line},endLine={line},col={column},endColumn={},title={title}::{message}",
+                column + at.width
+            )?;
+        }
+        left_out.extend(
+            report
+                .count(level)
+                .checked_sub(MOST_PER_LEVEL)
+                .filter(|more| *more > 0)
+                .map(|more| count(more, &format!("more {level}"))),
+        );
+    }
+    // As plain text: another annotation would only push one of these out.
+    if !left_out.is_empty() {
+        writeln!(
+            out,
+            "GitHub shows {MOST_PER_LEVEL} annotations of each level, which leaves out {}.",
+            left_out.join(", ")
+        )?;
+    }
+    writeln!(out, "{}", summary_line(report))
+}

@@ -1,0 +1,94 @@
+//! A summary for a reviewer, which fits in a GitHub step summary.
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use super::safe::{markdown_message, markdown_text};
+use super::{placement, summary_line};
+use crate::finding::{Finding, Level};
+use crate::report::Report;
+use crate::words::{count, printable, sentence, shorten};
+
+/// GitHub drops a summary over 1 MiB whole. The rest is for headings and notices.
+const BUDGET_BYTES: usize = 850 << 10;
+const MOST_NOTICES: usize = 30;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "## addonlint\n\n**{}**\n", summary_line(report))?;
+    let remarks = report
+        .failures
+        .iter()
+        .map(|failure| ("Failure", &failure.message))
+        .chain(report.notices.iter().map(|notice| ("Notice", notice)));
+    for (kind, text) in remarks.take(MOST_NOTICES) {
+        writeln!(out, "> **{kind}:** {}\n", markdown_message(&shorten(text, 500)))?;
+    }
+    // The worst findings get room first, then the grids.
+    let mut room = BUDGET_BYTES;
+    let mut sections: BTreeMap<Option<&str>, String> = BTreeMap::new();
+    let mut add = |cluster, text: String| {
+        let heading = if sections.contains_key(&cluster) { 0 } else { heading(cluster).len() };
+        room.checked_sub(text.len() + heading)
+            .inspect(|left| (room, _) = (*left, sections.entry(cluster).or_default().push_str(&text)))
+            .is_some()
+    };
+    let shown =
+        report.worst_first().into_iter().take_while(|finding| add(finding.cluster.as_deref(), entry(finding))).count();
+    let grid = |view| {
+        format!("<details><summary>Where the addons run</summary>\n\n{}\n</details>\n\n", placement::markdown(view))
+    };
+    let grids = report.clusters.iter().filter(|view| !view.rows.is_empty());
+    let grids_left_out = grids.filter(|view| !add(Some(&view.name), grid(view))).count();
+    for (cluster, text) in &sections {
+        write!(out, "{}{text}", heading(*cluster))?;
+    }
+    let left_out = [(report.findings.len() - shown, "more finding"), (grids_left_out, "placement grid")];
+    left_out
+        .iter()
+        .filter(|(n, _)| *n > 0)
+        .try_for_each(|(n, what)| writeln!(out, "**Left out to fit the size limit: {}.**\n", count(*n, what)))
+}
+
+fn heading(cluster: Option<&str>) -> String {
+    format!("### {}\n\n", cluster.map_or_else(|| "Manifests".to_owned(), |name| markdown_text(&shorten(name, 200))))
+}
+
+fn entry(finding: &Finding) -> String {
+    let sign = match finding.level {
+        Level::Error => "❌",
+        Level::Warning => "⚠️",
+        Level::Note | Level::Off => "ℹ️",
+    };
+    let mut text =
+        format!("- {sign} **{}** `{}`: {}\n", finding.level, finding.rule, markdown_message(&finding.headline()));
+    let (wording, remedy) = (&finding.wording, &finding.remedy);
+    let advice: Vec<String> = [&wording.help, &finding.settings_advice(), &remedy.note]
+        .into_iter()
+        .flatten()
+        .map(|clause| sentence(clause))
+        .collect();
+    let places: Vec<String> =
+        finding.places().map(|at| markdown_text(&format!("{}:{}", at.path(), at.line()))).collect();
+    let places = match &places[..] {
+        [seen, source] if seen != source => format!("{source}, rendered at {seen}"),
+        _ => places[0].clone(),
+    };
+    let effect = wording.effect.as_deref().map(sentence).unwrap_or_default();
+    for (label, detail) in
+        [("Effect", markdown_message(&effect)), ("Where", places), ("Fix", markdown_message(&advice.join(" ")))]
+    {
+        if !detail.is_empty() {
+            _ = writeln!(text, "  - {label}: {detail}");
+        }
+    }
+    if let Some(snippet) = &remedy.snippet {
+        let longest_run =
+            snippet.lines.iter().flat_map(|line| line.split(|c| c != '`')).map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(3.max(longest_run + 1));
+        _ = writeln!(text, "  - In {}, write:\n    {fence}yaml", markdown_text(&snippet.file));
+        snippet.lines.iter().for_each(|line| _ = writeln!(text, "    {}", printable(line)));
+        _ = writeln!(text, "    {fence}");
+    }
+    text + "\n"
+}

@@ -1,0 +1,92 @@
+//! Escaping, so that text from a manifest stays text.
+
+use std::collections::HashMap;
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::source::{Origin, absolute, relative_to, repository_root, slashed};
+use crate::words::{is_unprintable, printable};
+
+/// The same JSON value, written so that neither a terminal nor a GitHub runner acts on it.
+pub fn inert_json(json: String) -> String {
+    let is_risky = |c: char| c > '~' && is_unprintable(c);
+    if !json.contains("##[") && (json.is_ascii() && !json.contains('\x7f') || !json.contains(is_risky)) {
+        return json;
+    }
+    json.replace("##[", "##\\u005b").chars().fold(String::new(), |mut inert, c| {
+        _ = if is_risky(c) { write!(inert, "\\u{:04x}", c as u32) } else { inert.write_char(c) };
+        inert
+    })
+}
+
+pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{}", inert_json(serde_json::to_string_pretty(value)?))
+}
+
+/// Plain text in Markdown: no markup, HTML, link, mention or table cell.
+pub fn markdown_text(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in printable(text).chars() {
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '!' => escaped.extend(['\\', c]),
+            // GitHub links these even when they are escaped, but not across a word joiner.
+            '@' => escaped.push_str("@&#8288;"),
+            '/' if escaped.ends_with(':') => escaped.push_str("&#8288;/"),
+            ':' if escaped.ends_with(':') => escaped.push_str("&#58;"),
+            '.' if escaped.to_ascii_lowercase().ends_with("www") => escaped.push_str("&#8288;."),
+            c => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// A message in Markdown. Its backticks become code, unless input has unbalanced them or what is
+/// between them would be markup to a reader that gets code spans wrong.
+pub fn markdown_message(text: &str) -> String {
+    let is_balanced = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    let part = |(index, part): (usize, &str)| match is_balanced
+        && index % 2 == 1
+        && !part.contains(['<', '|', '\\'])
+        && !part.contains("](")
+    {
+        true => format!("`{}`", printable(part)),
+        false if index % 2 == 1 || (index > 0 && !is_balanced) => {
+            format!("\\`{}{}", markdown_text(part), if is_balanced { "\\`" } else { "" })
+        }
+        false => markdown_text(part),
+    };
+    text.split('`').enumerate().map(part).collect()
+}
+
+/// Paths from the root of the repository, as code hosts want them, wherever the command ran.
+#[derive(Default)]
+pub struct RepositoryPaths(HashMap<Arc<str>, PathBuf>);
+
+impl RepositoryPaths {
+    pub fn of(&mut self, origin: &Origin) -> &Path {
+        self.0
+            .entry(Arc::clone(&origin.path))
+            .or_insert_with(|| origin.file.as_deref().map_or_else(|| "stdin".into(), from_repository_root))
+    }
+
+    pub fn text(&mut self, origin: &Origin) -> String {
+        slashed(self.of(origin))
+    }
+}
+
+fn from_repository_root(file: &Path) -> PathBuf {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| absolute(path));
+    // An alert on a symbolic link cannot be shown, so name its target.
+    let (file, here) = (real(file), real(Path::new(".")));
+    let workspace = std::env::var_os("GITHUB_WORKSPACE").map(|path| real(Path::new(&path)));
+    let roots = [repository_root(&here), repository_root(&file), workspace.as_deref()];
+    let fallback = repository_root(&here).unwrap_or(&here);
+    relative_to(&file, roots.into_iter().flatten().find(|root| file.starts_with(root)).unwrap_or(fallback))
+}

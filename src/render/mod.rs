@@ -1,0 +1,155 @@
+//! `render kubespray`: has the user's own Ansible render the user's own templates.
+
+mod catalog;
+mod checkout;
+mod failure;
+mod output;
+mod playbook;
+mod process;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+
+use self::catalog::TEMPLATES;
+use self::checkout::Checkout;
+use self::output::Output;
+use self::playbook::{Message, Playbook};
+use self::process::Runner;
+use crate::catalog::Version;
+use crate::distro::kubespray::stamp::{self, Host, Stamp};
+use crate::distro::kubespray::{self, CONTROL_PLANE};
+use crate::error::{Error, InFile, Result};
+use crate::source::{absolute, display_path, read_text, relative_to, slashed};
+
+pub struct Request<'a> {
+    pub kubespray: &'a Path,
+    pub inventory: &'a Path,
+    pub output: &'a Path,
+    /// Extra variables and vault options.
+    pub ansible_arguments: Vec<OsString>,
+    pub any_ansible: bool,
+    pub observe: &'a dyn Fn(Event<'_>),
+}
+
+pub enum Event<'a> {
+    /// Work has begun on this.
+    Step(&'a str),
+    /// A line of Ansible's own output.
+    Said(&'a str),
+    Notice(String),
+}
+
+/// What the playbook sent back.
+#[derive(Default)]
+pub struct Rendered {
+    pub files: BTreeMap<String, String>,
+    pub hosts: Vec<Host>,
+}
+
+pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
+    let checkout = Checkout::open(request.kubespray)?;
+    let sources = sources(request)?;
+    let output = Output::claim(request.output, &[request.kubespray, request.inventory, Path::new(".")])?;
+    if !checkout
+        .version
+        .as_deref()
+        .and_then(Version::parse)
+        .is_some_and(|release| TEMPLATES.releases.contains(Some(release)))
+    {
+        let version = checkout.version.as_deref().unwrap_or("of an unknown version");
+        (request.observe)(Event::Notice(format!(
+            "addonlint has not been tried with kubespray {version}, so addons may be missing from the render"
+        )));
+    }
+    let cannot_run = |cause: io::Error| match cause.kind() {
+        ErrorKind::NotFound => Error::new("ansible-playbook is not on the PATH").hint(checkout.install_hint()),
+        ErrorKind::Interrupted => Error::new("interrupted; nothing was written"),
+        _ => Error::new(format!("cannot run ansible-playbook: {cause}")),
+    };
+    let runner = Runner::new().map_err(cannot_run)?;
+    let scratch = tempfile::Builder::new().prefix("addonlint").tempdir().in_file(&std::env::temp_dir())?;
+
+    if !request.any_ansible {
+        let mut banner = String::new();
+        runner.run(&["--version".into()], scratch.path(), |line| banner.push_str(&line)).map_err(cannot_run)?;
+        let version = banner.split_once("ansible-playbook ").map(|(_, rest)| rest.trim_start_matches("[core "));
+        version
+            .and_then(|rest| rest.split([']', ' ']).next())
+            .map(|version| checkout.check_ansible(version))
+            .transpose()?;
+    }
+
+    let playbook = playbook::write(&checkout, scratch.path()).in_file(scratch.path())?;
+    let (mut rendered, mut said) = (Rendered::default(), Vec::new());
+    let on_line = |line: String| match Message::from_line(&line) {
+        Some(message) => rendered.take(message, request),
+        None => {
+            (request.observe)(Event::Said(&line));
+            failure::task_name(&line).inspect(|name| (request.observe)(Event::Step(name)));
+            said.push(line);
+        }
+    };
+    if !runner.run(&arguments(request, &sources, playbook), scratch.path(), on_line).map_err(cannot_run)? {
+        return Err(failure::explain(&said, &checkout, request.inventory));
+    }
+    if !rendered.hosts.iter().any(Host::is_control_plane) {
+        return Err(Error::in_file(request.inventory, format!("the inventory has no host in {CONTROL_PLANE}"))
+            .hint("add the hosts; `ansible-inventory -i INVENTORY --graph` shows what Ansible sees"));
+    }
+
+    // Hosts answer in any order.
+    rendered.hosts.sort_by(|a, b| (!a.is_control_plane(), &a.name).cmp(&(!b.is_control_plane(), &b.name)));
+    let inventory = slashed(&relative_to(&absolute(request.inventory), &absolute(request.output)));
+    let stamp =
+        Stamp { version: stamp::FORMAT, kubespray: checkout.version.clone(), inventory, hosts: rendered.hosts.clone() };
+    let mut files = rendered.files.clone();
+    files.insert(stamp::FILE_NAME.to_owned(), serde_json::to_string_pretty(&stamp).in_file(request.output)? + "\n");
+    output.replace_with(&files).in_file(request.output)?;
+    Ok(rendered)
+}
+
+/// A script beside an inventory file may be anything, so it runs only if it is named or alone.
+fn sources(request: &Request<'_>) -> Result<Vec<PathBuf>> {
+    let is_script = |file: &PathBuf| read_text(file).is_ok_and(|text| text.starts_with("#!"));
+    let (scripts, others): (Vec<_>, Vec<_>) =
+        kubespray::inventory_sources(request.inventory)?.into_iter().partition(is_script);
+    if others.is_empty() {
+        return Ok(scripts);
+    }
+    for script in &scripts {
+        (request.observe)(Event::Notice(format!(
+            "{} was not run; if it is the inventory, name it",
+            display_path(script)
+        )));
+    }
+    Ok(others)
+}
+
+fn arguments(request: &Request<'_>, sources: &[PathBuf], playbook: Playbook) -> Vec<OsString> {
+    let inventories =
+        sources.iter().chain(&playbook.inventories).flat_map(|path| ["--inventory".into(), absolute(path).into()]);
+    let last = ["--extra-vars".into(), playbook.overrides.to_string().into(), playbook.path.clone().into()];
+    inventories.chain(request.ansible_arguments.iter().cloned()).chain(last).collect()
+}
+
+impl Rendered {
+    fn take(&mut self, message: Message, request: &Request<'_>) {
+        let left_out =
+            |what: &str| (request.observe)(Event::Notice(format!("not rendered, and so not checked: {what}")));
+        match message {
+            Message::Host { name, groups, kubernetes, labels, taints } => {
+                self.hosts.push(Host::new(&name, &groups, Version::parse(&kubernetes), &labels, &taints))
+            }
+            // A variable can be part of the name.
+            Message::File { name, .. }
+                if !Path::new(&name).components().all(|part| matches!(part, Component::Normal(_))) =>
+            {
+                left_out(&format!("{name}: it lies outside the output"))
+            }
+            Message::File { name, text } => _ = self.files.insert(name, output::without_secrets(&text)),
+            Message::Unrendered(addons) => addons.iter().for_each(|addon| left_out(addon)),
+        }
+    }
+}
