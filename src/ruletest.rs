@@ -104,7 +104,10 @@ pub fn run(case: &Case, directories: &[PathBuf]) -> Result<Vec<Mismatch>> {
     for (line, wanted) in
         (1..).zip(text.lines()).filter(|(_, text)| !text.trim_start().starts_with('#')).flat_map(marks)
     {
-        match found.iter().position(|(own, message)| *own == line && message.contains(&wanted)) {
+        match found
+            .iter()
+            .position(|(own, message)| *own == line && message.to_lowercase().contains(&wanted.to_lowercase()))
+        {
             Some(at) => _ = found.remove(at),
             None => mismatches.push(Mismatch::Missed { line, wanted }),
         }

@@ -10,7 +10,7 @@ mod vars_files;
 mod yaml_source;
 
 pub use ini::assignment_at;
-pub use inventory::{Inventory, Lookup, Scope};
+pub use inventory::{Inventory, Lookup};
 pub use variable::{Variable, Variables};
 
 #[cfg(test)]

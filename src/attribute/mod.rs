@@ -70,11 +70,16 @@ impl Attributor<'_> {
         let level = rule.level.min(violation.ceiling);
         let container =
             object.pod().and_then(|pod| pod.containers().find(|container| container.node.contains(violation.node)));
+        let mut wording = violation.wording.clone();
+        // How to edit the manifest is no advice where the next render undoes it.
+        wording.help.take_if(|_| {
+            tier == Tier::Absence && !violation.facets.is_empty() && (has_no_setting || !remedy.settings.is_empty())
+        });
         Some(Finding {
             rule: rule.id.clone(),
             level: if has_no_setting && tier == Tier::Absence { level.lowered() } else { level },
             rejected: violation.rejected,
-            wording: violation.wording.clone(),
+            wording,
             cluster: self.cluster.name.clone(),
             object: Some(object.id.clone()),
             container: container.and_then(|container| container.node.str_at(&["name"])).map(str::to_owned),
@@ -124,7 +129,11 @@ impl Attributor<'_> {
         if leads.is_empty() {
             trace.has_no_setting = true;
             let is_request = tier == Tier::Absence && !violation.facets.is_empty();
-            let lasting = if is_request {
+            // Admission, and so a LimitRange, never sees a static pod.
+            let is_static = object.addon.as_ref().is_some_and(|addon| addon.static_pod.is_some());
+            let lasting = if is_request && is_static {
+                "; to accept it, add an exemption with a reason".to_owned()
+            } else if is_request {
                 format!("; what lasts is {}", distro.remedies)
             } else {
                 "; an edit to its output does not last".to_owned()

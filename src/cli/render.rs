@@ -61,12 +61,11 @@ pub fn run(Distribution::Kubespray(args): &Distribution) -> Result<Status> {
     ];
     let passed =
         options.into_iter().flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag}={value}").into()));
-    let previous = std::cell::RefCell::new(String::new());
     let observe = |event: Event<'_>| match event {
-        Event::Step(name) if previous.replace(name.to_owned()) != name && !args.verbose => console::say("render", name),
+        Event::Step(name) => console::say("render", name),
         Event::Said(line) if args.verbose => console::say("ansible", line),
         Event::Notice(text) => console::say("notice", &text),
-        Event::Step(_) | Event::Said(_) => {}
+        Event::Said(_) => {}
     };
     let rendered = render::kubespray(&Request {
         kubespray: &args.kubespray,

@@ -73,8 +73,12 @@ impl Exclusion<'_> {
             .into_iter()
             .collect();
         let shown = in_use.iter().map(|value| if value.is_empty() { "\"\"" } else { value });
-        let values =
-            if in_use.is_empty() { String::new() } else { format!(" (values in use: {})", list(shown, "and")) };
+        let says_nothing_new = matches!(self.reason, Reason::Selector { value, .. } if in_use == [value]);
+        let values = if in_use.is_empty() || says_nothing_new {
+            String::new()
+        } else {
+            format!(" (values in use: {})", list(shown, "and"))
+        };
         format!("{who} {}{values}", self.reason.predicate(self.nodes.len() > 1))
     }
 }

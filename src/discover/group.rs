@@ -11,7 +11,6 @@ use std::sync::Arc;
 use super::survey::{Claim, Content, Survey};
 use super::{Input, Plan, name_after};
 use crate::source::display_path;
-use crate::words::{count, list};
 
 type File = (Arc<Input>, Survey);
 
@@ -36,7 +35,7 @@ struct Directory<'a> {
     children: BTreeMap<&'a OsStr, Directory<'a>>,
 }
 
-pub fn plans(files: &[File], notices: &mut Vec<String>) -> Vec<Plan> {
+pub fn plans(files: &[File]) -> Vec<Plan> {
     let mut root = Directory::default();
     let claims = || files.iter().flat_map(|(_, survey)| &survey.claims);
     let mut inventories: BTreeSet<PathBuf> =
@@ -56,13 +55,11 @@ pub fn plans(files: &[File], notices: &mut Vec<String>) -> Vec<Plan> {
         }
     }
     let (pieces, unclaimed) = root.settle();
-    if !unclaimed.is_empty() && pieces.len() > 1 {
-        let names = list(pieces.iter().map(|piece| piece.name()).collect::<BTreeSet<_>>(), "or");
-        let (files, first) = (count(unclaimed.len(), "file"), &unclaimed[0].0.origin.path);
-        notices.push(format!("cannot tell whether {files}, such as {first}, belong to {names}; use --nodes, --inventory or a [[cluster]] in the config"));
-    }
-    let loose = (!unclaimed.is_empty())
-        .then(|| Plan { files: unclaimed.iter().map(|(input, _)| Arc::clone(input)).collect(), ..Plan::default() });
+    let loose = (!unclaimed.is_empty()).then(|| Plan {
+        files: unclaimed.iter().map(|(input, _)| Arc::clone(input)).collect(),
+        candidates: pieces.iter().map(Piece::name).collect(),
+        ..Plan::default()
+    });
     pieces.into_iter().map(|piece| Plan { name: Some(piece.name()), ..piece.plan }).chain(loose).collect()
 }
 

@@ -25,6 +25,8 @@ use crate::source::{absolute, within_project};
 pub struct Plan {
     /// `None` for manifests that belong to no known cluster.
     pub name: Option<String>,
+    /// The clusters that such manifests might belong to.
+    pub candidates: BTreeSet<String>,
     /// Picks this cluster's objects from a file that declares several.
     pub kops_name: Option<String>,
     /// To be linted. Those with kops objects or Nodes serve as sources too.
@@ -73,7 +75,7 @@ pub fn discover(paths: &[PathBuf], settings: &Settings) -> Result<Discovery> {
         files.iter().for_each(|(input, survey)| plan.add(input, survey));
         discovery.plans.push(plan);
     } else {
-        discovery.plans.extend(group::plans(&files, &mut discovery.notices));
+        discovery.plans.extend(group::plans(&files));
     }
     if let Some(path) = &settings.nodes {
         let dump = Arc::new(Input::named(path)?);

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level as Kind, Origin, Renderer, Snippet};
+use anstream::adapter::strip_str;
 use anstyle::{AnsiColor, Style};
 
 use crate::error::Error;
@@ -17,7 +18,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let renderer = Renderer::styled().term_width(260);
     for finding in &report.findings {
         // The parts are harmless one by one, but the end of one and the start of the next may not be.
-        writeln!(out, "{}\n", renderer.render(&groups(finding)).replace("##[", "## ["))?;
+        let drawn = renderer.render(&groups(finding)).replace("##[", "## [");
+        // An excerpt with no path of its own gets a marker that stands alone.
+        let is_bare_marker = |line: &&str| line.contains(":::") && strip_str(line).to_string().trim() == ":::";
+        drawn.lines().filter(|line| !is_bare_marker(line)).chain([""]).try_for_each(|line| writeln!(out, "{line}"))?;
     }
     writeln!(out, "{BOLD}{}{BOLD:#}", summary_line(report))?;
     let fixable = report.findings.iter().filter(|finding| matches!(finding.remedy.fix, Fix::Edits(_))).count();

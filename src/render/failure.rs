@@ -10,7 +10,7 @@ use crate::words::{code, shorten};
 const VERBOSE: &str = "--verbose shows all that Ansible said";
 
 /// The name in a line such as `TASK [addon0 : coredns-deployment.yml.j2] ***`.
-pub fn task_name(line: &str) -> Option<&str> {
+fn task_name(line: &str) -> Option<&str> {
     line.strip_prefix("TASK [")?.rsplit_once(']')?.0.rsplit(" : ").next()
 }
 

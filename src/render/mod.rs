@@ -34,7 +34,6 @@ pub struct Request<'a> {
 }
 
 pub enum Event<'a> {
-    /// Work has begun on this.
     Step(&'a str),
     /// A line of Ansible's own output.
     Said(&'a str),
@@ -81,13 +80,13 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
             .transpose()?;
     }
 
+    (request.observe)(Event::Step("the labels and taints of the hosts"));
     let playbook = playbook::write(&checkout, scratch.path()).in_file(scratch.path())?;
     let (mut rendered, mut said) = (Rendered::default(), Vec::new());
     let on_line = |line: String| match Message::from_line(&line) {
         Some(message) => rendered.take(message, request),
         None => {
             (request.observe)(Event::Said(&line));
-            failure::task_name(&line).inspect(|name| (request.observe)(Event::Step(name)));
             said.push(line);
         }
     };
@@ -148,7 +147,10 @@ impl Rendered {
             {
                 left_out(&format!("{name}: it lies outside the output"))
             }
-            Message::File { name, text } => _ = self.files.insert(name, output::without_secrets(&text)),
+            Message::File { name, text } => {
+                (request.observe)(Event::Step(&name));
+                self.files.insert(name, output::without_secrets(&text));
+            }
             Message::Unrendered(addons) => addons.iter().for_each(|addon| left_out(addon)),
         }
     }

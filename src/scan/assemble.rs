@@ -17,6 +17,7 @@ use crate::kube::{self, Object};
 use crate::report::FileOutcome;
 use crate::source::{Origin, Text, display_path, read_text};
 use crate::triage::{Ignore, MARKER};
+use crate::words::list;
 use crate::yaml::{self, Dialect, Placed};
 
 pub struct Assembled {
@@ -85,6 +86,7 @@ impl Scanner<'_> {
         }
         outcome.unchecked.extend(gaps.iter().filter(|gap| gap.finding.is_none()).map(|gap| gap.location.clone()));
         drop_owned(&mut checked);
+        outcome.log.notices.extend(ambiguity(plan, &checked));
 
         let declared = self.declared(plan, &checked, outcome).unwrap_or_else(|error| {
             outcome.log.failures.push(error);
@@ -149,8 +151,10 @@ impl Scanner<'_> {
                 Ok(Some(kubespray::declared(inventory, stamp.as_ref().map(|(_, stamp)| stamp), runtime_labels)))
             }
             (None, Some((path, stamp))) => {
-                let notices =
-                    vec![format!("the inventory {} is gone, so findings cannot point into it", display_path(path))];
+                let notices = vec![format!(
+                    "the inventory {} no longer exists, so findings cannot point into it",
+                    display_path(path)
+                )];
                 Ok(Some(Declared { nodes: stamp.nodes(Vec::new(), runtime_labels), notices, ..Declared::default() }))
             }
             (None, None) => Ok(None),
@@ -206,6 +210,12 @@ impl Scanner<'_> {
         }
         Ok(())
     }
+}
+
+fn ambiguity(plan: &Plan, checked: &[Checked]) -> Option<String> {
+    let addon = checked.iter().find(|it| it.manifest.object.addon.is_some() && plan.node_dump.is_none())?;
+    let (file, names) = (&addon.manifest.origin.path, list(&plan.candidates, "or"));
+    (!plan.candidates.is_empty()).then(|| format!("cannot tell whether addons such as those in {file} belong to {names}; use --nodes, --inventory or a [[cluster]] in the config"))
 }
 
 fn dumped_nodes(dump: &Input, plan: &Plan) -> Result<Vec<NodeGroup>> {

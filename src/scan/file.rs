@@ -9,6 +9,7 @@ use crate::cluster::Manifest;
 use crate::discover::{Input, NO_OBJECT, TEMPLATE};
 use crate::error::{Error, Result};
 use crate::finding::{Finding, Remedy};
+use crate::kube::label::is_subdomain;
 use crate::kube::{Object, looks_secret};
 use crate::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::report::Summary;
@@ -144,7 +145,11 @@ impl Scanner<'_> {
 
     fn gap(&self, unread: &Unread<'_>, location: Location, name: Option<String>, is_telling: bool) -> Gap {
         let finding = self.settings.rules.enabled().find_map(|(_, rule)| {
-            let (wording, rejected) = rule.rule.check_unread(unread)?;
+            let (mut wording, rejected) = rule.rule.check_unread(unread)?;
+            wording.problem.insert_str(
+                0,
+                &name.iter().filter(|name| is_subdomain(name)).map(|name| format!("{name}: ")).collect::<String>(),
+            );
             let field =
                 name.clone().unwrap_or_else(|| location.path().rsplit('/').next().unwrap_or_default().to_owned());
             Some(Finding {

@@ -6,6 +6,7 @@ mod document;
 mod file;
 mod judge;
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -136,7 +137,7 @@ fn report(settings: &Settings, plans: &[Plan], discovery: Discovery, outcomes: V
         failures: discovery.failures,
         ..Report::default()
     };
-    let (mut ignores, mut without_nodes) = (Vec::new(), Vec::new());
+    let (mut ignores, mut without_nodes) = (Vec::new(), BTreeSet::new());
     for (plan, outcome) in plans.iter().zip(outcomes) {
         report.findings.extend(outcome.findings);
         report.files.extend(outcome.log.files);
@@ -187,7 +188,7 @@ fn report(settings: &Settings, plans: &[Plan], discovery: Discovery, outcomes: V
     ignores.sort_by(|a, b| (&a.comment.path, a.comment.start).cmp(&(&b.comment.path, b.comment.start)));
     ignores.dedup();
     triage::exempt(&mut report, &ignores, settings);
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     report.notices.retain(|notice| seen.insert(notice.clone()));
     report.failures.sort();
     report.failures.dedup();

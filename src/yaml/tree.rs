@@ -323,11 +323,11 @@ impl<'a> Node<'a> {
     }
 
     fn step_from_parent(self) -> Option<Step> {
-        Some(match (self.key(), self.str_at(&["name"])) {
-            (Some(key), _) => Step::Key(key.text().to_owned()),
-            (None, Some(name)) => Step::Named(name.to_owned()),
-            (None, None) => Step::Index(self.parent()?.items().position(|item| item.index == self.index)?),
-        })
+        if let Some(key) = self.key() {
+            return Some(Step::Key(key.text().to_owned()));
+        }
+        let earlier = self.parent()?.items().take_while(|item| item.index != self.index);
+        Some(self.str_at(&["name"]).map_or_else(|| Step::Index(earlier.count()), |name| Step::Named(name.to_owned())))
     }
 
     /// What to underline: a written scalar itself, else its key, else a list item's name.
@@ -335,11 +335,7 @@ impl<'a> Node<'a> {
         if self.kind().is_scalar() && !self.raw().is_empty() {
             return self.span();
         }
-        match (self.key(), self.get("name")) {
-            (Some(key), _) => key.span(),
-            (None, Some(name)) => name.entry_span(),
-            (None, None) => self.span(),
-        }
+        self.key().map(Node::span).or_else(|| self.get("name").map(Node::entry_span)).unwrap_or(self.span())
     }
 
     /// From the start of this entry's key to the end of its value.
@@ -391,7 +387,8 @@ impl Placed {
 
     /// Locates a node of the same document, and quotes no more than that node's own entry.
     pub fn locate(&self, node: Node<'_>) -> Location {
-        let quotable = if node.value().kind().is_scalar() { node.entry_span() } else { node.mark() };
+        let mut quotable = if node.value().kind().is_scalar() { node.entry_span() } else { node.mark() };
+        quotable.end += u32::from(self.document.source.as_str()[quotable.end as usize..].starts_with(':'));
         self.document.source.locate(&self.origin, node.mark(), Some(quotable))
     }
 }

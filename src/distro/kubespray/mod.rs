@@ -103,7 +103,7 @@ pub fn declared(inventory: Arc<Inventory>, stamp: Option<&stamp::Stamp>, runtime
         declared.notices.clear();
     } else if declared.nodes.is_empty() {
         let directory = display_path(&inventory.directory);
-        declared.notices.push(format!("{directory}: no hosts can be read without running Ansible; `addonlint render kubespray` resolves a dynamic inventory"));
+        declared.notices.push(format!("{directory}: no inventory file declares a host; for a dynamic inventory, check the output of `addonlint render kubespray`"));
     }
     declared.source = Some(Box::new(source));
     declared

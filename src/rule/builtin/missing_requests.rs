@@ -66,8 +66,9 @@ fn check(cluster: &Cluster, of_init_containers: bool, found: &mut Vec<Found>) {
                     "the scheduler reserves nothing for it, yet scores it as {assumed}, so nodes are packed on wrong figures and it starves first"
                 ),
             };
-            let mut violation =
-                Violation::new(container.node, format!("no {} request", missing.join(" or "))).effect(effect);
+            let mut violation = Violation::new(container.node, format!("no {} request", missing.join(" or ")))
+                .effect(effect)
+                .help(format!("add {} under `resources.requests`", missing.join(" and ")));
             if let Some(null) = fields.iter().find_map(|field| pod.spec.find(field)) {
                 violation = violation.nearby(null, "kubectl drops a request that has no value");
             }

@@ -28,6 +28,11 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
+/// A spec may be committed apart from the groups of its workers.
+fn lacks_worker_groups(cluster: &Cluster) -> bool {
+    cluster.nodes.iter().all(|node| node.size.is_some() && node.is_control_plane())
+}
+
 fn check(cluster: &Cluster, found: &mut Vec<Found>) {
     for (index, manifest, placement) in cluster.placed() {
         let object = &manifest.object;
@@ -50,6 +55,9 @@ fn check(cluster: &Cluster, found: &mut Vec<Found>) {
         let (unless, ceiling) = match (waits_for_peer, cluster.may_have_other_nodes) {
             (true, _) => (" unless those pods are deployed some other way", Level::Warning),
             (_, true) => (" unless Karpenter has another NodePool for them", Level::Warning),
+            _ if manifest.prediction.is_some() && lacks_worker_groups(cluster) => {
+                (" unless there are more InstanceGroups than those checked", Level::Warning)
+            }
             _ => ("", Level::Error),
         };
         let violation = blame(object, cluster, &excluded, problem);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rhai::{Array, Dynamic};
 
 use crate::cluster::{Cluster, NodeGroup, Placement, Verdict};
-use crate::kube::Object;
+use crate::kube::{Object, looks_secret};
 use crate::yaml::{Kind, Node, NodeId};
 
 const REDACTED: &str = "<redacted>";
@@ -73,14 +73,18 @@ impl ObjectHandle {
 
     /// Of a Secret, only what identifies it can be read. Its annotations may hold a copy of it.
     fn is_secret(&self, node: Node<'_>) -> bool {
-        self.object.is_secret_kind() && {
-            let path = node.path_from(self.object.root());
-            let keys: Vec<&str> = path.0.iter().filter_map(|step| step.as_key()).collect();
-            match keys[..] {
-                ["metadata", "annotations", name] => name.contains("last-applied"),
-                ["metadata", ..] | ["apiVersion" | "kind" | "type" | "immutable"] => false,
-                _ => true,
-            }
+        let is_ordinary_workload = self.object.workload.is_some() && self.object.document.duplicates.is_empty();
+        if is_ordinary_workload || !self.object.holds_secrets() {
+            return false;
+        }
+        let path = node.path_from(self.object.root());
+        match path.0.iter().filter_map(|step| step.as_key()).collect::<Vec<_>>()[..] {
+            // A missing `---` leaves a Secret's data in the object that follows it.
+            ["data" | "stringData", ..] if self.object.id.kind != "ConfigMap" => true,
+            _ if !self.object.is_secret_kind() => looks_secret(node.text()),
+            ["metadata", "annotations", name] => name.contains("last-applied"),
+            ["metadata", ..] | ["apiVersion" | "kind" | "type" | "immutable"] => false,
+            _ => true,
         }
     }
 

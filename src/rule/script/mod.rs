@@ -4,17 +4,19 @@ mod api;
 mod engine;
 mod guards;
 mod handles;
+mod hook;
 mod report;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rhai::{AST, CallFnOptions, Dynamic, Engine, EvalAltResult, Scope};
+use rhai::{Dynamic, Engine, EvalAltResult, Scope};
 
 pub use self::api::describe;
 use self::engine::Call;
 use self::handles::{ClusterHandle, ObjectHandle};
+use self::hook::Hook;
 use super::{Found, Meta, Options, Rule, Tier, Violation};
 use crate::cluster::Cluster;
 use crate::error::{Error, InFile, Result};
@@ -54,10 +56,9 @@ pub struct Script {
     tier: Tier,
     options: Options,
     engine: Arc<Engine>,
-    ast: AST,
     constants: Arc<BTreeMap<String, Dynamic>>,
-    /// Which of [`HOOKS`] it defines.
-    hooks: [bool; 3],
+    /// Those of [`HOOKS`] that it defines.
+    hooks: [Option<Hook>; 3],
     needs_all_objects: bool,
 }
 
@@ -118,7 +119,8 @@ impl Script {
         if let Some(odd) = ast.iter_functions().find(|it| HOOKS.contains(&it.name) && it.params.len() != 1) {
             return Err(fail(format!("{} must take one argument", odd.name)));
         }
-        let hooks = HOOKS.map(|hook| ast.iter_functions().any(|function| function.name == hook));
+        let needs_top_level = text.contains("import") || text.contains("global");
+        let hooks = HOOKS.map(|name| Hook::of(engine, &ast, name, needs_top_level));
         let near_miss = ast
             .iter_functions()
             .filter(|it| !HOOKS.contains(&it.name))
@@ -132,7 +134,7 @@ impl Script {
             .filter(|(_, is_constant, _)| *is_constant)
             .map(|(name, _, value)| (name.to_owned(), value))
             .collect();
-        if !hooks.contains(&true) {
+        if hooks.iter().all(Option::is_none) {
             let is_meant_as_rule =
                 constants.contains_key("LEVEL") || ast.iter_functions().all(|it| it.name.starts_with("check"));
             return match near_miss {
@@ -149,13 +151,12 @@ impl Script {
             level: level.ok_or_else(|| fail("LEVEL must be \"error\", \"warning\", \"note\" or \"off\"".to_owned()))?,
             options: options.map_err(|_| fail("OPTIONS must be a map".to_owned()))?,
             docs: comment.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n"),
-            needs_all_objects: hooks[2] && (text.contains("objects") || text.contains("import")),
+            needs_all_objects: hooks[2].is_some() && (text.contains("objects") || text.contains("import")),
             engine: Arc::clone(engine),
             constants: Arc::new(constants),
             id,
             path,
             tier,
-            ast,
             hooks,
         }))
     }
@@ -172,18 +173,10 @@ impl Script {
         &self.path
     }
 
-    fn call(&self, hook: &str, argument: Dynamic, call: Call, subject: impl FnOnce() -> String) -> Result<Vec<Found>> {
+    fn call(&self, hook: &Hook, argument: Dynamic, call: Call, subject: impl FnOnce() -> String) -> Result<Vec<Found>> {
         let call = Call { constants: Some(Arc::clone(&self.constants)), ..call };
-        let (outcome, found) = call.run(|| {
-            self.engine.call_fn_with_options::<Dynamic>(
-                CallFnOptions::new(),
-                &mut Scope::new(),
-                &self.ast,
-                hook,
-                (argument,),
-            )
-        });
-        outcome.map(|_| found).map_err(|error| {
+        let (outcome, found) = call.run(|| hook.run(&self.engine, argument));
+        outcome.map(|()| found).map_err(|error| {
             script_error(&self.path, &error, &format!("the rule {} failed on {}", code(&self.id), subject()))
         })
     }
@@ -221,9 +214,8 @@ impl Rule for Script {
     }
 
     fn check_object(&self, object: &Arc<Object>, options: &Arc<Options>, found: &mut Vec<Violation>) -> Result<()> {
-        for (hook, _) in
-            HOOKS.iter().zip([self.hooks[0], self.hooks[1] && object.pod().is_some()]).filter(|(_, applies)| *applies)
-        {
+        let [on_object, on_workload, _] = &self.hooks;
+        for hook in on_object.iter().chain(on_workload.iter().filter(|_| object.pod().is_some())) {
             let handle = ObjectHandle { object: Arc::clone(object), member: None };
             let call = Call {
                 options: Some(Arc::clone(options)),
@@ -240,13 +232,13 @@ impl Rule for Script {
     }
 
     fn check_cluster(&self, cluster: &Arc<Cluster>, options: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
-        if self.hooks[2] {
+        if let [.., Some(on_cluster)] = &self.hooks {
             // Enough for a rule that looks at every pair of objects and nodes.
             let size = (cluster.manifests.len() + cluster.nodes.len()) as u64;
             let call = Call { options: Some(Arc::clone(options)), ..Call::new(size * (20 * size + 2000)) };
             let name =
                 || cluster.name.as_ref().map_or_else(|| "the cluster".to_owned(), |name| format!("the cluster {name}"));
-            found.extend(self.call(HOOKS[2], Dynamic::from(ClusterHandle(Arc::clone(cluster))), call, name)?);
+            found.extend(self.call(on_cluster, Dynamic::from(ClusterHandle(Arc::clone(cluster))), call, name)?);
         }
         Ok(())
     }

@@ -47,12 +47,21 @@ pub fn blame(object: &Object, cluster: &Cluster, exclusions: &[Exclusion<'_>], p
         Reason::Selector { key, value } => {
             at(FieldPath::parse("nodeSelector").key(key)).help(label_help(cluster, key, Some(value)))
         }
-        Reason::Affinity { key } => {
-            let help = key.as_ref().map_or_else(
-                || "change the affinity, or label the nodes".to_owned(),
-                |key| label_help(cluster, key, None),
-            );
-            at(FieldPath::parse("affinity.nodeAffinity").key(REQUIRED)).help(help)
+        Reason::Affinity { key: None } => {
+            at(FieldPath::parse("affinity.nodeAffinity").key(REQUIRED)).help("change the affinity, or label the nodes")
+        }
+        Reason::Affinity { key: Some(key) } => {
+            let terms = pod.spec.items_at(&["affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"]);
+            let expression = terms
+                .flat_map(|term| term.items_at(&["matchExpressions"]))
+                .find(|it| it.str_at(&["key"]) == Some(key))?;
+            let wanted =
+                expression.items_at(&["values"]).next().filter(|_| expression.str_at(&["operator"]) == Some("In"));
+            at(wanted.or(expression.get("key"))?.path_from(pod.spec)).help(label_help(
+                cluster,
+                key,
+                wanted.map(Node::text),
+            ))
         }
         Reason::Taint { key, value, effect } => {
             let toleration = match value.is_empty() {

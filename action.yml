@@ -1,0 +1,110 @@
+name: addonlint
+description: Lint the Kubernetes system addons that kops and kubespray render, and raise code-scanning alerts
+branding:
+  icon: check-circle
+  color: blue
+
+inputs:
+  paths:
+    description: Files and directories to check, one to a line. By default the working directory, or the render.
+    default: ""
+  config:
+    description: The config file. By default the nearest addonlint.toml.
+    default: ""
+  rules:
+    description: Directories of Rhai rules, one to a line.
+    default: ""
+  baseline:
+    description: A file of findings to accept.
+    default: ""
+  nodes:
+    description: The output of `kubectl get nodes -o yaml`.
+    default: ""
+  inventory:
+    description: A kubespray inventory.
+    default: ""
+  kubespray:
+    description: A kubespray checkout to render the inventory with first. Needs its Ansible, and runs the inventory's lookups.
+    default: ""
+  fail-on:
+    description: The lowest level that fails the step, out of error, warning, note and never.
+    default: error
+  upload:
+    description: Whether to upload the SARIF to code scanning, true or false.
+    default: "true"
+  category:
+    description: The code-scanning category. Give each cluster that is scanned apart its own.
+    default: ""
+  working-directory:
+    description: The directory that the other paths are relative to.
+    default: .
+  version:
+    description: The release to download. By default the action's own version.
+    default: ""
+  releases-url:
+    description: A mirror that serves `vVERSION/ARCHIVE` and its `.sha256`. By default the action's own repository.
+    default: ""
+  binary:
+    description: The path of an addonlint binary to use, instead of downloading one.
+    default: ""
+
+outputs:
+  sarif-file:
+    description: The path of the SARIF file. Empty if the scan could not be done.
+    value: ${{ steps.scan.outputs.sarif-file }}
+  errors:
+    description: The number of errors.
+    value: ${{ steps.scan.outputs.errors }}
+  warnings:
+    description: The number of warnings.
+    value: ${{ steps.scan.outputs.warnings }}
+  notes:
+    description: The number of notes.
+    value: ${{ steps.scan.outputs.notes }}
+  exit-code:
+    description: 0 for clean, 1 for findings, 2 if the scan could not be done.
+    value: ${{ steps.scan.outputs.exit-code }}
+
+runs:
+  using: composite
+  steps:
+    - id: install
+      name: Get addonlint
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh"
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_RELEASES_URL: ${{ inputs.releases-url }}
+        INPUT_VERSION: ${{ inputs.version }}
+
+    - id: scan
+      name: Check
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/scan.sh"
+      env:
+        ADDONLINT: ${{ steps.install.outputs.binary }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_INVENTORY: ${{ inputs.inventory }}
+        INPUT_KUBESPRAY: ${{ inputs.kubespray }}
+        INPUT_NODES: ${{ inputs.nodes }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_RULES: ${{ inputs.rules }}
+        INPUT_UPLOAD: ${{ inputs.upload }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+
+    - name: Upload to code scanning
+      if: inputs.upload == 'true' && steps.scan.outputs.sarif-file != ''
+      uses: github/codeql-action/upload-sarif@8aad20d150bbac5944a9f9d289da16a4b0d87c1e # v4.36.2
+      with:
+        sarif_file: ${{ steps.scan.outputs.sarif-file }}
+        checkout_path: ${{ steps.scan.outputs.repository-root }}
+        category: ${{ inputs.category }}
+
+    - name: Fail on findings
+      shell: bash
+      run: exit "$STATUS"
+      env:
+        STATUS: ${{ steps.scan.outputs.exit-code }}

@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Runs one scan, and hands its reports to the runner. The exit status becomes an output, so that
+# the upload can come before the failure.
+set -euo pipefail
+
+# Ends the script. A scan that is incomplete would close real alerts, so it has no SARIF to upload.
+give_up() {
+  echo "::error title=addonlint::$1"
+  echo "exit-code=2" >>"$GITHUB_OUTPUT"
+  exit 0
+}
+
+# Adds an argument for each line of the value, after the prefix.
+add() {
+  while IFS= read -r line; do
+    line=${line%$'\r'}
+    if [[ -n $line ]]; then arguments+=("$1$line"); fi
+  done <<<"$2"
+}
+
+# Runs addonlint while the runner ignores workflow commands, and sets `status`.
+lint() {
+  local token
+  token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+  echo "::stop-commands::$token"
+  status=0
+  "$ADDONLINT" "$@" </dev/null 2>&1 || status=$?
+  echo "::$token::"
+}
+
+[[ $INPUT_UPLOAD =~ ^(true|false)$ ]] || give_up "The input 'upload' must be true or false."
+cd -- "$INPUT_WORKING_DIRECTORY" || give_up "The input 'working-directory' names no directory."
+reports=$(mktemp -d "$RUNNER_TEMP/addonlint.XXXXXX")
+
+# Alerts are tracked by path, so the render has the same one in every run.
+render=""
+if [[ -n $INPUT_KUBESPRAY ]]; then
+  [[ -n $INPUT_INVENTORY ]] || give_up "The input 'kubespray' needs the input 'inventory'."
+  render=addonlint-rendered
+  lint render kubespray "--kubespray=$INPUT_KUBESPRAY" "--inventory=$INPUT_INVENTORY" "--output=$render"
+  ((status == 0)) || give_up "The inventory could not be rendered. The log says why."
+fi
+
+arguments=("--fail-on=$INPUT_FAIL_ON")
+for format in sarif github markdown counts; do
+  arguments+=("--report=$format=$reports/addonlint.$format")
+done
+add --config= "$INPUT_CONFIG"
+add --rules= "$INPUT_RULES"
+add --baseline= "$INPUT_BASELINE"
+add --nodes= "$INPUT_NODES"
+add --inventory= "$INPUT_INVENTORY"
+arguments+=(--)
+add "" "$INPUT_PATHS"
+add "" "$render"
+lint check "${arguments[@]}"
+
+if [[ -f $reports/addonlint.markdown ]]; then cat "$reports/addonlint.markdown" >>"$GITHUB_STEP_SUMMARY"; fi
+((status <= 1)) || give_up "The scan could not be done, so nothing is uploaded. The log says why."
+cat "$reports/addonlint.github"
+{
+  cat "$reports/addonlint.counts"
+  echo "exit-code=$status"
+  echo "sarif-file=$reports/addonlint.sarif"
+  echo "repository-root=$(git rev-parse --show-toplevel 2>/dev/null || echo "$GITHUB_WORKSPACE")"
+} >>"$GITHUB_OUTPUT"

@@ -1,0 +1,246 @@
+//! The real `action.yml` under act, and the SARIF under Microsoft's validator. Both run in a
+//! network namespace with no route out.
+
+use std::os::unix::fs::symlink;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{PROGRAM, Run, Sandbox, items, project, run_in, text, tool};
+
+/// Stands in for upload-sarif, and keeps what it was given.
+const UPLOADER: &str = r#"
+inputs: {sarif_file: {}, checkout_path: {}, category: {}}
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: cp "$FILE" "$RECORDS/uploaded.sarif" && printf %s "$CATEGORY" > "$RECORDS/category"
+      env: {FILE: "${{ inputs.sarif_file }}", CATEGORY: "${{ inputs.category }}"}
+"#;
+
+const ACT: &str = r#"
+if [ -d releases ]; then
+  python3 -m http.server --bind 127.0.0.1 --directory releases 8080 2>/dev/null &
+  trap "kill $!" EXIT
+  curl --silent --retry 30 --retry-connrefused --retry-delay 1 --output /dev/null http://127.0.0.1:8080
+fi
+cd repository
+HOME=$RECORDS/home ACT_DISABLE_VERSION_CHECK=1 DOCKER_HOST=unix://$RECORDS/none.sock act push --json \
+  --platform ubuntu-latest=-self-hosted --no-cache-server --action-offline-mode --container-daemon-socket - \
+  --secret GITHUB_TOKEN=none --env RECORDS="$RECORDS" --local-repository "github/codeql-action@$PIN=$RECORDS/uploader"
+"#;
+
+fn offline(sandbox: &Sandbox, script: &str) -> Command {
+    let mut command = Command::new("unshare");
+    command.args(if rustix::process::getuid().is_root() { &["--net"][..] } else { &["--net", "--map-root-user"] });
+    command.args(["sh", "-ec", &format!("ip link set lo up\n{script}")]).current_dir(sandbox.path());
+    command
+}
+
+struct Job(Sandbox);
+
+impl Job {
+    fn on(fixture: &str, directory: &str) -> Self {
+        let sandbox = Sandbox::new();
+        sandbox
+            .copy(&project().join("fixtures").join(fixture), &format!("repository/{directory}"))
+            .copy(&project().join("action"), "repository/.addonlint/action");
+        for file in ["action.yml", "Cargo.toml"] {
+            sandbox.write(format!("repository/.addonlint/{file}"), std::fs::read(project().join(file)).unwrap());
+        }
+        sandbox.write("uploader/upload-sarif/action.yml", UPLOADER);
+        tool("git", sandbox.path(), ["init", "--quiet", "repository"]).exits(0);
+        Self(sandbox)
+    }
+
+    fn run(&self, inputs: Value) -> Run {
+        let record = json!({"if": "always()", "run": "printenv OUTPUTS > \"$RECORDS/outputs\"", "env": {"OUTPUTS": "${{ toJSON(steps.lint.outputs) }}"}});
+        let steps =
+            json!([{"uses": "actions/checkout@v5"}, {"id": "lint", "uses": "./.addonlint", "with": inputs}, record]);
+        self.0.write(
+            "repository/.github/workflows/test.yml",
+            json!({"on": "push", "jobs": {"lint": {"runs-on": "ubuntu-latest", "steps": steps}}}).to_string(),
+        );
+        let action = self.0.read("repository/.addonlint/action.yml");
+        let pin = &action.split_once("upload-sarif@").unwrap().1[..40];
+        let path = format!("{}/bin:{}", self.0.path().display(), std::env::var("PATH").unwrap());
+        Run::of(offline(&self.0, ACT).env("RECORDS", self.0.path()).env("PIN", pin).env("PATH", path), b"")
+    }
+
+    fn output(&self, name: &str) -> String {
+        text(&serde_json::from_str::<Value>(&self.0.read("outputs")).unwrap()[name]).to_owned()
+    }
+
+    /// The file of each result that was uploaded, if there was an upload.
+    fn uploaded(&self) -> Option<Vec<String>> {
+        let log: Value = serde_json::from_slice(&std::fs::read(self.0.path().join("uploaded.sarif")).ok()?).unwrap();
+        Some(
+            items(&log["runs"][0]["results"])
+                .iter()
+                .map(|it| text(&it["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).to_owned())
+                .collect(),
+        )
+    }
+
+    /// Serves a release of the built program, and returns the path of its checksum.
+    fn release(&self) -> String {
+        let archive = format!(
+            "releases/v{}/addonlint-{}-unknown-linux-musl.tar.gz",
+            env!("CARGO_PKG_VERSION"),
+            std::env::consts::ARCH
+        );
+        symlink(PROGRAM, self.0.write(&archive, "").path().join("addonlint")).unwrap();
+        tool(
+            "sh",
+            self.0.path(),
+            ["-ec", &format!("tar -ch addonlint | gzip -1 > {archive}; sha256sum {archive} > {archive}.sha256")],
+        )
+        .exits(0);
+        archive + ".sha256"
+    }
+}
+
+fn annotations(run: &Run) -> Vec<(String, String)> {
+    let events = run.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    events
+        .filter(|it| it["kvPairs"]["file"].is_string())
+        .map(|it| (text(&it["command"]).to_owned(), text(&it["kvPairs"]["file"]).to_owned()))
+        .collect()
+}
+
+#[test]
+#[ignore = "needs act"]
+fn a_clean_scan_is_uploaded() {
+    let job = Job::on("kops/clean", "");
+    job.run(json!({"binary": PROGRAM, "category": "prod"})).exits(0);
+    assert_eq!(
+        (job.uploaded(), job.0.read("category"), job.output("exit-code")),
+        (Some(Vec::new()), "prod".into(), "0".into())
+    );
+}
+
+#[test]
+#[ignore = "needs act"]
+fn findings_are_uploaded_before_the_job_fails() {
+    let job = Job::on("kops/faulty", "clusters/a");
+    job.run(json!({"binary": PROGRAM, "working-directory": "clusters"})).exits(1);
+    assert_eq!(job.uploaded().unwrap(), ["clusters/a/cluster.yaml"; 4]);
+    assert_eq!(["errors", "warnings", "notes", "exit-code"].map(|name| job.output(name)), ["3", "1", "0", "1"]);
+}
+
+#[test]
+#[ignore = "needs act"]
+fn an_incomplete_scan_is_never_uploaded() {
+    for (file, inputs) in [
+        ("addonlint.toml", json!({"binary": PROGRAM})),
+        ("other.toml", json!({"binary": PROGRAM, "paths": ".\nabsent", "fail-on": "never"})),
+    ] {
+        let job = Job::on("kops/clean", "");
+        job.0.write(format!("repository/{file}"), "exlude = []");
+        job.run(inputs).exits(1).says("nothing is uploaded");
+        assert_eq!(
+            (job.uploaded(), job.output("exit-code"), job.output("sarif-file")),
+            (None, "2".into(), String::new())
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs act"]
+fn without_upload_there_are_still_annotations_a_summary_and_a_status() {
+    let job = Job::on("kops/faulty", "");
+    let run = job.run(json!({"binary": PROGRAM, "upload": false})).exits(1).says("Where the addons run");
+    assert_eq!(
+        annotations(&run),
+        ["error", "error", "error", "warning"].map(|level| (level.to_owned(), "cluster.yaml".to_owned()))
+    );
+    assert_eq!(job.uploaded(), None);
+}
+
+#[test]
+#[ignore = "needs act"]
+fn a_path_is_never_shell_code() {
+    let directory = "-a b $(touch $RECORDS.ran);'\"*";
+    let job = Job::on("kops/faulty", directory);
+    job.run(json!({"binary": PROGRAM, "paths": directory, "fail-on": "never"})).exits(0);
+    assert_eq!(job.uploaded().unwrap()[0], "-a%20b%20%24%28touch%20%24RECORDS.ran%29%3B%27%22%2A/cluster.yaml");
+}
+
+#[test]
+#[ignore = "needs act and ansible"]
+fn it_can_render_first() {
+    let job = Job::on("miniature-kubespray", "kubespray");
+    job.0
+        .write("repository/prod/hosts.ini", "[kube_control_plane]\ncp1\n[kube_node]\nw1\n")
+        .write("repository/prod/group_vars/all.yml", "dns_memory_requests: \"{{ 7 * 10 }}MB\"\n");
+    job.run(json!({"binary": PROGRAM, "kubespray": "kubespray", "inventory": "prod"})).exits(1);
+    assert_eq!(job.uploaded().unwrap(), ["prod/group_vars/all.yml"]);
+}
+
+#[test]
+#[ignore = "needs act"]
+fn a_download_is_used_only_with_the_right_checksum() {
+    let (job, inputs) = (Job::on("kops/clean", ""), json!({"releases-url": "http://127.0.0.1:8080"}));
+    let checksum = job.release();
+    let right = job.0.read(&checksum);
+    job.0.write(&checksum, "0".repeat(64));
+    job.run(inputs.clone()).exits(1).says("is wrong");
+    std::fs::remove_file(job.0.path().join(&checksum)).unwrap();
+    job.run(inputs.clone()).exits(1).says("has no checksum");
+    assert_eq!(job.uploaded(), None);
+    job.0.write(&checksum, right);
+    job.run(inputs).exits(0);
+    assert_eq!(job.uploaded(), Some(Vec::new()));
+}
+
+/// A stand-in for cargo keeps this quick. `.ci/run` tries the real `cargo install`.
+#[test]
+#[ignore = "needs act"]
+fn with_no_release_it_builds_its_own_version_only() {
+    let job = Job::on("kops/clean", "");
+    job.0.write("releases/empty", "").write_program(
+        "bin/cargo",
+        &format!("test -f \"$4/Cargo.toml\" && mkdir \"$6/bin\" && ln -s {PROGRAM} \"$6/bin\""),
+    );
+    job.run(json!({"releases-url": "http://127.0.0.1:8080", "version": "9.9.9"}))
+        .exits(1)
+        .says("There is no release 9.9.9");
+    for inputs in [json!({"releases-url": "http://127.0.0.1:8080"}), json!({})] {
+        job.run(inputs).exits(0).says("built from the action's source");
+    }
+}
+
+#[test]
+#[ignore = "needs Sarif.Multitool"]
+fn sarif_passes_microsofts_validator_with_the_github_rules() {
+    let github = [
+        "1001.ProvideRequiredLocationProperties",
+        "1002.InlineThreadFlowLocations",
+        "1003.ProvideRequiredRegionProperties",
+        "1005.LocationsMustBeRelativeUrisOrFilePaths",
+        "1006.ProvideCheckoutPath",
+        "1007.ProvideFullyFormattedMessageStrings",
+    ];
+    let levels = github
+        .map(|rule| (format!("GH{rule}"), "Error"))
+        .into_iter()
+        .chain([("SARIF2006.UrisShouldBeReachable".to_owned(), "Disabled")]);
+    let rules: String = levels
+        .map(|(rule, level)| {
+            format!("<Properties Key=\"{rule}.Options\"><Property Key=\"RuleEnabled\" Value=\"{level}\"/></Properties>")
+        })
+        .collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("rules.xml", format!("<Properties>{rules}</Properties>"));
+    // It exits 0 whatever it finds.
+    let complaints = |log: &str| {
+        sandbox.write("scan.sarif", log);
+        Run::of(&mut offline(&sandbox, "Sarif.Multitool validate scan.sarif --rule-kind 'Sarif;Ghas' -c rules.xml -o report.json --log ForceOverwrite"), b"").exits(0);
+        serde_json::from_str::<Value>(sandbox.read("report.json").trim_start_matches('\u{feff}')).unwrap()["runs"][0]["results"].take()
+    };
+    let [clean, faulty] = ["fixtures/kops/clean", "fixtures/kops fixtures/kubespray fixtures/rules"]
+        .map(|paths| run_in(project(), &format!("check --format sarif {paths}")).stdout);
+    assert_eq!([complaints(&clean), complaints(&faulty)], [json!([]), json!([])]);
+    assert_ne!(complaints(&faulty.replace("\"ruleIndex\":", "\"ruleIndex\":99")), json!([]));
+}

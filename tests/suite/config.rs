@@ -1,0 +1,110 @@
+//! The config file, exemptions, baselines and `init`.
+
+use crate::sources::VARIABLES;
+use crate::support::{Sandbox, addon, contents};
+
+#[test]
+fn what_users_stored_in_format_1_still_opens() {
+    let sandbox = Sandbox::with("format-1");
+    sandbox
+        .run("check --fail-on note")
+        .exits(0)
+        .says("2 exempted, 5 in the baseline")
+        .never_says("unused")
+        .never_says("no longer match");
+    sandbox.run("test").exits(0).says("1 passed");
+}
+
+#[test]
+fn a_mistake_in_the_config_names_its_line() {
+    let cases = [
+        ("\nexlude = []", ":2:1: unknown key `exlude`; did you mean `exclude`?"),
+        (
+            "[rules]\nmising-requests = 'off'",
+            ":2:1: there is no rule `mising-requests`; did you mean `missing-requests`?",
+        ),
+        ("[rules]\nmissing-requests = 'fatal'", ":2:20: `fatal` is no level"),
+        ("[rules.unpinned-image]\ndigests = true", ":2:1: unpinned-image has no option `digests`"),
+        ("[[exempt]]\nrule = 'missing-requests'", ":1:1: missing field `reason`"),
+        ("[[policy]]\naddon = 'coredns'\nmin_requests = { cpu = 'lots' }", ":3:24: `lots` is not a positive quantity"),
+        ("version = 2\nnew_key = 1", ":1:11: this addonlint reads format 1 only"),
+    ];
+    for (config, error) in cases {
+        Sandbox::with("kops/clean")
+            .write("addonlint.toml", config)
+            .run("check")
+            .exits(2)
+            .says(&format!("addonlint.toml{error}"));
+    }
+}
+
+#[test]
+fn paths_are_relative_to_the_config_which_is_found_from_below() {
+    let sandbox = Sandbox::with("kubespray/faulty");
+    sandbox.write("addonlint.toml", "exclude = ['rendered/nodelocal*']\n[rules]\ninvalid-resources = 'note'");
+    crate::support::run_in(&sandbox.path().join("rendered"), "check -v")
+        .exits(0)
+        .says("excluded by the config")
+        .says("note[invalid-resources]");
+}
+
+#[test]
+fn exemptions_are_counted_and_stale_ones_reported() {
+    let sandbox = Sandbox::with("kubespray/faulty");
+    let exemptions = ["workload = 'core*'", "rule = 'uncovered-nodes'\nexpires = 2020-01-01", "container = 'absent'"];
+    sandbox.write("addonlint.toml", exemptions.map(|keys| format!("[[exempt]]\nreason = 'known'\n{keys}\n")).concat());
+    sandbox
+        .run("check")
+        .exits(1)
+        .says("1 error, 1 warning, 2 exempted")
+        .says("addonlint.toml:5:10: this exemption expired on 2020-01-01")
+        .says("addonlint.toml:9:10: this exemption is unused");
+    sandbox.run("check --format sarif").never_says("`70MB` is not");
+}
+
+#[test]
+fn an_inline_comment_in_the_source_needs_a_reason() {
+    let with = |comment: &str| {
+        Sandbox::with("kubespray/faulty")
+            .replace(VARIABLES, "70MB", &format!("70MB {comment}"))
+            .run("check --only invalid-resources")
+    };
+    with("# addonlint: ignore[invalid-resources] patched later").exits(0).says("1 exempted");
+    with("# addonlint: ignore[invalid-resources]").exits(1).says("this comment ignores nothing");
+}
+
+#[test]
+fn a_baseline_survives_moves_and_hides_no_new_fault() {
+    let sandbox = Sandbox::new();
+    let lacks_memory = addon("DaemonSet", "agent", "", "resources: {requests: {cpu: 1}}");
+    sandbox.write("out/a.yaml", &lacks_memory).run("check --write-baseline known.json").exits(0);
+    std::fs::remove_file(sandbox.path().join("out/a.yaml")).unwrap();
+    let check = |manifests: String| sandbox.write("elsewhere/b.yaml", manifests).run("check --baseline known.json");
+    check(format!("\n\n# moved\n{lacks_memory}")).exits(0).says("1 in the baseline");
+    check(addon("DaemonSet", "agent", "", "")).exits(1).says("no cpu or memory request");
+    check(lacks_memory.clone() + &lacks_memory.replace("agent", "other")).exits(1).says("1 error, 1 in the baseline");
+    check(lacks_memory.replace("cpu: 1", "cpu: 1, memory: 1Gi"))
+        .exits(0)
+        .says("no longer match: missing-requests on DaemonSet/kube-system/agent");
+}
+
+#[test]
+fn no_report_or_baseline_overwrites_an_input() {
+    let sandbox = Sandbox::with("kops/faulty");
+    let before = contents(sandbox.path());
+    for flag in ["--output ", "--report json=", "--write-baseline "] {
+        sandbox.run(&format!("check {flag}cluster.yaml")).exits(2);
+    }
+    assert_eq!(contents(sandbox.path()), before);
+}
+
+#[test]
+fn init_writes_a_working_config_and_overwrites_nothing() {
+    let sandbox = Sandbox::with("kops/clean");
+    sandbox.run("init --action example/addonlint@v1").exits(0).says("demo.example.com");
+    assert!(sandbox.read(".github/workflows/addonlint.yml").contains("uses: example/addonlint@v1"));
+    sandbox.run("check").exits(0);
+    let before = contents(sandbox.append("addonlint.toml", "# mine\n").path());
+    sandbox.run("init").exits(0).says("kept");
+    assert_eq!(contents(sandbox.path()), before);
+}

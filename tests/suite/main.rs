@@ -1,0 +1,22 @@
+//! Tests of the built program, as users run it. One binary, since linking is most of the cost.
+//!
+//! A test that needs `../shared` or an outside program is `#[ignore]`d. `.ci/run` runs those too.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, clippy::print_stderr)]
+
+mod action;
+mod clusters;
+mod config;
+mod control_plane;
+mod differential;
+mod docs;
+mod fix;
+mod input;
+mod layers;
+mod output;
+mod render;
+mod rules;
+mod scripts;
+mod shared;
+mod sources;
+mod support;

@@ -1,0 +1,100 @@
+//! Users' Rhai rules: loading, testing, and the guards against mistakes.
+
+use crate::support::{REQUESTS, Run, Sandbox, addon, node, run_capped};
+
+fn with_script(script: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("a.yaml", addon("DaemonSet", "agent", "", REQUESTS))
+        .write("rules/mine.rhai", script)
+        .write("outside.rhai", "fn f() { 1 }");
+    sandbox
+}
+
+fn run_body(body: &str) -> Run {
+    run_capped(with_script(&format!("fn check_workload(w) {{\n{body}\n}}")).path(), "check --rules rules")
+}
+
+macro_rules! runaways {
+    ($($name:ident: $body:literal,)*) => {$(
+        #[test]
+        fn $name() {
+            run_body($body).exits(2).says("rules/mine.rhai:2").says("the rule `mine` failed on DaemonSet/kube-system/agent");
+        }
+    )*};
+}
+
+runaways! {
+    an_endless_loop_is_stopped: "loop { try { loop {} } catch {} }",
+    deep_recursion_is_stopped: "check_workload(w);",
+    a_growing_string_is_stopped: "let s = \"x\"; loop { s += s; }",
+    a_doubling_array_is_stopped: "let a = [1]; loop { a += a; }",
+    a_growing_array_is_stopped: "let a = []; loop { a.push(1); }",
+    a_nesting_array_is_stopped: "let a = []; loop { a = [a]; }",
+    a_nesting_map_is_stopped: "let a = #{}; loop { a = #{ a: a }; }",
+    a_growing_replace_is_stopped: "let s = \"x\"; s.pad(100000, 'x'); s.replace(\"x\", s);",
+    a_huge_pad_is_stopped: "let a = []; a.pad(10000000000, 0);",
+    sleep_is_refused: "sleep(100);",
+    an_outside_import_is_refused: "import \"../outside\" as outside;",
+    the_clock_is_out_of_reach: "timestamp();",
+}
+
+#[test]
+fn constants_reach_functions_and_closures() {
+    let script = "const A = [1]; const B = 2; fn sum() { A[0] + global::B }\nfn check_workload(w) { let n = sum(); w = w.containers; w.map(|c| report(c, `${n + A[0]} in all`)); return; throw; }";
+    with_script(script).run("check --rules rules").exits(0).says("container main: 4 in all");
+}
+
+#[test]
+fn print_goes_to_standard_error() {
+    let run = run_body("print(\"hello\"); debug(w.name);").exits(0);
+    assert!(run.stderr.contains("hello") && !run.stdout.contains("hello"));
+}
+
+#[test]
+fn a_script_that_cannot_work_is_refused() {
+    let cases = [
+        ("fn check_workload(w) {\n let = 1; }", "mine.rhai:2:6"),
+        ("fn check_workloads(w) {}", "did you mean `check_workload`?"),
+        ("const LEVEL = \"fatal\"; fn check_object(o) {}", "LEVEL must be"),
+    ];
+    for (script, error) in cases {
+        with_script(script).run("check --rules rules").exits(2).says(error);
+    }
+}
+
+#[test]
+fn a_correct_rule_finishes_on_a_large_cluster() {
+    let sandbox = with_script(
+        "fn check_cluster(c) { let pairs = 0; for w in c.addons { for n in w.nodes { if n.label(\"pool\") == \"a\" { pairs += 1; } } } report(c, `${pairs} pairs`); }",
+    );
+    sandbox.write("nodes.yaml", (0..2000).map(|n| node(&format!("n{n}"), "pool: a", "")).collect::<String>());
+    sandbox.write("a.yaml", (0..50).map(|n| addon("DaemonSet", &format!("a{n}"), "", REQUESTS)).collect::<String>());
+    sandbox.run("check --rules rules").exits(0).says("100000 pairs");
+}
+
+#[test]
+fn a_scaffold_passes_and_the_runner_tells_missed_from_spurious() {
+    let sandbox = Sandbox::new();
+    sandbox.run("new-rule mirror").exits(0);
+    sandbox.run("test").exits(0).says("1 passed");
+    sandbox.run("new-rule mirror").exits(2);
+    sandbox.replace("rules/mirror.rhai", "if c.image", "if !c.image");
+    sandbox
+        .run("test")
+        .exits(1)
+        .says("missed    rules/mirror.test.yaml:12")
+        .says("spurious  rules/mirror.test.yaml:10");
+    with_script("fn check_object(o) {}").run("test").exits(2).says("no test case");
+}
+
+#[test]
+fn inspect_prints_what_a_rule_sees() {
+    let seen = Sandbox::with("kubespray/clean").run("inspect").exits(0).json();
+    let coredns =
+        crate::support::items(&seen["clusters"][0]["objects"]).iter().find(|it| it["addon"] == "coredns").unwrap();
+    assert_eq!(
+        (&coredns["nodes"], &coredns["containers"][0]["resources"]["requests"]["memory"]),
+        (&serde_json::json!(["infra1", "infra2"]), &"90Mi".into())
+    );
+}
