@@ -50,7 +50,9 @@ impl Job {
             sandbox.write(format!("repository/.addonlint/{file}"), std::fs::read(project().join(file)).unwrap());
         }
         sandbox.write("uploader/upload-sarif/action.yml", UPLOADER);
-        tool("git", sandbox.path(), ["init", "--quiet", "repository"]).exits(0);
+        let commit =
+            "git init -q; git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m empty";
+        tool("sh", &sandbox.path().join("repository"), ["-ec", commit]).exits(0);
         Self(sandbox)
     }
 

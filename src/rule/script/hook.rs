@@ -15,7 +15,7 @@ impl Hook {
     pub fn of(engine: &Engine, script: &AST, name: &str, needs_top_level: bool) -> Option<Self> {
         let function = script.iter_functions().find(|function| function.name == name)?;
         let mut body = Vec::new();
-        script.clone_functions_only_filtered(|_, _, _, own, _| own == name).walk(&mut |path| {
+        script.clone_functions_only().retain_functions(|_, _, own, _| own == name).walk(&mut |path| {
             if let [ASTNode::Stmt(statement)] = path {
                 body.push((*statement).clone());
             }
