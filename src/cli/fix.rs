@@ -17,7 +17,7 @@ const MOST_PASSES: usize = 5;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    inputs: Inputs,
+    pub inputs: Inputs,
     /// Print the edits and write nothing
     #[arg(long)]
     diff: bool,

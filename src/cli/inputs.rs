@@ -46,7 +46,7 @@ pub struct Inputs {
     all_workloads: bool,
     /// Threads [default: one for each core]
     #[arg(long, short, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
     /// Say which files were read, and which were skipped and why
     #[arg(long, short)]
     verbose: bool,
@@ -66,13 +66,7 @@ impl Inputs {
         let update = |done, total| progress.update(done, total);
         scan::scan(
             settings,
-            &Request {
-                paths: &self.paths,
-                jobs: self.jobs,
-                no_reuse: self.no_reuse,
-                progress: Some(&update),
-                ..request
-            },
+            &Request { paths: &self.paths, no_reuse: self.no_reuse, progress: Some(&update), ..request },
         )
     }
 

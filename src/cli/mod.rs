@@ -11,12 +11,18 @@ mod render;
 mod test;
 mod views;
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output;
+
+/// Room for a script to nest values until its budget stops it. Only what is used is committed.
+const STACK_BYTES: usize = 64 << 20;
+const MOST_THREADS: usize = 256;
 
 /// Lints the Kubernetes system addons that kops and kubespray render, before rollout
 #[derive(Parser)]
@@ -70,11 +76,31 @@ enum Status {
 
 /// Runs the command in the process's arguments, and returns the exit status.
 pub fn run() -> ExitCode {
-    let status = dispatch(Cli::parse().command).unwrap_or_else(|error| {
+    let command = Cli::parse().command;
+    let status = threads(command.jobs()).and_then(|pool| pool.install(|| dispatch(command))).unwrap_or_else(|error| {
         console::error(&error);
         Status::Failed
     });
     ExitCode::from(status as u8)
+}
+
+impl Command {
+    fn jobs(&self) -> Option<NonZeroUsize> {
+        match self {
+            Self::Check(check::Args { inputs, .. })
+            | Self::Placement(views::Args { inputs, .. })
+            | Self::Capacity(views::Args { inputs, .. })
+            | Self::Fix(fix::Args { inputs, .. })
+            | Self::Inspect(inputs) => inputs.jobs,
+            _ => NonZeroUsize::new(1),
+        }
+    }
+}
+
+fn threads(jobs: Option<NonZeroUsize>) -> Result<ThreadPool> {
+    let pool = |threads| ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    let pool = pool(jobs.map_or(0, NonZeroUsize::get).min(MOST_THREADS)).or_else(|_| pool(1));
+    pool.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))
 }
 
 fn dispatch(command: Command) -> Result<Status> {

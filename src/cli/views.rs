@@ -16,7 +16,7 @@ use crate::scan::Request;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    inputs: Inputs,
+    pub inputs: Inputs,
     /// How to print it
     #[arg(long, value_enum, default_value_t = ViewFormat::Text)]
     format: ViewFormat,

@@ -15,10 +15,15 @@ pub use node::{Knowledge, Label, NodeGroup, Size, Spot};
 pub use placement::{Placement, Reason, Verdict};
 pub use view::{ClusterView, Column, Row};
 
+use rayon::prelude::*;
+
 use crate::finding::{Remedy, Wording};
 use crate::kube::{Object, Quantity};
 use crate::source::{Location, Origin};
 use crate::yaml::FieldPath;
+
+/// With fewer manifests than this, a cluster stays on one thread.
+pub const WORTH_A_THREAD: usize = 100;
 
 /// An object, and where it came from.
 #[derive(Clone, Debug)]
@@ -92,7 +97,8 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn place_addons(&mut self) {
-        self.placements = self.manifests.iter().map(|manifest| placement::place(manifest, self)).collect();
+        let manifests = self.manifests.par_iter().with_min_len(WORTH_A_THREAD);
+        self.placements = manifests.map(|manifest| placement::place(manifest, self)).collect();
     }
 
     pub fn placed(&self) -> impl Iterator<Item = (usize, &Manifest, &Placement)> {

@@ -223,7 +223,8 @@ fn claims_in(text: &str, file_name: &str) -> Vec<Claim> {
     let mut claims = Vec::new();
     let chunks = if names_a_source(text) { yaml::chunks(text) } else { Vec::new() };
     for chunk in chunks.into_iter().filter(|chunk| names_a_source(&text[chunk.range.clone()])) {
-        let Ok(document) = yaml::parse(&text[chunk.range], chunk.dialect) else { continue };
+        let (whole, parse) = (&text[chunk.range], |source| yaml::parse(source, chunk.dialect));
+        let Ok(document) = parse(without_body(whole)).or_else(|_| parse(whole)) else { continue };
         let root = document.root();
         for claim in root.items_at(&["items"]).chain([root]).filter_map(|object| claim_of(object, file_name)) {
             if claims.last() != Some(&claim) {
@@ -232,6 +233,13 @@ fn claims_in(text: &str, file_name: &str) -> Vec<Claim> {
         }
     }
     claims
+}
+
+/// Cuts off a `spec` and a `status` that are all the rest of a document. No claim depends on them.
+fn without_body(document: &str) -> &str {
+    let Some(at) = memmem::find(document.as_bytes(), b"\nspec:") else { return document };
+    let is_body = |line: &str| line.is_empty() || line.starts_with([' ', '#']) || line.starts_with("status:");
+    if document[at + 1..].lines().skip(1).all(is_body) { &document[..at] } else { document }
 }
 
 fn claim_of(object: Node<'_>, file_name: &str) -> Option<Claim> {

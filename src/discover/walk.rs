@@ -103,7 +103,7 @@ pub fn walk(paths: &[PathBuf], exclude: &Globs, discovery: &mut Discovery) -> Ve
         links.sort();
         links.iter().for_each(|link| walker.link(link));
     }
-    walker.inputs.sort_by(|a, b| a.path().cmp(b.path()));
+    walker.inputs.sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
     walker.inputs
 }
 

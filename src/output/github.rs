@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::safe::RepositoryPaths;
+use super::repository::RepositoryPaths;
 use super::{Locate, message_with_snippet, summary_line};
 use crate::finding::Level;
 use crate::report::Report;
@@ -21,12 +21,12 @@ fn property(text: &str) -> String {
 }
 
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
-    let mut paths = RepositoryPaths::default();
+    let paths = RepositoryPaths::new(report);
     let mut left_out = Vec::new();
     for (level, command) in Level::REPORTED.into_iter().zip(["error", "warning", "notice"]) {
         for finding in report.findings.iter().filter(|finding| finding.level == level).take(MOST_PER_LEVEL) {
             let (at, _) = locate.places(finding);
-            let (file, line, column) = (property(&paths.text(&at.origin)), at.line(), at.column());
+            let (file, line, column) = (property(&paths.text(at)), at.line(), at.column());
             let (title, message) =
                 (property(&finding.rule), data(&shorten(&message_with_snippet(finding), LONGEST_MESSAGE)));
             writeln!(

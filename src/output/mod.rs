@@ -6,6 +6,7 @@ mod gitlab;
 mod json;
 mod markdown;
 pub mod placement;
+mod repository;
 pub mod rules;
 mod safe;
 mod sarif;
@@ -14,6 +15,7 @@ mod text;
 use std::collections::HashMap;
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 pub use safe::write_json;
 pub use text::{summary_line, write_error, write_notice};
 
@@ -99,5 +101,6 @@ fn fingerprints(report: &Report) -> Vec<String> {
         let count = seen.entry(fingerprint.clone()).and_modify(|count| *count += 1).or_insert(1);
         if *count == 1 { fingerprint } else { format!("{fingerprint}-{count}") }
     };
-    report.findings.iter().map(|finding| finding.identity().fingerprint()).map(number).collect()
+    let plain: Vec<String> = report.findings.par_iter().map(|finding| finding.identity().fingerprint()).collect();
+    plain.into_iter().map(number).collect()
 }

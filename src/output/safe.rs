@@ -1,14 +1,10 @@
 //! Escaping, so that text from a manifest stays text.
 
-use std::collections::HashMap;
 use std::fmt::Write as _;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::source::{Origin, absolute, relative_to, repository_root, slashed};
 use crate::words::{is_unprintable, printable};
 
 /// The same JSON value, written so that neither a terminal nor a GitHub runner acts on it.
@@ -63,30 +59,4 @@ pub fn markdown_message(text: &str) -> String {
         false => markdown_text(part),
     };
     text.split('`').enumerate().map(part).collect()
-}
-
-/// Paths from the root of the repository, as code hosts want them, wherever the command ran.
-#[derive(Default)]
-pub struct RepositoryPaths(HashMap<Arc<str>, PathBuf>);
-
-impl RepositoryPaths {
-    pub fn of(&mut self, origin: &Origin) -> &Path {
-        self.0
-            .entry(Arc::clone(&origin.path))
-            .or_insert_with(|| origin.file.as_deref().map_or_else(|| "stdin".into(), from_repository_root))
-    }
-
-    pub fn text(&mut self, origin: &Origin) -> String {
-        slashed(self.of(origin))
-    }
-}
-
-fn from_repository_root(file: &Path) -> PathBuf {
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| absolute(path));
-    // An alert on a symbolic link cannot be shown, so name its target.
-    let (file, here) = (real(file), real(Path::new(".")));
-    let workspace = std::env::var_os("GITHUB_WORKSPACE").map(|path| real(Path::new(&path)));
-    let roots = [repository_root(&here), repository_root(&file), workspace.as_deref()];
-    let fallback = repository_root(&here).unwrap_or(&here);
-    relative_to(&file, roots.into_iter().flatten().find(|root| file.starts_with(root)).unwrap_or(fallback))
 }

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::Scanner;
 use super::assemble::Assembled;
+use super::file::Checked;
 use crate::attribute::Attributor;
-use crate::cluster::SourceFaultKind;
+use crate::cluster::{SourceFaultKind, WORTH_A_THREAD};
 use crate::discover::Plan;
 use crate::error::Result;
 use crate::finding::{Finding, Identity};
@@ -44,8 +47,7 @@ impl Scanner<'_> {
             distro: plan.distro,
             policies: &self.settings.policies,
         };
-        let mut predicted = Vec::new();
-        for (index, checked) in assembled.checked.iter().enumerate() {
+        let findings_in = |(index, checked): (usize, &Checked)| {
             let manifest = &checked.manifest;
             let all = || checked.linted.violations.iter().chain(in_cluster.get(&index).into_iter().flatten());
             let tier = |rule: usize| rules[rule].rule.meta().tier;
@@ -60,6 +62,12 @@ impl Scanner<'_> {
             let own = all()
                 .filter(|it| !gives_way(it))
                 .filter_map(|(rule, violation)| attributor.finding(manifest, &rules[*rule], violation));
+            own.collect::<Vec<_>>()
+        };
+        let each: Vec<_> =
+            assembled.checked.par_iter().enumerate().with_min_len(WORTH_A_THREAD).map(findings_in).collect();
+        let mut predicted = Vec::new();
+        for (manifest, own) in cluster.manifests.iter().zip(each) {
             if manifest.prediction.is_some() { predicted.extend(own) } else { findings.extend(own) }
         }
         // Where a stale render and its source share a fault, the source has the line to edit.

@@ -7,7 +7,6 @@ mod file;
 mod judge;
 
 use std::collections::BTreeSet;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -26,8 +25,6 @@ use crate::source::Location;
 use crate::triage::{self, Ignore};
 use crate::words::list;
 
-/// Room for a script to nest values until its budget stops it. Only what is used is committed.
-const STACK_BYTES: usize = 64 << 20;
 /// From this many files on, a cluster gets all threads to itself.
 const LARGE_PLAN: usize = 200;
 
@@ -36,7 +33,6 @@ type Inspector<'a> = dyn Fn(&Arc<Cluster>) + Sync + 'a;
 #[derive(Default)]
 pub struct Request<'a> {
     pub paths: &'a [PathBuf],
-    pub jobs: Option<NonZeroUsize>,
     /// Check identical documents anew each time. The result is the same.
     pub no_reuse: bool,
     pub wants_views: bool,
@@ -71,12 +67,6 @@ struct Outcome {
 /// Fails for a broken script. A file that cannot be read, or nothing to lint, is one of the
 /// report's failures instead.
 pub fn scan(settings: &Settings, request: &Request<'_>) -> Result<Report> {
-    let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-    let pool = pool(request.jobs.map_or(0, NonZeroUsize::get).min(256)).or_else(|_| pool(1));
-    pool.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?.install(|| run(settings, request))
-}
-
-fn run(settings: &Settings, request: &Request<'_>) -> Result<Report> {
     let mut discovery = discover::discover(request.paths, settings)?;
     let plans = std::mem::take(&mut discovery.plans);
     let scanner = Scanner {
@@ -93,32 +83,34 @@ fn run(settings: &Settings, request: &Request<'_>) -> Result<Report> {
     let is_large = |plan: &Plan| plan.files.len() >= LARGE_PLAN || plans.len() < 2 * rayon::current_num_threads();
     let mut outcomes = Vec::new();
     for run in plans.chunk_by(|a, b| !is_large(a) && !is_large(b)) {
-        match run {
-            [plan] => outcomes.push(scanner.cluster(plan, true)?),
-            small => outcomes.extend(
-                small
-                    .par_iter()
-                    .with_max_len(1)
-                    .map(|plan| scanner.cluster(plan, false))
-                    .collect::<Result<Vec<_>>>()?,
-            ),
-        }
+        outcomes.extend(try_in_parallel(run, |plan| scanner.cluster(plan, run.len() == 1))?);
     }
     // Freeing every tree one by one takes time that a process about to end need not spend.
     std::mem::forget(scanner.cache);
     report(settings, &plans, discovery, outcomes)
 }
 
+/// Fails with the first error in the order of `items`, whichever thread is the fastest.
+fn try_in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> Result<U> + Sync) -> Result<Vec<U>> {
+    let first_failure = AtomicUsize::new(usize::MAX);
+    let attempt = |(index, item)| {
+        (index < first_failure.load(Ordering::Relaxed))
+            .then(|| work(item).inspect_err(|_| _ = first_failure.fetch_min(index, Ordering::Relaxed)))
+    };
+    let attempts: Vec<_> = items.par_iter().enumerate().with_max_len(1).map(attempt).collect();
+    attempts.into_iter().flatten().collect()
+}
+
 impl Scanner<'_> {
     fn cluster(&self, plan: &Plan, in_parallel: bool) -> Result<Outcome> {
-        let read = |input| {
+        let read = |input: &_| {
             let scanned = self.file(input);
             let done = self.files_done.fetch_add(1, Ordering::Relaxed) + 1;
             self.request.progress.inspect(|progress| progress(done, self.files_in_all));
             scanned
         };
-        let files: Result<Vec<_>> =
-            if in_parallel { plan.files.par_iter().map(read).collect() } else { plan.files.iter().map(read).collect() };
+        let files =
+            if in_parallel { try_in_parallel(&plan.files, read) } else { plan.files.iter().map(read).collect() };
         let mut outcome = Outcome::default();
         let assembled = self.assemble(plan, files?, &mut outcome)?;
         self.request.inspect.inspect(|inspect| inspect(&assembled.cluster));

@@ -43,16 +43,18 @@ impl Encoding {
     }
 }
 
+/// Copies only where the bytes are no valid UTF-8.
+pub fn lossy(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}
+
 pub fn decode(mut bytes: Vec<u8>) -> String {
     let encoding = Encoding::of(&bytes);
     bytes.drain(..encoding.mark().len());
     let unit: fn([u8; 2]) -> u16 = match encoding {
         Encoding::Utf16Le => u16::from_le_bytes,
         Encoding::Utf16Be => u16::from_be_bytes,
-        Encoding::Utf8 | Encoding::Utf8WithBom => {
-            return String::from_utf8(bytes)
-                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-        }
+        Encoding::Utf8 | Encoding::Utf8WithBom => return lossy(bytes),
     };
     let (pairs, odd_byte) = bytes.as_chunks::<2>();
     char::decode_utf16(pairs.iter().copied().map(unit))

@@ -5,7 +5,7 @@ mod location;
 mod paths;
 mod write;
 
-pub use encoding::{Encoding, decode, read_bytes, read_limited, read_text};
+pub use encoding::{Encoding, decode, lossy, read_bytes, read_limited, read_text};
 pub use location::{Location, Origin, Position, Span, Text, line_bounds};
 pub use paths::{absolute, display_path, relative_to, repository_root, slashed, within_project};
 pub use write::{write_atomically, write_new};

@@ -35,7 +35,8 @@ pub fn slashed(path: &Path) -> String {
 
 /// Relative to the working directory, with `/`.
 pub fn display_path(path: &Path) -> String {
-    slashed(&relative_to(&absolute(path), &WORKING_DIRECTORY))
+    let path = absolute(path);
+    path.strip_prefix(&*WORKING_DIRECTORY).map_or_else(|_| slashed(&relative_to(&path, &WORKING_DIRECTORY)), slashed)
 }
 
 /// The nearest directory at or above `directory` that holds `.git`.

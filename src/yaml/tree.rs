@@ -387,7 +387,9 @@ impl Placed {
 
     /// Locates a node of the same document, and quotes no more than that node's own entry.
     pub fn locate(&self, node: Node<'_>) -> Location {
-        let mut quotable = if node.value().kind().is_scalar() { node.entry_span() } else { node.mark() };
+        let is_list_of_scalars = |it: &Node<'_>| !it.is_map() && it.items().all(|item| item.kind().is_scalar());
+        let entry = node.parent().filter(is_list_of_scalars).unwrap_or(node);
+        let mut quotable = if node.value().kind().is_scalar() { entry.entry_span() } else { node.mark() };
         quotable.end += u32::from(self.document.source.as_str()[quotable.end as usize..].starts_with(':'));
         self.document.source.locate(&self.origin, node.mark(), Some(quotable))
     }

@@ -224,10 +224,12 @@ fn sarif_passes_microsofts_validator_with_the_github_rules() {
         "1006.ProvideCheckoutPath",
         "1007.ProvideFullyFormattedMessageStrings",
     ];
+    // One makes HTTP requests. The other wants a home page, which only a release build knows.
+    let inapplicable = ["SARIF2006.UrisShouldBeReachable", "SARIF2005.ProvideToolProperties"];
     let levels = github
         .map(|rule| (format!("GH{rule}"), "Error"))
         .into_iter()
-        .chain([("SARIF2006.UrisShouldBeReachable".to_owned(), "Disabled")]);
+        .chain(inapplicable.map(|rule| (rule.to_owned(), "Disabled")));
     let rules: String = levels
         .map(|(rule, level)| {
             format!("<Properties Key=\"{rule}.Options\"><Property Key=\"RuleEnabled\" Value=\"{level}\"/></Properties>")

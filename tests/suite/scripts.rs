@@ -64,6 +64,13 @@ fn a_script_that_cannot_work_is_refused() {
 }
 
 #[test]
+fn of_many_failures_the_first_is_named_at_any_jobs() {
+    let sandbox = with_script("fn check_workload(w) { if w.name == \"agent\" { for n in 0..20000 {} } throw; }");
+    (0..40).for_each(|n| _ = sandbox.write(format!("b{n}.yaml"), addon("DaemonSet", &format!("b{n}"), "", "")));
+    sandbox.run("check --rules rules --jobs 8").exits(2).says("(in a.yaml:");
+}
+
+#[test]
 fn a_correct_rule_finishes_on_a_large_cluster() {
     let sandbox = with_script(
         "fn check_cluster(c) { let pairs = 0; for w in c.addons { for n in w.nodes { if n.label(\"pool\") == \"a\" { pairs += 1; } } } report(c, `${pairs} pairs`); }",

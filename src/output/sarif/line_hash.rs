@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use crate::source::{Location, read_bytes};
+use rayon::prelude::*;
+
+use crate::source::{Location, lossy, read_bytes};
 
 const WINDOW: usize = 100;
 const FACTOR: u64 = 37;
-const END_OF_FILE: u16 = 0xffff;
+const END_OF_FILE: &str = "\u{ffff}";
 
 /// By path and line.
 pub type Hashes<'a> = HashMap<(&'a str, u32), String>;
@@ -20,43 +22,49 @@ pub fn of_locations<'a>(locations: impl Iterator<Item = &'a Location>) -> Hashes
             wanted.entry((location.path(), file)).or_default().insert(location.line());
         }
     }
-    let mut hashes = Hashes::new();
-    for ((path, file), lines) in wanted {
-        let Ok(bytes) = read_bytes(file) else { continue };
-        hashes.extend(of_lines(&String::from_utf8_lossy(&bytes), &lines).map(|(line, hash)| ((path, line), hash)));
+    let of_file = |((path, file), lines): ((&'a str, &Path), BTreeSet<u32>)| {
+        let hashes = read_bytes(file).map(|bytes| of_lines(bytes, &lines)).unwrap_or_default();
+        hashes.into_iter().map(move |(line, hash)| ((path, line), hash))
+    };
+    wanted.into_par_iter().flat_map_iter(of_file).collect()
+}
+
+/// Each line's hash covers the next 100 UTF-16 units from its start. It is followed by the number
+/// of lines so far that had it.
+fn of_lines(bytes: Vec<u8>, wanted: &BTreeSet<u32>) -> Vec<(u32, String)> {
+    let text = hashed_text(bytes);
+    let later = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+    let starts: Vec<usize> =
+        [0].into_iter().chain(later).take(wanted.last().map_or(0, |last| *last as usize)).collect();
+    // Lines that differ within as many bytes differ within the window, and need no hash.
+    let head = |start: usize| &text.as_bytes()[start..start + WINDOW];
+    let heads: foldhash::HashSet<&[u8]> =
+        wanted.iter().filter_map(|line| Some(head(*starts.get(*line as usize - 1)?))).collect();
+    let (mut seen, mut hashes) = (HashMap::new(), Vec::new());
+    for (line, start) in (1..).zip(starts).filter(|(_, start)| heads.contains(head(*start))) {
+        let units = text[start..].encode_utf16().take(WINDOW);
+        let hash = units.fold(0u64, |hash, unit| hash.wrapping_mul(FACTOR).wrapping_add(unit.into()));
+        let count = seen.entry(hash).and_modify(|count| *count += 1).or_insert(1);
+        hashes.extend(wanted.contains(&line).then(|| (line, format!("{hash:x}:{count}"))));
     }
     hashes
 }
 
-/// Each line's hash covers the next 100 UTF-16 units from its start, less spaces and tabs.
-fn of_lines(text: &str, wanted: &BTreeSet<u32>) -> impl Iterator<Item = (u32, String)> {
-    let mut units: Vec<u16> = Vec::with_capacity(text.len() + WINDOW + 1);
-    let mut starts = vec![0];
-    let mut previous = 0;
-    for unit in text.encode_utf16() {
-        match (std::mem::replace(&mut previous, unit), unit) {
-            (_, 0x20 | 0x09) | (0x0d, 0x0a) => {}
-            (_, 0x0a | 0x0d) => {
-                units.push(0x0a);
-                starts.push(units.len());
-            }
-            _ => units.push(unit),
-        }
+/// The text with LF for each line break, with no spaces or tabs, and with padding after its end.
+fn hashed_text(bytes: Vec<u8>) -> String {
+    let mut text = lossy(bytes);
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
-    units.push(END_OF_FILE);
-    units.resize(units.len() + WINDOW, 0);
-    let window = |start: usize| &units[start..start + WINDOW];
-    let mut seen: foldhash::HashMap<&[u16], u32> =
-        wanted.iter().filter_map(|line| Some((window(*starts.get(*line as usize - 1)?), 0))).collect();
-    let mut hashes = Vec::new();
-    for (line, start) in (1..).zip(&starts).take(wanted.last().map_or(0, |last| *last as usize)) {
-        let Some(count) = seen.get_mut(window(*start)) else { continue };
-        *count += 1;
-        let hash =
-            || window(*start).iter().fold(0u64, |hash, unit| hash.wrapping_mul(FACTOR).wrapping_add((*unit).into()));
-        hashes.extend(wanted.contains(&line).then(|| (line, format!("{:x}:{count}", hash()))));
+    // With no branch, as spaces come at no rhythm that a processor could learn.
+    let (mut bytes, mut kept) = (text.into_bytes(), 0);
+    for at in 0..bytes.len() {
+        let byte = bytes[at];
+        bytes[kept] = byte;
+        kept += usize::from((byte != b' ') & (byte != b'\t'));
     }
-    hashes.into_iter()
+    bytes.truncate(kept);
+    lossy(bytes) + END_OF_FILE + "\0".repeat(WINDOW).as_str()
 }
 
 #[cfg(test)]
@@ -77,7 +85,7 @@ mod tests {
             (&"a: 1\n".repeat(40), 2, "42a9af0436f14616:2"),
         ];
         for (text, line, hash) in vectors {
-            assert_eq!(of_lines(text, &BTreeSet::from([line])).collect::<Vec<_>>(), [(line, hash.to_owned())]);
+            assert_eq!(of_lines(text.into(), &BTreeSet::from([line])), [(line, hash.to_owned())]);
         }
     }
 }

@@ -9,9 +9,11 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use rayon::prelude::*;
 use serde_sarif::sarif::{self, Message, MultiformatMessageString, ResultLevel};
 
-use super::safe::{RepositoryPaths, inert_json};
+use super::repository::RepositoryPaths;
+use super::safe::inert_json;
 use super::{Locate, fingerprints, message_with_snippet};
 use crate::finding::{Finding, Level};
 use crate::report::{Report, RuleDocs};
@@ -27,16 +29,17 @@ const URI_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
     let hashes = line_hash::of_locations(report.findings.iter().map(|finding| locate.places(finding).0));
-    let mut paths = RepositoryPaths::default();
+    let paths = RepositoryPaths::new(report);
     let mut ranked: Vec<(usize, (&Finding, String))> =
         report.findings.iter().zip(fingerprints(report)).enumerate().collect();
     ranked.sort_by_key(|(_, (finding, _))| std::cmp::Reverse(finding.level));
-    // One at a time, as a result's structs are many times the size of its text.
-    let mut results = Vec::new();
-    for (index, (finding, fingerprint)) in ranked.into_iter().take(MOST_RESULTS) {
-        let result = result(report, finding, locate, fingerprint, &hashes, &mut paths);
-        results.push((index, inert_json(serde_json::to_string(&result)?)));
-    }
+    ranked.truncate(MOST_RESULTS);
+    // Each is serialised at once, as its structs are many times the size of its text.
+    let serialised = |(index, (finding, fingerprint))| {
+        let result = result(report, finding, locate, fingerprint, &hashes, &paths);
+        serde_json::to_string(&result).map(|json| (index, inert_json(json)))
+    };
+    let mut results: Vec<(usize, String)> = ranked.into_par_iter().map(serialised).collect::<Result<_, _>>()?;
     while gzipped_size(&results)? > MOST_GZIPPED_BYTES {
         results.truncate(results.len() * 4 / 5);
     }
@@ -59,9 +62,12 @@ fn gzipped_size(results: &[(usize, String)]) -> io::Result<usize> {
     if plain <= MOST_GZIPPED_BYTES {
         return Ok(plain);
     }
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    results.iter().try_for_each(|(_, text)| encoder.write_all(text.as_bytes()))?;
-    Ok(encoder.finish()?.len())
+    let of_part = |part: &[(usize, String)]| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        part.iter().try_for_each(|(_, text)| encoder.write_all(text.as_bytes()))?;
+        Ok(encoder.finish()?.len())
+    };
+    results.par_chunks(1000).map(of_part).sum()
 }
 
 /// Braces are placeholders in a SARIF message, and `[text](target)` is a link.
@@ -92,8 +98,10 @@ fn log(report: &Report, left_out: usize) -> sarif::Sarif {
         .version(version)
         .semantic_version(version)
         .rules(report.rules.iter().map(rule).collect::<Vec<_>>());
+    // Only a release build knows its repository.
+    let information_uri = option_env!("ADDONLINT_REPOSITORY").map(|name| format!("https://github.com/{name}"));
     let run = sarif::Run::builder()
-        .tool(sarif::Tool::builder().driver(driver.build()).build())
+        .tool(sarif::Tool::builder().driver(sarif::ToolComponent { information_uri, ..driver.build() }).build())
         .invocations(vec![invocation.build()])
         .column_kind("unicodeCodePoints")
         .results(Vec::new());
@@ -111,7 +119,6 @@ fn rule(rule: &RuleDocs) -> sarif::ReportingDescriptor {
         BTreeMap::from([("precision".to_owned(), "high".into()), ("problem.severity".to_owned(), severity.into())]);
     sarif::ReportingDescriptor::builder()
         .id(&*rule.id)
-        .name(&*rule.id)
         .short_description(description(&rule.title))
         .full_description(description(summary))
         .help(
@@ -135,14 +142,14 @@ fn uri(path: &Path) -> String {
     segments.collect::<Vec<_>>().join("/")
 }
 
-fn location(at: &Location, paths: &mut RepositoryPaths) -> sarif::Location {
+fn location(at: &Location, paths: &RepositoryPaths<'_>) -> sarif::Location {
     let (line, column) = (i64::from(at.line()), i64::from(at.column()));
     let region = sarif::Region::builder()
         .start_line(line)
         .end_line(line)
         .start_column(column)
         .end_column(column + i64::from(at.width));
-    let file = sarif::ArtifactLocation::builder().uri(uri(paths.of(&at.origin)));
+    let file = sarif::ArtifactLocation::builder().uri(uri(paths.of(at)));
     sarif::Location::builder()
         .physical_location(
             sarif::PhysicalLocation::builder().artifact_location(file.build()).region(region.build()).build(),
@@ -156,7 +163,7 @@ fn result(
     locate: Locate,
     fingerprint: String,
     hashes: &line_hash::Hashes<'_>,
-    paths: &mut RepositoryPaths,
+    paths: &RepositoryPaths<'_>,
 ) -> sarif::Result {
     let (main, other) = locate.places(finding);
     let mut text = plain(&message_with_snippet(finding));

@@ -43,6 +43,7 @@ pub fn blame(object: &Object, cluster: &Cluster, exclusions: &[Exclusion<'_>], p
         let (node, _) = pod.spec.follow(&field.0);
         Violation { span: entry_mark(node), ..Violation::new(node, problem.clone()).field(field) }
     };
+    let mut wanted = None;
     let mut violation = match chosen.reason {
         Reason::Selector { key, value } => {
             at(FieldPath::parse("nodeSelector").key(key)).help(label_help(cluster, key, Some(value)))
@@ -55,8 +56,7 @@ pub fn blame(object: &Object, cluster: &Cluster, exclusions: &[Exclusion<'_>], p
             let expression = terms
                 .flat_map(|term| term.items_at(&["matchExpressions"]))
                 .find(|it| it.str_at(&["key"]) == Some(key))?;
-            let wanted =
-                expression.items_at(&["values"]).next().filter(|_| expression.str_at(&["operator"]) == Some("In"));
+            wanted = expression.items_at(&["values"]).next().filter(|_| expression.str_at(&["operator"]) == Some("In"));
             at(wanted.or(expression.get("key"))?.path_from(pod.spec)).help(label_help(
                 cluster,
                 key,
@@ -86,7 +86,7 @@ pub fn blame(object: &Object, cluster: &Cluster, exclusions: &[Exclusion<'_>], p
         Reason::UnparsablePreference => at(FieldPath::parse("affinity.nodeAffinity")).help("mend the preferred term"),
         Reason::Cordoned | Reason::OtherRole => at(FieldPath::default()).help("uncordon the nodes"),
     };
-    violation.related = exclusions.iter().filter_map(|it| declaration(it, cluster, chosen)).take(2).collect();
+    violation.related = exclusions.iter().filter_map(|it| declaration(it, cluster, chosen, wanted)).take(2).collect();
     Some(violation)
 }
 
@@ -118,7 +118,13 @@ fn label_help(cluster: &Cluster, key: &str, value: Option<&str>) -> String {
     }
 }
 
-fn declaration(exclusion: &Exclusion<'_>, cluster: &Cluster, chosen: &Exclusion<'_>) -> Option<Related> {
+/// `wanted` is the value that an affinity asks for.
+fn declaration(
+    exclusion: &Exclusion<'_>,
+    cluster: &Cluster,
+    chosen: &Exclusion<'_>,
+    wanted: Option<Node<'_>>,
+) -> Option<Related> {
     let is_taint = |it: &Exclusion<'_>| matches!(it.reason, Reason::Taint { .. });
     if is_taint(chosen) && !is_taint(exclusion) {
         return None;
@@ -129,7 +135,11 @@ fn declaration(exclusion: &Exclusion<'_>, cluster: &Cluster, chosen: &Exclusion<
         }
         reason => {
             let key = reason.label_key()?;
-            let wanted = if let Reason::Selector { value, .. } = reason { value.as_str() } else { "" };
+            let wanted = if let Reason::Selector { value, .. } = reason {
+                value.as_str()
+            } else {
+                wanted.map_or("", Node::text)
+            };
             let close = nearest(wanted, NodeGroup::values_in_use(&cluster.nodes, key));
             let declaring =
                 cluster.nodes.iter().filter_map(|node| Some((node, node.label_spots.get(key)?, "this label")));

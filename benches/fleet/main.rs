@@ -1,0 +1,133 @@
+//! Times addonlint beside conftest and a plain read. `docs/performance.md` has the method.
+#![expect(clippy::print_stdout, reason = "the figures are this program's result")]
+
+mod conftest;
+mod generate;
+mod measure;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use clap::Parser;
+
+use crate::conftest::Conftest;
+use crate::generate::LIST_BYTES;
+use crate::measure::{Job, side_by_side};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+struct Args {
+    /// Time these directories, instead of generated input
+    directories: Vec<PathBuf>,
+    /// The policy for conftest
+    #[arg(long, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/fleet/requests.rego"))]
+    policy: PathBuf,
+    /// How often to run each program
+    #[arg(long, default_value = "9")]
+    rounds: std::num::NonZeroUsize,
+    /// Only write the generated input to this directory, to profile with
+    #[arg(long, value_name = "DIR")]
+    generate: Option<PathBuf>,
+    /// Only read the directories; this is the floor that is timed
+    #[arg(long, hide = true)]
+    read: bool,
+    /// Cargo passes this
+    #[arg(long = "bench", hide = true)]
+    _bench: bool,
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    if args.read {
+        return args.directories.iter().flat_map(|it| files_in(it)).try_for_each(|file| Ok(_ = std::fs::read(file)?));
+    }
+    if let Some(directory) = &args.generate {
+        return Ok(generate::all(directory)?);
+    }
+    let scratch = tempfile::tempdir()?;
+    let mut compared = args.directories.clone();
+    for directory in &compared {
+        against_conftest(&args, &directory.display().to_string(), directory)?;
+    }
+    if compared.is_empty() {
+        generate::all(scratch.path())?;
+        compared = fleets(&args, scratch.path())?;
+        extremes(&args, scratch.path())?;
+    }
+    // Last, as a child's peak memory counts that of this process, which grows here.
+    println!();
+    for directory in compared {
+        let containers = Conftest::new(&directory, &args.policy)?.agreement()?;
+        let name = directory.file_name().unwrap_or_default().display();
+        println!("{name}: both tools found the same {containers} containers without requests");
+    }
+    Ok(())
+}
+
+fn files_in(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = walkdir::WalkDir::new(directory).into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+}
+
+fn addonlint(directory: &Path, flags: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_addonlint"));
+    command.current_dir(directory).args(["check", "--fail-on=never"]).args(flags);
+    command
+}
+
+fn sarif(name: &'static str, directory: &Path, flags: &[&str]) -> Job {
+    Job { name, commands: vec![addonlint(directory, &[&["--format=sarif"], flags].concat())] }
+}
+
+fn against_conftest(args: &Args, title: &str, directory: &Path) -> Result<()> {
+    let bytes: u64 = files_in(directory).filter_map(|file| Some(file.metadata().ok()?.len())).sum();
+    let mut read = Command::new(std::env::current_exe()?);
+    read.arg("--read").arg(directory);
+    let jobs = [
+        Conftest::new(directory, &args.policy)?.job(),
+        Job { name: "plain read", commands: vec![read] },
+        sarif("addonlint --jobs 1", directory, &["--jobs=1"]),
+        sarif("addonlint --jobs 2", directory, &["--jobs=2"]),
+    ];
+    let title = format!("{title} ({:.2} MB)", bytes as f64 / 1e6);
+    let [conftest, read, one, two] = side_by_side(&title, args.rounds.get(), jobs)?;
+    println!(
+        "  with two threads: {:.1} times less CPU than conftest, {:.1} times a plain read, {:.2} times as fast as with one",
+        conftest.cpu / two.cpu,
+        two.cpu / read.cpu,
+        one.wall / two.wall
+    );
+    Ok(())
+}
+
+/// Returns the fleets on which to compare the findings.
+fn fleets(args: &Args, scratch: &Path) -> Result<Vec<PathBuf>> {
+    let mut compared = Vec::new();
+    for kind in generate::KINDS {
+        let fleet = |clusters: usize| scratch.join(format!("{kind}-{clusters}"));
+        for clusters in generate::SIZES {
+            against_conftest(args, &format!("Fleet of {clusters}, {kind}"), &fleet(clusters))?;
+        }
+        let jobs = [sarif("100 clusters", &fleet(100), &[]), sarif("1000 clusters", &fleet(1000), &[])];
+        let [small, large] = side_by_side(&format!("Growth, {kind}"), args.rounds.get(), jobs)?;
+        println!("  ten times the input takes {:.1} times the CPU", large.cpu / small.cpu);
+        compared.push(fleet(100));
+    }
+    Ok(compared)
+}
+
+fn extremes(args: &Args, scratch: &Path) -> Result<()> {
+    let [one, many, wide] = ["one-file", "many-files", "many-nodes"].map(|name| scratch.join(name));
+    against_conftest(args, "One file", &one)?;
+    against_conftest(args, "One cluster of 3000 files", &many)?;
+
+    let jobs = [sarif("nodes alone", &wide, &["nodes.yaml"]), sarif("nodes and addons", &wide, &[])];
+    let [parsing, all] = side_by_side("5000 nodes and 50 addons", args.rounds.get(), jobs)?;
+    println!("  placement takes {:.2} s of CPU", all.cpu - parsing.cpu);
+
+    let [list] =
+        side_by_side("One 100 MB List", args.rounds.get().min(3), [sarif("addonlint", scratch, &["list.yaml"])])?;
+    println!("  peak memory is {:.1} times the file", list.peak_mb * 1e6 / LIST_BYTES as f64);
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! Runs programs in turn, and takes the median of what each costs.
+
+use std::fmt::{self, Display};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use wait4::Wait4;
+
+use crate::Result;
+
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    /// User and system time, in seconds.
+    pub cpu: f64,
+    pub wall: f64,
+    pub peak_mb: f64,
+}
+
+impl Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:9.4} s CPU {:9.4} s wall {:6.0} MB", self.cpu, self.wall, self.peak_mb)
+    }
+}
+
+/// One job, which may take several processes, one after another.
+pub struct Job {
+    pub name: &'static str,
+    pub commands: Vec<Command>,
+}
+
+impl Job {
+    fn run(&mut self) -> Result<Cost> {
+        let (mut cost, started) = (Cost::default(), Instant::now());
+        for command in &mut self.commands {
+            let spawned = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+            let used = spawned.map_err(|cause| format!("cannot run {}: {cause}", self.name))?.wait4()?;
+            if !used.status.success() {
+                return Err(format!("{} ended with {}", self.name, used.status).into());
+            }
+            cost.cpu += (used.rusage.utime + used.rusage.stime).as_secs_f64();
+            cost.peak_mb = cost.peak_mb.max(used.rusage.maxrss as f64 / 1e6);
+        }
+        Ok(Cost { wall: started.elapsed().as_secs_f64(), ..cost })
+    }
+}
+
+/// A job that has used this many seconds sits out the remaining rounds.
+const PATIENCE: f64 = 45.0;
+
+/// Interleaved, so that a change in the machine's load touches all jobs alike.
+pub fn side_by_side<const N: usize>(title: &str, rounds: usize, mut jobs: [Job; N]) -> Result<[Cost; N]> {
+    println!("\n{title}");
+    let mut samples = [const { Vec::<Cost>::new() }; N];
+    for _ in 0..rounds {
+        for (job, own) in jobs.iter_mut().zip(&mut samples) {
+            if own.iter().map(|cost| cost.wall).sum::<f64>() < PATIENCE {
+                own.push(job.run()?);
+            }
+        }
+    }
+    let medians = samples.each_ref().map(|own| Cost {
+        cpu: median(own, |cost| cost.cpu),
+        wall: median(own, |cost| cost.wall),
+        peak_mb: median(own, |cost| cost.peak_mb),
+    });
+    for ((job, cost), own) in jobs.iter().zip(medians).zip(&samples) {
+        println!("  {:<22}{cost}  (median of {})", job.name, own.len());
+    }
+    Ok(medians)
+}
+
+fn median(samples: &[Cost], figure: fn(&Cost) -> f64) -> f64 {
+    let mut figures: Vec<f64> = samples.iter().map(figure).collect();
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
