@@ -1,5 +1,6 @@
 //! The result of a scan: all that the outputs print.
 
+use std::ops::AddAssign;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -7,6 +8,7 @@ use serde::Serialize;
 use crate::cluster::ClusterView;
 use crate::error::Error;
 use crate::finding::{Finding, Level};
+use crate::kube::Object;
 use crate::rule::Configured;
 use crate::source::Location;
 
@@ -68,6 +70,26 @@ impl Report {
             .iter()
             .flat_map(|level| self.findings.iter().filter(move |finding| finding.level == *level))
             .collect()
+    }
+}
+
+impl Summary {
+    pub fn of(object: &Object) -> Self {
+        let (workloads, addons) = (object.workload.is_some().into(), object.addon.is_some().into());
+        Self { objects: 1, workloads, addons, ..Self::default() }
+    }
+}
+
+impl AddAssign for Summary {
+    fn add_assign(&mut self, other: Self) {
+        self.files += other.files;
+        self.skipped += other.skipped;
+        self.objects += other.objects;
+        self.workloads += other.workloads;
+        self.addons += other.addons;
+        self.clusters += other.clusters;
+        self.exempted += other.exempted;
+        self.baselined += other.baselined;
     }
 }
 

@@ -97,7 +97,8 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn place_addons(&mut self) {
-        let manifests = self.manifests.par_iter().with_min_len(WORTH_A_THREAD);
+        // The work for each manifest grows with the nodes.
+        let manifests = self.manifests.par_iter().with_min_len(WORTH_A_THREAD / (1 + self.nodes.len() / 100));
         self.placements = manifests.map(|manifest| placement::place(manifest, self)).collect();
     }
 

@@ -148,7 +148,7 @@ pub fn looks_secret(text: &str) -> bool {
 /// A document or list item that kubectl refuses because it is no object.
 #[derive(Clone, Debug)]
 pub struct Stray {
-    pub node: NodeId,
+    pub span: Span,
     pub problem: String,
     pub help: &'static str,
     /// It has enough of an object about it to be reported even in a file that holds none.
@@ -179,7 +179,7 @@ pub fn objects_in(document: &Arc<Document>) -> (Vec<Object>, Vec<Stray>) {
 
 fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) -> Result<(&'a str, &'a str), Stray> {
     let stray = |problem: &str, help, resembles_object| Stray {
-        node: node.id(),
+        span: node.span(),
         problem: problem.to_owned(),
         help,
         resembles_object,

@@ -78,9 +78,7 @@ impl Scanner<'_> {
             }
             outcome.log.failures.extend(file.failures);
             outcome.ignores.extend(file.ignores);
-            outcome.summary.objects += file.counts.objects;
-            outcome.summary.workloads += file.counts.workloads;
-            outcome.summary.addons += file.counts.addons;
+            outcome.summary += file.counts;
             checked.extend(file.kept);
             gaps.extend(file.gaps);
         }

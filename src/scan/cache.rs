@@ -10,9 +10,7 @@ use super::document::Linted;
 use crate::yaml::Dialect;
 
 /// At this size a generation is retired. What is used again before the next one fills is kept.
-const GENERATION_BYTES: usize = 14 << 20;
-/// What a document's objects and violations are taken to weigh.
-const OVERHEAD_BYTES: usize = 1024;
+const GENERATION_BYTES: usize = 10 << 20;
 
 pub struct Cache {
     is_on: bool,
@@ -38,7 +36,7 @@ impl Cache {
         dialect: Dialect,
         lint: impl FnOnce() -> Result<Linted, E>,
     ) -> Result<Arc<Linted>, E> {
-        if !self.is_on || text.len() > GENERATION_BYTES / 8 {
+        if !self.is_on || text.len() > GENERATION_BYTES / 5 {
             return lint().map(Arc::new);
         }
         let key = self.hasher.hash_one((text, dialect));
@@ -48,7 +46,7 @@ impl Cache {
             (generations.young.get(&key).cloned(), generations.old.get(&key).cloned())
         };
         // The hash only finds a candidate. The text decides.
-        let is_same = |known: &Arc<Linted>| known.document.source().as_str() == text;
+        let is_same = |known: &Arc<Linted>| known.source.as_str() == text;
         if let Some(known) = young.filter(is_same) {
             return Ok(known);
         }
@@ -62,7 +60,7 @@ impl Cache {
 impl Generations {
     /// Returns what was retired, so that it can be freed outside the lock.
     fn insert(&mut self, key: u64, linted: Arc<Linted>) -> Option<HashMap<u64, Arc<Linted>>> {
-        self.young_bytes += linted.document.heap_bytes() + OVERHEAD_BYTES;
+        self.young_bytes += linted.bytes();
         self.young.insert(key, linted);
         (self.young_bytes > GENERATION_BYTES).then(|| {
             self.young_bytes = 0;

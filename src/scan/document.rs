@@ -7,14 +7,21 @@ use crate::cluster::Flaw;
 use crate::error::Error;
 use crate::finding::Level;
 use crate::kube::{self, Object, Stray};
+use crate::report::Summary;
 use crate::rule::{Tier, Violation};
+use crate::source::Text;
 use crate::triage;
-use crate::yaml::{self, Dialect, Document, SyntaxError};
+use crate::yaml::{self, Dialect, SyntaxError};
 
+/// The tree lives on only in `objects`, so that of a faultless CRD is freed at once.
 pub struct Linted {
-    pub document: Arc<Document>,
+    pub source: Arc<Text>,
+    /// Only those that a later step needs.
     pub objects: Vec<Arc<LintedObject>>,
+    pub counts: Summary,
     pub strays: Vec<Stray>,
+    pub unread: Option<usize>,
+    pub aliased: usize,
     /// Where ignore comments stand.
     pub comments: Vec<usize>,
 }
@@ -24,6 +31,15 @@ pub struct LintedObject {
     /// Each with the index of its rule.
     pub violations: Vec<(usize, Violation)>,
     pub flaws: Arc<[Flaw]>,
+}
+
+impl Linted {
+    /// Roughly, the memory that it holds.
+    pub fn bytes(&self) -> usize {
+        const PER_OBJECT: usize = 3000;
+        let tree = self.objects.first().map_or(0, |first| first.object.document.tree_bytes());
+        size_of::<Self>() + self.source.as_str().len() + tree + self.objects.len() * PER_OBJECT
+    }
 }
 
 pub enum NotLinted {
@@ -36,14 +52,30 @@ impl Scanner<'_> {
         self.cache.get_or(text, dialect, || {
             let document = Arc::new(yaml::parse(text, dialect).map_err(NotLinted::Syntax)?);
             let (objects, strays) = kube::objects_in(&document);
-            let objects = objects.into_iter().map(|object| self.object(object).map(Arc::new)).collect::<Result<_, _>>();
+            let (mut kept, mut counts) = (Vec::new(), Summary::default());
+            for object in objects.into_iter().filter(|object| !object.is("", "Config")) {
+                let linted = self.object(object).map_err(NotLinted::Script)?;
+                counts += Summary::of(&linted.object);
+                kept.extend(
+                    (!linted.violations.is_empty() || self.is_needed(&linted.object)).then(|| Arc::new(linted)),
+                );
+            }
             Ok(Linted {
-                objects: objects.map_err(NotLinted::Script)?,
+                source: Arc::clone(document.source()),
+                objects: kept,
+                counts,
                 strays,
+                unread: document.unread,
+                aliased: document.aliased,
                 comments: document.find_in_comments(triage::MARKER),
-                document,
             })
         })
+    }
+
+    fn is_needed(&self, object: &Object) -> bool {
+        let is_source =
+            matches!(object.id.kind.as_str(), "Node" | "Cluster" | "InstanceGroup" | "NodePool" | "LimitRange");
+        object.workload.is_some() || is_source || self.keeps_all_objects
     }
 
     fn object(&self, mut object: Object) -> Result<LintedObject, Error> {

@@ -10,7 +10,7 @@ use crate::discover::{Input, NO_OBJECT, TEMPLATE};
 use crate::error::{Error, Result};
 use crate::finding::{Finding, Remedy};
 use crate::kube::label::is_subdomain;
-use crate::kube::{Object, looks_secret};
+use crate::kube::looks_secret;
 use crate::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::report::Summary;
 use crate::rule::Unread;
@@ -81,18 +81,18 @@ impl Scanner<'_> {
                     }
                 }
             };
-            aliased += linted.document.aliased;
+            aliased += linted.aliased;
             if aliased > ALIASED_NODES_PER_FILE {
                 file.failures.push(Error::at(&origin.location(), Limit::Aliases));
                 break;
             }
-            let (document, text) = (&linted.document, linted.document.source());
+            let text = &linted.source;
             let locate = |span| text.locate(&origin, span, quotable(source));
             for stray in &linted.strays {
-                let location = Location { excerpt: None, ..locate(document.node(stray.node).span()) };
+                let location = Location { excerpt: None, ..locate(stray.span) };
                 file.gaps.push(self.gap(&Unread::Stray(stray), location, None, stray.resembles_object));
             }
-            file.gaps.extend(document.unread.map(|offset| {
+            file.gaps.extend(linted.unread.map(|offset| {
                 self.gap(
                     &Unread::Trailing,
                     locate((offset..source.len()).into()),
@@ -101,15 +101,8 @@ impl Scanner<'_> {
                 )
             }));
             file.ignores.extend(linted.comments.iter().filter_map(|offset| Ignore::at(text, &origin, *offset, true)));
-            for checked in linted.objects.iter().filter(|checked| !checked.object.is("", "Config")) {
-                let object = &checked.object;
-                file.counts.objects += 1;
-                file.counts.workloads += usize::from(object.workload.is_some());
-                file.counts.addons += usize::from(object.addon.is_some());
-                file.kept.extend(
-                    (!checked.violations.is_empty() || self.is_needed(object)).then(|| Checked::new(checked, &origin)),
-                );
-            }
+            file.counts += linted.counts;
+            file.kept.extend(linted.objects.iter().map(|object| Checked::new(object, &origin)));
         }
         // What kops or kubespray wrote is meant to be rendered, whatever is left in it.
         let is_output = input.is_named || catalog::distro_of_file(&input.origin.path).is_some();
@@ -121,12 +114,6 @@ impl Scanner<'_> {
             file.skipped = file.gaps.is_empty().then_some(NO_OBJECT);
         }
         Ok(file)
-    }
-
-    fn is_needed(&self, object: &Object) -> bool {
-        let is_source =
-            matches!(object.id.kind.as_str(), "Node" | "Cluster" | "InstanceGroup" | "NodePool" | "LimitRange");
-        object.workload.is_some() || is_source || self.keeps_all_objects
     }
 
     fn syntax_error(&self, file: &mut ScannedFile, source: &str, origin: &Origin, error: &SyntaxError, is_named: bool) {

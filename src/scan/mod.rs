@@ -142,9 +142,7 @@ fn report(settings: &Settings, plans: &[Plan], discovery: Discovery, outcomes: V
         report.clusters.extend(outcome.view);
         ignores.extend(outcome.ignores);
         without_nodes.extend(outcome.lacks_nodes.then(|| plan.name.as_deref().unwrap_or("these manifests")));
-        let (total, own) = (&mut report.summary, outcome.summary);
-        (total.objects, total.workloads) = (total.objects + own.objects, total.workloads + own.workloads);
-        (total.addons, total.clusters) = (total.addons + own.addons, total.clusters + own.clusters);
+        report.summary += outcome.summary;
     }
     report.files.sort();
     report.files.dedup();

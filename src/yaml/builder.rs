@@ -48,12 +48,18 @@ pub struct Builder<'a> {
     pub reached: usize,
 }
 
+/// Errs on the high side, as growing would hold a large tree twice, and unused room costs nothing.
+fn expected_slots(source: &str) -> usize {
+    let [entries, items] = [b':', b'-'].map(|mark| memchr::memchr_iter(mark, source.as_bytes()).count());
+    (2 * entries + items).min(source.len() / 8).min(limits::NODES_PER_DOCUMENT) + 4
+}
+
 impl<'a> Builder<'a> {
     pub fn new(source: &'a str, dialect: Dialect) -> Self {
         Self {
             source,
             dialect,
-            slots: Vec::with_capacity(source.len() / 12 + 4),
+            slots: Vec::with_capacity(expected_slots(source)),
             strings: String::new(),
             open: Vec::new(),
             anchors: HashMap::new(),
@@ -321,7 +327,7 @@ impl<'a> Builder<'a> {
         self.duplicates.sort_by_key(|duplicate| duplicate.kept);
         self.slots.shrink_to_fit();
         let document = Document {
-            source: Text::new(self.source),
+            source: Text::new(self.source).into(),
             slots: self.slots,
             strings: self.strings,
             duplicates: self.duplicates,

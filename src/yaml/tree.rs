@@ -95,7 +95,7 @@ pub struct Duplicate {
 
 #[derive(Debug)]
 pub struct Document {
-    pub(super) source: Text,
+    pub(super) source: Arc<Text>,
     pub(super) slots: Vec<Slot>,
     pub(super) strings: String,
     /// In the order of the keys that were kept.
@@ -115,12 +115,12 @@ impl Document {
         Node { document: self, index: id.0 }
     }
 
-    pub fn source(&self) -> &Text {
+    pub fn source(&self) -> &Arc<Text> {
         &self.source
     }
 
-    pub fn heap_bytes(&self) -> usize {
-        self.source.as_str().len() + self.strings.capacity() + self.slots.capacity() * size_of::<Slot>()
+    pub fn tree_bytes(&self) -> usize {
+        self.strings.capacity() + self.slots.capacity() * size_of::<Slot>()
     }
 
     /// The offsets at which `needle` occurs outside any scalar, and so in a comment.

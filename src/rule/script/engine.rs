@@ -48,6 +48,8 @@ pub fn new(rule_directories: &[PathBuf]) -> Engine {
     let mut engine = Engine::new();
     engine.register_global_module(api::module().into());
     engine.register_global_module(report::module().into());
+    // Threads would share the interner, and Rhai sleeps for 10 ms whenever it finds a lock taken.
+    engine.set_max_strings_interned(0);
     api::name_types(&mut engine);
     guards::install(&mut engine, rule_directories);
     engine.on_progress(|operations| {
