@@ -32,12 +32,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let settings = config::load(&Flags { isolated: true, ..Flags::default() })?;
     let report =
         scan::scan(&settings, &Request { paths: &[PathBuf::from(".")], wants_views: true, ..Request::default() })?;
-    let unsettable = report
-        .findings
-        .iter()
-        .find(|finding| &*finding.rule == "missing-requests" && finding.remedy.settings.is_empty());
-    let workload =
-        unsettable.and_then(|finding| finding.object.as_ref()).map_or("cert-manager*", |object| object.name());
+    let workload = without_settings(&report).unwrap_or("cert-manager*");
     let found = describe(&report);
     console::say("found", &found);
     let text = include_str!("templates/addonlint.toml")
@@ -68,6 +63,14 @@ pub fn run(args: &Args) -> Result<Status> {
         );
     }
     Ok(Status::Clean)
+}
+
+/// A workload that lacks requests, none of which a setting can add.
+fn without_settings(report: &Report) -> Option<&str> {
+    let lacking = report.findings.iter().filter(|finding| &*finding.rule == "missing-requests");
+    let (unsettable, settable): (Vec<_>, Vec<_>) = lacking.partition(|finding| finding.remedy.settings.is_empty());
+    let finding = unsettable.into_iter().find(|it| settable.iter().all(|other| other.object != it.object))?;
+    Some(finding.object.as_ref()?.name())
 }
 
 fn describe(report: &Report) -> String {

@@ -153,6 +153,7 @@ pub struct Stray {
     pub help: &'static str,
     /// It has enough of an object about it to be reported even in a file that holds none.
     pub resembles_object: bool,
+    pub is_text: bool,
 }
 
 /// The objects of a document, with lists unwrapped, and whatever else stands in an object's place.
@@ -183,7 +184,12 @@ fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) ->
         problem: problem.to_owned(),
         help,
         resembles_object,
+        is_text: node.as_str().is_some(),
     };
+    if node.kind().is_scalar() && ["apiVersion:", "kind:"].iter().any(|key| node.raw().starts_with(key)) {
+        let help = "put a plain space after the colon; text from a web page may have a no-break space there";
+        return Err(stray("this reads as text, not as a key and its value", help, true));
+    }
     if !node.is_map() {
         let holds_objects = node.items().any(|item| item.get("apiVersion").and(item.get("kind")).is_some());
         let problem = format!("{} stands where an object should", node.kind().described());

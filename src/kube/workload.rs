@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::decode::{Mismatch, Problem, decode};
 use super::{Pod, Quantity};
+use crate::words::nearest;
 use crate::yaml::{Node, NodeId};
 
 type Decoded = (Option<PodTemplateSpec>, Vec<Mismatch>);
@@ -117,8 +118,13 @@ impl Workload {
 
     pub(super) fn read(root: Node<'_>, api_version: &str, kind: &str) -> Option<Self> {
         // A group with a dot is a custom resource that only shares the kind's name.
-        let known =
-            KINDS.iter().find(|known| known.name.eq_ignore_ascii_case(kind)).filter(|_| !api_version.contains('.'))?;
+        (!api_version.contains('.')).then_some(())?;
+        let is_misspelt =
+            |known: &&WorkloadKind| known.api_version == api_version && nearest(kind, [known.name]).is_some();
+        let known = KINDS
+            .iter()
+            .find(|known| known.name.eq_ignore_ascii_case(kind))
+            .or_else(|| KINDS.iter().find(is_misspelt))?;
         let (template, mut mismatches) = (known.decode)(root);
         let pod_spec = root.dig(known.pod_spec).filter(|spec| spec.is_map());
         if api_version != known.api_version {

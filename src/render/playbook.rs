@@ -118,7 +118,8 @@ fn tasks_of(addon: &Addon, role: &Path) -> Vec<Value> {
         .map(|file| {
             let text = format!("lookup('template', '{}', convert_data=false)", file.template);
             let mut task = send(file.template, &format!("{{'file': {{'name': addonlint_file, 'text': {text}}} }}"));
-            task["when"] = format!("true if ({}) else false", file.when).into();
+            // ansible-core 2.19 wants a true boolean, and 2.17 takes an inline `if` only in brackets.
+            task["when"] = format!("(true if ({}) else false)", file.when).into();
             task["vars"] = addon.vars.clone().into();
             task["vars"]["addonlint_file"] = file.name.into();
             task["vars"]["ansible_facts"] = gathered_facts();

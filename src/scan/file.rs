@@ -90,16 +90,19 @@ impl Scanner<'_> {
             let locate = |span| text.locate(&origin, span, quotable(source));
             for stray in &linted.strays {
                 let location = Location { excerpt: None, ..locate(stray.span) };
-                file.gaps.push(self.gap(&Unread::Stray(stray), location, None, stray.resembles_object));
+                let is_telling = stray.resembles_object || (stray.is_text && has_identity(source));
+                file.gaps.push(self.gap(&Unread::Stray(stray), location, None, is_telling));
             }
-            file.gaps.extend(linted.unread.map(|offset| {
-                self.gap(
-                    &Unread::Trailing,
-                    locate((offset..source.len()).into()),
-                    None,
-                    has_identity(&source[offset..]),
-                )
-            }));
+            file.gaps.extend(linted.unread.filter(|_| linted.strays.iter().all(|stray| !stray.is_text)).map(
+                |offset| {
+                    self.gap(
+                        &Unread::Trailing,
+                        locate((offset..source.len()).into()),
+                        None,
+                        has_identity(&source[offset..]),
+                    )
+                },
+            ));
             file.ignores.extend(linted.comments.iter().filter_map(|offset| Ignore::at(text, &origin, *offset, true)));
             file.counts += linted.counts;
             file.kept.extend(linted.objects.iter().map(|object| Checked::new(object, &origin)));
@@ -157,10 +160,9 @@ fn quotable(source: &str) -> Option<Span> {
 
 /// Whether text that may not parse has `apiVersion` or `kind` at its top level.
 fn has_identity(source: &str) -> bool {
-    let mut lines = source
-        .lines()
-        .filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#') && !line.starts_with("---"))
-        .peekable();
+    let is_aside =
+        |line: &str| line.is_empty() || ["#", "---", "//", "/*", "```"].iter().any(|it| line.starts_with(it));
+    let mut lines = source.lines().filter(|line| !is_aside(line.trim())).peekable();
     let first = lines.peek().copied().unwrap_or_default();
     let top = &first[..first.len() - first.trim_start().len()];
     let is_identity = |line: &str| {

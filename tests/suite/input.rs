@@ -223,6 +223,24 @@ fn damaged_files_are_findings() {
 }
 
 #[test]
+fn a_manifest_that_was_mistyped_or_pasted_badly_is_not_passed_over() {
+    let json = format!("{:#}\n", faulty_json());
+    let cases = [
+        (FAULTY.replacen(": ", ":\u{a0}", 1), "invalid-yaml"),
+        (FAULTY.replacen(": ", ":", 1), "invalid-yaml"),
+        (format!("// exported\n{json}"), "invalid-yaml"),
+        (format!("```json\n{json}```\n"), "invalid-yaml"),
+        (addon("DeamonSet", "agent", "", REQUESTS), "invalid-workload"),
+        (addon("'Deployment '", "agent", "", REQUESTS), "invalid-workload"),
+    ];
+    for (text, rule) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.write("good.yaml", addon("DaemonSet", "good", "", REQUESTS)).write("odd.yaml", &text);
+        assert_eq!(sandbox.rules(""), [rule], "{text}");
+    }
+}
+
+#[test]
 fn a_config_map_of_100_000_keys_is_read() {
     let keys: String = (0..100_000).map(|key| format!("  k{key}: v\n")).collect();
     let sandbox = Sandbox::new();
