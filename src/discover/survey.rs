@@ -1,6 +1,5 @@
 //! A first look at a file: whether it may hold manifests, and what it declares of a cluster.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -13,7 +12,7 @@ use crate::distro::kops::{self, Part};
 use crate::distro::kubespray::{self, stamp};
 use crate::error::{InFile, Result};
 use crate::rule::script;
-use crate::source::{absolute, decode, read_limited};
+use crate::source::{Text, absolute, decode, read_limited};
 use crate::yaml::{self, Node};
 
 pub const NO_OBJECT: &str = "no Kubernetes object in it";
@@ -111,10 +110,11 @@ pub fn survey(input: &Input) -> Result<Survey> {
     let text = match input.is_named || group.is_some() {
         true => input.text()?,
         false => match read_if_promising(path, name).in_file(path)? {
-            Ok(text) => Cow::Owned(text),
+            Ok(text) => Text::new(text).into(),
             Err(reason) => return Ok(Survey::skip(reason)),
         },
     };
+    let text = text.as_str();
     let mentions = |word: &str| memmem::find(text.as_bytes(), word.as_bytes()).is_some();
     Ok(if let Some(group) = group {
         let cluster = text
@@ -122,15 +122,15 @@ pub fn survey(input: &Input) -> Result<Survey> {
             .find_map(|line| line.strip_prefix("ClusterName:"))
             .map(|name| name.trim().trim_matches(['"', '\'']).to_owned());
         Survey::of(Content::Nodeup, [Claim::Kops { cluster, slot: format!("nodeup {group}") }])
-    } else if input.piped.is_none() && !mentions("apiVersion") && kubespray::is_inventory(path, &text) {
+    } else if input.piped.is_none() && !mentions("apiVersion") && kubespray::is_inventory(path, text) {
         Survey::of(Content::Inventory, [Claim::Inventory(path.to_owned())])
     } else if matches!(name, "kustomization.yaml" | "kustomization.yml" | "Kustomization") {
         Survey {
-            patches: patches_in(&text, path),
+            patches: patches_in(text, path),
             ..Survey::skip("a kustomization; check the output of `kustomize build`")
         }
     } else if input.is_named || mentions("apiVersion") || mentions("kind") || mentions("k\0i\0n\0d") {
-        Survey::of(Content::Manifests, claims_in(&text, name))
+        Survey::of(Content::Manifests, claims_in(text, name))
     } else {
         Survey::skip(if text.trim().is_empty() { "blank" } else { NO_OBJECT })
     })

@@ -1,10 +1,10 @@
 //! Lists the files under the paths given, each once.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use walkdir::WalkDir;
 
@@ -12,7 +12,7 @@ use super::Discovery;
 use crate::config::Globs;
 use crate::error::{Error, InFile, Result};
 use crate::report::FileOutcome;
-use crate::source::{Origin, absolute, decode, display_path, read_limited, read_text};
+use crate::source::{Origin, Text, absolute, decode, display_path, read_limited, read_text};
 
 const STDIN: &str = "<stdin>";
 /// Directories of a kops state store that hold keys.
@@ -24,14 +24,14 @@ pub struct Input {
     /// Given on the command line, not found in a directory.
     pub is_named: bool,
     /// The contents of a pipe, which can be read only once.
-    pub piped: Option<String>,
+    pub piped: Option<Arc<Text>>,
 }
 
 impl Input {
     pub fn named(path: &Path) -> Result<Self> {
         let drain = |reader: &mut dyn Read| {
             let mut bytes = Vec::new();
-            read_limited(reader, 0, &mut bytes).map(|()| Some(decode(bytes)))
+            read_limited(reader, 0, &mut bytes).map(|()| Some(Arc::new(Text::new(decode(bytes)))))
         };
         let (origin, piped) = if path == Path::new("-") {
             (Origin::unsaved(STDIN), drain(&mut io::stdin()).map_err(|cause| Error::new(format!("{STDIN}: {cause}")))?)
@@ -55,10 +55,9 @@ impl Input {
         self.origin.path.rsplit('/').next().unwrap_or_default()
     }
 
-    pub fn text(&self) -> Result<Cow<'_, str>> {
-        self.piped
-            .as_deref()
-            .map_or_else(|| read_text(self.path()).map(Cow::Owned).in_file(self.path()), |text| Ok(Cow::Borrowed(text)))
+    pub fn text(&self) -> Result<Arc<Text>> {
+        let read = || read_text(self.path()).map(|text| Arc::new(Text::new(text))).in_file(self.path());
+        self.piped.clone().map_or_else(read, Ok)
     }
 }
 

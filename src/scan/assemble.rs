@@ -57,6 +57,7 @@ impl Sources {
 
 fn documents_of(input: &Input) -> Result<Vec<Placed>> {
     let text = input.text()?;
+    let text = text.as_str();
     let parse = |chunk: yaml::Chunk| {
         let (source, origin) = (&text[chunk.range], input.origin.at(chunk.start));
         let document = chunk.error.map_or_else(|| yaml::parse(source, chunk.dialect), Err);
@@ -65,7 +66,7 @@ fn documents_of(input: &Input) -> Result<Vec<Placed>> {
         };
         Ok(Placed::root(document.map_err(refuse)?, origin.clone()))
     };
-    yaml::chunks(&text).into_iter().map(parse).collect()
+    yaml::chunks(text).into_iter().map(parse).collect()
 }
 
 impl Scanner<'_> {
@@ -170,10 +171,13 @@ impl Scanner<'_> {
         let (predictions, breakages) = predict::predict(source, &cluster.manifests, &unreadable);
         for predicted in predictions {
             let origin = predicted.prediction.anchor.origin.clone();
-            let linted = self.document(&predicted.text, Dialect::Json).map_err(|error| match error {
-                NotLinted::Script(error) => error,
-                NotLinted::Syntax(error) => Error::at(&predicted.prediction.anchor, error.cause),
-            })?;
+            let linted =
+                self.document(&Arc::new(Text::new(predicted.text)), .., Dialect::Json).map_err(
+                    |error| match error {
+                        NotLinted::Script(error) => error,
+                        NotLinted::Syntax(error) => Error::at(&predicted.prediction.anchor, error.cause),
+                    },
+                )?;
             let prediction = Some(Arc::new(predicted.prediction));
             for linted in &linted.objects {
                 let mut own = Checked::new(linted, &origin);

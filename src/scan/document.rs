@@ -1,5 +1,6 @@
 //! All the work on one document that does not depend on its file or cluster.
 
+use std::slice::SliceIndex;
 use std::sync::Arc;
 
 use super::Scanner;
@@ -48,9 +49,18 @@ pub enum NotLinted {
 }
 
 impl Scanner<'_> {
-    pub(super) fn document(&self, text: &str, dialect: Dialect) -> Result<Arc<Linted>, NotLinted> {
+    pub(super) fn document(
+        &self,
+        file: &Arc<Text>,
+        part: impl SliceIndex<str, Output = str>,
+        dialect: Dialect,
+    ) -> Result<Arc<Linted>, NotLinted> {
+        let text = &file.as_str()[part];
         self.cache.get_or(text, dialect, || {
-            let document = Arc::new(yaml::parse(text, dialect).map_err(NotLinted::Syntax)?);
+            // A dump of a live cluster is one document, and too large to hold twice.
+            let is_whole = text.len() == file.as_str().len();
+            let parsed = if is_whole { yaml::parse_shared(file, dialect) } else { yaml::parse(text, dialect) };
+            let document = Arc::new(parsed.map_err(NotLinted::Syntax)?);
             let (objects, strays) = kube::objects_in(&document);
             let (mut kept, mut counts) = (Vec::new(), Summary::default());
             for object in objects.into_iter().filter(|object| !object.is("", "Config")) {

@@ -62,11 +62,11 @@ impl Scanner<'_> {
         let mut file = ScannedFile::default();
         let Ok(text) = input.text().map_err(|error| file.failures.push(error)) else { return Ok(file) };
         let (mut aliased, mut has_template) = (0, false);
-        for chunk in yaml::chunks(&text) {
-            let (source, origin) = (&text[chunk.range], input.origin.at(chunk.start));
+        for chunk in yaml::chunks(text.as_str()) {
+            let (source, origin) = (&text.as_str()[chunk.range.clone()], input.origin.at(chunk.start));
             let linted = match chunk
                 .error
-                .map_or_else(|| self.document(source, chunk.dialect), |error| Err(NotLinted::Syntax(error)))
+                .map_or_else(|| self.document(&text, chunk.range, chunk.dialect), |error| Err(NotLinted::Syntax(error)))
             {
                 Ok(linted) => linted,
                 Err(NotLinted::Script(error)) => {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::Scanner;
 use super::assemble::Assembled;
 use super::file::Checked;
+use super::{Scanner, parallel};
 use crate::attribute::Attributor;
 use crate::cluster::{SourceFaultKind, WORTH_A_THREAD};
 use crate::discover::Plan;
@@ -19,9 +19,12 @@ impl Scanner<'_> {
         let (cluster, rules) = (&assembled.cluster, self.settings.rules.all());
         let mut findings: Vec<Finding> = assembled.gaps.iter().filter_map(|gap| gap.finding.clone()).collect();
         let mut in_cluster: BTreeMap<usize, Vec<(usize, Violation)>> = BTreeMap::new();
-        for (index, rule) in self.settings.rules.enabled() {
+        let enabled: Vec<_> = self.settings.rules.enabled().collect();
+        let by_rule = parallel::try_map(&enabled, cluster.manifests.len() >= WORTH_A_THREAD, |(_, rule)| {
             let mut found = Vec::new();
-            rule.rule.check_cluster(cluster, &rule.options, &mut found)?;
+            rule.rule.check_cluster(cluster, &rule.options, &mut found).map(|()| found)
+        })?;
+        for ((index, rule), found) in enabled.into_iter().zip(by_rule) {
             for reported in found {
                 match reported {
                     Found::In(manifest, violation) => in_cluster.entry(manifest).or_default().push((index, violation)),

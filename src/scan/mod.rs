@@ -5,13 +5,12 @@ mod cache;
 mod document;
 mod file;
 mod judge;
+mod parallel;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-
-use rayon::prelude::*;
 
 use self::cache::Cache;
 use crate::cluster::{Cluster, ClusterView};
@@ -83,22 +82,11 @@ pub fn scan(settings: &Settings, request: &Request<'_>) -> Result<Report> {
     let is_large = |plan: &Plan| plan.files.len() >= LARGE_PLAN || plans.len() < 2 * rayon::current_num_threads();
     let mut outcomes = Vec::new();
     for run in plans.chunk_by(|a, b| !is_large(a) && !is_large(b)) {
-        outcomes.extend(try_in_parallel(run, |plan| scanner.cluster(plan, run.len() == 1))?);
+        outcomes.extend(parallel::try_map(run, true, |plan| scanner.cluster(plan, run.len() == 1))?);
     }
     // Freeing every tree one by one takes time that a process about to end need not spend.
     std::mem::forget(scanner.cache);
     report(settings, &plans, discovery, outcomes)
-}
-
-/// Fails with the first error in the order of `items`, whichever thread is the fastest.
-fn try_in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> Result<U> + Sync) -> Result<Vec<U>> {
-    let first_failure = AtomicUsize::new(usize::MAX);
-    let attempt = |(index, item)| {
-        (index < first_failure.load(Ordering::Relaxed))
-            .then(|| work(item).inspect_err(|_| _ = first_failure.fetch_min(index, Ordering::Relaxed)))
-    };
-    let attempts: Vec<_> = items.par_iter().enumerate().with_max_len(1).map(attempt).collect();
-    attempts.into_iter().flatten().collect()
 }
 
 impl Scanner<'_> {
@@ -109,10 +97,9 @@ impl Scanner<'_> {
             self.request.progress.inspect(|progress| progress(done, self.files_in_all));
             scanned
         };
-        let files =
-            if in_parallel { try_in_parallel(&plan.files, read) } else { plan.files.iter().map(read).collect() };
+        let files = parallel::try_map(&plan.files, in_parallel, read)?;
         let mut outcome = Outcome::default();
-        let assembled = self.assemble(plan, files?, &mut outcome)?;
+        let assembled = self.assemble(plan, files, &mut outcome)?;
         self.request.inspect.inspect(|inspect| inspect(&assembled.cluster));
         outcome.findings = self.judge(plan, &assembled)?;
         outcome.view = self.request.wants_views.then(|| ClusterView::new(&assembled.cluster)).flatten();

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use base64::Engine;
 use foldhash::{HashMap, HashMapExt};
@@ -320,14 +321,15 @@ impl<'a> Builder<'a> {
         self.keys = keys;
     }
 
-    pub fn finish(mut self, unread: Option<usize>) -> Result<Document, SyntaxError> {
+    /// `source` is the text that the builder was made for.
+    pub fn finish(mut self, source: Arc<Text>, unread: Option<usize>) -> Result<Document, SyntaxError> {
         if self.slots.is_empty() {
             self.scalar("", Properties { span: 0..0, anchor: 0, tag: None, flags: 0 })?;
         }
         self.duplicates.sort_by_key(|duplicate| duplicate.kept);
         self.slots.shrink_to_fit();
         let document = Document {
-            source: Text::new(self.source).into(),
+            source,
             slots: self.slots,
             strings: self.strings,
             duplicates: self.duplicates,

@@ -10,7 +10,7 @@ mod scalar;
 mod split;
 mod tree;
 
-pub use parser::parse;
+pub use parser::{parse, parse_shared};
 pub use path::{FieldPath, Step};
 pub use split::{Chunk, chunks};
 pub use tree::{Document, Kind, Node, NodeId, Placed};

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
 
@@ -10,12 +11,19 @@ use super::grammar::{self, Repair};
 use super::tree::flag;
 use super::{Cause, Dialect, Document, Kind, SyntaxError};
 use crate::limits::Limit;
+use crate::source::Text;
 
 /// Each repair parses the document again, so their number is bounded.
 const MOST_REPAIRS: usize = 16;
 
 /// Reads the first document of `source`, as go-yaml's `Unmarshal` does.
 pub fn parse(source: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
+    parse_shared(&Arc::new(Text::new(source)), dialect)
+}
+
+/// The same, without a copy of the text.
+pub fn parse_shared(shared: &Arc<Text>, dialect: Dialect) -> Result<Document, SyntaxError> {
+    let source = shared.as_str();
     let (mut text, mut doubtful) = grammar::prepare(source, dialect)?;
     let mut repairs = 0;
     loop {
@@ -24,7 +32,7 @@ pub fn parse(source: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
             Ok(()) => match doubtful.then(|| grammar::libyaml_objection(source)).flatten() {
                 None => {
                     let unread = grammar::content_after(&text, builder.reached).filter(|_| builder.is_complete());
-                    return builder.finish(unread);
+                    return builder.finish(Arc::clone(shared), unread);
                 }
                 Some(objection) => objection,
             },

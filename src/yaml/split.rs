@@ -45,7 +45,8 @@ impl Cutter<'_> {
             match value {
                 Ok(_) => {
                     end = values.byte_offset();
-                    self.push(start..end, Dialect::Json, None);
+                    let is_last = self.text[end..].trim_start_matches([' ', '\t', '\r', '\n']).is_empty();
+                    self.push(start..if is_last { self.text.len() } else { end }, Dialect::Json, None);
                 }
                 Err(_) if self.chunks.is_empty() => return 0,
                 Err(_) if self.chunks.len() == 1 => {
