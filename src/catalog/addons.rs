@@ -67,7 +67,7 @@ impl Recognizer {
         let Some(workload) = &object.workload else { return };
         let has_pod_label = |label: &String| {
             let (key, value) = split_label(label);
-            workload.scheduling.labels.get(key).is_some_and(|own| own == value)
+            workload.scheduling.label(key) == Some(value)
         };
         let matching = self.entries.iter().filter(|(entry, names)| {
             entry.namespace.as_ref().is_none_or(|namespace| WildMatch::new(namespace).matches(object.id.namespace()))
@@ -98,8 +98,7 @@ fn fragment_host(object: &Object) -> Option<&'static str> {
 
 fn is_marked(object: &Object) -> bool {
     let priority_class = object.pod().and_then(|pod| pod.spec.str_at(&["priorityClassName"]));
-    let on_pods =
-        |key: &str| object.workload.as_ref().is_some_and(|workload| workload.scheduling.labels.contains_key(key));
+    let on_pods = |key: &str| object.workload.as_ref().is_some_and(|workload| workload.scheduling.label(key).is_some());
     ADDONS.namespaces.iter().any(|namespace| namespace == object.id.namespace())
         || ADDONS.priority_classes.iter().any(|class| Some(class.as_str()) == priority_class)
         || ADDONS.labels.iter().any(|key| object.root().dig(&["metadata", "labels", key]).is_some() || on_pods(key))

@@ -2,12 +2,11 @@
 //!
 //! Mirrors `nodeaffinity` and `corev1` in component-helpers 0.34.
 
-use std::collections::BTreeMap;
-
 use k8s_openapi::api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm, PodAffinityTerm, Taint, Toleration};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::{Label, NodeGroup};
+use crate::kube::Scheduling;
 use crate::kube::label;
 
 /// Ordered so that `min` is "and" and `max` is "or".
@@ -81,36 +80,29 @@ pub fn matches_term<'a>(node: &NodeGroup, term: &'a NodeSelectorTerm) -> Answer<
 }
 
 pub fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
-    let text = |field: &Option<String>| field.clone().unwrap_or_default();
     let covers = |own: &Option<String>, other: &str| own.as_deref().is_none_or(|own| own.is_empty() || own == other);
     covers(&toleration.effect, &taint.effect)
         && covers(&toleration.key, &taint.key)
-        && (toleration.operator.as_deref() == Some("Exists") || text(&toleration.value) == text(&taint.value))
+        && (toleration.operator.as_deref() == Some("Exists")
+            || toleration.value.as_deref().unwrap_or("") == taint.value.as_deref().unwrap_or(""))
 }
 
-pub fn selects(selector: &LabelSelector, labels: &BTreeMap<String, String>) -> bool {
+pub fn selects<'a>(selector: &LabelSelector, label: impl Fn(&str) -> Option<&'a str>) -> bool {
     let mut expressions = selector.match_expressions.iter().flatten();
-    selector.match_labels.iter().flatten().all(|(key, value)| labels.get(key) == Some(value))
-        && expressions.all(|it| {
-            holds(&it.operator, it.values.as_deref().unwrap_or_default(), labels.get(&it.key).map(String::as_str))
-        })
+    selector.match_labels.iter().flatten().all(|(key, value)| label(key) == Some(value))
+        && expressions.all(|it| holds(&it.operator, it.values.as_deref().unwrap_or_default(), label(&it.key)))
 }
 
-/// Whether a term, written in a pod of `own_namespace`, selects pods with these labels.
-pub fn term_selects(
-    term: &PodAffinityTerm,
-    own_namespace: &str,
-    namespace: &str,
-    labels: &BTreeMap<String, String>,
-) -> bool {
+/// Whether a term, written in a pod of `own_namespace`, selects this pod of `namespace`.
+pub fn term_selects(term: &PodAffinityTerm, own_namespace: &str, namespace: &str, pod: &Scheduling) -> bool {
     let listed = term.namespaces.as_deref().unwrap_or_default();
-    let namespace_labels = || BTreeMap::from([("kubernetes.io/metadata.name".to_owned(), namespace.to_owned())]);
+    let namespace_label = |key: &str| (key == "kubernetes.io/metadata.name").then_some(namespace);
     let in_scope = match &term.namespace_selector {
         None if listed.is_empty() => namespace == own_namespace,
         selector => {
             listed.iter().any(|name| name == namespace)
-                || selector.as_ref().is_some_and(|it| selects(it, &namespace_labels()))
+                || selector.as_ref().is_some_and(|it| selects(it, namespace_label))
         }
     };
-    in_scope && term.label_selector.as_ref().is_some_and(|selector| selects(selector, labels))
+    in_scope && term.label_selector.as_ref().is_some_and(|selector| selects(selector, |key| pod.label(key)))
 }

@@ -157,7 +157,7 @@ impl<'a> Candidate<'a> {
         let is_mentioned = |key: &str| {
             pod.tolerations.iter().any(|own| is_unset_or(&own.key, key) && is_unset_or(&own.effect, "NoExecute"))
         };
-        let mut tolerations = pod.tolerations.clone();
+        let mut tolerations = pod.tolerations.to_vec();
         tolerations
             .extend(NODE_LOST.iter().filter(|key| is_daemon || !is_mentioned(key)).map(|key| of(key, "NoExecute")));
         if is_daemon {
@@ -301,8 +301,8 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn selects_itself(&self, term: &PodAffinityTerm) -> bool {
-        term_selects(term, self.namespace, self.namespace, &self.pod.labels)
-            && !term.mismatch_label_keys.iter().flatten().any(|key| self.pod.labels.contains_key(key))
+        term_selects(term, self.namespace, self.namespace, self.pod)
+            && !term.mismatch_label_keys.iter().flatten().any(|key| self.pod.label(key).is_some())
     }
 
     fn topology_labels(&self, node: &NodeGroup) -> Verdict {
@@ -323,9 +323,10 @@ impl<'a> Candidate<'a> {
         }
         let peer = cluster.manifests.iter().map(|manifest| &manifest.object).filter(|other| other.id != own.id).find(
             |other| {
-                let labels = other.workload.as_ref().map(|workload| &workload.scheduling.labels);
-                labels.is_some_and(|labels| {
-                    terms.iter().all(|term| term_selects(term, self.namespace, other.id.namespace(), labels))
+                other.workload.as_ref().is_some_and(|workload| {
+                    terms
+                        .iter()
+                        .all(|term| term_selects(term, self.namespace, other.id.namespace(), &workload.scheduling))
                 })
             },
         );

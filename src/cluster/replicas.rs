@@ -76,7 +76,7 @@ impl Spread {
     /// `None` where the constraint cannot hold the pod's own replicas back.
     fn new(constraint: &TopologySpreadConstraint, candidate: &Candidate<'_>, machines: &[Machine<'_>]) -> Option<Self> {
         let selector =
-            constraint.label_selector.as_ref().filter(|selector| selects(selector, &candidate.pod.labels))?;
+            constraint.label_selector.as_ref().filter(|selector| selects(selector, |key| candidate.pod.label(key)))?;
         let terms =
             selector.match_labels.iter().flatten().count() + selector.match_expressions.iter().flatten().count();
         (terms + constraint.match_label_keys.iter().flatten().count() > 0).then_some(())?;

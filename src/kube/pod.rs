@@ -1,6 +1,6 @@
 //! A pod spec and its containers, read from the tree so that every answer has a position.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::Quantity;
 use crate::yaml::{FieldPath, Node};
@@ -97,7 +97,7 @@ impl<'a> Pod<'a> {
             .or_else(|| shared("limits"))
     }
 
-    pub fn requests(self) -> BTreeMap<String, Quantity> {
+    pub fn requests(self) -> Box<[(String, Quantity)]> {
         // Far more kinds of resource than any node offers; keeps the work linear.
         const MOST_RESOURCES: usize = 64;
         let sections = self

@@ -1,7 +1,5 @@
 //! One view over all the kinds that run pods.
 
-use std::collections::BTreeMap;
-
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet};
 use k8s_openapi::api::batch::v1::{CronJob, Job};
 use k8s_openapi::api::core::v1::{
@@ -146,22 +144,28 @@ impl Workload {
     }
 }
 
-/// What the scheduler reads of a pod.
+/// What the scheduler reads of a pod. Its maps are sorted slices, as a `BTreeMap` of one entry is
+/// larger than many a manifest.
 #[derive(Debug)]
 pub struct Scheduling {
-    pub labels: BTreeMap<String, String>,
-    pub node_selector: BTreeMap<String, String>,
+    labels: Box<[(String, String)]>,
+    pub node_selector: Box<[(String, String)]>,
     pub affinity: Option<Box<Affinity>>,
-    pub tolerations: Vec<Toleration>,
-    pub spread: Vec<TopologySpreadConstraint>,
+    pub tolerations: Box<[Toleration]>,
+    pub spread: Box<[TopologySpreadConstraint]>,
     pub node_name: Option<String>,
     pub host_network: bool,
     /// A port of the node that it binds, which keeps a second replica away.
     pub host_port: Option<i32>,
-    pub requests: BTreeMap<String, Quantity>,
+    pub requests: Box<[(String, Quantity)]>,
 }
 
 impl Scheduling {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        let at = self.labels.binary_search_by(|(own, _)| own.as_str().cmp(key)).ok()?;
+        Some(&self.labels[at].1)
+    }
+
     fn new(template: PodTemplateSpec, pod: Option<Pod<'_>>) -> Self {
         let spec: PodSpec = template.spec.unwrap_or_default();
         let host_network = spec.host_network.unwrap_or_default();
@@ -172,11 +176,11 @@ impl Scheduling {
             ports.filter_map(|port| if host_network { Some(port.container_port) } else { port.host_port });
         Self {
             host_port: host_ports.find(|port| *port > 0),
-            labels: template.metadata.and_then(|metadata| metadata.labels).unwrap_or_default(),
-            node_selector: spec.node_selector.unwrap_or_default(),
+            labels: template.metadata.and_then(|metadata| metadata.labels).into_iter().flatten().collect(),
+            node_selector: spec.node_selector.into_iter().flatten().collect(),
             affinity: spec.affinity.map(Box::new),
-            tolerations: spec.tolerations.unwrap_or_default(),
-            spread: spec.topology_spread_constraints.unwrap_or_default(),
+            tolerations: spec.tolerations.into_iter().flatten().collect(),
+            spread: spec.topology_spread_constraints.into_iter().flatten().collect(),
             node_name: spec.node_name.filter(|name| !name.is_empty()),
             host_network,
             requests: pod.map(Pod::requests).unwrap_or_default(),

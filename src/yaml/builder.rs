@@ -51,8 +51,8 @@ pub struct Builder<'a> {
 
 /// Errs on the high side, as growing would hold a large tree twice, and unused room costs nothing.
 fn expected_slots(source: &str) -> usize {
-    let [entries, items] = [b':', b'-'].map(|mark| memchr::memchr_iter(mark, source.as_bytes()).count());
-    (2 * entries + items).min(source.len() / 8).min(limits::NODES_PER_DOCUMENT) + 4
+    let [colons, dashes, commas] = b":-,".map(|mark| memchr::memchr_iter(mark, source.as_bytes()).count());
+    (2 * colons + dashes + commas).min(source.len() / 2).min(limits::NODES_PER_DOCUMENT) + 4
 }
 
 impl<'a> Builder<'a> {
@@ -75,6 +75,10 @@ impl<'a> Builder<'a> {
 
     pub fn is_complete(&self) -> bool {
         self.open.is_empty() && !self.slots.is_empty()
+    }
+
+    pub fn has_anchors(&self) -> bool {
+        !self.anchors.is_empty()
     }
 
     pub fn in_flow(&self) -> bool {
@@ -282,7 +286,9 @@ impl<'a> Builder<'a> {
 
     fn merge(&mut self, value: u32) -> Built {
         let slot = self.slots[value as usize];
-        let maps: Vec<u32> = if slot.kind == Kind::List { self.children(value).collect() } else { vec![value] };
+        // go-yaml takes a list only where it is written out, not through an alias.
+        let is_list = slot.kind == Kind::List && (self.dialect == Dialect::Ansible || !slot.has(flag::COPIED));
+        let maps: Vec<u32> = if is_list { self.children(value).collect() } else { vec![value] };
         // The last entry for a key is kept, and the first map of a list must win.
         for map in maps.into_iter().rev() {
             if self.slots[map as usize].kind != Kind::Map {

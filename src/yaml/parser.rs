@@ -29,7 +29,8 @@ pub fn parse_shared(shared: &Arc<Text>, dialect: Dialect) -> Result<Document, Sy
     loop {
         let mut builder = Builder::new(source, dialect);
         let error = match feed(&text, dialect, &mut builder) {
-            Ok(()) => match doubtful.then(|| grammar::libyaml_objection(source)).flatten() {
+            // YAML 1.1 allows fewer characters in the name of an anchor.
+            Ok(()) => match (doubtful || builder.has_anchors()).then(|| grammar::libyaml_objection(source)).flatten() {
                 None => {
                     let unread = grammar::content_after(&text, builder.reached).filter(|_| builder.is_complete());
                     return builder.finish(Arc::clone(shared), unread);

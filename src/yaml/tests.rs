@@ -69,6 +69,8 @@ fn what_go_yaml_refuses_is_invalid() {
         "a: .inf",
         "a: !!int x",
         "<<: 1",
+        "a: &a [{k: 1}]\nb: {<<: *a}",
+        "a: &my.anchor 1",
         "a: &a [*a]",
         "a: 1 # \x1b",
     ] {
