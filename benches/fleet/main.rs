@@ -93,7 +93,7 @@ fn against_conftest(args: &Args, title: &str, directory: &Path) -> Result<()> {
     let title = format!("{title} ({:.2} MB)", bytes as f64 / 1e6);
     let [conftest, read, one, two] = side_by_side(&title, args.rounds.get(), jobs)?;
     println!(
-        "  with two threads: {:.1} times less CPU than conftest, {:.1} times a plain read, {:.2} times as fast as with one",
+        "  two threads: {:.1} times less CPU than conftest, {:.1} times a plain read, {:.2} times as fast as one",
         conftest.cpu / two.cpu,
         two.cpu / read.cpu,
         one.wall / two.wall

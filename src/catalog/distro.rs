@@ -26,8 +26,6 @@ pub struct Distro {
     pub v1alpha3: BTreeMap<String, String>,
     pub nodeup: BTreeMap<String, String>,
     pub cloud_labels: CloudLabels,
-    /// Real variables that look like a misspelt setting.
-    pub lookalikes: Vec<String>,
     pub old_groups: BTreeMap<String, String>,
     pub role: Vec<Role>,
     pub host_list: Vec<HostList>,

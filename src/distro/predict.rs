@@ -278,7 +278,8 @@ impl Pod {
         match entry.kind.as_str() {
             "Pod" => json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": self.spec}),
             kind => {
-                json!({"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": {"template": {"spec": self.spec}}})
+                let spec = json!({"template": {"spec": self.spec}});
+                json!({"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": spec})
             }
         }
     }

@@ -78,11 +78,22 @@ pub fn write(format: ViewFormat, views: &[ClusterView], out: &mut dyn Write) -> 
 
 fn to_json(view: &ClusterView) -> Value {
     let clamped = |number: i128| number.clamp(0, i64::MAX.into()) as i64;
-    let amounts = |[cpu, memory]: [Option<Quantity>; 2]| json!({"cpu_millis": cpu.map(|it| clamped(it.millis())), "memory_bytes": memory.map(|it| clamped(it.units()))});
+    let amounts = |[cpu, memory]: [Option<Quantity>; 2]| {
+        json!({
+            "cpu_millis": cpu.map(|it| clamped(it.millis())),
+            "memory_bytes": memory.map(|it| clamped(it.units())),
+        })
+    };
     let group = |column: &Column| {
         let pod = |row: &Row| {
-            let is_certain = *row.verdict(column) == Verdict::Runs;
-            json!({"kind": row.id.kind, "namespace": row.id.namespace, "name": row.id.name, "certain": is_certain, "requested": amounts(row.requested.map(Some)), "scored": amounts(row.scored.map(Some))})
+            json!({
+                "kind": row.id.kind,
+                "namespace": row.id.namespace,
+                "name": row.id.name,
+                "certain": *row.verdict(column) == Verdict::Runs,
+                "requested": amounts(row.requested.map(Some)),
+                "scored": amounts(row.scored.map(Some)),
+            })
         };
         let usages = usages(view, column);
         json!({

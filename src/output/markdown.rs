@@ -29,9 +29,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut sections: BTreeMap<Option<&str>, String> = BTreeMap::new();
     let mut add = |cluster, text: String| {
         let heading = if sections.contains_key(&cluster) { 0 } else { heading(cluster).len() };
-        room.checked_sub(text.len() + heading)
-            .inspect(|left| (room, _) = (*left, sections.entry(cluster).or_default().push_str(&text)))
-            .is_some()
+        let Some(left) = room.checked_sub(text.len() + heading) else { return false };
+        room = left;
+        sections.entry(cluster).or_default().push_str(&text);
+        true
     };
     let shown =
         report.worst_first().into_iter().take_while(|finding| add(finding.cluster.as_deref(), entry(finding))).count();

@@ -90,7 +90,9 @@ fn groups(finding: &Finding) -> Vec<Group<'_>> {
             source.map(|source| with_place(Group::with_title(Kind::HELP.secondary_title(safe(&title))), source, None)),
         )
         .collect();
-    if let Some((snippet, last)) = remedy.snippet.as_ref().zip(groups.pop_if(|_| remedy.snippet.is_some())) {
+    if let Some(snippet) = &remedy.snippet
+        && let Some(last) = groups.pop()
+    {
         let lines: String = snippet.lines.iter().map(|line| format!("\n{}", safe(line))).collect();
         groups.push(last.element(Kind::HELP.message(format!("in {}, write:{lines}", safe(&snippet.file)))));
     }

@@ -74,8 +74,23 @@ pub fn write(checkout: &Checkout, directory: &Path) -> io::Result<Playbook> {
         }
     }
     // One task that loops over the enabled roles, since even a skipped task costs a process.
-    let include = |roles: &[(String, String)]| json!({"name": "the enabled addons", "include_role": {"name": "{{ addonlint_role }}"}, "loop": format!("{{{{ {} }}}}", those_enabled(roles)), "loop_control": {"loop_var": "addonlint_role"}});
-    let play = |hosts: String, tasks: Value| json!({"hosts": hosts, "gather_facts": false, "any_errors_fatal": true, "roles": base_roles, "tasks": tasks});
+    let include = |roles: &[(String, String)]| {
+        json!({
+            "name": "the enabled addons",
+            "include_role": {"name": "{{ addonlint_role }}"},
+            "loop": format!("{{{{ {} }}}}", those_enabled(roles)),
+            "loop_control": {"loop_var": "addonlint_role"},
+        })
+    };
+    let play = |hosts: String, tasks: Value| {
+        json!({
+            "hosts": hosts,
+            "gather_facts": false,
+            "any_errors_fatal": true,
+            "roles": base_roles,
+            "tasks": tasks,
+        })
+    };
     let plays = json!([
         play(CLUSTER.to_owned(), json!([send("the labels and taints of the hosts", &host_message())])),
         play(
@@ -93,8 +108,12 @@ pub fn write(checkout: &Checkout, directory: &Path) -> io::Result<Playbook> {
             save("facts.yml", json!({"all": {"vars": TEMPLATES.facts}}))?,
             save("groups.yml", run_time_groups())?,
         ],
-        // A `password` lookup creates its file when it is evaluated.
-        overrides: json!({"ansible_connection": "local", "ansible_become": false, "credentials_dir": directory.join("credentials")}),
+        overrides: json!({
+            "ansible_connection": "local",
+            "ansible_become": false,
+            // A `password` lookup creates its file when it is evaluated.
+            "credentials_dir": directory.join("credentials"),
+        }),
     })
 }
 

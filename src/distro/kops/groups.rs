@@ -242,7 +242,10 @@ impl Reader<'_> {
 
     /// The labels that come from instance tags, which a nodeupconfig does not list.
     fn tag_labels(&self, node: &NodeGroup) -> Vec<(String, String)> {
-        let is_tag = |spot: &Spot| matches!(spot, Spot::Node(at) if at.node().key().is_some_and(|key| key.text().starts_with(&KOPS.cloud_labels.tag_prefix)));
+        let is_tag = |spot: &Spot| match spot {
+            Spot::Node(at) => at.node().key().is_some_and(|key| key.text().starts_with(&KOPS.cloud_labels.tag_prefix)),
+            Spot::Located(_) => false,
+        };
         node.labels
             .iter()
             .filter(|(key, _)| node.label_spots.get(*key).is_some_and(is_tag))

@@ -89,8 +89,7 @@ fn misnamed(variable: &Variable, known: &BTreeMap<&'static str, bool>) -> Option
         fault.remedy.fix = Fix::Edits(vec![Edit { target, path, change: Change::RenameKey(new.clone()) }]);
         return Some(fault);
     }
-    let meant =
-        nearest(name, known.keys().copied()).filter(|_| !KUBESPRAY.lookalikes.iter().any(|real| real == name))?;
+    let meant = nearest(name, known.keys().copied())?;
     Some(fault(
         variable,
         meant,

@@ -79,7 +79,7 @@ pub fn load(path: &Path) -> Result<Inventory> {
     // kubespray makes these groups at run time, so their group_vars apply.
     let renames = KUBESPRAY.old_groups.iter().map(|(old, new)| (old.as_str(), new.as_str()));
     for (from, to) in renames.chain(CLUSTER_PARTS.map(|group| (group, CLUSTER))) {
-        let (_, group) = (inventory.group(CONTROL_PLANE), inventory.group(to));
+        let group = inventory.group(to);
         for host in inventory.members(from) {
             inventory.join(host, group);
         }
