@@ -46,6 +46,12 @@ fn constants_reach_functions_and_closures() {
 }
 
 #[test]
+fn a_missing_list_has_no_items() {
+    let body = "let t = w.pod.tolerations; print(`${t.some(|x| true)} ${t.all(|x| false)} ${t.filter(|x| true)}`);";
+    run_body(body).exits(0).says("false true []");
+}
+
+#[test]
 fn print_goes_to_standard_error() {
     let run = run_body("print(\"hello\"); debug(w.name);").exits(0);
     assert!(run.stderr.contains("hello") && !run.stdout.contains("hello"));

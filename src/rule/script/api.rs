@@ -127,6 +127,10 @@ fn add_fields(module: &mut Module) {
     module.set_native_fn("is_empty", |(): ()| Ok(true));
     module.set_native_fn("contains", |it: &mut FieldHandle, key: &str| Ok(it.node().get(key).is_some()));
     module.set_native_fn("contains", |(): (), _: Dynamic| Ok(false));
+    module.set_native_fn("filter", |(): (), _: Dynamic| Ok(Array::new()));
+    module.set_native_fn("map", |(): (), _: Dynamic| Ok(Array::new()));
+    module.set_native_fn("some", |(): (), _: Dynamic| Ok(false));
+    module.set_native_fn("all", |(): (), _: Dynamic| Ok(true));
     module.set_native_fn("==", |a: FieldHandle, b: FieldHandle| Ok(a.node().same_value(b.node())));
     module.set_native_fn("!=", |a: FieldHandle, b: FieldHandle| Ok(!a.node().same_value(b.node())));
     for name in ["to_string", "to_debug"] {
