@@ -32,6 +32,7 @@ pub struct Host {
     pub taints: Vec<String>,
 }
 
+#[cfg_attr(not(unix), expect(dead_code, reason = "only `render` makes hosts"))]
 impl Host {
     pub fn is_control_plane(&self) -> bool {
         self.labels.contains_key(label::CONTROL_PLANE)
