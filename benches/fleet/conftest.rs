@@ -51,7 +51,7 @@ impl Conftest {
         let differences: Vec<_> = theirs.symmetric_difference(&ours).take(10).collect();
         match differences.is_empty() {
             true => Ok(ours.len()),
-            false => Err(format!("only one of the tools found these containers: {differences:#?}").into()),
+            false => Err(format!("only one of the tools found these containers: {differences:?}").into()),
         }
     }
 

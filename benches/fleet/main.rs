@@ -23,8 +23,8 @@ struct Args {
     /// The policy for conftest
     #[arg(long, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/fleet/requests.rego"))]
     policy: PathBuf,
-    /// How often to run each program
-    #[arg(long, default_value = "9")]
+    /// How many turns each program gets, at most
+    #[arg(long, default_value = "5")]
     rounds: std::num::NonZeroUsize,
     /// Only write the generated input to this directory, to profile with
     #[arg(long, value_name = "DIR")]
@@ -126,8 +126,7 @@ fn extremes(args: &Args, scratch: &Path) -> Result<()> {
     let [parsing, all] = side_by_side("5000 nodes and 50 addons", args.rounds.get(), jobs)?;
     println!("  placement takes {:.2} s of CPU", all.cpu - parsing.cpu);
 
-    let [list] =
-        side_by_side("One 100 MB List", args.rounds.get().min(3), [sarif("addonlint", scratch, &["list.yaml"])])?;
+    let [list] = side_by_side("One 100 MB List", args.rounds.get(), [sarif("addonlint", scratch, &["list.yaml"])])?;
     println!("  peak memory is {:.1} times the file", list.peak_mb * 1e6 / LIST_BYTES as f64);
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use wait4::Wait4;
 
@@ -44,16 +44,19 @@ impl Job {
     }
 }
 
-/// A job that has used this many seconds sits out the remaining rounds.
-const PATIENCE: f64 = 45.0;
+/// In each round a short job is repeated for this long, as one run of it says little.
+const TURN: Duration = Duration::from_millis(1500);
+/// No round starts after this long.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Interleaved, so that a change in the machine's load touches all jobs alike.
 pub fn side_by_side<const N: usize>(title: &str, rounds: usize, mut jobs: [Job; N]) -> Result<[Cost; N]> {
     println!("\n{title}");
-    let mut samples = [const { Vec::<Cost>::new() }; N];
-    for _ in 0..rounds {
+    let (mut samples, started) = ([const { Vec::<Cost>::new() }; N], Instant::now());
+    for _ in (0..rounds).take_while(|_| started.elapsed() < PATIENCE) {
         for (job, own) in jobs.iter_mut().zip(&mut samples) {
-            if own.iter().map(|cost| cost.wall).sum::<f64>() < PATIENCE {
+            let turn = Instant::now();
+            while turn.elapsed() < TURN {
                 own.push(job.run()?);
             }
         }

@@ -14,7 +14,8 @@ pod_paths := {
 
 deny contains message if {
 	pod := object.get(input, pod_paths[input.kind], {})
-	some container in array.concat(object.get(pod, "containers", []), object.get(pod, "initContainers", []))
+	some section in {"containers", "initContainers"}
+	some container in pod[section]
 	some resource in ["cpu", "memory"]
 	not container.resources.requests[resource]
 	not container.resources.limits[resource]

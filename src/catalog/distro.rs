@@ -1,6 +1,7 @@
 //! The shape of `kops.toml` and `kubespray.toml`.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 
@@ -18,6 +19,8 @@ pub struct Distro {
     pub remedies: String,
     file_prefixes: Vec<String>,
     file_names: Vec<String>,
+    /// In the name of a Terraform data file, these show that it declares no nodes or settings.
+    manifest_marks: Vec<String>,
     /// Labels that the distribution puts on what it renders.
     pub object_labels: Vec<String>,
     /// The values of switches that are left unset.
@@ -102,6 +105,8 @@ pub struct WorkloadEntry {
     tolerations: Option<Setting>,
     affinity: Option<Setting>,
     pub containers: BTreeMap<String, ContainerEntry>,
+    #[serde(skip)]
+    settings: OnceLock<Vec<(FieldPath, &'static Setting)>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -164,6 +169,11 @@ impl Distro {
         name.strip_suffix("_content").or_else(|| name.strip_suffix("_source"))
     }
 
+    pub fn holds_only_manifests(&self, file_name: &str) -> bool {
+        let is_marked = |name: &str| self.manifest_marks.iter().any(|mark| name.contains(mark));
+        self.terraform_name(file_name).is_some_and(|name| is_marked(name) && !name.starts_with("nodeupconfig-"))
+    }
+
     /// Where `path` lies after one of the `moves`, if any applies to it.
     pub fn moved(moves: &BTreeMap<String, String>, path: &str) -> Option<String> {
         moves.iter().find_map(|(old, new)| Some(format!("{new}{}", path.strip_prefix(old)?)))
@@ -199,7 +209,11 @@ impl WorkloadEntry {
     }
 
     /// Each setting, with the path below the pod spec that it fills.
-    pub fn settings(&self) -> Vec<(FieldPath, &Setting)> {
+    pub fn settings(&'static self) -> &'static [(FieldPath, &'static Setting)] {
+        self.settings.get_or_init(|| self.list_settings())
+    }
+
+    fn list_settings(&self) -> Vec<(FieldPath, &Setting)> {
         let own =
             [("nodeSelector", &self.node_selector), ("tolerations", &self.tolerations), ("affinity", &self.affinity)];
         let mut all: Vec<_> =

@@ -26,7 +26,7 @@ fn setting_for(
     };
     let path =
         if field.contains('.') { format!("containers[name={container}].resources.{field}") } else { field.to_owned() };
-    entry.settings().into_iter().find(|(own, _)| FieldPath::parse(&path).starts_with(own)).map(|(_, setting)| setting)
+    entry.settings().iter().find(|(own, _)| FieldPath::parse(&path).starts_with(own)).map(|(_, setting)| *setting)
 }
 
 #[test]

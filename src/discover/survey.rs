@@ -106,6 +106,10 @@ pub fn survey(input: &Input) -> Result<Survey> {
     if name == stamp::FILE_NAME {
         return Ok(Survey::of(Content::Stamp, [Claim::Stamp(stamp::Stamp::read(path)?.inventory_path(path))]));
     }
+    // Most of a fleet, which is thus read only once.
+    if KOPS.holds_only_manifests(name) {
+        return Ok(Survey::of(Content::Manifests, []));
+    }
     let group = kops::nodeup_group(path);
     let text = match input.is_named || group.is_some() {
         true => input.text()?,
@@ -223,8 +227,8 @@ fn claims_in(text: &str, file_name: &str) -> Vec<Claim> {
     let mut claims = Vec::new();
     let chunks = if names_a_source(text) { yaml::chunks(text) } else { Vec::new() };
     for chunk in chunks.into_iter().filter(|chunk| names_a_source(&text[chunk.range.clone()])) {
-        let (whole, parse) = (&text[chunk.range], |source| yaml::parse(source, chunk.dialect));
-        let Ok(document) = parse(without_body(whole)).or_else(|_| parse(whole)) else { continue };
+        let identifies = |key: &str| !matches!(key, "spec" | "status");
+        let Ok(document) = yaml::parse_sections(&text[chunk.range], chunk.dialect, identifies) else { continue };
         let root = document.root();
         for claim in root.items_at(&["items"]).chain([root]).filter_map(|object| claim_of(object, file_name)) {
             if claims.last() != Some(&claim) {
@@ -233,13 +237,6 @@ fn claims_in(text: &str, file_name: &str) -> Vec<Claim> {
         }
     }
     claims
-}
-
-/// Cuts off a `spec` and a `status` that are all the rest of a document. No claim depends on them.
-fn without_body(document: &str) -> &str {
-    let Some(at) = memmem::find(document.as_bytes(), b"\nspec:") else { return document };
-    let is_body = |line: &str| line.is_empty() || line.starts_with([' ', '#']) || line.starts_with("status:");
-    if document[at + 1..].lines().skip(1).all(is_body) { &document[..at] } else { document }
 }
 
 fn claim_of(object: Node<'_>, file_name: &str) -> Option<Claim> {

@@ -71,8 +71,8 @@ fn render(setting: &Setting, value: Node<'_>) -> Rendering {
 }
 
 /// The entry's settings, with the paths that they fill in this very object.
-pub fn settings_of<'a>(entry: &'a WorkloadEntry, object: &Object) -> Vec<(FieldPath, &'a Setting)> {
-    let mut settings = entry.settings();
+pub fn settings_of(entry: &'static WorkloadEntry, object: &Object) -> Vec<(FieldPath, &'static Setting)> {
+    let mut settings = entry.settings().to_vec();
     let containers: Vec<Node<'_>> =
         object.pod().into_iter().flat_map(|pod| pod.spec.items_at(&["containers"])).collect();
     let is_fragment = object.addon.as_ref().is_some_and(|addon| addon.is_fragment);
@@ -155,10 +155,10 @@ pub fn predict(source: &dyn Source, rendered: &[Manifest], unreadable: &[String]
         let own_render = renders.iter().find(|(own, _)| std::ptr::eq(*own, entry)).map(|(_, object)| *object);
         let settings: Vec<_> = entry
             .settings()
-            .into_iter()
-            .map(|(path, setting)| (path, setting, source.lookup(&setting.name, entry.per_host)))
+            .iter()
+            .map(|(path, setting)| (path, *setting, source.lookup(&setting.name, entry.per_host)))
             .collect();
-        let is_live = |(path, setting, _): &&(FieldPath, &Setting, Lookup)| {
+        let is_live = |(path, setting, _): &&(&FieldPath, &Setting, Lookup)| {
             !is_dead(setting, path, own_render, Some(source))
                 && setting.since.zip(source.release()).is_none_or(|(since, release)| since <= release)
         };
@@ -166,12 +166,12 @@ pub fn predict(source: &dyn Source, rendered: &[Manifest], unreadable: &[String]
         let set: Vec<_> = settings.iter().filter(|(_, _, lookup)| matches!(lookup, Lookup::Set(_))).collect();
         let supersedes = own_render.map(|object| {
             let own_paths = settings_of(entry, object);
-            let is_stale = |(_, setting, lookup): &&&&(FieldPath, &Setting, Lookup)| {
+            let is_stale = |(_, setting, lookup): &&&&(&FieldPath, &Setting, Lookup)| {
                 own_paths
                     .iter()
                     .any(|(path, own)| std::ptr::eq(*own, *setting) && !agrees(object, path, setting, lookup))
             };
-            set.iter().filter(is_stale).map(|(path, _, _)| path.clone()).collect::<Vec<_>>()
+            set.iter().filter(is_stale).map(|(path, _, _)| (*path).clone()).collect::<Vec<_>>()
         });
         let is_wanted = match &supersedes {
             Some(stale) => !stale.is_empty(),
@@ -204,7 +204,7 @@ pub fn predict(source: &dyn Source, rendered: &[Manifest], unreadable: &[String]
 pub fn suspects(source: &dyn Source, workload: &str) -> Remedy {
     let entries = source.distro().workload.iter().filter(|entry| entry.is_called(workload));
     let settings = entries.flat_map(|entry| {
-        entry.settings().into_iter().map(|(_, setting)| (setting, source.lookup(&setting.name, entry.per_host)))
+        entry.settings().iter().map(|(_, setting)| (*setting, source.lookup(&setting.name, entry.per_host)))
     });
     let opaque = |(setting, lookup): (&Setting, Lookup)| match lookup {
         Lookup::Opaque { location, is_certain: true, .. } => Some((setting.name.clone(), location)),
@@ -214,7 +214,7 @@ pub fn suspects(source: &dyn Source, workload: &str) -> Remedy {
     Remedy { source: locations.pop().filter(|_| settings.len() == 1), settings, ..Remedy::default() }
 }
 
-fn anchor(source: &dyn Source, settings: &[&(FieldPath, &Setting, Lookup)]) -> Option<Location> {
+fn anchor(source: &dyn Source, settings: &[&(&FieldPath, &Setting, Lookup)]) -> Option<Location> {
     let of_set = settings.iter().find_map(|(_, _, lookup)| {
         if let Lookup::Set(defined) = lookup { Some(defined.locate(defined.value.node())) } else { None }
     });

@@ -18,7 +18,7 @@ use crate::report::FileOutcome;
 use crate::source::{Origin, Text, display_path, read_text};
 use crate::triage::{Ignore, MARKER};
 use crate::words::list;
-use crate::yaml::{self, Dialect, Placed};
+use crate::yaml::{self, Dialect, Document, Placed, SyntaxError};
 
 pub struct Assembled {
     pub cluster: Arc<Cluster>,
@@ -48,25 +48,25 @@ impl Sources {
 
     /// Reads a file that is not itself linted.
     fn borrow(&mut self, input: &Input, plan: &Plan) -> Result<()> {
-        for document in documents_of(input)? {
+        for document in documents_of(input, yaml::parse)? {
             kube::objects_in(&document.document).0.iter().for_each(|object| self.add(object, &document.origin, plan));
         }
         Ok(())
     }
 }
 
-fn documents_of(input: &Input) -> Result<Vec<Placed>> {
+fn documents_of(input: &Input, parse: fn(&str, Dialect) -> Result<Document, SyntaxError>) -> Result<Vec<Placed>> {
     let text = input.text()?;
     let text = text.as_str();
-    let parse = |chunk: yaml::Chunk| {
+    let read = |chunk: yaml::Chunk| {
         let (source, origin) = (&text[chunk.range], input.origin.at(chunk.start));
-        let document = chunk.error.map_or_else(|| yaml::parse(source, chunk.dialect), Err);
-        let refuse = |error: yaml::SyntaxError| {
+        let document = chunk.error.map_or_else(|| parse(source, chunk.dialect), Err);
+        let refuse = |error: SyntaxError| {
             Error::at(&origin.at(chunk.start.advance(source, 0..error.offset)).location(), error.cause)
         };
         Ok(Placed::root(document.map_err(refuse)?, origin.clone()))
     };
-    yaml::chunks(text).into_iter().map(parse).collect()
+    yaml::chunks(text).into_iter().map(read).collect()
 }
 
 impl Scanner<'_> {
@@ -115,10 +115,12 @@ impl Scanner<'_> {
         plan.borrowed.iter().try_for_each(|input| sources.borrow(input, plan))?;
         for input in &plan.nodeups {
             let group = kops::nodeup_group(input.path()).unwrap_or_default();
-            sources
-                .kops
-                .nodeups
-                .extend(documents_of(input)?.into_iter().take(1).map(|document| (group.to_owned(), document)));
+            sources.kops.nodeups.extend(
+                documents_of(input, kops::parse_nodeup)?
+                    .into_iter()
+                    .take(1)
+                    .map(|document| (group.to_owned(), document)),
+            );
         }
         let mut declared = match self.inventory(plan, outcome)? {
             Some(declared) => declared,

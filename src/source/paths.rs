@@ -7,7 +7,7 @@ static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| std::env::current
 
 /// Absolute, with `.` and `..` removed by spelling alone.
 pub fn absolute(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
+    let mut clean = PathBuf::with_capacity(WORKING_DIRECTORY.as_os_str().len() + path.as_os_str().len() + 1);
     for component in WORKING_DIRECTORY.join(path).components() {
         match component {
             Component::CurDir => {}

@@ -7,11 +7,13 @@ mod grammar;
 mod parser;
 mod path;
 mod scalar;
+mod sections;
 mod split;
 mod tree;
 
 pub use parser::{parse, parse_shared};
 pub use path::{FieldPath, Step};
+pub use sections::parse_sections;
 pub use split::{Chunk, chunks};
 pub use tree::{Document, Kind, Node, NodeId, Placed};
 

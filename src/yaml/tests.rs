@@ -41,6 +41,14 @@ fn kubectl_reads_yaml_1_1_scalars() {
 }
 
 #[test]
+fn sections_that_are_left_out_move_no_line_and_break_no_alias() {
+    let read = |text| parse_sections(text, Dialect::Kubectl, |key| key == "b").unwrap();
+    let document = read("a:\n- x: |\n    b: 0\nb:\n- 1\nc: 2\n");
+    assert_eq!((document.root().to_json(), document.source().as_str()), (json!({"b": [1]}), "\n\n\nb:\n- 1\n\n"));
+    assert_eq!(read("a: &x 1\nb: *x\n").root().to_json()["b"], 1);
+}
+
+#[test]
 fn ansible_reads_other_scalars() {
     let document = parse("[y, yes, 010, 08, 0o17, 1e3, 1.0e+3, 12:30, 1.10]", Dialect::Ansible).unwrap();
     assert_eq!(document.root().to_json(), json!(["y", true, 8, "08", "0o17", "1e3", 1000.0, 750, 1.1]));

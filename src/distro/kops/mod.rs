@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::{Declared, RuntimeLabels};
 use crate::catalog::KOPS;
-use crate::yaml::{Node, Placed};
+use crate::yaml::{self, Dialect, Document, Node, Placed, SyntaxError};
 
 pub const CLUSTER_LABEL: &str = "kops.k8s.io/cluster";
 
@@ -38,6 +38,12 @@ pub fn nodeup_group(path: &Path) -> Option<&str> {
         "nodeupconfig.yaml" => path.parent()?.file_name()?.to_str(),
         name => KOPS.terraform_name(name)?.strip_prefix("nodeupconfig-"),
     }
+}
+
+/// Most of a nodeupconfig is certificates and downloads, which are left out.
+pub fn parse_nodeup(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
+    let has_settings = |key: &str| KOPS.nodeup.values().any(|path| path.starts_with(key));
+    yaml::parse_sections(text, dialect, |key| matches!(key, "KubeletConfig" | "KubernetesVersion") || has_settings(key))
 }
 
 /// One cluster's documents.

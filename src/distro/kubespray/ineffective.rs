@@ -19,7 +19,7 @@ fn known_variables() -> BTreeMap<&'static str, bool> {
     let of_workloads = KUBESPRAY
         .workload
         .iter()
-        .flat_map(|entry| entry.settings().into_iter().map(|(_, setting)| (setting.name.as_str(), entry.per_host)));
+        .flat_map(|entry| entry.settings().iter().map(|(_, setting)| (setting.name.as_str(), entry.per_host)));
     of_workloads.filter(|(name, _)| !name.contains('.')).chain([(LABELS, true), (TAINTS, true)]).collect()
 }
 
