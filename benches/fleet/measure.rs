@@ -45,7 +45,7 @@ impl Job {
 }
 
 /// In each round a short job is repeated for this long, as one run of it says little.
-const TURN: Duration = Duration::from_millis(1500);
+const TURN_SECONDS: f64 = 1.5;
 /// No round starts after this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -54,10 +54,11 @@ pub fn side_by_side<const N: usize>(title: &str, rounds: usize, mut jobs: [Job; 
     println!("\n{title}");
     let (mut samples, started) = ([const { Vec::<Cost>::new() }; N], Instant::now());
     for _ in (0..rounds).take_while(|_| started.elapsed() < PATIENCE) {
-        for (job, own) in jobs.iter_mut().zip(&mut samples) {
-            let turn = Instant::now();
-            while turn.elapsed() < TURN {
-                own.push(job.run()?);
+        let mut spent = [0.0; N];
+        while spent.iter().any(|seconds| *seconds < TURN_SECONDS) {
+            let waiting = jobs.iter_mut().zip(&mut samples).zip(&mut spent);
+            for ((job, own), seconds) in waiting.filter(|(_, seconds)| **seconds < TURN_SECONDS) {
+                *seconds += own.push_mut(job.run()?).wall;
             }
         }
     }

@@ -10,17 +10,21 @@ pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
 pub use distro::{Condition, Distro, HostList, Known, Setting, Upstream, WorkloadEntry};
 pub use version::{Range, Version};
 
-pub static KOPS: LazyLock<Distro> = LazyLock::new(|| embedded(include_str!("kops.toml")));
-pub static KUBESPRAY: LazyLock<Distro> = LazyLock::new(|| embedded(include_str!("kubespray.toml")));
+pub static KOPS: LazyLock<Distro> = LazyLock::new(|| embedded!("kops"));
+pub static KUBESPRAY: LazyLock<Distro> = LazyLock::new(|| embedded!("kubespray"));
 
-pub fn embedded<T: serde::de::DeserializeOwned>(text: &str) -> T {
-    toml::from_str(text).expect("the tests load every embedded catalog")
+/// Reads `NAME.toml` in the form that `build.rs` gave it.
+macro_rules! embedded {
+    ($name:literal) => {
+        serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/", $name))).expect("the tests load every catalog")
+    };
 }
+pub(crate) use embedded;
 
 /// The distribution that wrote a file, going by its name.
 pub fn distro_of_file(path: &str) -> Option<&'static Distro> {
     let name = path.rsplit('/').next().unwrap_or(path);
-    [&*KOPS, &*KUBESPRAY].into_iter().find(|distro| distro.wrote_file(name))
+    [&KOPS, &KUBESPRAY].into_iter().map(LazyLock::force).find(|distro| distro.wrote_file(name))
 }
 
 #[cfg(test)]

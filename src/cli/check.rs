@@ -1,3 +1,4 @@
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -72,7 +73,8 @@ fn parse_report(text: &str) -> Result<(Format, PathBuf), String> {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let settings = args.inputs.settings()?;
+    // The process ends next, so nothing is gained by freeing the rules.
+    let settings = ManuallyDrop::new(args.inputs.settings()?);
     let extra = args.reports.iter().map(|(format, file)| (*format, Some(file.as_path())));
     let outputs: Vec<(Format, Option<&Path>)> = extra.chain([(args.format, args.output.as_deref())]).collect();
     let wants_views = outputs.iter().any(|(format, _)| *format == Format::Markdown);

@@ -108,8 +108,8 @@ impl Scanner<'_> {
             file.kept.extend(linted.objects.iter().map(|object| Checked::new(object, &origin)));
         }
         // What kops or kubespray wrote is meant to be rendered, whatever is left in it.
-        let is_output = input.is_named || catalog::distro_of_file(&input.origin.path).is_some();
-        if has_template && !is_output {
+        let is_output = || input.is_named || catalog::distro_of_file(&input.origin.path).is_some();
+        if has_template && !is_output() {
             return Ok(ScannedFile { skipped: Some(TEMPLATE), ..ScannedFile::default() });
         }
         if file.counts.objects == 0 && file.failures.is_empty() {

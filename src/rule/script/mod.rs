@@ -9,9 +9,9 @@ mod report;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use rhai::{Dynamic, Engine, EvalAltResult, Scope};
+use rhai::{AST, Dynamic, Engine, EvalAltResult, Scope};
 
 pub use self::api::describe;
 use self::engine::Call;
@@ -48,6 +48,9 @@ pub const ENDING: &str = "rhai";
 /// A script with this prefix is a helper for `import`, not a rule.
 const HELPER_PREFIX: char = '_';
 
+/// Those of [`HOOKS`] that a script defines.
+type Hooks = [Option<Hook>; 3];
+
 pub struct Script {
     id: String,
     path: String,
@@ -57,8 +60,9 @@ pub struct Script {
     options: Options,
     engine: Arc<Engine>,
     constants: Arc<BTreeMap<String, Dynamic>>,
-    /// Those of [`HOOKS`] that it defines.
-    hooks: [Option<Hook>; 3],
+    hooks: OnceLock<Hooks>,
+    /// The text of a shipped rule that is off. Its functions are compiled only if it is turned on.
+    deferred: Option<&'static str>,
     needs_all_objects: bool,
 }
 
@@ -94,7 +98,7 @@ pub fn load(directories: &[PathBuf]) -> Result<Vec<Script>> {
                 return Err(Error::in_file(file, "a rule's name may hold only letters, digits, `-` and `_`"));
             }
             let tier = SHIPPED.iter().find(|(name, ..)| *name == id).map_or(Tier::Independent, |(_, tier, _)| *tier);
-            scripts.extend(Script::compile(&engine, id, display_path(file), tier, &text)?);
+            scripts.extend(Script::compile(&engine, id, display_path(file), tier, &text, None)?);
         }
         if scripts.len() == before {
             return Err(Error::in_file(directory, "no rule here")
@@ -103,24 +107,37 @@ pub fn load(directories: &[PathBuf]) -> Result<Vec<Script>> {
     }
     for (id, tier, text) in SHIPPED {
         if scripts.iter().all(|script| script.id != id) {
-            scripts.extend(Script::compile(&engine, id.to_owned(), format!("{BUILT_IN}/{id}.{ENDING}"), tier, text)?);
+            let head = text.split_once("\nfn ").map(|(head, _)| head).filter(|head| head.contains("LEVEL = \"off\""));
+            let (path, deferred) = (format!("{BUILT_IN}/{id}.{ENDING}"), head.and(Some(text)));
+            scripts.extend(Script::compile(&engine, id.to_owned(), path, tier, head.unwrap_or(text), deferred)?);
         }
     }
     Ok(scripts)
 }
 
+fn parse(engine: &Engine, path: &str, text: &str) -> Result<(AST, Hooks)> {
+    let mut ast = engine.compile(text).map_err(|error| script_error(path, &error.into(), "it does not compile"))?;
+    ast.set_source(path);
+    if let Some(odd) = ast.iter_functions().find(|it| HOOKS.contains(&it.name) && it.params.len() != 1) {
+        return Err(Error::new(format!("{path}: {} must take one argument", odd.name)));
+    }
+    let needs_top_level = text.contains("import") || text.contains("global");
+    let hooks = HOOKS.map(|name| Hook::of(engine, &ast, name, needs_top_level));
+    Ok((ast, hooks))
+}
+
 impl Script {
     /// `None` for a file of helper functions.
-    fn compile(engine: &Arc<Engine>, id: String, path: String, tier: Tier, text: &str) -> Result<Option<Self>> {
+    fn compile(
+        engine: &Arc<Engine>,
+        id: String,
+        path: String,
+        tier: Tier,
+        text: &str,
+        deferred: Option<&'static str>,
+    ) -> Result<Option<Self>> {
         let fail = |cause: String| Error::new(format!("{path}: {cause}"));
-        let mut ast =
-            engine.compile(text).map_err(|error| script_error(&path, &error.into(), "it does not compile"))?;
-        ast.set_source(path.as_str());
-        if let Some(odd) = ast.iter_functions().find(|it| HOOKS.contains(&it.name) && it.params.len() != 1) {
-            return Err(fail(format!("{} must take one argument", odd.name)));
-        }
-        let needs_top_level = text.contains("import") || text.contains("global");
-        let hooks = HOOKS.map(|name| Hook::of(engine, &ast, name, needs_top_level));
+        let (ast, hooks) = parse(engine, &path, text)?;
         let near_miss = ast
             .iter_functions()
             .filter(|it| !HOOKS.contains(&it.name))
@@ -134,7 +151,7 @@ impl Script {
             .filter(|(_, is_constant, _)| *is_constant)
             .map(|(name, _, value)| (name.to_owned(), value))
             .collect();
-        if hooks.iter().all(Option::is_none) {
+        if deferred.is_none() && hooks.iter().all(Option::is_none) {
             let is_meant_as_rule =
                 constants.contains_key("LEVEL") || ast.iter_functions().all(|it| it.name.starts_with("check"));
             return match near_miss {
@@ -157,8 +174,17 @@ impl Script {
             id,
             path,
             tier,
-            hooks,
+            hooks: if deferred.is_some() { OnceLock::new() } else { hooks.into() },
+            deferred,
         }))
+    }
+
+    fn hooks(&self) -> Result<&Hooks> {
+        if let Some(hooks) = self.hooks.get() {
+            return Ok(hooks);
+        }
+        let (_, hooks) = parse(&self.engine, &self.path, self.deferred.unwrap_or_default())?;
+        Ok(self.hooks.get_or_init(|| hooks))
     }
 
     pub fn id(&self) -> &str {
@@ -214,7 +240,7 @@ impl Rule for Script {
     }
 
     fn check_object(&self, object: &Arc<Object>, options: &Arc<Options>, found: &mut Vec<Violation>) -> Result<()> {
-        let [on_object, on_workload, _] = &self.hooks;
+        let [on_object, on_workload, _] = self.hooks()?;
         for hook in on_object.iter().chain(on_workload.iter().filter(|_| object.pod().is_some())) {
             let handle = ObjectHandle { object: Arc::clone(object), member: None };
             let call = Call {
@@ -232,7 +258,7 @@ impl Rule for Script {
     }
 
     fn check_cluster(&self, cluster: &Arc<Cluster>, options: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
-        if let [.., Some(on_cluster)] = &self.hooks {
+        if let [.., Some(on_cluster)] = self.hooks()? {
             // Enough for a rule that looks at every pair of objects and nodes.
             let size = (cluster.manifests.len() + cluster.nodes.len()) as u64;
             let call = Call { options: Some(Arc::clone(options)), ..Call::new(size * (20 * size + 2000)) };
