@@ -48,7 +48,10 @@ fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let mut compared = args.directories.clone();
     for directory in &compared {
-        against_conftest(&args, &directory.display().to_string(), directory)?;
+        match files_in(directory).nth(1) {
+            None => one_file(&args, directory)?,
+            Some(_) => against_conftest(&args, &directory.display().to_string(), directory)?,
+        }
     }
     if compared.is_empty() {
         generate::all(scratch.path())?;
@@ -117,9 +120,19 @@ fn fleets(args: &Args, scratch: &Path) -> Result<Vec<PathBuf>> {
     Ok(compared)
 }
 
+/// Names the only file in `directory`, as a user would.
+fn one_file(args: &Args, directory: &Path) -> Result<()> {
+    let file = files_in(directory).next().ok_or("no file here")?;
+    let name = file.strip_prefix(directory)?.to_string_lossy();
+    let jobs = [Conftest::new(directory, &args.policy)?.job(), sarif("addonlint", directory, &[&name])];
+    let [conftest, own] = side_by_side("One file", args.rounds.get(), jobs)?;
+    println!("  {:.1} times less CPU than conftest", conftest.cpu / own.cpu);
+    Ok(())
+}
+
 fn extremes(args: &Args, scratch: &Path) -> Result<()> {
-    let [one, many, wide] = ["one-file", "many-files", "many-nodes"].map(|name| scratch.join(name));
-    against_conftest(args, "One file", &one)?;
+    let [many, wide] = ["many-files", "many-nodes"].map(|name| scratch.join(name));
+    one_file(args, &scratch.join("one-file"))?;
     against_conftest(args, "One cluster of 3000 files", &many)?;
 
     let jobs = [sarif("nodes alone", &wide, &["nodes.yaml"]), sarif("nodes and addons", &wide, &[])];

@@ -9,6 +9,8 @@ use crate::error::Result;
 use crate::report::Report;
 use crate::scan::{self, Request};
 
+const SMALL_FILE_BYTES: u64 = 1 << 20;
+
 #[derive(clap::Args)]
 pub struct RuleSources {
     /// The config file [default: the nearest addonlint.toml]
@@ -46,7 +48,7 @@ pub struct Inputs {
     all_workloads: bool,
     /// Threads [default: one for each core]
     #[arg(long, short, value_name = "N")]
-    pub jobs: Option<NonZeroUsize>,
+    jobs: Option<NonZeroUsize>,
     /// Say which files were read, and which were skipped and why
     #[arg(long, short)]
     verbose: bool,
@@ -56,6 +58,12 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// `None` for one thread on each core, which one small file does not repay.
+    pub fn jobs(&self) -> Option<NonZeroUsize> {
+        let is_small = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() < SMALL_FILE_BYTES);
+        self.jobs.or_else(|| matches!(&self.paths[..], [only] if is_small(only)).then_some(NonZeroUsize::MIN))
+    }
+
     pub fn settings(&self) -> Result<Settings> {
         let (only, nodes, inventory) = (self.only.clone(), self.nodes.clone(), self.inventory.clone());
         config::load(&Flags { only, nodes, inventory, all_workloads: self.all_workloads, ..self.rule_sources.flags() })

@@ -91,7 +91,7 @@ impl Command {
             | Self::Placement(views::Args { inputs, .. })
             | Self::Capacity(views::Args { inputs, .. })
             | Self::Fix(fix::Args { inputs, .. })
-            | Self::Inspect(inputs) => inputs.jobs,
+            | Self::Inspect(inputs) => inputs.jobs(),
             _ => NonZeroUsize::new(1),
         }
     }

@@ -116,7 +116,11 @@ pub fn load(directories: &[PathBuf]) -> Result<Vec<Script>> {
 }
 
 fn parse(engine: &Engine, path: &str, text: &str) -> Result<(AST, Hooks)> {
-    let mut ast = engine.compile(text).map_err(|error| script_error(path, &error.into(), "it does not compile"))?;
+    // Rhai is slow to pass over comments, and a rule's documentation is much of its text.
+    let documentation = text.split_inclusive('\n').take_while(|line| line.starts_with("//!"));
+    let (lines, bytes) = documentation.fold((0, 0), |(lines, bytes), line| (lines + 1, bytes + line.len()));
+    let code = ["\n".repeat(lines).as_str(), &text[bytes..]].concat();
+    let mut ast = engine.compile(code).map_err(|error| script_error(path, &error.into(), "it does not compile"))?;
     ast.set_source(path);
     if let Some(odd) = ast.iter_functions().find(|it| HOOKS.contains(&it.name) && it.params.len() != 1) {
         return Err(Error::new(format!("{path}: {} must take one argument", odd.name)));
@@ -164,11 +168,12 @@ impl Script {
         let level = constants.get("LEVEL").map_or(Some(Level::Warning), |level| Level::parse(&level.to_string()));
         let options = constants.get("OPTIONS").map(api::to_json).map_or(Ok(Options::new()), serde_json::from_value);
         let comment = text.lines().skip_while(|line| line.trim().is_empty()).map_while(|line| line.strip_prefix("//!"));
+        let mentions = |word| deferred.unwrap_or(text).contains(word);
         Ok(Some(Self {
             level: level.ok_or_else(|| fail("LEVEL must be \"error\", \"warning\", \"note\" or \"off\"".to_owned()))?,
             options: options.map_err(|_| fail("OPTIONS must be a map".to_owned()))?,
             docs: comment.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n"),
-            needs_all_objects: hooks[2].is_some() && (text.contains("objects") || text.contains("import")),
+            needs_all_objects: mentions("check_cluster") && (mentions("objects") || mentions("import")),
             engine: Arc::clone(engine),
             constants: Arc::new(constants),
             id,
