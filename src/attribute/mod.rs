@@ -72,9 +72,9 @@ impl Attributor<'_> {
             object.pod().and_then(|pod| pod.containers().find(|container| container.node.contains(violation.node)));
         let mut wording = violation.wording.clone();
         // How to edit the manifest is no advice where the next render undoes it.
-        wording.help.take_if(|_| {
-            tier == Tier::Absence && !violation.facets.is_empty() && (has_no_setting || !remedy.settings.is_empty())
-        });
+        if is_missing_request(tier, violation) && (has_no_setting || !remedy.settings.is_empty()) {
+            wording.help = None;
+        }
         Some(Finding {
             rule: rule.id.clone(),
             level: if has_no_setting && tier == Tier::Absence { level.lowered() } else { level },
@@ -128,10 +128,9 @@ impl Attributor<'_> {
         });
         if leads.is_empty() {
             trace.has_no_setting = true;
-            let is_request = tier == Tier::Absence && !violation.facets.is_empty();
+            let is_request = is_missing_request(tier, violation);
             // Admission, and so a LimitRange, never sees a static pod.
-            let is_static = object.addon.as_ref().is_some_and(|addon| addon.static_pod.is_some());
-            let lasting = if is_request && is_static {
+            let lasting = if is_request && object.is_static_pod() {
                 "; to accept it, add an exemption with a reason".to_owned()
             } else if is_request {
                 format!("; what lasts is {}", distro.remedies)
@@ -223,6 +222,10 @@ impl Lead {
         }
         steps
     }
+}
+
+fn is_missing_request(tier: Tier, violation: &Violation) -> bool {
+    tier == Tier::Absence && !violation.facets.is_empty()
 }
 
 fn why_unusable(lead: &Lead, manifest: &Manifest, source: Option<&dyn Source>) -> Option<String> {

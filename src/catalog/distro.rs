@@ -169,9 +169,9 @@ impl Distro {
         name.strip_suffix("_content").or_else(|| name.strip_suffix("_source"))
     }
 
+    /// Rule out a nodeupconfig first, as its group may have any name.
     pub fn holds_only_manifests(&self, file_name: &str) -> bool {
-        let is_marked = |name: &str| self.manifest_marks.iter().any(|mark| name.contains(mark));
-        self.terraform_name(file_name).is_some_and(|name| is_marked(name) && !name.starts_with("nodeupconfig-"))
+        self.terraform_name(file_name).is_some_and(|name| self.manifest_marks.iter().any(|mark| name.contains(mark)))
     }
 
     /// Where `path` lies after one of the `moves`, if any applies to it.

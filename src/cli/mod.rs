@@ -92,6 +92,8 @@ impl Command {
             | Self::Capacity(views::Args { inputs, .. })
             | Self::Fix(fix::Args { inputs, .. })
             | Self::Inspect(inputs) => inputs.jobs(),
+            // It scans the whole repository.
+            Self::Init(_) => None,
             _ => NonZeroUsize::new(1),
         }
     }

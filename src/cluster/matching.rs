@@ -6,8 +6,7 @@ use k8s_openapi::api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm, PodA
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::{Label, NodeGroup};
-use crate::kube::Scheduling;
-use crate::kube::label;
+use crate::kube::{Scheduling, label};
 
 /// Ordered so that `min` is "and" and `max` is "or".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

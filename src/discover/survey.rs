@@ -106,11 +106,11 @@ pub fn survey(input: &Input) -> Result<Survey> {
     if name == stamp::FILE_NAME {
         return Ok(Survey::of(Content::Stamp, [Claim::Stamp(stamp::Stamp::read(path)?.inventory_path(path))]));
     }
+    let group = kops::nodeup_group(path);
     // Most of a fleet, which is thus read only once.
-    if KOPS.holds_only_manifests(name) {
+    if group.is_none() && KOPS.holds_only_manifests(name) {
         return Ok(Survey::of(Content::Manifests, []));
     }
-    let group = kops::nodeup_group(path);
     let text = match input.is_named || group.is_some() {
         true => input.text()?,
         false => match read_if_promising(path, name).in_file(path)? {

@@ -110,6 +110,10 @@ impl Object {
         Some(Pod { spec: self.node(self.workload.as_ref()?.pod_spec?) })
     }
 
+    pub fn is_static_pod(&self) -> bool {
+        self.addon.as_ref().is_some_and(|addon| addon.static_pod.is_some())
+    }
+
     /// The pod of a workload that is an addon.
     pub fn addon_pod(&self) -> Option<Pod<'_>> {
         self.pod().filter(|_| self.addon.is_some())

@@ -136,10 +136,9 @@ impl Scanner<'_> {
     fn gap(&self, unread: &Unread<'_>, location: Location, name: Option<String>, is_telling: bool) -> Gap {
         let finding = self.settings.rules.enabled().find_map(|(_, rule)| {
             let (mut wording, rejected) = rule.rule.check_unread(unread)?;
-            wording.problem.insert_str(
-                0,
-                &name.iter().filter(|name| is_subdomain(name)).map(|name| format!("{name}: ")).collect::<String>(),
-            );
+            if let Some(name) = name.as_ref().filter(|name| is_subdomain(name)) {
+                wording.problem = format!("{name}: {}", wording.problem);
+            }
             let field =
                 name.clone().unwrap_or_else(|| location.path().rsplit('/').next().unwrap_or_default().to_owned());
             Some(Finding {

@@ -47,7 +47,7 @@ const OBJECT: [Property<ObjectHandle>; 20] = [
     ("all_containers", |it| containers(it, |_| true)),
     ("replicas", |it| or_unit(it.object.workload.as_ref().and_then(|workload| workload.replicas).map(i64::from))),
     ("qos", |it| text(it.object.pod().map(|pod| pod.qos_class()))),
-    ("is_static", |it| it.object.addon.as_ref().is_some_and(|addon| addon.static_pod.is_some()).into()),
+    ("is_static", |it| it.object.is_static_pod().into()),
     ("nodes", |it| it.nodes_where(|verdict| *verdict == Verdict::Runs)),
     ("unknown_nodes", |it| it.nodes_where(|verdict| matches!(verdict, Verdict::Unknown(_)))),
     ("scheduled", |it| or_unit(it.placement().and_then(|(_, placement)| placement.scheduled).map(i64::from))),
