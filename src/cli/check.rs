@@ -5,12 +5,11 @@ use clap::ValueEnum;
 
 use super::inputs::Inputs;
 use super::{Status, console};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::finding::Level;
 use crate::output::{self, Format, Locate};
-use crate::report::Report;
 use crate::scan::Request;
-use crate::source::display_path;
+use crate::source::{display_path, note_input};
 use crate::triage::baseline;
 use crate::words::count;
 
@@ -79,7 +78,13 @@ pub fn run(args: &Args) -> Result<Status> {
     let outputs: Vec<(Format, Option<&Path>)> = extra.chain([(args.format, args.output.as_deref())]).collect();
     let wants_views = outputs.iter().any(|(format, _)| *format == Format::Markdown);
     let mut report = args.inputs.scan(&settings, Request { wants_views, ..Request::default() })?;
-    outputs.iter().filter_map(|(_, file)| *file).try_for_each(|file| refuse_to_overwrite_input(file, &report))?;
+    let baseline = args.baseline.as_ref().or(settings.baseline.as_ref());
+    if let (Some(path), None) = (baseline, &args.write_baseline) {
+        note_input(path);
+    }
+    for file in outputs.iter().filter_map(|(_, file)| *file).chain(args.write_baseline.as_deref()) {
+        console::refuse_to_overwrite_input(file, &report)?;
+    }
 
     let written = args.write_baseline.as_ref().filter(|_| report.failures.is_empty());
     if let Some(path) = written {
@@ -89,8 +94,7 @@ pub fn run(args: &Args) -> Result<Status> {
             "recorded {findings} in {path}; accept them with --baseline, or with `baseline` in the config"
         ));
     }
-    let accepted =
-        if args.write_baseline.is_some() { written } else { args.baseline.as_ref().or(settings.baseline.as_ref()) };
+    let accepted = if args.write_baseline.is_some() { written } else { baseline };
     accepted.map(|path| baseline::apply(path, &mut report)).transpose()?;
 
     // A report of nothing would read as a clean one.
@@ -104,19 +108,4 @@ pub fn run(args: &Args) -> Result<Status> {
         true if report.findings.iter().any(|finding| args.fail_on.is_reached_by(finding.level)) => Status::Findings,
         true => Status::Clean,
     })
-}
-
-fn refuse_to_overwrite_input(file: &Path, report: &Report) -> Result<()> {
-    let shown = [Some(display_path(file)), file.canonicalize().ok().map(|real| display_path(&real))];
-    match report
-        .files
-        .iter()
-        .any(|input| input.skipped.is_none() && shown.iter().flatten().any(|path| **path == *input.path))
-    {
-        true => {
-            Err(Error::in_file(file, "this is one of the files that were checked")
-                .hint("write the report somewhere else"))
-        }
-        false => Ok(()),
-    }
 }

@@ -10,8 +10,11 @@ use anstream::{AutoStream, ColorChoice, StripStream};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
+use crate::discover::NO_OBJECT;
 use crate::error::{Error, InFile, Result};
 use crate::output;
+use crate::report::{FileOutcome, Report};
+use crate::source::{absolute, display_path, forget_input, is_input};
 
 const BUFFER_BYTES: usize = 64 << 10;
 const QUIET_TIME: Duration = Duration::from_millis(300);
@@ -40,6 +43,18 @@ pub fn emit(
         }
         _ => Ok(Status::Clean),
     }
+}
+
+pub fn refuse_to_overwrite_input(file: &Path, report: &Report) -> Result<()> {
+    // An earlier report holds no object, and may be replaced.
+    let is_no_input = |input: &&FileOutcome| input.skipped == Some(NO_OBJECT) && *input.path == display_path(file);
+    if report.files.iter().any(|input| is_no_input(&input)) {
+        forget_input(&absolute(file));
+    }
+    if is_input(file) {
+        return Err(Error::in_file(file, "this is one of the files that were read").hint("write somewhere else"));
+    }
+    Ok(())
 }
 
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Status> {

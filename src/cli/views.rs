@@ -41,6 +41,9 @@ pub fn run(args: &Args, write: fn(ViewFormat, &[ClusterView], &mut dyn Write) ->
     report
         .notices
         .extend(unreadable.map(|finding| format!("{}: left out, as {}", finding.location, finding.wording.problem)));
+    if let Some(file) = &args.output {
+        console::refuse_to_overwrite_input(file, &report)?;
+    }
     if !report.clusters.is_empty() {
         console::emit(args.output.as_deref(), true, |out| write(args.format, &report.clusters, out))?;
     } else if report.failures.is_empty() {

@@ -77,6 +77,7 @@ pub fn read_limited(reader: impl Read, size: u64, bytes: &mut Vec<u8>) -> io::Re
 
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
+    super::note_input(path);
     let mut bytes = Vec::new();
     read_limited(&file, file.metadata()?.len(), &mut bytes)?;
     Ok(bytes)

@@ -1,7 +1,7 @@
 //! The config file, exemptions, baselines and `init`.
 
 use crate::sources::VARIABLES;
-use crate::support::{Sandbox, addon, contents};
+use crate::support::{Sandbox, addon, contents, node};
 
 #[test]
 fn what_users_stored_in_format_1_still_opens() {
@@ -89,13 +89,37 @@ fn a_baseline_survives_moves_and_hides_no_new_fault() {
 }
 
 #[test]
-fn no_report_or_baseline_overwrites_an_input() {
-    let sandbox = Sandbox::with("kops/faulty");
+fn no_command_writes_over_a_file_that_it_read() {
+    let sandbox = Sandbox::with("kubespray/faulty");
+    sandbox.write("dump.txt", node("w1", "", "")).write("addonlint.toml", "rule_dirs = ['rules']\n");
+    sandbox.write("rules/quiet.rhai", "fn check_object(o) {}\n");
+    std::os::unix::fs::symlink("inventory/hosts.ini", sandbox.path().join("soft.txt")).unwrap();
+    std::fs::hard_link(sandbox.path().join(VARIABLES), sandbox.path().join("hard.txt")).unwrap();
     let before = contents(sandbox.path());
-    for flag in ["--output ", "--report json=", "--write-baseline "] {
-        sandbox.run(&format!("check {flag}cluster.yaml")).exits(2);
+    let inputs = [
+        "rendered/calico-node.yml",
+        "rendered/../dump.txt",
+        VARIABLES,
+        "addonlint.toml",
+        "rules/quiet.rhai",
+        "soft.txt",
+        "hard.txt",
+    ];
+    for command in ["check -o ", "check --report json=", "check --write-baseline ", "placement -o ", "capacity -o "] {
+        for input in inputs {
+            sandbox.run(&format!("{command}{input} --nodes dump.txt")).exits(2).says("files that were read");
+        }
     }
     assert_eq!(contents(sandbox.path()), before);
+}
+
+#[test]
+fn an_earlier_report_may_be_replaced_but_not_the_baseline_in_use() {
+    let sandbox = Sandbox::with("kops/faulty");
+    for _ in 0..2 {
+        sandbox.run("check --report json=report.json --report text=report.txt --write-baseline known.json").exits(0);
+    }
+    sandbox.run("check --baseline known.json --output known.json").exits(2).says("known.json");
 }
 
 #[test]
