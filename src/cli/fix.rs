@@ -1,13 +1,9 @@
-use std::io::{self, Write};
-
-use anstyle::{AnsiColor, Style};
-use similar::TextDiff;
-
 use super::inputs::Inputs;
 use super::{Status, console};
 use crate::error::Result;
 use crate::finding::Finding;
 use crate::fix::{self, Patch};
+use crate::output;
 use crate::scan::Request;
 use crate::words::{count, printable};
 
@@ -44,7 +40,11 @@ pub fn run(args: &Args) -> Result<Status> {
         }
         let plan = fix::plan(&report.findings)?;
         if args.diff {
-            console::print(|out| plan.patches.iter().try_for_each(|patch| write_diff(patch, out)))?;
+            console::print(|out| {
+                plan.patches
+                    .iter()
+                    .try_for_each(|patch| output::diff::write(&patch.origin.path, &patch.before, &patch.after, out))
+            })?;
         } else {
             plan.patches.iter().try_for_each(Patch::write)?;
             console::print(|out| {
@@ -66,22 +66,4 @@ pub fn run(args: &Args) -> Result<Status> {
     };
     console::say("fix", &outcome);
     Ok(Status::Clean)
-}
-
-/// With no context, as the lines around a variable may hold secrets.
-fn write_diff(patch: &Patch, out: &mut dyn Write) -> io::Result<()> {
-    let path = &*patch.origin.path;
-    let diff = TextDiff::from_lines(&patch.before, &patch.after)
-        .unified_diff()
-        .context_radius(0)
-        .header(path, path)
-        .to_string();
-    diff.lines().try_for_each(|line| {
-        let style = match line.chars().next() {
-            Some('+') => AnsiColor::Green.on_default(),
-            Some('-') => AnsiColor::Red.on_default(),
-            _ => Style::new(),
-        };
-        writeln!(out, "{style}{}{style:#}", printable(line))
-    })
 }
