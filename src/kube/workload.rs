@@ -114,6 +114,16 @@ impl Workload {
         self.mismatches.iter().any(|mismatch| !matches!(mismatch.problem, Problem::UnknownField { .. }))
     }
 
+    /// Whether the node is a scalar, list or map where Kubernetes has another of the three.
+    pub fn has_wrong_shape(&self, node: Node<'_>) -> bool {
+        let Ok(index) = self.mismatches.binary_search_by_key(&node.id(), |mismatch| mismatch.node) else {
+            return false;
+        };
+        let wants_collection =
+            matches!(self.mismatches[index].problem, Problem::WrongType { expected: "a map" | "a list" });
+        wants_collection || !node.kind().is_scalar()
+    }
+
     pub(super) fn read(root: Node<'_>, api_version: &str, kind: &str) -> Option<Self> {
         // A group with a dot is a custom resource that only shares the kind's name.
         (!api_version.contains('.')).then_some(())?;
@@ -124,6 +134,7 @@ impl Workload {
             .find(|known| known.name.eq_ignore_ascii_case(kind))
             .or_else(|| KINDS.iter().find(is_misspelt))?;
         let (template, mut mismatches) = (known.decode)(root);
+        mismatches.sort_by_key(|mismatch| mismatch.node);
         let pod_spec = root.dig(known.pod_spec).filter(|spec| spec.is_map());
         if api_version != known.api_version {
             // An old API version had other fields around the pod.

@@ -1,5 +1,7 @@
 //! What each rule says, and how rules give way to one another.
 
+use serde_json::{Value, json};
+
 use crate::support::{REQUESTS, Sandbox, addon, items, node, project, run_in, text};
 
 #[test]
@@ -52,6 +54,58 @@ fn one_fault_gives_one_finding() {
     for (pod, container, rule) in cases {
         assert_eq!(rules_for(&(addon("Deployment", "coredns", pod, container) + &nodes)), [rule], "{pod} {container}");
     }
+}
+
+#[test]
+fn no_value_of_the_wrong_type_stops_a_shipped_rule() {
+    let term = json!({"matchExpressions": [{"key": "pool", "operator": "In", "values": ["general"]}]});
+    let pod_term = json!({"topologyKey": "kubernetes.io/hostname"});
+    let workload = json!({
+        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "coredns", "namespace": "kube-system"},
+        "spec": {"replicas": 1, "template": {"spec": {
+            "nodeSelector": {"pool": "general"},
+            "nodeName": "w1",
+            "priorityClassName": "system-cluster-critical",
+            "tolerations": [{"key": "a", "operator": "Exists"}],
+            "topologySpreadConstraints": [pod_term],
+            "affinity": {
+                "nodeAffinity": {
+                    "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]},
+                    "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": term}],
+                },
+                "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [pod_term]},
+            },
+            "containers": [{"name": "main", "image": "a:1", "resources": {"requests": {"cpu": 4, "memory": "1Gi"}}}],
+        }}},
+    });
+    let sandbox = Sandbox::new();
+    for (number, pointer) in pointers(&workload["spec"], "/spec").iter().enumerate() {
+        for (variant, wrong) in [json!(true), json!("text"), json!([]), json!([1]), json!({"a": 1})].iter().enumerate()
+        {
+            let mut spoiled = workload.clone();
+            *spoiled.pointer_mut(pointer).unwrap() = wrong.clone();
+            let daemon = spoiled.to_string().replace("Deployment", "DaemonSet").replace("coredns", "calico-node");
+            let manifests = format!("{spoiled}\n---\n{daemon}\n{}", node("w1", "pool: general", ""));
+            sandbox.write(format!("{number}-{variant}/all.yaml"), manifests);
+        }
+    }
+    let rules = run_in(project(), "rules --format json").json();
+    let all: Vec<&str> = items(&rules["rules"]).iter().map(|rule| text(&rule["id"])).collect();
+    sandbox.run(&format!("check --format counts --only {}", all.join(","))).exits(1);
+    let selector = addon("Deployment", "coredns", "nodeSelector: true", REQUESTS) + &node("w1", "", "");
+    assert_eq!(rules_for(&selector), ["invalid-node-selector"]);
+}
+
+/// The JSON pointer of `value`, which is at `own`, and of all that is within it.
+fn pointers(value: &Value, own: &str) -> Vec<String> {
+    let mut all = vec![own.to_owned()];
+    for (key, inner) in value.as_object().into_iter().flatten() {
+        all.extend(pointers(inner, &format!("{own}/{}", key.replace('/', "~1"))));
+    }
+    for (index, inner) in value.as_array().into_iter().flatten().enumerate() {
+        all.extend(pointers(inner, &format!("{own}/{index}")));
+    }
+    all
 }
 
 #[test]

@@ -58,6 +58,10 @@ impl ObjectHandle {
     /// A scalar as a native value, a list as an array, a map as a handle, and nothing as `()`.
     pub fn value(&self, node: Option<Node<'_>>) -> Dynamic {
         let Some(node) = node else { return Dynamic::UNIT };
+        // A script counts on the shapes that Kubernetes promises. Another rule reports this one.
+        if self.object.workload.as_ref().is_some_and(|workload| workload.has_wrong_shape(node)) {
+            return Dynamic::UNIT;
+        }
         match node.kind() {
             Kind::Null => Dynamic::UNIT,
             Kind::List => Dynamic::from_array(node.items().map(|item| self.value(Some(item))).collect()),
