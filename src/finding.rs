@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::kube::ObjectId;
-use crate::source::{Location, Origin};
+use crate::text::{Location, Origin};
 use crate::words::{code, list, sentence};
 use crate::yaml::edit::Change;
 use crate::yaml::{Dialect, FieldPath};

@@ -7,9 +7,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::ansible;
-use crate::error::{InFile, Result};
+use crate::diagnostic::{InFile, Result};
 use crate::finding::{Edit, Finding, Fix, Target};
-use crate::source::{Encoding, Origin, Position, decode, read_bytes, write_atomically};
+use crate::text::{Encoding, Origin, Position, decode, read_bytes, write_atomically};
 use crate::yaml::edit::{self, Change, Refusal};
 use crate::yaml::{self, Dialect};
 

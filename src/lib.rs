@@ -9,22 +9,20 @@ mod catalog;
 mod cli;
 mod cluster;
 mod config;
+mod diagnostic;
 mod discover;
 mod distro;
-mod error;
 mod finding;
 mod fix;
 mod kube;
 mod limits;
 mod output;
-#[cfg(unix)]
-mod render;
 mod report;
 mod rule;
 mod ruletest;
 mod scan;
-mod source;
-mod triage;
+mod suppress;
+mod text;
 mod words;
 mod yaml;
 

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::cluster::ClusterView;
-use crate::error::Error;
+use crate::diagnostic::Error;
 use crate::finding::{Finding, Level};
 use crate::kube::Object;
 use crate::rule::Configured;
-use crate::source::Location;
+use crate::text::Location;
 
 #[derive(Debug, Default)]
 pub struct Report {

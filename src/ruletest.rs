@@ -6,12 +6,12 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::{self, Flags};
+use crate::diagnostic::{Error, InFile, Result};
 use crate::discover::TEST_CASE_ENDING;
 use crate::distro::predict::read_yaml;
-use crate::error::{Error, InFile, Result};
 use crate::rule::script;
 use crate::scan::{self, Request};
-use crate::source::{display_path, read_text};
+use crate::text::{display_path, read_text};
 use crate::words::{code, did_you_mean};
 
 const EXPECT: &str = "# expect";

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Inventory, Variable, host_pattern, python};
-use crate::error::{Error, Result};
-use crate::source::{Location, Origin, Text};
+use crate::diagnostic::{Error, Result};
+use crate::text::{Location, Origin, Text};
 use crate::words::code;
 use crate::yaml::{self, Dialect, Placed};
 

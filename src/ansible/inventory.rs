@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::variable::{Variable, Variables};
 use super::{ini, vars_files, yaml_source};
-use crate::error::{Error, InFile, Result};
+use crate::diagnostic::{Error, InFile, Result};
 use crate::limits::{INVENTORY_HOSTS, Limit};
-use crate::source::{Location, Origin, read_text};
+use crate::text::{Location, Origin, read_text};
 
 /// A group or a host, as a holder of variables.
 #[derive(Debug, Default)]

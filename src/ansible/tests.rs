@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::error::Result;
+use crate::diagnostic::Result;
 
 const INI: &str = r#"
 ; every form at once
@@ -152,7 +152,7 @@ proptest! {
 
     #[test]
     fn any_inventory_is_read_or_refused_with_a_line(text in "(\\[|\\]|:|=|a|é|0|9| |\n|\r|'|\"|\\\\|#|\\{|,|-|vars|children|hosts|all){0,30}") {
-        let origin = crate::source::Origin::unsaved("f");
+        let origin = crate::text::Origin::unsaved("f");
         for read in [ini::read, yaml_source::read] {
             let mut inventory = Inventory::read(Path::new(""), &[]).unwrap();
             prop_assert!(read(&mut inventory, &text, &origin).err().is_none_or(|error| error.message.starts_with("f:")));

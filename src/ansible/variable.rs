@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::source::{Location, Origin};
+use crate::text::{Location, Origin};
 use crate::yaml::{Kind, Node, Placed};
 
 #[derive(Clone, Debug)]

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Variable, Variables};
-use crate::error::{Error, InFile, Result};
-use crate::source::{Origin, Position, read_text};
+use crate::diagnostic::{Error, InFile, Result};
+use crate::text::{Origin, Position, read_text};
 use crate::yaml::{self, Dialect, Placed};
 
 const ENDINGS: [&str; 4] = ["", ".yml", ".yaml", ".json"];

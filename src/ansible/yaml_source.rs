@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::vars_files::parse_map;
 use super::{Inventory, Variable, host_pattern};
-use crate::error::{Error, Result};
-use crate::source::Origin;
+use crate::diagnostic::{Error, Result};
+use crate::text::Origin;
 use crate::words::code;
 use crate::yaml::{self, Dialect, Node, Placed};
 

@@ -1,6 +1,6 @@
 //! From a violation to a finding: its place, and the setting and source line behind it.
 
-mod mend;
+mod suggestion;
 
 use crate::catalog::{self, Distro, KOPS, Known, Setting, Upstream};
 use crate::cluster::{Cluster, Manifest};
@@ -8,7 +8,7 @@ use crate::distro::{Defined, Lookup, Source, predict};
 use crate::finding::{Finding, Fix, Related, Remedy};
 use crate::rule::builtin::Policy;
 use crate::rule::{Configured, Tier, Violation};
-use crate::source::Location;
+use crate::text::Location;
 use crate::words::code;
 use crate::yaml::{FieldPath, Kind, Step};
 
@@ -186,7 +186,7 @@ impl Attributor<'_> {
             Lookup::Unset => None,
         });
         trace.seen_at = written.or_else(|| Some(source?.home(&leads[0].setting.name)?.location));
-        (remedy.snippet, remedy.fix) = mend::propose(self, manifest, violation, leads, source);
+        (remedy.snippet, remedy.fix) = suggestion::propose(self, manifest, violation, leads, source);
         let is_shown = |upstream: &&Upstream| {
             remedy.snippet.iter().flat_map(|snippet| &snippet.lines).any(|line| line.ends_with(&upstream.value))
         };

@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 use super::{KOPS, KUBESPRAY, embedded};
 use crate::kube::{Addon, Object, StaticPod};
 
-pub static ADDONS: LazyLock<Addons> = LazyLock::new(|| embedded!("addons"));
+pub static ADDONS: LazyLock<Addons> = LazyLock::new(|| embedded!("catalog/addons"));
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -5,12 +5,12 @@ use clap::ValueEnum;
 
 use super::inputs::Inputs;
 use super::{Status, console};
-use crate::error::Result;
+use crate::diagnostic::Result;
 use crate::finding::Level;
 use crate::output::{self, Format, Locate};
 use crate::scan::Request;
-use crate::source::{display_path, note_input};
-use crate::triage::baseline;
+use crate::suppress::baseline;
+use crate::text::{display_path, note_input};
 use crate::words::count;
 
 #[derive(clap::Args)]

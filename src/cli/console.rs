@@ -10,11 +10,11 @@ use anstream::{AutoStream, ColorChoice, StripStream};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
+use crate::diagnostic::{Error, InFile, Result};
 use crate::discover::NO_OBJECT;
-use crate::error::{Error, InFile, Result};
 use crate::output;
 use crate::report::{FileOutcome, Report};
-use crate::source::{absolute, display_path, forget_input, is_input};
+use crate::text::{absolute, display_path, forget_input, is_input};
 
 const BUFFER_BYTES: usize = 64 << 10;
 const QUIET_TIME: Duration = Duration::from_millis(300);

@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use super::inputs::RuleSources;
 use super::{Cli, Status, console};
 use crate::config;
-use crate::error::{Error, Result};
+use crate::diagnostic::{Error, Result};
 use crate::output::{self, ViewFormat};
 use crate::report::RuleDocs;
 

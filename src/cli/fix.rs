@@ -1,6 +1,6 @@
 use super::inputs::Inputs;
 use super::{Status, console};
-use crate::error::Result;
+use crate::diagnostic::Result;
 use crate::finding::Finding;
 use crate::fix::{self, Patch};
 use crate::output;

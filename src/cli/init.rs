@@ -2,10 +2,10 @@ use std::path::{Path, PathBuf};
 
 use super::{Status, console};
 use crate::config::{self, Flags};
-use crate::error::{InFile, Result};
+use crate::diagnostic::{InFile, Result};
 use crate::report::Report;
 use crate::scan::{self, Request};
-use crate::source::{absolute, display_path, repository_root, write_new};
+use crate::text::{absolute, display_path, repository_root, write_new};
 use crate::words::{count, list, printable};
 
 const WORKFLOW: &str = ".github/workflows/addonlint.yml";

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::console::{self, Progress};
 use crate::config::{self, Flags, Settings};
-use crate::error::Result;
+use crate::diagnostic::Result;
 use crate::report::Report;
 use crate::scan::{self, Request};
 

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::error::{Error, Result};
+use crate::diagnostic::{Error, Result};
 use crate::output;
 
 /// Room for a script to nest values until its budget stops it. Only what is used is committed.

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use super::{Status, console};
+use crate::diagnostic::{Error, InFile, Result};
 use crate::discover::TEST_CASE_ENDING;
-use crate::error::{Error, InFile, Result};
 use crate::rule::script;
-use crate::source::{display_path, write_new};
+use crate::text::{display_path, write_new};
 
 pub const DEFAULT_DIRECTORY: &str = "rules";
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::Status;
-use crate::error::Result;
+use crate::diagnostic::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Distribution {
@@ -44,14 +44,14 @@ pub struct Args {
 
 #[cfg(not(unix))]
 pub fn run(_: &Distribution) -> Result<Status> {
-    Err(crate::error::Error::new("Ansible does not run on Windows").hint("render under WSL"))
+    Err(crate::diagnostic::Error::new("Ansible does not run on Windows").hint("render under WSL"))
 }
 
 #[cfg(unix)]
 pub fn run(Distribution::Kubespray(args): &Distribution) -> Result<Status> {
     use super::console;
-    use crate::render::{self, Event, Request};
-    use crate::source::display_path;
+    use crate::distro::kubespray::render::{self, Event, Request};
+    use crate::text::display_path;
     use crate::words::count;
 
     let options = [

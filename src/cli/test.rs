@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use super::{Status, console};
 use crate::config::{self, Flags};
-use crate::error::{Error, Result};
+use crate::diagnostic::{Error, Result};
 use crate::ruletest::{self, Mismatch};
-use crate::source::display_path;
+use crate::text::display_path;
 use crate::words::printable;
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use super::inputs::Inputs;
 use super::{Status, console};
 use crate::cluster::{Cluster, ClusterView};
 use crate::config::Settings;
-use crate::error::{Error, Result};
+use crate::diagnostic::{Error, Result};
 use crate::output::{self, ViewFormat};
 use crate::rule::script;
 use crate::scan::Request;

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 
 use crate::finding::{Remedy, Wording};
 use crate::kube::{Object, Quantity};
-use crate::source::{Location, Origin};
+use crate::text::{Location, Origin};
 use crate::yaml::FieldPath;
 
 /// With fewer manifests than this, a cluster stays on one thread.

@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use crate::catalog::{ADDONS, split_label};
 use crate::kube::{Quantity, label};
-use crate::source::Location;
+use crate::text::Location;
 use crate::yaml::Placed;
 
 #[derive(Clone, Debug, Default)]

@@ -15,7 +15,7 @@ use crate::catalog::{Distro, Recognizer};
 use crate::distro::RuntimeLabels;
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
-use crate::source::{absolute, relative_to};
+use crate::text::{absolute, relative_to};
 
 pub const FILE_NAME: &str = "addonlint.toml";
 

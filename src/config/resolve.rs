@@ -12,12 +12,12 @@ use wildmatch::WildMatch;
 use super::file::{self, Distribution, FORMAT, File};
 use super::{ClusterSettings, Exemption, FILE_NAME, Flags, Globs, Settings};
 use crate::catalog::{ADDONS, AddonEntry, KOPS, KUBESPRAY, Recognizer};
-use crate::error::{Error, InFile, Result};
+use crate::diagnostic::{Error, InFile, Result};
 use crate::finding::Level;
 use crate::kube::{Quantity, label};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
-use crate::source::{Position, absolute, display_path, read_text};
+use crate::text::{Position, absolute, display_path, read_text};
 use crate::words::{code, did_you_mean, list};
 
 const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::survey::{Claim, Content, Survey};
 use super::{Input, Plan, name_after};
-use crate::source::display_path;
+use crate::text::display_path;
 
 type File = (Arc<Input>, Survey);
 

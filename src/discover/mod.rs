@@ -15,10 +15,10 @@ pub use walk::Input;
 use self::survey::{Claim, Content, Survey};
 use crate::catalog::Distro;
 use crate::config::{ClusterSettings, Settings};
+use crate::diagnostic::{Error, Result};
 use crate::distro::kubespray::VARIABLE_DIRECTORIES;
-use crate::error::{Error, Result};
 use crate::report::FileOutcome;
-use crate::source::{absolute, within_project};
+use crate::text::{absolute, within_project};
 
 /// The files of one cluster.
 #[derive(Clone, Debug, Default)]

@@ -8,11 +8,11 @@ use memchr::memmem;
 
 use super::Input;
 use crate::catalog::KOPS;
+use crate::diagnostic::{InFile, Result};
 use crate::distro::kops::{self, Part};
 use crate::distro::kubespray::{self, stamp};
-use crate::error::{InFile, Result};
 use crate::rule::script;
-use crate::source::{Text, absolute, decode, read_limited};
+use crate::text::{Text, absolute, decode, read_limited};
 use crate::yaml::{self, Node};
 
 pub const NO_OBJECT: &str = "no Kubernetes object in it";

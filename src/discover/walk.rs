@@ -10,9 +10,9 @@ use walkdir::WalkDir;
 
 use super::Discovery;
 use crate::config::Globs;
-use crate::error::{Error, InFile, Result};
+use crate::diagnostic::{Error, InFile, Result};
 use crate::report::FileOutcome;
-use crate::source::{Origin, Text, absolute, decode, display_path, read_limited, read_text};
+use crate::text::{Origin, Text, absolute, decode, display_path, read_limited, read_text};
 
 const STDIN: &str = "<stdin>";
 /// Directories of a kops state store that hold keys.

@@ -2,19 +2,19 @@
 
 pub mod kops;
 pub mod kubespray;
-mod node_objects;
+mod plain;
 pub mod predict;
-mod source;
+mod settings;
 
 use std::sync::Arc;
 
-pub use node_objects::read_nodes;
-pub use source::{Defined, Home, Lookup, Source};
+pub use plain::read_nodes;
+pub use settings::{Defined, Home, Lookup, Source};
 use wildmatch::WildMatch;
 
 use crate::cluster::{NodeGroup, SourceFault, SourceFaultKind};
 use crate::finding::{Remedy, Wording};
-use crate::source::Location;
+use crate::text::Location;
 
 /// The labels that no spec or inventory lists.
 pub type RuntimeLabels = Arc<[WildMatch]>;
@@ -44,3 +44,6 @@ fn source_fault(
         location,
     }
 }
+
+#[cfg(test)]
+mod tests;

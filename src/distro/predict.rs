@@ -9,7 +9,7 @@ use crate::catalog::{Known, Setting, WorkloadEntry};
 use crate::cluster::{Manifest, Prediction, SourceFault, SourceFaultKind};
 use crate::finding::Remedy;
 use crate::kube::{Object, Quantity};
-use crate::source::Location;
+use crate::text::Location;
 use crate::words::code;
 use crate::yaml::{self, Dialect, FieldPath, Node, Step, emit};
 

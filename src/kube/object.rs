@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::{Pod, Workload};
-use crate::source::{Location, Origin, Span};
+use crate::text::{Location, Origin, Span};
 use crate::yaml::{Document, FieldPath, Kind, Node, NodeId, Placed};
 
 /// Kinds whose values are never quoted: Secrets, kubeconfigs, and the keys of a kops state store.

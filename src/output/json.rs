@@ -8,7 +8,7 @@ use super::write_json;
 use crate::finding::{Finding, Fix, Level};
 use crate::kube::ObjectId;
 use crate::report::{Report, Summary};
-use crate::source::Location;
+use crate::text::Location;
 
 #[derive(Serialize)]
 struct Document<'a> {

@@ -22,7 +22,7 @@ pub use text::{summary_line, write_error, write_notice};
 
 use crate::finding::{Finding, Level, Related};
 use crate::report::Report;
-use crate::source::Location;
+use crate::text::Location;
 use crate::words::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::report::Report;
-use crate::source::{Location, absolute, relative_to, repository_root, slashed};
+use crate::text::{Location, absolute, relative_to, repository_root, slashed};
 
 /// By the path that is shown.
 pub struct RepositoryPaths<'a>(HashMap<&'a str, PathBuf>);

@@ -6,10 +6,10 @@ use annotate_snippets::{AnnotationKind, Group, Level as Kind, Origin, Renderer, 
 use anstream::adapter::strip_str;
 use anstyle::{AnsiColor, Style};
 
-use crate::error::Error;
+use crate::diagnostic::Error;
 use crate::finding::{Finding, Fix, Level};
 use crate::report::Report;
-use crate::source::Location;
+use crate::text::Location;
 use crate::words::{count, printable};
 
 const BOLD: Style = Style::new().bold();

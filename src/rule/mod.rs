@@ -13,7 +13,7 @@ pub use registry::{Configured, Registry};
 pub use violation::{Mend, Violation};
 
 use crate::cluster::{Cluster, SourceFault};
-use crate::error::Result;
+use crate::diagnostic::Result;
 use crate::finding::{Level, Wording};
 use crate::kube::{Object, Stray};
 use crate::yaml::Cause;

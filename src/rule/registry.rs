@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::builtin::{self, Policy};
 use super::{Options, Rule, Tier, script};
-use crate::error::{Error, Result};
+use crate::diagnostic::{Error, Result};
 use crate::finding::Level;
 use crate::words::{code, did_you_mean};
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::finding::{Level, Related, Wording};
 use crate::kube::Object;
-use crate::source::Span;
+use crate::text::Span;
 use crate::yaml::{FieldPath, Node, NodeId};
 
 const ROLLOUT_FAILS: &str = "kubectl apply is refused, so the rollout will fail";

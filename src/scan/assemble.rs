@@ -9,14 +9,14 @@ use super::file::{Checked, Gap, ScannedFile};
 use super::{Outcome, Scanner};
 use crate::ansible::Inventory;
 use crate::cluster::{Cluster, NodeGroup};
+use crate::diagnostic::{Error, InFile, Result};
 use crate::discover::{Input, Plan};
 use crate::distro::kubespray::stamp::Stamp;
 use crate::distro::{self, Declared, Source, kops, kubespray, predict};
-use crate::error::{Error, InFile, Result};
 use crate::kube::{self, Object};
 use crate::report::FileOutcome;
-use crate::source::{Origin, Text, display_path, read_text};
-use crate::triage::{Ignore, MARKER};
+use crate::suppress::{Ignore, MARKER};
+use crate::text::{Origin, Text, display_path, read_text};
 use crate::words::list;
 use crate::yaml::{self, Dialect, Document, Placed, SyntaxError};
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::Scanner;
 use crate::cluster::Flaw;
-use crate::error::Error;
+use crate::diagnostic::Error;
 use crate::finding::Level;
 use crate::kube::{self, Object, Stray};
 use crate::report::Summary;
 use crate::rule::{Tier, Violation};
-use crate::source::Text;
-use crate::triage;
+use crate::suppress;
+use crate::text::Text;
 use crate::yaml::{self, Dialect, SyntaxError};
 
 /// The tree lives on only in `objects`, so that of a faultless CRD is freed at once.
@@ -77,7 +77,7 @@ impl Scanner<'_> {
                 strays,
                 unread: document.unread,
                 aliased: document.aliased,
-                comments: document.find_in_comments(triage::MARKER),
+                comments: document.find_in_comments(suppress::MARKER),
             })
         })
     }

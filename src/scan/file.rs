@@ -6,16 +6,16 @@ use super::Scanner;
 use super::document::{LintedObject, NotLinted};
 use crate::catalog;
 use crate::cluster::Manifest;
+use crate::diagnostic::{Error, Result};
 use crate::discover::{Input, NO_OBJECT, TEMPLATE};
-use crate::error::{Error, Result};
 use crate::finding::{Finding, Remedy};
 use crate::kube::label::is_subdomain;
 use crate::kube::looks_secret;
 use crate::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::report::Summary;
 use crate::rule::Unread;
-use crate::source::{Location, Origin, Span, Text};
-use crate::triage::Ignore;
+use crate::suppress::Ignore;
+use crate::text::{Location, Origin, Span, Text};
 use crate::yaml::{self, Cause, SyntaxError};
 
 pub struct Checked {

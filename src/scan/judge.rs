@@ -9,8 +9,8 @@ use super::file::Checked;
 use super::{Scanner, parallel};
 use crate::attribute::Attributor;
 use crate::cluster::{SourceFaultKind, WORTH_A_THREAD};
+use crate::diagnostic::Result;
 use crate::discover::Plan;
-use crate::error::Result;
 use crate::finding::{Finding, Identity};
 use crate::rule::{Found, Tier, Violation};
 

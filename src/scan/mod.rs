@@ -15,13 +15,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use self::cache::Cache;
 use crate::cluster::{Cluster, ClusterView};
 use crate::config::Settings;
+use crate::diagnostic::{Error, Result};
 use crate::discover::{self, Discovery, Plan};
-use crate::error::{Error, Result};
 use crate::finding::Finding;
 use crate::report::{Report, RuleDocs, Summary};
 use crate::rule::Tier;
-use crate::source::Location;
-use crate::triage::{self, Ignore};
+use crate::suppress::{self, Ignore};
+use crate::text::Location;
 use crate::words::list;
 
 /// From this many files on, a cluster gets all threads to itself.
@@ -164,7 +164,7 @@ fn report(settings: &Settings, plans: &[Plan], discovery: Discovery, outcomes: V
     }
     ignores.sort_by(|a, b| (&a.comment.path, a.comment.start).cmp(&(&b.comment.path, b.comment.start)));
     ignores.dedup();
-    triage::exempt(&mut report, &ignores, settings);
+    suppress::exempt(&mut report, &ignores, settings);
     let mut seen = BTreeSet::new();
     report.notices.retain(|notice| seen.insert(notice.clone()));
     report.failures.sort();

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::tree::{Duplicate, Slot, flag};
 use super::{Dialect, Document, Kind, NodeId, SyntaxError, scalar};
 use crate::limits::{self, Limit};
-use crate::source::{Span, Text};
+use crate::text::{Span, Text};
 
 /// Up to this many keys, comparing each pair is faster than hashing.
 const SMALL_MAP: usize = 12;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::tree::flag;
 use super::{Dialect, Document, FieldPath, Kind, Node, Step, emit, parse};
-use crate::source::line_bounds;
+use crate::text::line_bounds;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {

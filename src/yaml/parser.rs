@@ -11,7 +11,7 @@ use super::grammar::{self, Repair};
 use super::tree::flag;
 use super::{Cause, Dialect, Document, Kind, SyntaxError};
 use crate::limits::Limit;
-use crate::source::Text;
+use crate::text::Text;
 
 /// Each repair parses the document again, so their number is bounded.
 const MOST_REPAIRS: usize = 16;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 
 use super::{Dialect, SyntaxError};
-use crate::source::Position;
+use crate::text::Position;
 
 #[derive(Clone, Debug)]
 pub struct Chunk {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{FieldPath, Step};
-use crate::source::{Location, Origin, Span, Text};
+use crate::text::{Location, Origin, Span, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

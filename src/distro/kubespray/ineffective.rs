@@ -8,7 +8,7 @@ use crate::catalog::KUBESPRAY;
 use crate::cluster::{SourceFault, SourceFaultKind};
 use crate::distro::source_fault;
 use crate::finding::{Edit, Fix};
-use crate::source::{Origin, display_path};
+use crate::text::{Origin, display_path};
 use crate::words::{code, list, nearest};
 use crate::yaml::edit::Change;
 

@@ -2,6 +2,8 @@
 
 mod ineffective;
 mod nodes;
+#[cfg(unix)]
+pub mod render;
 pub mod stamp;
 
 use std::path::{Path, PathBuf};
@@ -10,9 +12,9 @@ use std::sync::Arc;
 use super::{Declared, Defined, Home, Lookup, RuntimeLabels, Source};
 use crate::ansible::{self, Inventory, Variable, Variables};
 use crate::catalog::{Distro, KUBESPRAY, Version};
-use crate::error::{Error, InFile, Result};
+use crate::diagnostic::{Error, InFile, Result};
 use crate::finding::Target;
-use crate::source::{Location, Origin, display_path, read_text};
+use crate::text::{Location, Origin, display_path, read_text};
 use crate::yaml::{Dialect, FieldPath};
 
 pub const CONTROL_PLANE: &str = "kube_control_plane";

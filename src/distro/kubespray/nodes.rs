@@ -11,7 +11,7 @@ use crate::cluster::{Knowledge, NodeGroup, SourceFault, SourceFaultKind, Spot};
 use crate::distro::{Declared, Lookup, RuntimeLabels, Source, source_fault};
 use crate::finding::{Edit, Fix};
 use crate::kube::label;
-use crate::source::Location;
+use crate::text::Location;
 use crate::words::code;
 use crate::yaml::edit::Change;
 use crate::yaml::{Kind, Node};

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::nodes::add_roles;
 use crate::catalog::Version;
 use crate::cluster::NodeGroup;
+use crate::diagnostic::{Error, InFile, Result};
 use crate::distro::RuntimeLabels;
-use crate::error::{Error, InFile, Result};
 use crate::kube::label;
-use crate::source::{absolute, read_text};
+use crate::text::{absolute, read_text};
 
 pub const FILE_NAME: &str = "addonlint-render.json";
 pub const FORMAT: u32 = 1;

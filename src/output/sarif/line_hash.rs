@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::source::{Location, lossy, read_bytes};
+use crate::text::{Location, lossy, read_bytes};
 
 const WINDOW: usize = 100;
 const FACTOR: u64 = 37;

@@ -17,7 +17,7 @@ use super::safe::inert_json;
 use super::{Locate, fingerprints, message_with_snippet};
 use crate::finding::{Finding, Level};
 use crate::report::{Report, RuleDocs};
-use crate::source::Location;
+use crate::text::Location;
 use crate::words::{count, printable, shorten};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

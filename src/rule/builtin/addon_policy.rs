@@ -4,7 +4,7 @@ use std::sync::Arc;
 use wildmatch::WildMatch;
 
 use crate::cluster::Cluster;
-use crate::error::Result;
+use crate::diagnostic::Result;
 use crate::finding::Level;
 use crate::kube::{Container, Object, Pod, Quantity, REQUIRED, Role};
 use crate::rule::{Found, Mend, Meta, Options, Rule, Tier, Violation};

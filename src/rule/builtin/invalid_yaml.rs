@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::source_faults::relay;
 use crate::cluster::{Cluster, SourceFaultKind};
-use crate::error::Result;
+use crate::diagnostic::Result;
 use crate::finding::{Level, Wording};
 use crate::rule::{Found, Meta, Options, Rule, Tier, Unread};
 use crate::yaml::Cause;

@@ -23,7 +23,7 @@ pub use addon_policy::Policy;
 
 use super::{Found, Meta, Options, Rule, Violation};
 use crate::cluster::Cluster;
-use crate::error::Result;
+use crate::diagnostic::Result;
 use crate::kube::{Object, Pod};
 
 pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {

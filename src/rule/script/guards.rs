@@ -10,7 +10,7 @@ use cpu_time::ThreadTime;
 use rhai::{Dynamic, Engine, EvalAltResult, ImmutableString, Module, ModuleResolver, Position, Scope, Shared};
 
 use super::ENDING;
-use crate::source::{display_path, read_text};
+use crate::text::{display_path, read_text};
 
 pub const CHECK_EVERY: u64 = 16;
 const BASE_OPERATIONS: u64 = 20_000_000;

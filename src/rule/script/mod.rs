@@ -19,10 +19,10 @@ use self::handles::{ClusterHandle, ObjectHandle};
 use self::hook::Hook;
 use super::{Found, Meta, Options, Rule, Tier, Violation};
 use crate::cluster::Cluster;
-use crate::error::{Error, InFile, Result};
+use crate::diagnostic::{Error, InFile, Result};
 use crate::finding::Level;
 use crate::kube::Object;
-use crate::source::{display_path, read_text};
+use crate::text::{display_path, read_text};
 use crate::words::{code, did_you_mean};
 
 macro_rules! shipped {

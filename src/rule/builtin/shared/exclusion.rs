@@ -7,7 +7,7 @@ use crate::cluster::{Cluster, Exclusion, NodeGroup, Reason};
 use crate::finding::Related;
 use crate::kube::{Object, Pod, REQUIRED, label};
 use crate::rule::{Mend, Violation};
-use crate::source::Span;
+use crate::text::Span;
 use crate::words::{code, nearest};
 use crate::yaml::{FieldPath, Node, emit};
 

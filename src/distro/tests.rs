@@ -1,6 +1,6 @@
 //! Holds the catalog against the fact sheets that were read from kops and kubespray.
 
-use super::*;
+use crate::catalog::*;
 use crate::kube::ObjectId;
 use crate::yaml::{self, Dialect, FieldPath};
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::catalog::{Range, embedded};
 
-pub static TEMPLATES: LazyLock<Templates> = LazyLock::new(|| embedded!("templates"));
+pub static TEMPLATES: LazyLock<Templates> = LazyLock::new(|| embedded!("distro/kubespray/render/templates"));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

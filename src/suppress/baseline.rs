@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, InFile, Result};
+use crate::diagnostic::{Error, InFile, Result};
 use crate::finding::{Finding, Identity, Level};
 use crate::report::Report;
-use crate::source::{display_path, read_text, slashed, within_project, write_atomically};
+use crate::text::{display_path, read_text, slashed, within_project, write_atomically};
 use crate::words::list;
 
 const FORMAT: u32 = 1;

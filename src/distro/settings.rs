@@ -2,7 +2,7 @@
 
 use crate::catalog::{Condition, Distro, Version};
 use crate::finding::Target;
-use crate::source::Location;
+use crate::text::Location;
 use crate::yaml::{FieldPath, Node, Placed};
 
 pub trait Source: Send + Sync {

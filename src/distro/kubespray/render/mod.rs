@@ -18,10 +18,10 @@ use self::output::Output;
 use self::playbook::{Message, Playbook};
 use self::process::Runner;
 use crate::catalog::Version;
+use crate::diagnostic::{Error, InFile, Result};
 use crate::distro::kubespray::stamp::{self, Host, Stamp};
 use crate::distro::kubespray::{self, CONTROL_PLANE};
-use crate::error::{Error, InFile, Result};
-use crate::source::{absolute, display_path, read_text, relative_to, slashed};
+use crate::text::{absolute, display_path, read_text, relative_to, slashed};
 
 pub struct Request<'a> {
     pub kubespray: &'a Path,

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::checkout::Checkout;
+use crate::diagnostic::Error;
 use crate::distro::kubespray;
-use crate::error::Error;
 use crate::words::{code, shorten};
 
 const VERBOSE: &str = "--verbose shows all that Ansible said";

@@ -5,9 +5,9 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::diagnostic::{Error, InFile, Result};
 use crate::distro::kubespray::stamp::FILE_NAME;
-use crate::error::{Error, InFile, Result};
-use crate::source::{absolute, write_new};
+use crate::text::{absolute, write_new};
 use crate::yaml;
 
 pub struct Output {

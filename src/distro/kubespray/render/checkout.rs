@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::catalog::TEMPLATES;
-use crate::error::{Error, InFile, Result};
-use crate::source::{display_path, read_text};
+use crate::diagnostic::{Error, InFile, Result};
+use crate::text::{display_path, read_text};
 use crate::yaml::{self, Dialect};
 
 /// Where a collection lies below a collections path.

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use crate::finding::Level;
 use crate::report::Report;
 use crate::rule::Registry;
-use crate::source::{Origin, Text, line_bounds};
+use crate::text::{Origin, Text, line_bounds};
 
 pub const MARKER: &str = "addonlint:";
 

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::path::Path;
 
-use crate::source::{Location, display_path};
+use crate::text::{Location, display_path};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::api::core::v1::Taint;
 
 use crate::cluster::{NodeGroup, Spot};
-use crate::error::{Error, Result};
+use crate::diagnostic::{Error, Result};
 use crate::kube::Quantity;
 use crate::yaml::{Kind, Node, Placed};
 
