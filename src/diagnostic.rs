@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::path::Path;
 
-use crate::text::{Location, display_path};
+use crate::text::{Place, display_path};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -23,7 +23,7 @@ impl Error {
         Self::new(format!("{}: {cause}", display_path(path)))
     }
 
-    pub fn at(location: &Location, cause: impl Display) -> Self {
+    pub fn at(location: &Place, cause: impl Display) -> Self {
         Self::new(format!("{location}: {cause}"))
     }
 

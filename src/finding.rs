@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::kube::ObjectId;
-use crate::text::{Location, Origin};
+use crate::text::{Origin, Place};
 use crate::words::{code, list, sentence};
 use crate::yaml::edit::Change;
 use crate::yaml::{Dialect, FieldPath};
@@ -65,7 +65,7 @@ pub struct Finding {
     pub rejected: bool,
     pub wording: Wording,
     /// Where the fault was seen.
-    pub location: Location,
+    pub location: Place,
     pub related: Vec<Related>,
     pub cluster: Option<Arc<str>>,
     pub object: Option<ObjectId>,
@@ -74,13 +74,13 @@ pub struct Finding {
     pub field: String,
     /// The parts of the fault, such as the resources that are missing. A baseline accepts only
     /// the parts that it recorded.
-    pub facets: Vec<String>,
+    pub parts: Vec<String>,
     pub remedy: Remedy,
 }
 
 #[derive(Clone, Debug)]
 pub struct Related {
-    pub location: Location,
+    pub location: Place,
     pub label: String,
 }
 
@@ -89,7 +89,7 @@ pub struct Related {
 pub struct Remedy {
     pub settings: Vec<String>,
     /// The line to edit.
-    pub source: Option<Location>,
+    pub source: Option<Place>,
     /// Why there is no setting or no line, or what else to know of them.
     pub note: Option<String>,
     pub snippet: Option<Snippet>,
@@ -141,7 +141,7 @@ impl Finding {
         rule: &Arc<str>,
         level: Level,
         wording: Wording,
-        location: Location,
+        location: Place,
         field: String,
         remedy: Remedy,
     ) -> Self {
@@ -157,7 +157,7 @@ impl Finding {
             object,
             container,
             field,
-            facets: Vec::new(),
+            parts: Vec::new(),
             remedy,
         }
     }
@@ -203,7 +203,7 @@ impl Finding {
     }
 
     /// Where it was seen, and the line to edit.
-    pub fn places(&self) -> impl Iterator<Item = &Location> {
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
         std::iter::once(&self.location).chain(&self.remedy.source)
     }
 

@@ -10,7 +10,7 @@ use crate::diagnostic::Error;
 use crate::finding::{Finding, Level};
 use crate::kube::Object;
 use crate::rule::Configured;
-use crate::text::Location;
+use crate::text::Place;
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -21,7 +21,7 @@ pub struct Report {
     /// What could not be read. With any of these, the findings are incomplete.
     pub failures: Vec<Error>,
     /// Text that could not be read while the rule that reports it was off.
-    pub unchecked: Vec<Location>,
+    pub unchecked: Vec<Place>,
     pub files: Vec<FileOutcome>,
     pub summary: Summary,
     /// Filled only on request.

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::{Inventory, Variable, host_pattern, python};
 use crate::diagnostic::{Error, Result};
-use crate::text::{Location, Origin, Text};
+use crate::text::{Origin, Place, Text};
 use crate::words::code;
-use crate::yaml::{self, Dialect, Placed};
+use crate::yaml::{self, Dialect, Located};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
@@ -24,7 +24,7 @@ struct Reader<'a> {
     section: Section,
     declared: BTreeSet<&'a str>,
     /// Groups that were used, and must be declared somewhere.
-    used: Vec<(&'a str, Location)>,
+    used: Vec<(&'a str, Place)>,
 }
 
 pub fn read(inventory: &mut Inventory, text: &str, origin: &Origin) -> Result<()> {
@@ -66,7 +66,7 @@ fn is_group_name(name: &str) -> bool {
 
 impl<'a> Reader<'a> {
     /// Quotes only `range`: the rest of a host's line often holds its password.
-    fn locate(&self, range: Range<usize>) -> Location {
+    fn locate(&self, range: Range<usize>) -> Place {
         self.text.locate(self.origin, range.clone().into(), Some(range.into()))
     }
 
@@ -91,14 +91,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn refer_to(&mut self, name: &'a str, at: Location) -> usize {
+    fn refer_to(&mut self, name: &'a str, at: Place) -> usize {
         if !self.inventory.has_group(name) {
             self.used.push((name, at));
         }
         self.inventory.group(name)
     }
 
-    fn header(&mut self, header: &'a str, here: Location) -> Result<()> {
+    fn header(&mut self, header: &'a str, here: Place) -> Result<()> {
         let (name, section) = match header.split_once(':') {
             None => (header, Section::Hosts),
             Some((name, "hosts")) => (name, Section::Hosts),
@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn hosts(&mut self, line: &str, offset: usize, here: &Location) -> Result<()> {
+    fn hosts(&mut self, line: &str, offset: usize, here: &Place) -> Result<()> {
         let words = words(line).ok_or_else(|| Error::at(here, "a quote is not closed"))?;
         let Some(((_, pattern), assignments)) = words.split_first() else { return Ok(()) };
         let mut variables = Vec::new();
@@ -136,10 +136,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn variable(name: &str, value: &str, at: Location) -> Result<Variable> {
+fn variable(name: &str, value: &str, at: Place) -> Result<Variable> {
     let value = python::literal(value).unwrap_or_else(|| value.into());
     let document = yaml::parse(&value.to_string(), Dialect::Json).map_err(|error| Error::at(&at, error.cause))?;
-    Ok(Variable { name: name.to_owned(), value: Placed::root(document, at.origin.clone()), ini: Some(at) })
+    Ok(Variable { name: name.to_owned(), value: Located::root(document, at.origin.clone()), ini: Some(at) })
 }
 
 /// Python's `shlex.split` with comments, and where each word stands. `None` for an open quote.

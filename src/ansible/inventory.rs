@@ -7,7 +7,7 @@ use super::variable::{Variable, Variables};
 use super::{ini, vars_files, yaml_source};
 use crate::diagnostic::{Error, InFile, Result};
 use crate::limits::{INVENTORY_HOSTS, Limit};
-use crate::text::{Location, Origin, read_text};
+use crate::text::{Origin, Place, read_text};
 
 /// A group or a host, as a holder of variables.
 #[derive(Debug, Default)]
@@ -102,7 +102,7 @@ impl Inventory {
         self.group_by_name.contains_key(name)
     }
 
-    pub(super) fn add_host(&mut self, name: &str, group: usize, variables: &[Variable], at: &Location) -> Result<()> {
+    pub(super) fn add_host(&mut self, name: &str, group: usize, variables: &[Variable], at: &Place) -> Result<()> {
         if self.hosts.len() > INVENTORY_HOSTS {
             return Err(Error::at(at, Limit::Hosts));
         }
@@ -122,7 +122,7 @@ impl Inventory {
         }
     }
 
-    pub(super) fn add_child(&mut self, parent: usize, child: usize, at: &Location) -> Result<()> {
+    pub(super) fn add_child(&mut self, parent: usize, child: usize, at: &Place) -> Result<()> {
         if child == 0 || self.reach([child], |group| &group.children).contains(&parent) {
             return Err(Error::at(at, format!("the group {} would contain itself", self.groups[child].scope.name)));
         }
@@ -173,7 +173,7 @@ impl Inventory {
         &self.hosts[host].scope.name
     }
 
-    pub fn host_location(&self, host: usize) -> Option<Location> {
+    pub fn host_location(&self, host: usize) -> Option<Place> {
         self.hosts[host].declared.as_ref().map(Origin::location)
     }
 

@@ -2,29 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use crate::text::{Location, Origin};
-use crate::yaml::{Kind, Node, Placed};
+use crate::text::{Origin, Place};
+use crate::yaml::{Kind, Located, Node};
 
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
-    pub value: Placed,
+    pub value: Located,
     /// For a value from an INI file, which has no YAML position: its `name=value` there.
-    pub ini: Option<Location>,
+    pub ini: Option<Place>,
 }
 
 impl Variable {
     /// The variables of a YAML map.
-    pub fn all_in(map: &Placed) -> impl Iterator<Item = Self> {
+    pub fn all_in(map: &Located) -> impl Iterator<Item = Self> {
         map.node().entries().map(|(name, value)| Self { name: name.text().to_owned(), value: map.to(value), ini: None })
     }
 
     /// Locates a part of the value.
-    pub fn locate(&self, part: Node<'_>) -> Location {
+    pub fn locate(&self, part: Node<'_>) -> Place {
         self.ini.clone().unwrap_or_else(|| self.value.locate(part))
     }
 
-    pub fn locate_name(&self) -> Location {
+    pub fn locate_name(&self) -> Place {
         let value = self.value.node();
         self.locate(value.key().unwrap_or(value))
     }
@@ -45,7 +45,7 @@ impl Variable {
 pub struct Variables {
     pub defined: BTreeMap<String, Variable>,
     /// The plain files that they came from, in the order in which Ansible loads them.
-    pub files: Vec<Placed>,
+    pub files: Vec<Located>,
     /// A file that is encrypted whole, and so may define anything.
     pub vault: Option<Origin>,
 }

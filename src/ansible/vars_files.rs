@@ -7,7 +7,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::{Variable, Variables};
 use crate::diagnostic::{Error, InFile, Result};
 use crate::text::{Origin, Position, read_text};
-use crate::yaml::{self, Dialect, Placed};
+use crate::yaml::{self, Dialect, Located};
 
 const ENDINGS: [&str; 4] = ["", ".yml", ".yaml", ".json"];
 
@@ -48,7 +48,7 @@ fn is_loaded(entry: &DirEntry) -> bool {
 }
 
 /// Reads a file that must hold one map, or nothing.
-pub fn parse_map(text: &str, origin: &Origin) -> Result<Placed> {
+pub fn parse_map(text: &str, origin: &Origin) -> Result<Located> {
     let at = |offset| origin.at(Position::START.advance(text, 0..offset)).location();
     let is_json = serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
     let document = yaml::parse(text, if is_json { Dialect::Json } else { Dialect::Ansible }).map_err(|error| {
@@ -66,5 +66,5 @@ pub fn parse_map(text: &str, origin: &Origin) -> Result<Placed> {
             format!("expected a map, not {}", document.root().kind().described()),
         ));
     }
-    Ok(Placed::root(document, origin.clone()))
+    Ok(Located::root(document, origin.clone()))
 }

@@ -7,7 +7,7 @@ use super::{Inventory, Variable, host_pattern};
 use crate::diagnostic::{Error, Result};
 use crate::text::Origin;
 use crate::words::code;
-use crate::yaml::{self, Dialect, Node, Placed};
+use crate::yaml::{self, Dialect, Located, Node};
 
 pub fn is_yaml(path: &Path, text: &str) -> bool {
     match path.extension() {
@@ -21,7 +21,7 @@ pub fn read(inventory: &mut Inventory, text: &str, origin: &Origin) -> Result<()
     file.node().entries().try_for_each(|(name, body)| group(inventory, &file, name, body).map(drop))
 }
 
-fn expect_map(file: &Placed, name: Node<'_>) -> Result<()> {
+fn expect_map(file: &Located, name: Node<'_>) -> Result<()> {
     let value = name.value();
     if value.is_map() || value.is_null() {
         return Ok(());
@@ -30,7 +30,7 @@ fn expect_map(file: &Placed, name: Node<'_>) -> Result<()> {
 }
 
 /// The names in a `hosts` or `children` section, with their bodies. A lone name may stand for it.
-fn members<'a>(file: &Placed, section: Node<'a>) -> Result<Vec<(Node<'a>, Option<Node<'a>>)>> {
+fn members<'a>(file: &Located, section: Node<'a>) -> Result<Vec<(Node<'a>, Option<Node<'a>>)>> {
     if section.value().as_str().is_some() {
         return Ok(vec![(section.value(), None)]);
     }
@@ -38,7 +38,7 @@ fn members<'a>(file: &Placed, section: Node<'a>) -> Result<Vec<(Node<'a>, Option
     section.value().entries().map(|(name, body)| expect_map(file, name).map(|()| (name, Some(body)))).collect()
 }
 
-fn group(inventory: &mut Inventory, file: &Placed, name: Node<'_>, body: Node<'_>) -> Result<usize> {
+fn group(inventory: &mut Inventory, file: &Located, name: Node<'_>, body: Node<'_>) -> Result<usize> {
     expect_map(file, name)?;
     let own = inventory.group(name.text());
     for (section, content) in body.entries() {

@@ -8,7 +8,7 @@ use crate::distro::{Defined, Lookup, Source, predict};
 use crate::finding::{Finding, Fix, Related, Remedy};
 use crate::rule::builtin::Policy;
 use crate::rule::{Configured, Tier, Violation};
-use crate::text::Location;
+use crate::text::Place;
 use crate::words::code;
 use crate::yaml::{FieldPath, Kind, Step};
 
@@ -35,7 +35,7 @@ struct Lead {
 struct Trace {
     remedy: Remedy,
     /// The place in the source, even where that is not the one to edit.
-    seen_at: Option<Location>,
+    seen_at: Option<Place>,
     /// The distribution is known to have no setting for any of the fields.
     has_no_setting: bool,
 }
@@ -84,7 +84,7 @@ impl Attributor<'_> {
             object: Some(object.id.clone()),
             container: container.and_then(|container| container.node.str_at(&["name"])).map(str::to_owned),
             field: node.path_from(object.root()).join(&violation.below.0).to_string(),
-            facets: violation.facets.clone(),
+            parts: violation.parts.clone(),
             location,
             related,
             remedy,
@@ -142,14 +142,14 @@ impl Attributor<'_> {
         }
         self.follow(&mut trace, manifest, violation, &leads, source);
         let unsettable: Vec<&String> = violation
-            .facets
+            .parts
             .iter()
             .zip(fields)
             .filter(|(_, field)| leads.iter().all(|lead| lead.field != **field))
-            .map(|(facet, _)| facet)
+            .map(|(part, _)| part)
             .collect();
-        if let ([facet], Tier::Absence) = (&unsettable[..], tier) {
-            trace.remedy.note.get_or_insert_with(|| format!("{} has no setting for its {facet}", distro.name));
+        if let ([part], Tier::Absence) = (&unsettable[..], tier) {
+            trace.remedy.note.get_or_insert_with(|| format!("{} has no setting for its {part}", distro.name));
         }
         Some(trace)
     }
@@ -225,7 +225,7 @@ impl Lead {
 }
 
 fn is_missing_request(tier: Tier, violation: &Violation) -> bool {
-    tier == Tier::Absence && !violation.facets.is_empty()
+    tier == Tier::Absence && !violation.parts.is_empty()
 }
 
 fn why_unusable(lead: &Lead, manifest: &Manifest, source: Option<&dyn Source>) -> Option<String> {
@@ -245,7 +245,7 @@ fn why_unusable(lead: &Lead, manifest: &Manifest, source: Option<&dyn Source>) -
     (release < since).then(|| format!("{name} would set this, but came only in v{since}"))
 }
 
-fn locate_within(defined: &Defined, lead: &Lead, manifest: &Manifest) -> Location {
+fn locate_within(defined: &Defined, lead: &Lead, manifest: &Manifest) -> Place {
     let value = defined.value.node();
     let (part, _) = value.follow(&lead.within(&lead.field, manifest));
     // An item of a list has no key to mark, so its first entry stands for it.

@@ -6,7 +6,7 @@ use super::{Attributor, Lead};
 use crate::cluster::Manifest;
 use crate::distro::{Lookup, Source, predict};
 use crate::finding::{Edit, Fix, Snippet};
-use crate::rule::{Mend, Violation};
+use crate::rule::{Suggestion, Violation};
 use crate::words::code;
 use crate::yaml::edit::{self, Change};
 use crate::yaml::{self, Dialect, FieldPath, Node, Step, emit};
@@ -33,20 +33,20 @@ pub(super) fn propose(
         let lead = leads.iter().find(|lead| field.starts_with(&lead.path))?;
         Some(Proposal { lead, within: lead.within(field, manifest), change, refusal: None })
     };
-    let proposals: Vec<Proposal<'_>> = match &violation.mend {
+    let proposals: Vec<Proposal<'_>> = match &violation.suggestion {
         None => Vec::new(),
-        Some(Mend::Set(field, value)) => at(field, Change::Set(value.clone())).into_iter().collect(),
-        Some(Mend::RenameKey(field, name)) => {
+        Some(Suggestion::Set(field, value)) => at(field, Change::Set(value.clone())).into_iter().collect(),
+        Some(Suggestion::RenameKey(field, name)) => {
             at(field, Change::RenameKey(name.clone())).filter(|it| !it.within.is_empty()).into_iter().collect()
         }
-        Some(Mend::Quote(field)) => at(field, Change::Set(Value::Null))
+        Some(Suggestion::Quote(field)) => at(field, Change::Set(Value::Null))
             .map(|it| quoted(it, manifest.object.node(violation.node)))
             .into_iter()
             .collect(),
-        Some(Mend::Suggest(field, addition)) => {
+        Some(Suggestion::Extend(field, addition)) => {
             at(field, Change::Set(Value::Null)).map(|it| extended(it, addition)).into_iter().collect()
         }
-        Some(Mend::Requests { accepts_default }) => {
+        Some(Suggestion::Requests { accepts_default }) => {
             leads.iter().map(|lead| request(attributor, manifest, lead, *accepts_default)).collect()
         }
     };
@@ -67,7 +67,7 @@ pub(super) fn propose(
     let file = editable_file.or_else(|| Some(attributor.distro_of(manifest)?.source.clone())).unwrap_or_default();
     let snippet = (!proposals.is_empty()).then(|| Snippet { file, lines: emit::block(&shown, 2) });
     let fix = match refusal {
-        _ if proposals.is_empty() || matches!(violation.mend, Some(Mend::Suggest(..))) => Fix::None,
+        _ if proposals.is_empty() || matches!(violation.suggestion, Some(Suggestion::Extend(..))) => Fix::None,
         Some(reason) if edits.is_empty() => Fix::Refused(reason),
         _ => Fix::Edits(edits),
     };

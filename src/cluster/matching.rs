@@ -56,7 +56,7 @@ pub fn is_unparsable(requirement: &NodeSelectorRequirement) -> bool {
         .values
         .iter()
         .flatten()
-        .any(|value| label::value_fault(value).is_some() || (compares && integer_operand(value).is_none()))
+        .any(|value| label::value_problem(value).is_some() || (compares && integer_operand(value).is_none()))
 }
 
 pub fn meets<'a>(node: &NodeGroup, requirement: &'a NodeSelectorRequirement) -> Answer<'a> {

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 
 use crate::finding::{Remedy, Wording};
 use crate::kube::{Object, Quantity};
-use crate::text::{Location, Origin};
+use crate::text::{Origin, Place};
 use crate::yaml::FieldPath;
 
 /// With fewer manifests than this, a cluster stays on one thread.
@@ -54,7 +54,7 @@ pub struct Flaw {
 #[derive(Debug)]
 pub struct Prediction {
     /// The line of the source that stands for the workload as a whole.
-    pub anchor: Location,
+    pub anchor: Place,
     /// The fields whose settings have no literal value.
     pub unknown: Vec<FieldPath>,
     /// Whether enough is known of the workload to say where it runs.
@@ -68,7 +68,7 @@ pub struct Prediction {
 pub struct SourceFault {
     pub kind: SourceFaultKind,
     pub wording: Wording,
-    pub location: Location,
+    pub location: Place,
     pub field: String,
     pub remedy: Remedy,
 }

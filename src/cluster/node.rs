@@ -8,8 +8,8 @@ use wildmatch::WildMatch;
 
 use crate::catalog::{ADDONS, split_label};
 use crate::kube::{Quantity, label};
-use crate::text::Location;
-use crate::yaml::Placed;
+use crate::text::Place;
+use crate::yaml::Located;
 
 #[derive(Clone, Debug, Default)]
 pub struct NodeGroup {
@@ -55,12 +55,12 @@ pub struct Size {
 /// The place that declares a label or taint. It is located only if a finding points there.
 #[derive(Clone, Debug)]
 pub enum Spot {
-    Node(Placed),
-    Located(Location),
+    Node(Located),
+    Located(Place),
 }
 
 impl Spot {
-    pub fn location(&self) -> Location {
+    pub fn location(&self) -> Place {
         match self {
             Self::Node(placed) => placed.locate(placed.node()),
             Self::Located(location) => location.clone(),

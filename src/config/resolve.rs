@@ -233,7 +233,7 @@ impl Resolver<'_> {
     }
 
     fn policy(&self, policy: &file::Policy) -> Result<Policy> {
-        let label = |(key, value): (&Spanned<String>, &String)| match label::label_fault(key.get_ref(), value) {
+        let label = |(key, value): (&Spanned<String>, &String)| match label::label_problem(key.get_ref(), value) {
             Some(fault) => Err(self.error(key.span(), fault)),
             None => Ok((key.get_ref().clone(), value.clone())),
         };

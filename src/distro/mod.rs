@@ -14,7 +14,7 @@ use wildmatch::WildMatch;
 
 use crate::cluster::{NodeGroup, SourceFault, SourceFaultKind};
 use crate::finding::{Remedy, Wording};
-use crate::text::Location;
+use crate::text::Place;
 
 /// The labels that no spec or inventory lists.
 pub type RuntimeLabels = Arc<[WildMatch]>;
@@ -32,7 +32,7 @@ pub struct Declared {
 /// A fault that lies in `setting`, at the very line to edit.
 fn source_fault(
     kind: SourceFaultKind,
-    location: Location,
+    location: Place,
     setting: &str,
     [problem, effect, help]: [&str; 3],
 ) -> SourceFault {

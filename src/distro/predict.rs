@@ -9,7 +9,7 @@ use crate::catalog::{Known, Setting, WorkloadEntry};
 use crate::cluster::{Manifest, Prediction, SourceFault, SourceFaultKind};
 use crate::finding::Remedy;
 use crate::kube::{Object, Quantity};
-use crate::text::Location;
+use crate::text::Place;
 use crate::words::code;
 use crate::yaml::{self, Dialect, FieldPath, Node, Step, emit};
 
@@ -210,11 +210,11 @@ pub fn suspects(source: &dyn Source, workload: &str) -> Remedy {
         Lookup::Opaque { location, is_certain: true, .. } => Some((setting.name.clone(), location)),
         _ => None,
     };
-    let (settings, mut locations): (Vec<String>, Vec<Location>) = settings.filter_map(opaque).unzip();
+    let (settings, mut locations): (Vec<String>, Vec<Place>) = settings.filter_map(opaque).unzip();
     Remedy { source: locations.pop().filter(|_| settings.len() == 1), settings, ..Remedy::default() }
 }
 
-fn anchor(source: &dyn Source, settings: &[&(&FieldPath, &Setting, Lookup)]) -> Option<Location> {
+fn anchor(source: &dyn Source, settings: &[&(&FieldPath, &Setting, Lookup)]) -> Option<Place> {
     let of_set = settings.iter().find_map(|(_, _, lookup)| {
         if let Lookup::Set(defined) = lookup { Some(defined.locate(defined.value.node())) } else { None }
     });

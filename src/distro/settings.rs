@@ -2,8 +2,8 @@
 
 use crate::catalog::{Condition, Distro, Version};
 use crate::finding::Target;
-use crate::text::Location;
-use crate::yaml::{FieldPath, Node, Placed};
+use crate::text::Place;
+use crate::yaml::{FieldPath, Located, Node};
 
 pub trait Source: Send + Sync {
     fn distro(&self) -> &'static Distro;
@@ -60,7 +60,7 @@ pub enum Lookup {
     /// `because` ends the sentence "The value ...". `is_certain` is false where the setting may
     /// not be there at all.
     Opaque {
-        location: Location,
+        location: Place,
         because: &'static str,
         is_certain: bool,
     },
@@ -69,16 +69,16 @@ pub enum Lookup {
 
 #[derive(Clone, Debug)]
 pub struct Defined {
-    pub value: Placed,
+    pub value: Located,
     /// Stands for every part of a value that came from an INI file.
-    pub ini: Option<Location>,
+    pub ini: Option<Place>,
     pub target: Target,
     /// The value's path in the target.
     pub path: FieldPath,
 }
 
 impl Defined {
-    pub fn locate(&self, part: Node<'_>) -> Location {
+    pub fn locate(&self, part: Node<'_>) -> Place {
         self.ini.clone().unwrap_or_else(|| self.value.locate(part))
     }
 }
@@ -86,7 +86,7 @@ impl Defined {
 #[derive(Clone, Debug)]
 pub struct Home {
     /// The nearest line that exists.
-    pub location: Location,
+    pub location: Place,
     pub target: Target,
     pub path: FieldPath,
 }

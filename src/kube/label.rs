@@ -10,7 +10,7 @@ pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 pub const TAINT_EFFECTS: [&str; 3] = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
-fn name_fault(name: &str) -> Option<String> {
+fn name_problem(name: &str) -> Option<String> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
     let is_edge = |c: char| c.is_ascii_alphanumeric();
     if let Some(c) = name.chars().find(|c| !is_allowed(*c)) {
@@ -24,17 +24,17 @@ fn name_fault(name: &str) -> Option<String> {
     }
 }
 
-pub fn value_fault(value: &str) -> Option<String> {
-    if value.is_empty() { None } else { name_fault(value) }
+pub fn value_problem(value: &str) -> Option<String> {
+    if value.is_empty() { None } else { name_problem(value) }
 }
 
-pub fn key_fault(key: &str) -> Option<String> {
+pub fn key_problem(key: &str) -> Option<String> {
     match key.split_once('/') {
         None if key.is_empty() => Some("is empty".to_owned()),
-        None => name_fault(key),
+        None => name_problem(key),
         Some((prefix, _)) if !is_subdomain(prefix) => Some("has a prefix that is not a lower-case DNS name".to_owned()),
         Some((_, "")) => Some("has no name after its prefix".to_owned()),
-        Some((_, name)) => name_fault(name).map(|fault| format!("has a name that {fault}")),
+        Some((_, name)) => name_problem(name).map(|fault| format!("has a name that {fault}")),
     }
 }
 
@@ -51,9 +51,9 @@ pub fn is_subdomain(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_dns_segment)
 }
 
-pub fn label_fault(key: &str, value: &str) -> Option<String> {
-    let in_key = key_fault(key).map(|fault| format!("the key {} {fault}", code(key)));
-    in_key.or_else(|| value_fault(value).map(|fault| format!("the value {} {fault}", code(value))))
+pub fn label_problem(key: &str, value: &str) -> Option<String> {
+    let in_key = key_problem(key).map(|fault| format!("the key {} {fault}", code(key)));
+    in_key.or_else(|| value_problem(value).map(|fault| format!("the value {} {fault}", code(value))))
 }
 
 /// Reads `key=value:Effect` or `key:Effect`, as kubectl and the kubelet do.
@@ -65,7 +65,7 @@ pub fn parse_taint(text: &str) -> Result<Taint, String> {
     }
     let value_if_any = (!value.is_empty()).then(|| value.to_owned());
     let taint = Taint { key: key.to_owned(), value: value_if_any, effect: effect.to_owned(), time_added: None };
-    label_fault(key, value).map_or(Ok(taint), Err)
+    label_problem(key, value).map_or(Ok(taint), Err)
 }
 
 pub fn show_taint(taint: &Taint) -> String {
@@ -93,11 +93,11 @@ mod tests {
             at: prop::sample::Index,
         ) {
             let mut key = format!("{prefix}{name}");
-            prop_assert_eq!(label_fault(&key, &name), None);
+            prop_assert_eq!(label_problem(&key, &name), None);
             let (too_long, dashed) = (format!("{name:a<64}"), format!("{name}-"));
-            prop_assert!(value_fault(&too_long).is_some() && value_fault(&dashed).is_some());
+            prop_assert!(value_problem(&too_long).is_some() && value_problem(&dashed).is_some());
             key.insert_str(at.index(key.len() + 1), &bad);
-            prop_assert!(key_fault(&key).is_some());
+            prop_assert!(key_problem(&key).is_some());
         }
     }
 }

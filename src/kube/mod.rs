@@ -8,7 +8,7 @@ mod quantity;
 mod workload;
 
 pub use decode::Problem;
-pub use object::{Addon, Object, ObjectId, StaticPod, Stray, looks_secret, objects_in};
+pub use object::{Addon, NonObject, Object, ObjectId, StaticPod, looks_secret, objects_in};
 pub use pod::{CPU_AND_MEMORY, Container, Pod, Role};
 pub use quantity::Quantity;
 pub use workload::{Scheduling, Workload};

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::{Pod, Workload};
-use crate::text::{Location, Origin, Span};
-use crate::yaml::{Document, FieldPath, Kind, Node, NodeId, Placed};
+use crate::text::{Origin, Place, Span};
+use crate::yaml::{Document, FieldPath, Kind, Located, Node, NodeId};
 
 /// Kinds whose values are never quoted: Secrets, kubeconfigs, and the keys of a kops state store.
 const SECRET_KINDS: [&str; 5] = ["Secret", "Config", "Keyset", "SSHCredential", "EncryptionConfiguration"];
@@ -94,8 +94,8 @@ impl Object {
         self.document.node(id)
     }
 
-    pub fn placed(&self, origin: &Origin) -> Placed {
-        Placed { document: Arc::clone(&self.document), id: self.root, origin: origin.clone() }
+    pub fn placed(&self, origin: &Origin) -> Located {
+        Located { document: Arc::clone(&self.document), id: self.root, origin: origin.clone() }
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
@@ -134,7 +134,7 @@ impl Object {
     }
 
     /// Locates part of this object, quoting nothing of its neighbours and nothing secret.
-    pub fn locate(&self, origin: &Origin, span: Span) -> Location {
+    pub fn locate(&self, origin: &Origin, span: Span) -> Place {
         self.document.source().locate(origin, span, (!self.holds_secrets()).then(|| self.root().span()))
     }
 }
@@ -151,7 +151,7 @@ pub fn looks_secret(text: &str) -> bool {
 
 /// A document or list item that kubectl refuses because it is no object.
 #[derive(Clone, Debug)]
-pub struct Stray {
+pub struct NonObject {
     pub span: Span,
     pub problem: String,
     pub help: &'static str,
@@ -161,12 +161,12 @@ pub struct Stray {
 }
 
 /// The objects of a document, with lists unwrapped, and whatever else stands in an object's place.
-pub fn objects_in(document: &Arc<Document>) -> (Vec<Object>, Vec<Stray>) {
+pub fn objects_in(document: &Arc<Document>) -> (Vec<Object>, Vec<NonObject>) {
     let root = document.root();
-    let (mut objects, mut strays) = (Vec::new(), Vec::new());
+    let (mut objects, mut non_objects) = (Vec::new(), Vec::new());
     let mut add = |node: Node<'_>, inherited: (&str, &str), is_item: bool| match identify(node, inherited, is_item) {
         Ok((api_version, kind)) => objects.push(Object::new(document, node, api_version, kind)),
-        Err(stray) => strays.push(stray),
+        Err(non_object) => non_objects.push(non_object),
     };
     match (root.str_at(&["apiVersion"]), root.str_at(&["kind"]), root.entry("items")) {
         _ if root.is_null() => {}
@@ -179,11 +179,11 @@ pub fn objects_in(document: &Arc<Document>) -> (Vec<Object>, Vec<Stray>) {
         }
         _ => add(root, ("", ""), false),
     }
-    (objects, strays)
+    (objects, non_objects)
 }
 
-fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) -> Result<(&'a str, &'a str), Stray> {
-    let stray = |problem: &str, help, resembles_object| Stray {
+fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) -> Result<(&'a str, &'a str), NonObject> {
+    let non_object = |problem: &str, help, resembles_object| NonObject {
         span: node.span(),
         problem: problem.to_owned(),
         help,
@@ -192,12 +192,12 @@ fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) ->
     };
     if node.kind().is_scalar() && ["apiVersion:", "kind:"].iter().any(|key| node.raw().starts_with(key)) {
         let help = "put a plain space after the colon; text from a web page may have a no-break space there";
-        return Err(stray("this reads as text, not as a key and its value", help, true));
+        return Err(non_object("this reads as text, not as a key and its value", help, true));
     }
     if !node.is_map() {
         let holds_objects = node.items().any(|item| item.get("apiVersion").and(item.get("kind")).is_some());
         let problem = format!("{} stands where an object should", node.kind().described());
-        return Err(stray(
+        return Err(non_object(
             &problem,
             "separate objects with `---`, or put them in a `kind: List`",
             is_item || holds_objects,
@@ -207,17 +207,17 @@ fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) ->
     let kind = node.str_at(&["kind"]).unwrap_or(inherited.1);
     let has_body = is_item || node.get("metadata").or(node.get("spec")).is_some();
     match (api_version, kind) {
-        ("", "") => Err(stray("this has no `apiVersion` and no `kind`", "add both, or remove it", is_item)),
-        ("", _) => Err(stray("this object has no `apiVersion`", "add it", has_body && Workload::is_kind(kind))),
-        (_, "") => Err(stray(
+        ("", "") => Err(non_object("this has no `apiVersion` and no `kind`", "add both, or remove it", is_item)),
+        ("", _) => Err(non_object("this object has no `apiVersion`", "add it", has_body && Workload::is_kind(kind))),
+        (_, "") => Err(non_object(
             "this object has no `kind`",
             "add it",
             has_body && !api_version.is_empty() && node.get("metadata").is_some(),
         )),
         (_, "List") if is_item => {
-            Err(stray("a List cannot hold another List", "move its items into the outer List", true))
+            Err(non_object("a List cannot hold another List", "move its items into the outer List", true))
         }
-        (_, "List") => Err(stray("this List has no list of `items`", "add them, or remove it", true)),
+        (_, "List") => Err(non_object("this List has no list of `items`", "add them, or remove it", true)),
         identity => Ok(identity),
     }
 }

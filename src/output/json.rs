@@ -8,7 +8,7 @@ use super::write_json;
 use crate::finding::{Finding, Fix, Level};
 use crate::kube::ObjectId;
 use crate::report::{Report, Summary};
-use crate::text::Location;
+use crate::text::Place;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -26,14 +26,14 @@ struct Entry<'a> {
     message: String,
     rejected: bool,
     #[serde(flatten)]
-    place: Place<'a>,
+    place: JsonPlace<'a>,
     end_column: u32,
     cluster: Option<&'a str>,
     object: Option<&'a ObjectId>,
     container: Option<&'a str>,
     field: &'a str,
     settings: &'a [String],
-    source: Option<Place<'a>>,
+    source: Option<JsonPlace<'a>>,
     snippet: Option<String>,
     fixable: bool,
     related: Vec<Labelled<'a>>,
@@ -41,7 +41,7 @@ struct Entry<'a> {
 }
 
 #[derive(Serialize)]
-struct Place<'a> {
+struct JsonPlace<'a> {
     path: &'a str,
     line: u32,
     column: u32,
@@ -50,12 +50,12 @@ struct Place<'a> {
 #[derive(Serialize)]
 struct Labelled<'a> {
     #[serde(flatten)]
-    place: Place<'a>,
+    place: JsonPlace<'a>,
     message: &'a str,
 }
 
-fn place(location: &Location) -> Place<'_> {
-    Place { path: location.path(), line: location.line(), column: location.column() }
+fn place(location: &Place) -> JsonPlace<'_> {
+    JsonPlace { path: location.path(), line: location.line(), column: location.column() }
 }
 
 fn entry((finding, fingerprint): (&Finding, String)) -> Entry<'_> {

@@ -22,7 +22,7 @@ pub use text::{summary_line, write_error, write_notice};
 
 use crate::finding::{Finding, Level, Related};
 use crate::report::Report;
-use crate::text::Location;
+use crate::text::Place;
 use crate::words::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -59,9 +59,9 @@ pub enum Locate {
 
 impl Locate {
     /// The main place, and the other one if there are two.
-    fn places(self, finding: &Finding) -> (&Location, Option<Related>) {
+    fn places(self, finding: &Finding) -> (&Place, Option<Related>) {
         let related =
-            |location: &Location, label: &str| Some(Related { location: location.clone(), label: label.to_owned() });
+            |location: &Place, label: &str| Some(Related { location: location.clone(), label: label.to_owned() });
         match (self, finding.remedy.source.as_ref().filter(|source| source.origin != finding.location.origin)) {
             (_, None) => (&finding.location, None),
             (Self::Source, Some(source)) => (source, related(&finding.location, "rendered here")),

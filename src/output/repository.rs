@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::report::Report;
-use crate::text::{Location, absolute, relative_to, repository_root, slashed};
+use crate::text::{Place, absolute, relative_to, repository_root, slashed};
 
 /// By the path that is shown.
 pub struct RepositoryPaths<'a>(HashMap<&'a str, PathBuf>);
@@ -31,11 +31,11 @@ impl<'a> RepositoryPaths<'a> {
         Self(files.into_par_iter().map(|(shown, file)| (shown, from_root(file))).collect())
     }
 
-    pub fn of(&self, location: &Location) -> &Path {
+    pub fn of(&self, location: &Place) -> &Path {
         self.0.get(location.path()).map_or(Path::new("stdin"), PathBuf::as_path)
     }
 
-    pub fn text(&self, location: &Location) -> String {
+    pub fn text(&self, location: &Place) -> String {
         slashed(self.of(location))
     }
 }

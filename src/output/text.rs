@@ -9,7 +9,7 @@ use anstyle::{AnsiColor, Style};
 use crate::diagnostic::Error;
 use crate::finding::{Finding, Fix, Level};
 use crate::report::Report;
-use crate::text::Location;
+use crate::text::Place;
 use crate::words::{count, printable};
 
 const BOLD: Style = Style::new().bold();
@@ -100,7 +100,7 @@ fn groups(finding: &Finding) -> Vec<Group<'_>> {
 }
 
 /// The position is given apart from the excerpt, which may be cut.
-fn with_place<'a>(group: Group<'a>, location: &'a Location, label: Option<&str>) -> Group<'a> {
+fn with_place<'a>(group: Group<'a>, location: &'a Place, label: Option<&str>) -> Group<'a> {
     let path = safe(location.path());
     let origin = Origin::path(path.clone()).line(location.line() as usize).char_column(location.column() as usize);
     let Some(excerpt) = &location.excerpt else {

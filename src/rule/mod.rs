@@ -10,12 +10,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use registry::{Configured, Registry};
-pub use violation::{Mend, Violation};
+pub use violation::{Suggestion, Violation};
 
 use crate::cluster::{Cluster, SourceFault};
 use crate::diagnostic::Result;
 use crate::finding::{Level, Wording};
-use crate::kube::{Object, Stray};
+use crate::kube::{NonObject, Object};
 use crate::yaml::Cause;
 
 pub type Options = BTreeMap<String, serde_json::Value>;
@@ -89,7 +89,7 @@ pub enum Found {
 
 pub enum Unread<'a> {
     Syntax(&'a Cause),
-    Stray(&'a Stray),
+    NonObject(&'a NonObject),
     /// Text after the end of a document.
     Trailing,
 }

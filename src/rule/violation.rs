@@ -22,8 +22,8 @@ pub struct Violation {
     pub ceiling: Level,
     /// The fields at fault, below the pod spec, likeliest first. If empty, the node's own.
     pub fields: Vec<FieldPath>,
-    pub facets: Vec<String>,
-    pub mend: Option<Mend>,
+    pub parts: Vec<String>,
+    pub suggestion: Option<Suggestion>,
     /// Other places in the same object.
     pub nearby: Vec<(Span, String)>,
     /// Places in other files.
@@ -32,7 +32,7 @@ pub struct Violation {
 
 /// The change that mends a violation, stated for the manifest. It is made in the source.
 #[derive(Clone, Debug)]
-pub enum Mend {
+pub enum Suggestion {
     Set(FieldPath, Value),
     /// Make a string of the value, spelled as the user wrote it.
     Quote(FieldPath),
@@ -42,7 +42,7 @@ pub enum Mend {
         accepts_default: bool,
     },
     /// One way among several: shown, but never applied.
-    Suggest(FieldPath, Value),
+    Extend(FieldPath, Value),
 }
 
 impl Violation {
@@ -55,8 +55,8 @@ impl Violation {
             rejected: false,
             ceiling: Level::Error,
             fields: Vec::new(),
-            facets: Vec::new(),
-            mend: None,
+            parts: Vec::new(),
+            suggestion: None,
             nearby: Vec::new(),
             related: Vec::new(),
         }
@@ -100,8 +100,8 @@ impl Violation {
         self
     }
 
-    pub fn mend(self, mend: impl Into<Option<Mend>>) -> Self {
-        Self { mend: mend.into(), ..self }
+    pub fn suggest(self, suggestion: impl Into<Option<Suggestion>>) -> Self {
+        Self { suggestion: suggestion.into(), ..self }
     }
 
     pub fn nearby(mut self, node: Node<'_>, label: impl Into<String>) -> Self {

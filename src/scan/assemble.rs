@@ -18,7 +18,7 @@ use crate::report::FileOutcome;
 use crate::suppress::{Ignore, MARKER};
 use crate::text::{Origin, Text, display_path, read_text};
 use crate::words::list;
-use crate::yaml::{self, Dialect, Document, Placed, SyntaxError};
+use crate::yaml::{self, Dialect, Document, Located, SyntaxError};
 
 pub struct Assembled {
     pub cluster: Arc<Cluster>,
@@ -32,7 +32,7 @@ pub struct Assembled {
 #[derive(Default)]
 struct Sources {
     kops: kops::Files,
-    nodes: Vec<Placed>,
+    nodes: Vec<Located>,
 }
 
 impl Sources {
@@ -55,7 +55,7 @@ impl Sources {
     }
 }
 
-fn documents_of(input: &Input, parse: fn(&str, Dialect) -> Result<Document, SyntaxError>) -> Result<Vec<Placed>> {
+fn documents_of(input: &Input, parse: fn(&str, Dialect) -> Result<Document, SyntaxError>) -> Result<Vec<Located>> {
     let text = input.text()?;
     let text = text.as_str();
     let read = |chunk: yaml::Chunk| {
@@ -64,7 +64,7 @@ fn documents_of(input: &Input, parse: fn(&str, Dialect) -> Result<Document, Synt
         let refuse = |error: SyntaxError| {
             Error::at(&origin.at(chunk.start.advance(source, 0..error.offset)).location(), error.cause)
         };
-        Ok(Placed::root(document.map_err(refuse)?, origin.clone()))
+        Ok(Located::root(document.map_err(refuse)?, origin.clone()))
     };
     yaml::chunks(text).into_iter().map(read).collect()
 }

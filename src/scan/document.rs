@@ -7,7 +7,7 @@ use super::Scanner;
 use crate::cluster::Flaw;
 use crate::diagnostic::Error;
 use crate::finding::Level;
-use crate::kube::{self, Object, Stray};
+use crate::kube::{self, NonObject, Object};
 use crate::report::Summary;
 use crate::rule::{Tier, Violation};
 use crate::suppress;
@@ -20,7 +20,7 @@ pub struct Linted {
     /// Only those that a later step needs.
     pub objects: Vec<Arc<LintedObject>>,
     pub counts: Summary,
-    pub strays: Vec<Stray>,
+    pub non_objects: Vec<NonObject>,
     pub unread: Option<usize>,
     pub aliased: usize,
     /// Where ignore comments stand.
@@ -61,7 +61,7 @@ impl Scanner<'_> {
             let is_whole = text.len() == file.as_str().len();
             let parsed = if is_whole { yaml::parse_shared(file, dialect) } else { yaml::parse(text, dialect) };
             let document = Arc::new(parsed.map_err(NotLinted::Syntax)?);
-            let (objects, strays) = kube::objects_in(&document);
+            let (objects, non_objects) = kube::objects_in(&document);
             let (mut kept, mut counts) = (Vec::new(), Summary::default());
             for object in objects.into_iter().filter(|object| !object.is("", "Config")) {
                 let linted = self.object(object).map_err(NotLinted::Script)?;
@@ -74,7 +74,7 @@ impl Scanner<'_> {
                 source: Arc::clone(document.source()),
                 objects: kept,
                 counts,
-                strays,
+                non_objects,
                 unread: document.unread,
                 aliased: document.aliased,
                 comments: document.find_in_comments(suppress::MARKER),

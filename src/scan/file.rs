@@ -15,7 +15,7 @@ use crate::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::report::Summary;
 use crate::rule::Unread;
 use crate::suppress::Ignore;
-use crate::text::{Location, Origin, Span, Text};
+use crate::text::{Origin, Place, Span, Text};
 use crate::yaml::{self, Cause, SyntaxError};
 
 pub struct Checked {
@@ -39,7 +39,7 @@ impl Checked {
 pub struct Gap {
     /// `None` if the rule for it is off.
     pub finding: Option<Finding>,
-    pub location: Location,
+    pub location: Place,
     /// The name of the object that it seems to hold.
     pub name: Option<String>,
     /// Whether it looks enough like a manifest to report in a file that holds no other.
@@ -88,21 +88,23 @@ impl Scanner<'_> {
             }
             let text = &linted.source;
             let locate = |span| text.locate(&origin, span, quotable(source));
-            for stray in &linted.strays {
-                let location = Location { excerpt: None, ..locate(stray.span) };
-                let is_telling = stray.resembles_object || (stray.is_text && has_identity(source));
-                file.gaps.push(self.gap(&Unread::Stray(stray), location, None, is_telling));
+            for non_object in &linted.non_objects {
+                let location = Place { excerpt: None, ..locate(non_object.span) };
+                let is_telling = non_object.resembles_object || (non_object.is_text && has_identity(source));
+                file.gaps.push(self.gap(&Unread::NonObject(non_object), location, None, is_telling));
             }
-            file.gaps.extend(linted.unread.filter(|_| linted.strays.iter().all(|stray| !stray.is_text)).map(
-                |offset| {
-                    self.gap(
-                        &Unread::Trailing,
-                        locate((offset..source.len()).into()),
-                        None,
-                        has_identity(&source[offset..]),
-                    )
-                },
-            ));
+            file.gaps.extend(
+                linted.unread.filter(|_| linted.non_objects.iter().all(|non_object| !non_object.is_text)).map(
+                    |offset| {
+                        self.gap(
+                            &Unread::Trailing,
+                            locate((offset..source.len()).into()),
+                            None,
+                            has_identity(&source[offset..]),
+                        )
+                    },
+                ),
+            );
             file.ignores.extend(linted.comments.iter().filter_map(|offset| Ignore::at(text, &origin, *offset, true)));
             file.counts += linted.counts;
             file.kept.extend(linted.objects.iter().map(|object| Checked::new(object, &origin)));
@@ -133,7 +135,7 @@ impl Scanner<'_> {
         }
     }
 
-    fn gap(&self, unread: &Unread<'_>, location: Location, name: Option<String>, is_telling: bool) -> Gap {
+    fn gap(&self, unread: &Unread<'_>, location: Place, name: Option<String>, is_telling: bool) -> Gap {
         let finding = self.settings.rules.enabled().find_map(|(_, rule)| {
             let (mut wording, rejected) = rule.rule.check_unread(unread)?;
             if let Some(name) = name.as_ref().filter(|name| is_subdomain(name)) {

@@ -21,7 +21,7 @@ use crate::finding::Finding;
 use crate::report::{Report, RuleDocs, Summary};
 use crate::rule::Tier;
 use crate::suppress::{self, Ignore};
-use crate::text::Location;
+use crate::text::Place;
 use crate::words::list;
 
 /// From this many files on, a cluster gets all threads to itself.
@@ -55,7 +55,7 @@ struct Scanner<'a> {
 struct Outcome {
     findings: Vec<Finding>,
     ignores: Vec<Ignore>,
-    unchecked: Vec<Location>,
+    unchecked: Vec<Place>,
     /// Its files, notices and failures.
     log: Discovery,
     summary: Summary,

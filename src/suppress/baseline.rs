@@ -70,7 +70,7 @@ pub fn write(path: &Path, findings: &[Finding]) -> Result<()> {
             object: identity.object.clone(),
             rule: identity.rule.clone(),
             field: identity.field.clone(),
-            parts: finding.facets.clone(),
+            parts: finding.parts.clone(),
             note: finding.level == Level::Note,
             path: path_hint(finding).filter(|_| findings.len() > 1),
         }));
@@ -102,7 +102,7 @@ pub fn apply(path: &Path, report: &mut Report) -> Result<()> {
         report.findings.retain(|finding| {
             let Some(candidates) = entries.get_mut(&finding.identity()) else { return true };
             let accepts = |entry: &Entry| {
-                finding.facets.iter().all(|facet| entry.parts.contains(facet))
+                finding.parts.iter().all(|part| entry.parts.contains(part))
                     && (!entry.note || finding.level == Level::Note)
                     && (!heeds_path || entry.path == path_hint(finding))
             };

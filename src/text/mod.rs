@@ -9,5 +9,5 @@ mod write;
 pub use encoding::{Encoding, decode, lossy, read_bytes, read_limited, read_text};
 pub use inputs::{forget_input, is_input, note_input};
 pub use paths::{absolute, display_path, relative_to, repository_root, slashed, within_project};
-pub use place::{Location, Origin, Position, Span, Text, line_bounds};
+pub use place::{Origin, Place, Position, Span, Text, line_bounds};
 pub use write::{write_atomically, write_new};

@@ -83,14 +83,14 @@ impl Origin {
     }
 
     /// The origin itself, with no excerpt.
-    pub fn location(&self) -> Location {
-        Location { origin: self.clone(), width: 1, excerpt: None }
+    pub fn location(&self) -> Place {
+        Place { origin: self.clone(), width: 1, excerpt: None }
     }
 }
 
 /// A marked stretch of one line.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location {
+pub struct Place {
     pub origin: Origin,
     /// In characters; at least 1.
     pub width: u32,
@@ -98,7 +98,7 @@ pub struct Location {
     pub excerpt: Option<Excerpt>,
 }
 
-impl Location {
+impl Place {
     pub fn path(&self) -> &str {
         &self.origin.path
     }
@@ -116,7 +116,7 @@ impl Location {
     }
 }
 
-impl Display for Location {
+impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.path(), self.line(), self.column())
     }
@@ -172,7 +172,7 @@ impl Text {
 
     /// Locates the first line of `span`. The excerpt quotes nothing outside `quotable`, as the
     /// rest of the line may belong to a Secret or another variable.
-    pub fn locate(&self, origin: &Origin, span: Span, quotable: Option<Span>) -> Location {
+    pub fn locate(&self, origin: &Origin, span: Span, quotable: Option<Span>) -> Place {
         let text = self.as_str();
         let start = text.floor_char_boundary(span.start as usize);
         let near = text.floor_char_boundary(start.saturating_sub(EXCERPT_REACH.0))
@@ -181,7 +181,7 @@ impl Text {
         let line = near.start + line.start..near.start + line.end;
         let end = text.floor_char_boundary((span.end as usize).clamp(start, line.end));
         let mark = start..start + text[start..end].trim_end().len();
-        Location {
+        Place {
             origin: origin.at(self.position(origin.start, start)),
             width: text[mark.clone()].chars().count().max(1) as u32,
             excerpt: quotable

@@ -15,7 +15,7 @@ pub use parser::{parse, parse_shared};
 pub use path::{FieldPath, Step};
 pub use sections::parse_sections;
 pub use split::{Chunk, chunks};
-pub use tree::{Document, Kind, Node, NodeId, Placed};
+pub use tree::{Document, Kind, Located, Node, NodeId};
 
 use crate::limits::Limit;
 

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{FieldPath, Step};
-use crate::text::{Location, Origin, Span, Text};
+use crate::text::{Origin, Place, Span, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -365,13 +365,13 @@ impl<'a> Node<'a> {
 
 /// A node that owns its document and knows its file.
 #[derive(Clone, Debug)]
-pub struct Placed {
+pub struct Located {
     pub document: Arc<Document>,
     pub id: NodeId,
     pub origin: Origin,
 }
 
-impl Placed {
+impl Located {
     pub fn root(document: Document, origin: Origin) -> Self {
         Self { document: Arc::new(document), id: NodeId(0), origin }
     }
@@ -386,7 +386,7 @@ impl Placed {
     }
 
     /// Locates a node of the same document, and quotes no more than that node's own entry.
-    pub fn locate(&self, node: Node<'_>) -> Location {
+    pub fn locate(&self, node: Node<'_>) -> Place {
         let is_list_of_scalars = |it: &Node<'_>| !it.is_map() && it.items().all(|item| item.kind().is_scalar());
         let entry = node.parent().filter(is_list_of_scalars).unwrap_or(node);
         let mut quotable = if node.value().kind().is_scalar() { entry.entry_span() } else { node.mark() };

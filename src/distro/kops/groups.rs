@@ -11,7 +11,7 @@ use crate::finding::{Edit, Fix};
 use crate::kube::label;
 use crate::words::code;
 use crate::yaml::edit::Change;
-use crate::yaml::{Kind, Node, Placed};
+use crate::yaml::{Kind, Located, Node};
 
 const CONTROL_PLANE_ROLE: &str = "ControlPlane";
 const WORKER_ROLE: &str = "Node";
@@ -28,7 +28,7 @@ pub fn declare(files: &Files, spec: Option<&Spec>, runtime_labels: &RuntimeLabel
     let version =
         in_spec.or_else(|| files.nodeups.iter().find_map(|(_, file)| file.node().str_at(&["KubernetesVersion"])));
     let mut reader = Reader { spec, kubernetes: version.and_then(Version::parse), runtime_labels, faults: Vec::new() };
-    let name_of = |object: &Placed| object.node().str_at(&["metadata", "name"]).unwrap_or("(unnamed)").to_owned();
+    let name_of = |object: &Located| object.node().str_at(&["metadata", "name"]).unwrap_or("(unnamed)").to_owned();
 
     let mut nodes: Vec<NodeGroup> =
         files.groups.iter().filter_map(|group| reader.instance_group(&name_of(group), group)).collect();
@@ -65,12 +65,12 @@ pub fn declare(files: &Files, spec: Option<&Spec>, runtime_labels: &RuntimeLabel
 }
 
 /// A bastion with extra user data gets a nodeupconfig too, but one without a role label.
-fn is_bastion(file: &Placed) -> bool {
+fn is_bastion(file: &Located) -> bool {
     file.node().dig(&["KubeletConfig", "nodeLabels"]).is_none()
 }
 
 impl Reader<'_> {
-    fn instance_group(&mut self, name: &str, group: &Placed) -> Option<NodeGroup> {
+    fn instance_group(&mut self, name: &str, group: &Located) -> Option<NodeGroup> {
         let root = group.node();
         let role = Some(root.str_at(&["spec", "role"]).unwrap_or(WORKER_ROLE)).filter(|role| *role != "Bastion")?;
         let roles: Vec<_> = KOPS.roles(role, self.kubernetes).collect();
@@ -120,7 +120,7 @@ impl Reader<'_> {
         Some(node)
     }
 
-    fn report(&mut self, object: &Placed, section: Node<'_>, part: Node<'_>, wording: [&str; 3]) -> &mut SourceFault {
+    fn report(&mut self, object: &Located, section: Node<'_>, part: Node<'_>, wording: [&str; 3]) -> &mut SourceFault {
         let setting = section.path_from(object.node()).to_string();
         let mut fault = source_fault(SourceFaultKind::NodeSetting, object.locate(part), &setting, wording);
         fault.field = format!(
@@ -131,7 +131,7 @@ impl Reader<'_> {
         self.faults.push_mut(fault)
     }
 
-    fn read_labels(&mut self, node: &mut NodeGroup, object: &Placed, labels: Node<'_>) {
+    fn read_labels(&mut self, node: &mut NodeGroup, object: &Located, labels: Node<'_>) {
         const UNREADABLE: &str = "kops cannot read the spec, so the update will fail";
         if !labels.is_map() {
             self.report(
@@ -150,7 +150,7 @@ impl Reader<'_> {
             let text = if is_text { value.text() } else { value.raw() };
             if text.contains("{{") {
                 node.maybe_labels.push(key.text().to_owned());
-            } else if let Some(fault) = label::label_fault(key.text(), text) {
+            } else if let Some(fault) = label::label_problem(key.text(), text) {
                 let effect =
                     "kops lets it through, but the API server refuses it, so the nodes do not get their labels";
                 self.report(
@@ -173,7 +173,7 @@ impl Reader<'_> {
         }
     }
 
-    fn read_taints(&mut self, node: &mut NodeGroup, object: &Placed, taints: Node<'_>) {
+    fn read_taints(&mut self, node: &mut NodeGroup, object: &Located, taints: Node<'_>) {
         const FORM: &str = "write a list of `key=value:Effect` strings";
         if taints.kind() != Kind::List {
             self.report(
@@ -216,7 +216,7 @@ impl Reader<'_> {
     }
 
     /// A nodeupconfig holds what kops computed, so it outranks the InstanceGroup.
-    fn overlay_nodeup(&self, node: &mut NodeGroup, file: &Placed) {
+    fn overlay_nodeup(&self, node: &mut NodeGroup, file: &Located) {
         let fresh = NodeGroup::declared(&node.name, self.runtime_labels);
         let from_tags = self.tag_labels(node);
         (node.labels, node.knowledge, node.taints, node.taints_unknown) =
@@ -281,7 +281,7 @@ fn size(group: Node<'_>, default: u32) -> Size {
     }
 }
 
-fn node_pool(name: &str, pool: &Placed, runtime_labels: &RuntimeLabels) -> NodeGroup {
+fn node_pool(name: &str, pool: &Located, runtime_labels: &RuntimeLabels) -> NodeGroup {
     let mut node = NodeGroup::declared(name, runtime_labels);
     node.size = Some(Size { min: 0, max: None, on_demand: true });
     node.spot = Some(Spot::Node(pool.clone()));

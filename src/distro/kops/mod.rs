@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::{Declared, RuntimeLabels};
 use crate::catalog::KOPS;
-use crate::yaml::{self, Dialect, Document, Node, Placed, SyntaxError};
+use crate::yaml::{self, Dialect, Document, Located, Node, SyntaxError};
 
 pub const CLUSTER_LABEL: &str = "kops.k8s.io/cluster";
 
@@ -49,16 +49,16 @@ pub fn parse_nodeup(text: &str, dialect: Dialect) -> Result<Document, SyntaxErro
 /// One cluster's documents.
 #[derive(Debug, Default)]
 pub struct Files {
-    pub specs: Vec<Placed>,
-    pub completed: Option<Placed>,
-    pub groups: Vec<Placed>,
-    pub nodeups: Vec<(String, Placed)>,
+    pub specs: Vec<Located>,
+    pub completed: Option<Located>,
+    pub groups: Vec<Located>,
+    pub nodeups: Vec<(String, Located)>,
     /// Karpenter's, from any manifest.
-    pub node_pools: Vec<Placed>,
+    pub node_pools: Vec<Located>,
 }
 
 impl Files {
-    pub fn add(&mut self, part: Part, object: Placed) {
+    pub fn add(&mut self, part: Part, object: Located) {
         match part {
             Part::Spec => self.specs.push(object),
             Part::CompletedSpec => self.completed = Some(object),

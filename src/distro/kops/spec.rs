@@ -4,11 +4,11 @@ use super::Files;
 use crate::catalog::{Distro, KOPS};
 use crate::distro::{Defined, Home, Lookup, Source};
 use crate::finding::Target;
-use crate::yaml::{Dialect, FieldPath, Node, Placed};
+use crate::yaml::{Dialect, FieldPath, Located, Node};
 
 pub struct Spec {
     /// One Cluster object, or failing that, every nodeupconfig.
-    documents: Vec<Placed>,
+    documents: Vec<Located>,
     is_nodeup: bool,
     not_editable: Option<String>,
 }
@@ -23,7 +23,7 @@ impl Spec {
             }
         };
         let cluster = files.specs.first().or(files.completed.as_ref());
-        let documents: Vec<Placed> =
+        let documents: Vec<Located> =
             cluster.map_or_else(|| files.nodeups.iter().map(|(_, file)| file.clone()).collect(), |it| vec![it.clone()]);
         (!documents.is_empty()).then_some(Self { documents, is_nodeup: cluster.is_none(), not_editable })
     }
@@ -34,7 +34,7 @@ impl Spec {
     }
 
     /// The value at a v1alpha2 path.
-    pub fn get(&self, name: &str) -> Option<(&Placed, Node<'_>)> {
+    pub fn get(&self, name: &str) -> Option<(&Located, Node<'_>)> {
         let path = self.path(name)?;
         self.documents
             .iter()
@@ -43,7 +43,7 @@ impl Spec {
 }
 
 /// An edit starts from the document, which may be a List around the object.
-pub fn edit_target(object: &Placed, part: Node<'_>) -> (Target, FieldPath) {
+pub fn edit_target(object: &Located, part: Node<'_>) -> (Target, FieldPath) {
     (Target::Yaml(object.origin.clone(), Dialect::Kubectl), part.path_from(object.document.root()))
 }
 

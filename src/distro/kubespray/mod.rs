@@ -14,7 +14,7 @@ use crate::ansible::{self, Inventory, Variable, Variables};
 use crate::catalog::{Distro, KUBESPRAY, Version};
 use crate::diagnostic::{Error, InFile, Result};
 use crate::finding::Target;
-use crate::text::{Location, Origin, display_path, read_text};
+use crate::text::{Origin, Place, display_path, read_text};
 use crate::yaml::{Dialect, FieldPath};
 
 pub const CONTROL_PLANE: &str = "kube_control_plane";
@@ -179,7 +179,7 @@ impl Source for Settings {
         if let Some(file) = usual.or(files(CLUSTER).first()).or(files("all").first()) {
             let first_line =
                 file.node().entries().next().map_or_else(|| file.origin.location(), |(key, _)| file.locate(key));
-            let location = Location { excerpt: None, ..first_line };
+            let location = Place { excerpt: None, ..first_line };
             return Some(Home { location, target: Target::Yaml(file.origin.clone(), Dialect::Ansible), path });
         }
         let new_file = Origin::of_file(&inventory.directory.join("group_vars").join(CLUSTER).join("k8s-cluster.yml"));

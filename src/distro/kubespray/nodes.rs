@@ -11,7 +11,7 @@ use crate::cluster::{Knowledge, NodeGroup, SourceFault, SourceFaultKind, Spot};
 use crate::distro::{Declared, Lookup, RuntimeLabels, Source, source_fault};
 use crate::finding::{Edit, Fix};
 use crate::kube::label;
-use crate::text::Location;
+use crate::text::Place;
 use crate::words::code;
 use crate::yaml::edit::Change;
 use crate::yaml::{Kind, Node};
@@ -119,14 +119,14 @@ impl Remarks {
         self.faults.entry(format!("{} {}", fault.location, fault.field)).or_insert(fault)
     }
 
-    fn doubt(&mut self, at: &Location, name: &str, because: &str) {
+    fn doubt(&mut self, at: &Place, name: &str, because: &str) {
         self.notices.insert(format!(
             "{at}: {name} {because}, so it counts as unknown; `addonlint render kubespray` resolves it"
         ));
     }
 
     fn read(&mut self, node: &mut NodeGroup, name: &str, layers: &[&Variables]) {
-        let mut give_up = |node: &mut NodeGroup, at: Location, because| {
+        let mut give_up = |node: &mut NodeGroup, at: Place, because| {
             self.doubt(&at, name, because);
             if name == LABELS { node.knowledge = Knowledge::Partial } else { node.taints_unknown = true }
         };
@@ -174,7 +174,7 @@ impl Remarks {
             self.doubt(&variable.locate(key), &format!("the label {}", code(&name)), because);
             return node.maybe_labels.push(name);
         }
-        if let Some(fault) = label::label_fault(&name, &text) {
+        if let Some(fault) = label::label_problem(&name, &text) {
             self.report(
                 variable,
                 value,

@@ -7,16 +7,16 @@ use k8s_openapi::api::core::v1::Taint;
 use crate::cluster::{NodeGroup, Spot};
 use crate::diagnostic::{Error, Result};
 use crate::kube::Quantity;
-use crate::yaml::{Kind, Node, Placed};
+use crate::yaml::{Kind, Located, Node};
 
 /// Takes Node objects. Of two with one name, the first counts.
-pub fn read_nodes(objects: &[Placed]) -> Result<Vec<NodeGroup>> {
+pub fn read_nodes(objects: &[Located]) -> Result<Vec<NodeGroup>> {
     let mut seen = BTreeSet::new();
     let nodes: Vec<NodeGroup> = objects.iter().map(read_node).collect::<Result<_>>()?;
     Ok(nodes.into_iter().filter(|node| seen.insert(node.name.clone())).collect())
 }
 
-fn read_node(object: &Placed) -> Result<NodeGroup> {
+fn read_node(object: &Located) -> Result<NodeGroup> {
     let root = object.node();
     let refuse = |part: Node<'_>, cause: &str| Error::at(&object.locate(part), format!("in this Node, {cause}"));
     for (path, kind) in

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::text::{Location, lossy, read_bytes};
+use crate::text::{Place, lossy, read_bytes};
 
 const WINDOW: usize = 100;
 const FACTOR: u64 = 37;
@@ -15,7 +15,7 @@ const END_OF_FILE: &str = "\u{ffff}";
 pub type Hashes<'a> = HashMap<(&'a str, u32), String>;
 
 /// Reads the files again: the hash is of their bytes as they are, not of our decoding of them.
-pub fn of_locations<'a>(locations: impl Iterator<Item = &'a Location>) -> Hashes<'a> {
+pub fn of_locations<'a>(locations: impl Iterator<Item = &'a Place>) -> Hashes<'a> {
     let mut wanted: BTreeMap<(&str, &Path), BTreeSet<u32>> = BTreeMap::new();
     for location in locations {
         if let Some(file) = location.origin.file.as_deref() {

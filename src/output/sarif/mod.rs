@@ -17,7 +17,7 @@ use super::safe::inert_json;
 use super::{Locate, fingerprints, message_with_snippet};
 use crate::finding::{Finding, Level};
 use crate::report::{Report, RuleDocs};
-use crate::text::Location;
+use crate::text::Place;
 use crate::words::{count, printable, shorten};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -142,7 +142,7 @@ fn uri(path: &Path) -> String {
     segments.collect::<Vec<_>>().join("/")
 }
 
-fn location(at: &Location, paths: &RepositoryPaths<'_>) -> sarif::Location {
+fn location(at: &Place, paths: &RepositoryPaths<'_>) -> sarif::Location {
     let (line, column) = (i64::from(at.line()), i64::from(at.column()));
     let region = sarif::Region::builder()
         .start_line(line)

@@ -7,7 +7,7 @@ use crate::cluster::Cluster;
 use crate::diagnostic::Result;
 use crate::finding::Level;
 use crate::kube::{Container, Object, Pod, Quantity, REQUIRED, Role};
-use crate::rule::{Found, Mend, Meta, Options, Rule, Tier, Violation};
+use crate::rule::{Found, Meta, Options, Rule, Suggestion, Tier, Violation};
 use crate::words::code;
 use crate::yaml::{FieldPath, Node};
 
@@ -64,7 +64,7 @@ impl Policy {
                 violation
                     .field(field.clone())
                     .field(FieldPath::parse("affinity"))
-                    .mend(Mend::Set(field, value.as_str().into())),
+                    .suggest(Suggestion::Set(field, value.as_str().into())),
             );
         }
         let running = pod
@@ -98,7 +98,7 @@ impl Policy {
                 found.push(
                     violation
                         .field(pod.resource_path(container, "requests", resource))
-                        .mend(Mend::Requests { accepts_default: false }),
+                        .suggest(Suggestion::Requests { accepts_default: false }),
                 );
             }
         }

@@ -155,7 +155,7 @@ impl Checker<'_, '_> {
             }
             _ => MATCHES_NOTHING,
         };
-        match label::value_fault(text) {
+        match label::value_problem(text) {
             Some(fault) if context == Context::Preferred => {
                 self.found.push(
                     Violation::silent(value, format!("the label value {} {fault}", code(text)), effect)

@@ -5,7 +5,7 @@ use super::shared::types::{Area, undecodable, wrong_type};
 use super::{Builtin, Check, misplaced_field};
 use crate::finding::Level;
 use crate::kube::{Object, Pod, label};
-use crate::rule::{Mend, Meta, Tier, Violation};
+use crate::rule::{Meta, Suggestion, Tier, Violation};
 use crate::words::code;
 use crate::yaml::{Node, emit};
 
@@ -39,7 +39,7 @@ fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
         own.push(match pairs_in(node).filter(|_| node.id() == selector.id()) {
             Some(pairs) => violation
                 .help(format!("write {}", code(&emit::flow_entries(&pairs))))
-                .mend(Mend::Set(node.path_from(pod.spec), pairs.into())),
+                .suggest(Suggestion::Set(node.path_from(pod.spec), pairs.into())),
             None => violation,
         });
     }
@@ -54,7 +54,7 @@ fn pairs_in(node: Node<'_>) -> Option<Map<String, Value>> {
     let pair = |text: &str| {
         let (key, value) = text.split_once(['=', ':'])?;
         let (key, value) = (key.trim(), value.trim().trim_matches(['"', '\'']));
-        label::label_fault(key, value).is_none().then(|| (key.to_owned(), value.into()))
+        label::label_problem(key, value).is_none().then(|| (key.to_owned(), value.into()))
     };
     texts
         .iter()

@@ -4,7 +4,7 @@ use super::shared::types::{Area, undecodable, wrong_type};
 use super::{Builtin, Check};
 use crate::finding::Level;
 use crate::kube::{CPU_AND_MEMORY, Object, Pod, Problem, Quantity, Role, label};
-use crate::rule::{Mend, Meta, Tier, Violation};
+use crate::rule::{Meta, Suggestion, Tier, Violation};
 use crate::words::{code, nearest};
 use crate::yaml::{Kind, Node};
 
@@ -60,7 +60,7 @@ fn not_a_quantity(pod: Pod<'_>, node: Node<'_>) -> Violation {
     match respell(node.text(), is_cpu) {
         Some((meant, true)) => violation
             .help(format!("{} is written {meant}", node.text()))
-            .mend(Mend::Set(node.path_from(pod.spec), meant.into())),
+            .suggest(Suggestion::Set(node.path_from(pod.spec), meant.into())),
         Some((meant, false)) => violation.help(format!("did you mean {meant}?")),
         None if is_cpu => violation.help("write cores or millicores, such as 0.5 or 100m"),
         None => violation.help("write a number and a unit, such as 70Mi or 1G"),
@@ -129,12 +129,12 @@ fn check_block(pod: Pod<'_>, block: Node<'_>, found: &mut Vec<Violation>) {
 
 fn check_name(pod: Pod<'_>, key: Node<'_>, is_shared: bool) -> Option<Violation> {
     let name = key.text();
-    let is_well_formed = label::key_fault(name).is_none();
+    let is_well_formed = label::key_problem(name).is_none();
     if is_well_formed && (name.starts_with(HUGE_PAGES) || CPU_AND_MEMORY.contains(&name)) {
         return None;
     }
     // A quota names an extended resource `requests.<name>`, so that must be a valid name too.
-    let fits_quota = || !name.starts_with("requests.") && label::key_fault(&format!("requests.{name}")).is_none();
+    let fits_quota = || !name.starts_with("requests.") && label::key_problem(&format!("requests.{name}")).is_none();
     if is_well_formed && (STANDARD.contains(&name) || (name.contains('/') && (!is_extended(name) || fits_quota()))) {
         let problem = format!("{} cannot be set for the whole pod", code(name));
         return is_shared.then(|| Violation::rejected(key, problem).help("move it to a container"));
@@ -147,8 +147,8 @@ fn check_name(pod: Pod<'_>, key: Node<'_>, is_shared: bool) -> Option<Violation>
         );
     };
     let (path, section) = (key.path_from(pod.spec), key.parent()?.path_from(pod.spec));
-    let mend = name.eq_ignore_ascii_case(meant).then(|| Mend::RenameKey(path, meant.to_owned()));
-    Some(violation.help(format!("did you mean {}?", code(meant))).field(section.key(meant)).mend(mend))
+    let suggestion = name.eq_ignore_ascii_case(meant).then(|| Suggestion::RenameKey(path, meant.to_owned()));
+    Some(violation.help(format!("did you mean {}?", code(meant))).field(section.key(meant)).suggest(suggestion))
 }
 
 fn check_amount(name: &str, value: Node<'_>, amount: Quantity) -> Option<Violation> {

@@ -39,8 +39,8 @@ impl Rule for InvalidYaml {
             Unread::Syntax(cause) => {
                 (format!("not valid YAML: {cause}"), STOPS, "mend the syntax at or just before this place")
             }
-            Unread::Stray(stray) => {
-                (stray.problem.clone(), "kubectl apply is refused, so the rollout will fail", stray.help)
+            Unread::NonObject(non_object) => {
+                (non_object.problem.clone(), "kubectl apply is refused, so the rollout will fail", non_object.help)
             }
             Unread::Trailing => (
                 "this text comes after the end of its document".to_owned(),

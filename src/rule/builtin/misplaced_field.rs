@@ -74,7 +74,7 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
     }
     for key in object.pod().into_iter().flat_map(swallowed_by_selector) {
         let problem = format!("{} is indented under nodeSelector", code(key.text()));
-        let violation = match key.value().as_str().filter(|value| label::value_fault(value).is_none()) {
+        let violation = match key.value().as_str().filter(|value| label::value_problem(value).is_none()) {
             Some(_) => Violation::silent(key, problem, "it becomes a label that no node has, so the pods run nowhere"),
             None => Violation::rejected(key, problem),
         };

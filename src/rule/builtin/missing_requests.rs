@@ -2,7 +2,7 @@ use super::{Builtin, Check};
 use crate::cluster::Cluster;
 use crate::finding::Level;
 use crate::kube::{CPU_AND_MEMORY, Pod, Role};
-use crate::rule::{Found, Mend, Meta, Tier, Violation};
+use crate::rule::{Found, Meta, Suggestion, Tier, Violation};
 use crate::words::list;
 
 const DOCS: &str = "\
@@ -72,10 +72,10 @@ fn check(cluster: &Cluster, of_init_containers: bool, found: &mut Vec<Found>) {
             if let Some(null) = fields.iter().find_map(|field| pod.spec.find(field)) {
                 violation = violation.nearby(null, "kubectl drops a request that has no value");
             }
-            let facets = missing.iter().map(|resource| (*resource).to_owned()).collect();
+            let parts = missing.iter().map(|resource| (*resource).to_owned()).collect();
             found.push(Found::In(
                 index,
-                Violation { fields, facets, ..violation.mend(Mend::Requests { accepts_default: true }) },
+                Violation { fields, parts, ..violation.suggest(Suggestion::Requests { accepts_default: true }) },
             ));
         }
     }

@@ -60,5 +60,5 @@ fn check_service(cluster: &Cluster, service: &str, siblings: &[Sibling<'_>]) -> 
     );
     let effect = format!("{} will have no {service}", list(names(), "and"));
     let violation = blame(&manifest.object, cluster, &excluded, problem)?.effect(format!("this passes, but {effect}"));
-    Some(Found::In(*index, Violation { facets: names().collect(), ..violation }))
+    Some(Found::In(*index, Violation { parts: names().collect(), ..violation }))
 }

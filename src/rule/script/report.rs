@@ -8,7 +8,7 @@ use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
 use crate::cluster::{Cluster, SourceFault, SourceFaultKind};
 use crate::finding::{Remedy, Wording};
 use crate::kube::Quantity;
-use crate::rule::{Found, Mend, Violation};
+use crate::rule::{Found, Suggestion, Violation};
 use crate::words::{code, did_you_mean, shorten};
 use crate::yaml::{FieldPath, Node};
 
@@ -99,9 +99,9 @@ fn violation(place: &FieldHandle, field: &str, message: &Message) -> Fallible<Vi
     let also: Array = message.0.get("fields").and_then(|fields| fields.clone().try_cast()).unwrap_or_default();
     let fields =
         own_field.iter().cloned().chain(also.iter().map(|field| FieldPath::parse(&field.to_string()))).collect();
-    let mend = own_field.and_then(|field| match (message.text("rename"), message.0.get("value")) {
-        (Some(name), _) => Some(Mend::RenameKey(field, name)),
-        (None, value) => Some(Mend::Set(
+    let suggestion = own_field.and_then(|field| match (message.text("rename"), message.0.get("value")) {
+        (Some(name), _) => Some(Suggestion::RenameKey(field, name)),
+        (None, value) => Some(Suggestion::Set(
             field,
             value?
                 .read_lock::<Quantity>()
@@ -114,7 +114,7 @@ fn violation(place: &FieldHandle, field: &str, message: &Message) -> Fallible<Vi
         below: FieldPath(missing.to_vec()),
         wording: message.wording()?,
         fields,
-        mend,
+        suggestion,
         ..Violation::new(node, "")
     })
 }

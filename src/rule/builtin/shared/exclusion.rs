@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::cluster::{Cluster, Exclusion, NodeGroup, Reason};
 use crate::finding::Related;
 use crate::kube::{Object, Pod, REQUIRED, label};
-use crate::rule::{Mend, Violation};
+use crate::rule::{Suggestion, Violation};
 use crate::text::Span;
 use crate::words::{code, nearest};
 use crate::yaml::{FieldPath, Node, emit};
@@ -74,7 +74,7 @@ pub fn blame(object: &Object, cluster: &Cluster, exclusions: &[Exclusion<'_>], p
             violation.fields.insert(0, tolerations.clone());
             violation
                 .help(format!("add this toleration: {}", code(&emit::flow(&toleration))))
-                .mend(Mend::Suggest(tolerations, json!([toleration])))
+                .suggest(Suggestion::Extend(tolerations, json!([toleration])))
         }
         Reason::Insufficient(resource) => {
             at(largest_request(pod, resource)).help(format!("lower the {resource} request, or add larger nodes"))

@@ -1,7 +1,7 @@
 //! Label keys, values and maps of them, wherever they stand.
 
 use crate::kube::{Pod, label};
-use crate::rule::{Mend, Violation};
+use crate::rule::{Suggestion, Violation};
 use crate::words::code;
 use crate::yaml::{Kind, Node, emit};
 
@@ -9,7 +9,7 @@ const SYNTAX: &str = "use up to 63 letters, digits, `-`, `_` and `.`";
 
 /// `text` is empty where the key is absent; `at` is then its parent.
 pub fn check_key(at: Node<'_>, text: &str, found: &mut Vec<Violation>) {
-    let Some(fault) = label::key_fault(text) else { return };
+    let Some(fault) = label::key_problem(text) else { return };
     let help = if text.is_empty() {
         "name a label".to_owned()
     } else {
@@ -19,7 +19,7 @@ pub fn check_key(at: Node<'_>, text: &str, found: &mut Vec<Violation>) {
 }
 
 pub fn check_value(value: Node<'_>, found: &mut Vec<Violation>) {
-    let Some(fault) = value.as_str().and_then(label::value_fault) else { return };
+    let Some(fault) = value.as_str().and_then(label::value_problem) else { return };
     let help = if value.text().contains("{{") { "this template was not rendered" } else { SYNTAX };
     found.push(Violation::rejected(value, format!("the label value {} {fault}", code(value.text()))).help(help));
 }
@@ -38,9 +38,9 @@ pub fn check_map(pod: Pod<'_>, labels: Node<'_>, if_dropped: &str, found: &mut V
                 Some((key, value)) => {
                     violation.help(format!("write {}", code(&format!("{key}: {}", emit::string(value)))))
                 }
-                None => {
-                    violation.help("for a label with an empty value, write `\"\"`").mend(Mend::Set(path(), "".into()))
-                }
+                None => violation
+                    .help("for a label with an empty value, write `\"\"`")
+                    .suggest(Suggestion::Set(path(), "".into())),
             });
             continue;
         }
@@ -55,7 +55,7 @@ pub fn check_map(pod: Pod<'_>, labels: Node<'_>, if_dropped: &str, found: &mut V
             found.push(
                 violation
                     .help(format!("quote it: {}", emit::double_quoted(key.raw())))
-                    .mend(Mend::RenameKey(path(), key.raw().to_owned())),
+                    .suggest(Suggestion::RenameKey(path(), key.raw().to_owned())),
             );
         }
     }

@@ -6,7 +6,7 @@ pub mod types;
 pub mod unknown_field;
 
 use crate::kube::Pod;
-use crate::rule::{Mend, Violation};
+use crate::rule::{Suggestion, Violation};
 use crate::words::{code, list, nearest};
 use crate::yaml::Node;
 
@@ -30,9 +30,9 @@ pub fn not_one_of(pod: Pod<'_>, parent: Node<'_>, field: &str, choices: &[&str])
     };
     let violation = Violation::rejected(node, format!("{} is no {field}", code(value)));
     match nearest(value, choices.iter().copied()) {
-        Some(meant) if meant.eq_ignore_ascii_case(value) => {
-            violation.help(format!("write {}", code(meant))).mend(Mend::Set(node.path_from(pod.spec), meant.into()))
-        }
+        Some(meant) if meant.eq_ignore_ascii_case(value) => violation
+            .help(format!("write {}", code(meant)))
+            .suggest(Suggestion::Set(node.path_from(pod.spec), meant.into())),
         Some(meant) => violation.help(format!("did you mean {}?", code(meant))),
         None => violation.help(help),
     }

@@ -1,7 +1,7 @@
 //! Values of the wrong type, each given to the rule for the field that it is in.
 
 use crate::kube::{Object, Problem};
-use crate::rule::{Mend, Violation};
+use crate::rule::{Suggestion, Violation};
 use crate::words::{code, shorten};
 use crate::yaml::{Kind, Node, Step, emit};
 
@@ -46,7 +46,8 @@ pub fn wrong_type(object: &Object, node: Node<'_>, problem: &Problem) -> Violati
     let (help, path) = (|text: String| violation.clone().help(text), object.pod_path(node));
     match (expected, node.kind()) {
         ("a string", Kind::Bool | Kind::Int | Kind::Float) => {
-            help(format!("quote it: {}", emit::double_quoted(&shorten(node.raw(), 80)))).mend(path.map(Mend::Quote))
+            help(format!("quote it: {}", emit::double_quoted(&shorten(node.raw(), 80))))
+                .suggest(path.map(Suggestion::Quote))
         }
         ("a boolean", Kind::String) if matches!(node.text(), "true" | "false") => help("remove the quotes".to_owned()),
         (_, Kind::String) if expected.starts_with("a whole number") && node.text().parse::<i32>().is_ok() => {
