@@ -17,6 +17,7 @@ mod fix;
 mod kube;
 mod limits;
 mod output;
+mod reconcile;
 mod report;
 mod rule;
 mod ruletest;
@@ -24,6 +25,7 @@ mod scan;
 mod suppress;
 mod text;
 mod words;
+mod workspace;
 mod yaml;
 
 pub use cli::run;

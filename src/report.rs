@@ -1,40 +1,119 @@
 //! The result of a scan: all that the outputs print.
 
+use std::collections::HashMap;
 use std::ops::AddAssign;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::cluster::ClusterView;
-use crate::diagnostic::Error;
+use crate::catalog::Version;
+use crate::cluster::{ClusterName, ClusterView, Unknown};
+use crate::diagnostic::{Diagnostic, Notice, NoticeKind};
 use crate::finding::{Finding, Level};
-use crate::kube::Object;
 use crate::rule::Configured;
 use crate::text::Place;
+use crate::workspace::{File, SkippedFile};
 
 #[derive(Debug, Default)]
 pub struct Report {
     /// Sorted by place.
     pub findings: Vec<Finding>,
-    /// What could not be decided, and what the user may want to tidy.
-    pub notices: Vec<String>,
-    /// What could not be read. With any of these, the findings are incomplete.
-    pub failures: Vec<Error>,
-    /// Text that could not be read while the rule that reports it was off.
-    pub unchecked: Vec<Place>,
-    pub files: Vec<FileOutcome>,
+    pub log: Log,
     pub summary: Summary,
-    /// Filled only on request.
-    pub clusters: Vec<ClusterView>,
+    /// Sorted by name.
+    pub clusters: Vec<ClusterSummary>,
     /// The rules that were on.
     pub rules: Vec<RuleDocs>,
+    /// Filled only on request.
+    pub views: Vec<ClusterView>,
+    /// By the path that is shown. Filled only on request.
+    pub hosted_files: HashMap<String, HostedFile>,
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// All that a scan has to say besides its findings.
+#[derive(Debug, Default)]
+pub struct Log {
+    pub files: Vec<FileOutcome>,
+    pub notices: Vec<Notice>,
+    /// What could not be read. With any of these, the findings are incomplete.
+    pub failures: Vec<Diagnostic>,
+}
+
+#[derive(Debug)]
 pub struct FileOutcome {
-    pub path: Arc<str>,
+    pub place: Place,
     /// Why it was not read, if so.
     pub skipped: Option<&'static str>,
+}
+
+/// Reasons to skip a file that more than one place knows.
+pub mod skip {
+    pub const BINARY: &str = "binary";
+    pub const BLANK: &str = "blank";
+    pub const NOT_YAML: &str = "neither YAML nor JSON";
+    pub const NO_OBJECT: &str = "no Kubernetes object in it";
+    pub const TEMPLATE: &str = "an unrendered template";
+}
+
+/// A file with findings, as a code host knows it.
+#[derive(Debug)]
+pub struct HostedFile {
+    /// From the root of its repository.
+    pub path: PathBuf,
+    /// GitHub's hash of each line that has an alert.
+    pub line_hashes: HashMap<u32, String>,
+}
+
+/// What was checked of one cluster.
+#[derive(Debug)]
+pub struct ClusterSummary {
+    pub name: ClusterName,
+    /// Those that hold the files that define it.
+    pub directories: Vec<PathBuf>,
+    pub distribution: &'static str,
+    pub release: Option<Version>,
+    pub is_release_assumed: bool,
+    pub kubernetes: Option<Version>,
+    /// Hosts, or groups of them.
+    pub nodes: usize,
+    pub node_noun: &'static str,
+    pub addons_read: usize,
+    pub addons_predicted: usize,
+    pub unknowns: Vec<Unknown>,
+}
+
+impl Log {
+    /// A file that the user named is never skipped in silence.
+    pub fn skip(&mut self, file: &File, reason: &'static str) {
+        if file.is_named {
+            let problem = format!("not checked: {reason}");
+            let next_step = "name a manifest, a Cluster spec or an inventory";
+            self.notices.push(Notice::new(NoticeKind::SkippedFile, &file.place, problem, next_step));
+        }
+        self.files.push(FileOutcome { place: file.place.clone(), skipped: Some(reason) });
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.notices.extend(other.notices);
+        self.failures.extend(other.failures);
+    }
+
+    /// The files that were of any use. An earlier report is not among them.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        let holds_nothing = |reason| [skip::BINARY, skip::BLANK, skip::NOT_YAML, skip::NO_OBJECT].contains(&reason);
+        self.files
+            .iter()
+            .filter(move |file| !file.skipped.is_some_and(holds_nothing))
+            .filter_map(|file| file.place.file())
+    }
+}
+
+impl From<SkippedFile> for FileOutcome {
+    fn from(file: SkippedFile) -> Self {
+        Self { place: file.place, skipped: Some(file.reason) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -43,8 +122,12 @@ pub struct Summary {
     pub files: usize,
     pub skipped: usize,
     pub objects: usize,
+    /// These two include the addons that were predicted.
     pub workloads: usize,
     pub addons: usize,
+    pub predicted: usize,
+    /// Values that could not be read.
+    pub unknown: usize,
     pub clusters: usize,
     pub exempted: usize,
     pub baselined: usize,
@@ -73,13 +156,6 @@ impl Report {
     }
 }
 
-impl Summary {
-    pub fn of(object: &Object) -> Self {
-        let (workloads, addons) = (object.workload.is_some().into(), object.addon.is_some().into());
-        Self { objects: 1, workloads, addons, ..Self::default() }
-    }
-}
-
 impl AddAssign for Summary {
     fn add_assign(&mut self, other: Self) {
         self.files += other.files;
@@ -87,6 +163,8 @@ impl AddAssign for Summary {
         self.objects += other.objects;
         self.workloads += other.workloads;
         self.addons += other.addons;
+        self.predicted += other.predicted;
+        self.unknown += other.unknown;
         self.clusters += other.clusters;
         self.exempted += other.exempted;
         self.baselined += other.baselined;

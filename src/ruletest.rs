@@ -4,15 +4,19 @@
 //! `# expect: part of the message`. A `# options: {name: value}` line sets the rule's options.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::config::{self, Flags};
-use crate::diagnostic::{Error, InFile, Result};
+use crate::diagnostic::{Diagnostic, NoticeKind, Result};
 use crate::discover::TEST_CASE_ENDING;
-use crate::distro::predict::read_yaml;
-use crate::rule::script;
+use crate::finding::Finding;
+use crate::report::Report;
+use crate::rule::{Options, script};
 use crate::scan::{self, Request};
-use crate::text::{display_path, read_text};
+use crate::text::{Place, Position};
 use crate::words::{code, did_you_mean};
+use crate::workspace::Workspace;
+use crate::yaml;
 
 const EXPECT: &str = "# expect";
 const OPTIONS: &str = "# options:";
@@ -30,88 +34,92 @@ pub enum Mismatch {
     Spurious { line: u32, message: String },
 }
 
-/// The cases in a directory, and the rules that have none.
-pub fn cases_in(directory: &Path) -> Result<(Vec<Case>, Vec<String>)> {
-    let mut untested: Vec<String> = script::load(&[directory.to_owned()])?
-        .iter()
-        .filter(|script| !script.is_shipped())
-        .map(|script| script.id().to_owned())
-        .collect();
-    let rules = untested.clone();
+pub struct Suite {
+    pub cases: Vec<Case>,
+    /// The rules that have no case.
+    pub untested: Vec<String>,
+}
+
+pub fn suite_in(directory: &Path, workspace: &Arc<Workspace>) -> Result<Suite> {
+    let scripts = script::load(&[directory.to_owned()], workspace)?;
+    let rules: Vec<&str> = scripts.iter().filter(|script| !script.is_shipped()).map(|script| script.id()).collect();
     let mut cases = Vec::new();
-    for entry in directory.read_dir().in_file(directory)? {
-        let path = entry.in_file(directory)?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let Some(rule) = name.split('.').next().filter(|_| name.ends_with(TEST_CASE_ENDING)) else { continue };
-        if !rules.iter().any(|known| known == rule) {
-            return Err(Error::in_file(
-                &path,
-                format!("there is no {rule}.rhai beside it{}", did_you_mean(rule, rules.iter().map(String::as_str))),
-            ));
+    for entry in workspace.list(directory)? {
+        let name = entry.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if !name.ends_with(TEST_CASE_ENDING) {
+            continue;
         }
-        untested.retain(|known| known != rule);
-        cases.push(Case { rule: rule.to_owned(), path });
+        let rule = name.split('.').next().unwrap_or_default();
+        if !rules.contains(&rule) {
+            let problem = format!("there is no {rule}.rhai beside it{}", did_you_mean(rule, rules.iter().copied()));
+            return Err(Diagnostic::in_file(&entry.path, problem));
+        }
+        cases.push(Case { rule: rule.to_owned(), path: entry.path });
     }
-    cases.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok((cases, untested))
+    let untested = rules.into_iter().filter(|rule| cases.iter().all(|case| case.rule != *rule));
+    Ok(Suite { untested: untested.map(str::to_owned).collect(), cases })
 }
 
 /// Runs the one rule, with no config. `directories` are those that it may import from.
-pub fn run(case: &Case, directories: &[PathBuf]) -> Result<Vec<Mismatch>> {
-    let text = read_text(&case.path).in_file(&case.path)?;
-    let mut settings = config::load(&Flags {
-        isolated: true,
-        rule_directories: directories.to_vec(),
-        only: vec![case.rule.clone()],
-        ..Flags::default()
-    })?;
-    let rule = settings.rules.get_mut(&case.rule).map_err(Error::new)?;
-    let mut options = (*rule.options).clone();
-    for (line, given) in (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.strip_prefix(OPTIONS)?))) {
-        let refuse = |cause: String| Error::new(format!("{}:{line}: {cause}", display_path(&case.path)));
-        for (name, value) in
-            read_yaml(given).as_object().ok_or_else(|| refuse("write the options as {name: value}".to_owned()))?
-        {
-            *options.get_mut(name).ok_or_else(|| refuse(format!("the rule has no option {}", code(name))))? =
-                value.clone();
-        }
-    }
-    rule.options = options.into();
+pub fn run(case: &Case, directories: &[PathBuf], workspace: &Arc<Workspace>) -> Result<Vec<Mismatch>> {
+    let contents = workspace.read(&case.path)?;
+    let only = vec![case.rule.clone()];
+    let flags = Flags { isolated: true, rule_directories: directories.to_vec(), only, ..Flags::default() };
+    let mut config = config::load(&flags, workspace)?;
+    let rule = config.rules.get_mut(&case.rule).map_err(Diagnostic::new)?;
+    rule.options = Arc::new(options_in(contents.as_str(), &case.path, &rule.options)?);
 
-    let report = scan::scan(&settings, &Request { paths: std::slice::from_ref(&case.path), ..Request::default() })?;
-    // A case that cannot be read would otherwise pass for one with no findings.
-    if let Some(error) = report
-        .failures
-        .first()
-        .cloned()
-        .or_else(|| report.unchecked.first().map(|at| Error::at(at, "this is no valid manifest")))
-    {
-        return Err(if error.hint.is_some() {
-            Error::in_file(&case.path, "this case holds no Kubernetes object")
-        } else {
-            error
-        });
-    }
-    let marks = |(line, text): (u32, &str)| {
-        text.split(EXPECT)
-            .skip(1)
-            .map(|rest| (line, rest.trim_start_matches(':').trim().to_owned()))
-            .collect::<Vec<_>>()
-    };
-    let mut found: Vec<(u32, String)> =
-        report.findings.iter().map(|finding| (finding.location.line(), finding.message())).collect();
-    let mut mismatches = Vec::new();
-    for (line, wanted) in
-        (1..).zip(text.lines()).filter(|(_, text)| !text.trim_start().starts_with('#')).flat_map(marks)
-    {
-        match found
-            .iter()
-            .position(|(own, message)| *own == line && message.to_lowercase().contains(&wanted.to_lowercase()))
-        {
-            Some(at) => _ = found.remove(at),
-            None => mismatches.push(Mismatch::Missed { line, wanted }),
+    let request = Request { paths: std::slice::from_ref(&case.path), ..Request::default() };
+    let report = scan::scan(&config, workspace, &request)?;
+    refuse_unread(&report, &case.path)?;
+    Ok(compare(contents.as_str(), report.findings))
+}
+
+fn options_in(text: &str, path: &Path, defaults: &Options) -> Result<Options> {
+    let mut options = defaults.clone();
+    for (line, text) in (1..).zip(text.lines()) {
+        let Some(given) = text.strip_prefix(OPTIONS) else { continue };
+        let refuse = |cause: &str| Diagnostic::at(&Place::of_file(path).at(Position { line, column: 1 }), cause);
+        let serde_json::Value::Object(given) = yaml::to_json(given) else {
+            return Err(refuse("write the options as {name: value}"));
+        };
+        for (name, value) in given {
+            *options.get_mut(&name).ok_or_else(|| refuse(&format!("the rule has no option {}", code(&name))))? = value;
         }
     }
-    mismatches.extend(found.into_iter().map(|(line, message)| Mismatch::Spurious { line, message }));
-    Ok(mismatches)
+    Ok(options)
+}
+
+/// A case that cannot be read would otherwise pass for one with no findings.
+fn refuse_unread(report: &Report, path: &Path) -> Result<()> {
+    if let Some(notice) = report.log.notices.iter().find(|notice| notice.kind == NoticeKind::UncheckedText) {
+        return Err(Diagnostic::at(&notice.diagnostic.place, "this is no valid manifest"));
+    }
+    match report.log.failures.first() {
+        Some(failure) if failure.place.is_nowhere() => {
+            Err(Diagnostic::in_file(path, "this case holds no Kubernetes object"))
+        }
+        Some(failure) => Err(failure.clone()),
+        None => Ok(()),
+    }
+}
+
+fn compare(text: &str, mut findings: Vec<Finding>) -> Vec<Mismatch> {
+    let mut mismatches = Vec::new();
+    for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim_start().starts_with('#')) {
+        for mark in text.split(EXPECT).skip(1) {
+            let wanted = mark.trim_start_matches(':').trim().to_owned();
+            let is_wanted = |finding: &Finding| {
+                finding.place().line() == line && finding.message().to_lowercase().contains(&wanted.to_lowercase())
+            };
+            match findings.iter().position(is_wanted) {
+                Some(at) => _ = findings.remove(at),
+                None => mismatches.push(Mismatch::Missed { line, wanted }),
+            }
+        }
+    }
+    for finding in findings {
+        mismatches.push(Mismatch::Spurious { line: finding.place().line(), message: finding.message() });
+    }
+    mismatches
 }

@@ -88,12 +88,12 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
 /// Gives a clause its capital and full stop.
 pub fn sentence(clause: &str) -> String {
     let mut text = clause.to_owned();
-    // These names are lower case even at the start of a sentence.
-    let keeps_case = ["kops", "kubespray", "kubectl", "addonlint", "cpu"].iter().any(|name| clause.starts_with(name));
-    let is_word =
-        clause.split(' ').next().is_some_and(|word| word.bytes().all(|b| b.is_ascii_lowercase() || b == b','));
-    if let Some(first) = text.get_mut(..1).filter(|_| is_word && !keeps_case) {
-        first.make_ascii_uppercase();
+    let first_word = clause.split(' ').next().unwrap_or_default();
+    let is_plain_word = first_word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b',');
+    // Programs such as kubectl are lower case even at the start of a sentence.
+    let keeps_case = include_str!("lower_case_names.txt").lines().any(|name| clause.starts_with(name));
+    if is_plain_word && !keeps_case && !text.is_empty() {
+        text[..1].make_ascii_uppercase();
     }
     if !text.ends_with(['.', '?', '!']) {
         text.push('.');

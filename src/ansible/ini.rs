@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Inventory, Variable, host_pattern, python};
-use crate::diagnostic::{Error, Result};
-use crate::text::{Origin, Place, Text};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::text::{Place, Text};
 use crate::words::code;
-use crate::yaml::{self, Dialect, Located};
+use crate::yaml::Located;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
@@ -19,7 +19,7 @@ enum Section {
 struct Reader<'a> {
     inventory: &'a mut Inventory,
     text: &'a Text,
-    origin: &'a Origin,
+    file: &'a Place,
     group: usize,
     section: Section,
     declared: BTreeSet<&'a str>,
@@ -27,13 +27,13 @@ struct Reader<'a> {
     used: Vec<(&'a str, Place)>,
 }
 
-pub fn read(inventory: &mut Inventory, text: &str, origin: &Origin) -> Result<()> {
+pub fn read(inventory: &mut Inventory, text: &str, file: &Place) -> Result<()> {
     let text = Text::new(text);
     let group = inventory.group("ungrouped");
     let mut reader = Reader {
         inventory,
         text: &text,
-        origin,
+        file,
         group,
         section: Section::Hosts,
         declared: BTreeSet::new(),
@@ -48,10 +48,8 @@ pub fn read(inventory: &mut Inventory, text: &str, origin: &Origin) -> Result<()
         offset += whole.len();
     }
     match reader.used.iter().find(|(name, _)| !reader.declared.contains(name)) {
-        Some((name, at)) => {
-            Err(Error::at(at, format!("the group {} is not declared", code(name)))
-                .hint(format!("add a [{name}] section")))
-        }
+        Some((name, at)) => Err(Diagnostic::at(at, format!("the group {} is not declared", code(name)))
+            .help(format!("add a [{name}] section"))),
         None => Ok(()),
     }
 }
@@ -67,7 +65,7 @@ fn is_group_name(name: &str) -> bool {
 impl<'a> Reader<'a> {
     /// Quotes only `range`: the rest of a host's line often holds its password.
     fn locate(&self, range: Range<usize>) -> Place {
-        self.text.locate(self.origin, range.clone().into(), Some(range.into()))
+        self.text.locate(self.file, range.clone().into(), Some(range.into()))
     }
 
     fn line(&mut self, line: &'a str, offset: usize) -> Result<()> {
@@ -78,7 +76,7 @@ impl<'a> Reader<'a> {
         match self.section {
             Section::Hosts => self.hosts(line, offset, &here),
             Section::Variables => {
-                let (name, value) = line.split_once('=').ok_or_else(|| Error::at(&here, "expected name=value"))?;
+                let (name, value) = line.split_once('=').ok_or_else(|| Diagnostic::at(&here, "expected name=value"))?;
                 let variable = variable(name.trim(), value.trim(), here)?;
                 self.inventory.add_group_variables(self.group, [variable]);
                 Ok(())
@@ -87,7 +85,7 @@ impl<'a> Reader<'a> {
                 let child = self.refer_to(without_comment(line), here.clone());
                 self.inventory.add_child(self.group, child, &here)
             }
-            Section::Children => Err(Error::at(&here, "expected the name of a group")),
+            Section::Children => Err(Diagnostic::at(&here, "expected the name of a group")),
         }
     }
 
@@ -105,14 +103,14 @@ impl<'a> Reader<'a> {
             Some((name, "vars")) => (name, Section::Variables),
             Some((name, "children")) => (name, Section::Children),
             Some((_, other)) => {
-                return Err(Error::at(
+                return Err(Diagnostic::at(
                     &here,
                     format!("{} is no kind of section; use `vars` or `children`", code(other)),
                 ));
             }
         };
         if !is_group_name(name) {
-            return Err(Error::at(&here, "a group's name must not be empty or hold spaces"));
+            return Err(Diagnostic::at(&here, "a group's name must not be empty or hold spaces"));
         }
         if section != Section::Variables {
             self.declared.insert(name);
@@ -122,24 +120,23 @@ impl<'a> Reader<'a> {
     }
 
     fn hosts(&mut self, line: &str, offset: usize, here: &Place) -> Result<()> {
-        let words = words(line).ok_or_else(|| Error::at(here, "a quote is not closed"))?;
+        let words = words(line).ok_or_else(|| Diagnostic::at(here, "a quote is not closed"))?;
         let Some(((_, pattern), assignments)) = words.split_first() else { return Ok(()) };
         let mut variables = Vec::new();
         for (range, word) in assignments {
             let at = self.locate(offset + range.start..offset + range.end);
             let (name, value) =
-                word.split_once('=').ok_or_else(|| Error::at(&at, "expected name=value after the host"))?;
+                word.split_once('=').ok_or_else(|| Diagnostic::at(&at, "expected name=value after the host"))?;
             variables.push(variable(name, value, at)?);
         }
-        let names = host_pattern::expand(pattern).map_err(|cause| Error::at(here, cause))?;
+        let names = host_pattern::expand(pattern).map_err(|cause| Diagnostic::at(here, cause))?;
         names.iter().try_for_each(|name| self.inventory.add_host(name, self.group, &variables, here))
     }
 }
 
 fn variable(name: &str, value: &str, at: Place) -> Result<Variable> {
     let value = python::literal(value).unwrap_or_else(|| value.into());
-    let document = yaml::parse(&value.to_string(), Dialect::Json).map_err(|error| Error::at(&at, error.cause))?;
-    Ok(Variable { name: name.to_owned(), value: Located::root(document, at.origin.clone()), ini: Some(at) })
+    Ok(Variable { name: name.to_owned(), value: Located::derived(&value, &at)? })
 }
 
 /// Python's `shlex.split` with comments, and where each word stands. `None` for an open quote.

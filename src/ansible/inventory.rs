@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::variable::{Variable, Variables};
 use super::{ini, vars_files, yaml_source};
-use crate::diagnostic::{Error, InFile, Result};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::limits::{INVENTORY_HOSTS, Limit};
-use crate::text::{Origin, Place, read_text};
+use crate::text::{Place, Text};
+use crate::workspace::Workspace;
 
 /// A group or a host, as a holder of variables.
 #[derive(Debug, Default)]
@@ -32,7 +34,7 @@ struct Group {
 struct Host {
     scope: Scope,
     groups: BTreeSet<usize>,
-    declared: Option<Origin>,
+    declared: Option<Place>,
 }
 
 #[derive(Debug, Default)]
@@ -44,37 +46,54 @@ pub struct Inventory {
     /// Where `group_vars` and `host_vars` are.
     pub directory: PathBuf,
     /// The static inventory files.
-    pub files: Vec<Origin>,
-    /// Variable files that Ansible passes over, each with the path that it reads instead.
-    pub hidden: Vec<(PathBuf, PathBuf)>,
+    pub files: Vec<Place>,
+    /// Variable files that Ansible passes over.
+    pub hidden: Vec<HiddenFile>,
+    /// Every file that was read.
+    pub texts: Vec<FileText>,
+}
+
+#[derive(Debug)]
+pub struct HiddenFile {
+    pub path: PathBuf,
+    /// What Ansible reads instead.
+    pub hidden_by: PathBuf,
+}
+
+#[derive(Debug)]
+pub struct FileText {
+    pub file: Place,
+    pub text: Arc<Text>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Lookup<'a> {
     Defined(&'a Variable),
     /// An encrypted file outranks every definition that can be read.
-    MaybeIn(&'a Origin),
+    MaybeIn(&'a Place),
     Undefined,
 }
 
 impl Inventory {
     /// Reads hosts and groups. Call [`Self::load_variables`] once all groups are there.
-    pub fn read(directory: &Path, files: &[PathBuf]) -> Result<Self> {
+    pub fn read(directory: &Path, files: &[PathBuf], workspace: &Workspace) -> Result<Self> {
         let mut inventory = Self { directory: directory.to_owned(), ..Self::default() };
         inventory.group("all");
         for path in files {
-            let (text, origin) = (read_text(path).in_file(path)?, Origin::of_file(path));
-            if yaml_source::is_yaml(path, &text) {
-                yaml_source::read(&mut inventory, &text, &origin)?;
+            let text = workspace.read(path)?.text;
+            let file = Place::of_file(path);
+            if yaml_source::is_yaml(path, text.as_str()) {
+                yaml_source::read(&mut inventory, text.as_str(), &file)?;
             } else {
-                ini::read(&mut inventory, &text, &origin)?;
+                ini::read(&mut inventory, text.as_str(), &file)?;
             }
-            inventory.files.push(origin);
+            inventory.files.push(file.clone());
+            inventory.texts.push(FileText { file, text });
         }
         Ok(inventory)
     }
 
-    pub fn load_variables(&mut self) -> Result<()> {
+    pub fn load_variables(&mut self, workspace: &Workspace) -> Result<()> {
         let ungrouped = self.group("ungrouped");
         for host in 0..self.hosts.len() {
             self.hosts[host].groups.remove(&ungrouped);
@@ -83,9 +102,12 @@ impl Inventory {
             }
         }
         self.measure_depths();
-        let groups = self.groups.iter_mut().map(|group| ("group_vars", &mut group.scope));
-        for (kind, scope) in groups.chain(self.hosts.iter_mut().map(|host| ("host_vars", &mut host.scope))) {
-            scope.beside = vars_files::load(&self.directory.join(kind), &scope.name, &mut self.hidden)?;
+        let mut loader = vars_files::Loader { workspace, hidden: &mut self.hidden, texts: &mut self.texts };
+        for group in &mut self.groups {
+            group.scope.beside = loader.load(&self.directory.join("group_vars"), &group.scope.name)?;
+        }
+        for host in &mut self.hosts {
+            host.scope.beside = loader.load(&self.directory.join("host_vars"), &host.scope.name)?;
         }
         Ok(())
     }
@@ -104,13 +126,13 @@ impl Inventory {
 
     pub(super) fn add_host(&mut self, name: &str, group: usize, variables: &[Variable], at: &Place) -> Result<()> {
         if self.hosts.len() > INVENTORY_HOSTS {
-            return Err(Error::at(at, Limit::Hosts));
+            return Err(Diagnostic::at(at, Limit::Hosts));
         }
         let host = *self.host_by_name.entry(name.to_owned()).or_insert_with(|| {
             self.hosts.push(Host { scope: Scope { name: name.to_owned(), ..Scope::default() }, ..Host::default() });
             self.hosts.len() - 1
         });
-        self.hosts[host].declared.get_or_insert_with(|| at.origin.clone());
+        self.hosts[host].declared.get_or_insert_with(|| at.at(at.start));
         self.hosts[host].scope.inline.add(variables.iter().cloned());
         self.join(host, group);
         Ok(())
@@ -124,7 +146,10 @@ impl Inventory {
 
     pub(super) fn add_child(&mut self, parent: usize, child: usize, at: &Place) -> Result<()> {
         if child == 0 || self.reach([child], |group| &group.children).contains(&parent) {
-            return Err(Error::at(at, format!("the group {} would contain itself", self.groups[child].scope.name)));
+            return Err(Diagnostic::at(
+                at,
+                format!("the group {} would contain itself", self.groups[child].scope.name),
+            ));
         }
         self.groups[parent].children.push(child);
         self.groups[child].parents.push(parent);
@@ -157,7 +182,9 @@ impl Inventory {
             self.groups[group].depth = parents.max().unwrap_or(usize::from(group != 0));
             for child in &self.groups[group].children {
                 waiting[*child] -= 1;
-                ready.extend((waiting[*child] == 0).then_some(*child));
+                if waiting[*child] == 0 {
+                    ready.push(*child);
+                }
             }
         }
     }
@@ -173,8 +200,8 @@ impl Inventory {
         &self.hosts[host].scope.name
     }
 
-    pub fn host_location(&self, host: usize) -> Option<Place> {
-        self.hosts[host].declared.as_ref().map(Origin::location)
+    pub fn host_place(&self, host: usize) -> Place {
+        self.hosts[host].declared.clone().unwrap_or_default()
     }
 
     pub fn group_scope(&self, name: &str) -> Option<&Scope> {

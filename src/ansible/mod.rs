@@ -10,8 +10,8 @@ mod vars_files;
 mod yaml_source;
 
 pub use ini::assignment_at;
-pub use inventory::{Inventory, Lookup};
-pub use variable::{Variable, Variables};
+pub use inventory::{HiddenFile, Inventory, Lookup};
+pub use variable::{Variable, Variables, is_jinja};
 
 #[cfg(test)]
 mod tests;

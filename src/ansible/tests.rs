@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::diagnostic::Result;
+use crate::workspace::Workspace;
 
 const INI: &str = r#"
 ; every form at once
@@ -64,8 +65,8 @@ fn load(directory: &Path, name: &str, text: &str) -> Result<Inventory> {
         std::fs::create_dir_all(directory.join(path).parent().unwrap()).unwrap();
         std::fs::write(directory.join(path), text).unwrap();
     }
-    let mut inventory = Inventory::read(directory, &[directory.join(name)])?;
-    inventory.load_variables()?;
+    let mut inventory = Inventory::read(directory, &[directory.join(name)], &Workspace::on_disk())?;
+    inventory.load_variables(&Workspace::on_disk())?;
     Ok(inventory)
 }
 
@@ -111,7 +112,7 @@ fn a_malformed_inventory_gets_its_line_and_cause() {
     ];
     for (name, text, expected) in cases {
         let error = load(tempfile::tempdir().unwrap().path(), name, text).unwrap_err();
-        assert!(error.message.contains(expected), "{error}");
+        assert!(error.to_string().contains(expected), "{error}");
     }
 }
 
@@ -152,10 +153,10 @@ proptest! {
 
     #[test]
     fn any_inventory_is_read_or_refused_with_a_line(text in "(\\[|\\]|:|=|a|é|0|9| |\n|\r|'|\"|\\\\|#|\\{|,|-|vars|children|hosts|all){0,30}") {
-        let origin = crate::text::Origin::unsaved("f");
+        let origin = crate::text::Place::unsaved("f");
         for read in [ini::read, yaml_source::read] {
-            let mut inventory = Inventory::read(Path::new(""), &[]).unwrap();
-            prop_assert!(read(&mut inventory, &text, &origin).err().is_none_or(|error| error.message.starts_with("f:")));
+            let mut inventory = Inventory::read(Path::new(""), &[], &Workspace::on_disk()).unwrap();
+            prop_assert!(read(&mut inventory, &text, &origin).err().is_none_or(|error| error.to_string().starts_with("f:")));
         }
         prop_assert!(assignment_at(&text).is_none_or(|(name, value)| text.get(name).and(text.get(value.unwrap_or(0..0))).is_some()));
     }

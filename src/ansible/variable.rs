@@ -2,42 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use crate::text::{Origin, Place};
-use crate::yaml::{Kind, Located, Node};
+use crate::text::Place;
+use crate::yaml::{Located, Node};
 
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
     pub value: Located,
-    /// For a value from an INI file, which has no YAML position: its `name=value` there.
-    pub ini: Option<Place>,
 }
 
 impl Variable {
     /// The variables of a YAML map.
     pub fn all_in(map: &Located) -> impl Iterator<Item = Self> {
-        map.node().entries().map(|(name, value)| Self { name: name.text().to_owned(), value: map.to(value), ini: None })
+        map.node().entries().map(|(name, value)| Self { name: name.text().to_owned(), value: map.to(value) })
     }
+}
 
-    /// Locates a part of the value.
-    pub fn locate(&self, part: Node<'_>) -> Place {
-        self.ini.clone().unwrap_or_else(|| self.value.locate(part))
-    }
-
-    pub fn locate_name(&self) -> Place {
-        let value = self.value.node();
-        self.locate(value.key().unwrap_or(value))
-    }
-
-    /// Why the value cannot be known without running Ansible, if so.
-    pub fn opacity(&self) -> Option<&'static str> {
-        let is_jinja =
-            |node: Node<'_>| node.kind() == Kind::String && ["{{", "{%"].iter().any(|mark| node.text().contains(mark));
-        self.value.node().subtree().find_map(|node| match node.is_vault() {
-            true => Some("is encrypted with vault"),
-            false => is_jinja(node).then_some("holds Jinja"),
-        })
-    }
+/// Whether the value is a string that Ansible would fill in.
+pub fn is_jinja(value: Node<'_>) -> bool {
+    value.as_str().is_some_and(|text| text.contains("{{") || text.contains("{%"))
 }
 
 /// The variables that one place gives to one group or host.
@@ -47,7 +30,7 @@ pub struct Variables {
     /// The plain files that they came from, in the order in which Ansible loads them.
     pub files: Vec<Located>,
     /// A file that is encrypted whole, and so may define anything.
-    pub vault: Option<Origin>,
+    pub vault: Option<Place>,
 }
 
 impl Variables {

@@ -1,70 +1,91 @@
 //! `group_vars` and `host_vars`. Mirrors `DataLoader.find_vars_files` in ansible-core 2.18.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use walkdir::{DirEntry, WalkDir};
-
+use super::inventory::{FileText, HiddenFile};
 use super::{Variable, Variables};
-use crate::diagnostic::{Error, InFile, Result};
-use crate::text::{Origin, Position, read_text};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::text::{Place, Position};
+use crate::workspace::{Kind, Workspace};
 use crate::yaml::{self, Dialect, Located};
 
 const ENDINGS: [&str; 4] = ["", ".yml", ".yaml", ".json"];
+/// A link may lead back up, and Ansible too gives up at some depth.
+const DEEPEST: usize = 16;
 
-/// Ansible reads the first of `name`, `name.yml`, `name.yaml` and `name.json`, and no other.
-pub fn load(directory: &Path, name: &str, hidden: &mut Vec<(PathBuf, PathBuf)>) -> Result<Variables> {
-    let mut variables = Variables::default();
-    let candidates = ENDINGS.iter().map(|ending| directory.join(format!("{name}{ending}")));
-    let mut found = candidates.filter(|path| !name.contains(['/', '\\']) && !name.starts_with('.') && path.exists());
-    let Some(first) = found.next() else { return Ok(variables) };
-    hidden.extend(found.map(|path| (path, first.clone())));
-    for entry in WalkDir::new(&first)
-        .follow_links(true)
-        .sort_by(|a, b| a.file_name().cmp(b.file_name()))
-        .into_iter()
-        .filter_entry(is_loaded)
-    {
-        let entry = entry.in_file(&first)?;
-        if !entry.file_type().is_file() {
-            continue;
-        }
-        let (text, origin) = (read_text(entry.path()).in_file(entry.path())?, Origin::of_file(entry.path()));
-        if text.starts_with("$ANSIBLE_VAULT;") {
-            variables.vault = Some(origin);
-        } else {
-            let file = parse_map(&text, &origin)?;
-            variables.add(Variable::all_in(&file));
-            variables.files.push(file);
-        }
-    }
-    Ok(variables)
+pub struct Loader<'a> {
+    pub workspace: &'a Workspace,
+    pub hidden: &'a mut Vec<HiddenFile>,
+    pub texts: &'a mut Vec<FileText>,
 }
 
-fn is_loaded(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
-    let ending = name.rfind('.').map_or("", |dot| &name[dot..]);
-    let fits = if entry.file_type().is_dir() { ending.is_empty() } else { ENDINGS.contains(&ending) };
-    entry.depth() == 0 || (fits && !name.starts_with('.') && !name.ends_with('~'))
+impl Loader<'_> {
+    /// Ansible reads the first of `name`, `name.yml`, `name.yaml` and `name.json`, and no other.
+    pub fn load(&mut self, directory: &Path, name: &str) -> Result<Variables> {
+        let mut variables = Variables::default();
+        if name.contains(['/', '\\']) || name.starts_with('.') {
+            return Ok(variables);
+        }
+        let candidates = ENDINGS.iter().map(|ending| directory.join(format!("{name}{ending}")));
+        let mut found = candidates.filter(|path| self.workspace.exists(path));
+        let Some(first) = found.next() else { return Ok(variables) };
+        self.hidden.extend(found.map(|path| HiddenFile { path, hidden_by: first.clone() }));
+        self.load_path(&first, 0, &mut variables)?;
+        Ok(variables)
+    }
+
+    fn load_path(&mut self, path: &Path, depth: usize, variables: &mut Variables) -> Result<()> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let ending = name.rfind('.').map_or("", |dot| &name[dot..]);
+        if depth > 0 && (name.starts_with('.') || name.ends_with('~')) {
+            return Ok(());
+        }
+        match self.workspace.kind(path) {
+            Ok(Kind::Directory) if depth == 0 || (ending.is_empty() && depth < DEEPEST) => {
+                for entry in self.workspace.list(path)? {
+                    self.load_path(&entry.path, depth + 1, variables)?;
+                }
+            }
+            Ok(Kind::File) if depth == 0 || ENDINGS.contains(&ending) => self.load_file(path, variables)?,
+            // Ansible passes over a link that leads nowhere.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn load_file(&mut self, path: &Path, variables: &mut Variables) -> Result<()> {
+        let text = self.workspace.read(path)?.text;
+        let file = Place::of_file(path);
+        if text.as_str().starts_with("$ANSIBLE_VAULT;") {
+            variables.vault = Some(file);
+            return Ok(());
+        }
+        let map = parse_map(text.as_str(), &file)?;
+        variables.add(Variable::all_in(&map));
+        variables.files.push(map);
+        self.texts.push(FileText { file, text });
+        Ok(())
+    }
 }
 
 /// Reads a file that must hold one map, or nothing.
-pub fn parse_map(text: &str, origin: &Origin) -> Result<Located> {
-    let at = |offset| origin.at(Position::START.advance(text, 0..offset)).location();
+pub fn parse_map(text: &str, file: &Place) -> Result<Located> {
+    let at = |offset| file.at(Position::START.advance(text, 0..offset));
     let is_json = serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
     let document = yaml::parse(text, if is_json { Dialect::Json } else { Dialect::Ansible }).map_err(|error| {
         match error.cause {
-            yaml::Cause::Template => Error::at(&at(error.offset), "a value that starts with Jinja must be quoted"),
-            cause => Error::at(&at(error.offset), cause),
+            yaml::Cause::Template => Diagnostic::at(&at(error.offset), "a value that starts with Jinja must be quoted"),
+            cause => Diagnostic::at(&at(error.offset), cause),
         }
     })?;
     if let Some(offset) = document.unread {
-        return Err(Error::at(&at(offset), "Ansible reads one document from a file, and this is outside it"));
+        return Err(Diagnostic::at(&at(offset), "Ansible reads one document from a file, and this is outside it"));
     }
     if !document.root().is_map() && !document.root().is_empty() {
-        return Err(Error::at(
+        return Err(Diagnostic::at(
             &at(document.root().span().start as usize),
             format!("expected a map, not {}", document.root().kind().described()),
         ));
     }
-    Ok(Located::root(document, origin.clone()))
+    Ok(Located::root(document, file.at(Position::START)))
 }

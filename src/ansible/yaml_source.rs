@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::vars_files::parse_map;
 use super::{Inventory, Variable, host_pattern};
-use crate::diagnostic::{Error, Result};
-use crate::text::Origin;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::text::Place;
 use crate::words::code;
 use crate::yaml::{self, Dialect, Located, Node};
 
@@ -16,8 +16,8 @@ pub fn is_yaml(path: &Path, text: &str) -> bool {
     }
 }
 
-pub fn read(inventory: &mut Inventory, text: &str, origin: &Origin) -> Result<()> {
-    let file = parse_map(text, origin)?;
+pub fn read(inventory: &mut Inventory, text: &str, file_place: &Place) -> Result<()> {
+    let file = parse_map(text, file_place)?;
     file.node().entries().try_for_each(|(name, body)| group(inventory, &file, name, body).map(drop))
 }
 
@@ -26,7 +26,10 @@ fn expect_map(file: &Located, name: Node<'_>) -> Result<()> {
     if value.is_map() || value.is_null() {
         return Ok(());
     }
-    Err(Error::at(&file.locate(name), format!("{} must be a map, not {}", code(name.text()), value.kind().described())))
+    Err(Diagnostic::at(
+        &file.place_of(name),
+        format!("{} must be a map, not {}", code(name.text()), value.kind().described()),
+    ))
 }
 
 /// The names in a `hosts` or `children` section, with their bodies. A lone name may stand for it.
@@ -53,22 +56,22 @@ fn group(inventory: &mut Inventory, file: &Located, name: Node<'_>, body: Node<'
                         Some(body) => group(inventory, file, name, body)?,
                         None => inventory.group(name.text()),
                     };
-                    inventory.add_child(own, child, &file.locate(name))?;
+                    inventory.add_child(own, child, &file.place_of(name))?;
                 }
             }
             "hosts" => {
                 for (pattern, body) in members(file, section)? {
-                    let at = file.locate(pattern);
+                    let at = file.place_of(pattern);
                     let variables: Vec<Variable> =
                         body.map(|body| Variable::all_in(&file.to(body)).collect()).unwrap_or_default();
-                    for name in host_pattern::expand(pattern.text()).map_err(|cause| Error::at(&at, cause))? {
+                    for name in host_pattern::expand(pattern.text()).map_err(|cause| Diagnostic::at(&at, cause))? {
                         inventory.add_host(&name, own, &variables, &at)?;
                     }
                 }
             }
             other => {
                 let cause = format!("Ansible skips {}: a group holds only `hosts`, `children` and `vars`", code(other));
-                return Err(Error::at(&file.locate(section), cause));
+                return Err(Diagnostic::at(&file.place_of(section), cause));
             }
         }
     }

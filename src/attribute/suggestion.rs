@@ -1,177 +1,233 @@
-//! Restates a rule's mend for the source: the lines to write, and the edits that write them.
+//! Restates a rule's suggestion for the source: the lines to write, and the edits that write them.
 
 use serde_json::{Value, json};
 
-use super::{Attributor, Lead};
-use crate::cluster::Manifest;
-use crate::distro::{Lookup, Source, predict};
-use crate::finding::{Edit, Fix, Snippet};
-use crate::rule::{Suggestion, Violation};
+use super::{Attributor, Cause};
+use crate::catalog::Catalog;
+use crate::cluster::{Lookup, Manifest, Settings};
+use crate::finding::{Edit, Fix, Snippet, Suggestion, Violation};
 use crate::words::code;
 use crate::yaml::edit::{self, Change};
 use crate::yaml::{self, Dialect, FieldPath, Node, Step, emit};
 
-const PLACEHOLDER: &str = "QUANTITY";
+const NO_FIGURE: &str = "QUANTITY";
+
+#[derive(Default)]
+pub(super) struct Suggested {
+    pub snippet: Option<Snippet>,
+    pub fix: Fix,
+    /// Where a figure that is not the distribution's own is from.
+    pub credit: Option<String>,
+}
 
 /// A change at a path within a setting's value.
 struct Proposal<'a> {
-    lead: &'a Lead,
+    cause: &'a Cause<'a>,
     within: Vec<Step>,
     change: Change,
     /// Why `fix` must leave it.
     refusal: Option<String>,
+    credit: Option<String>,
 }
 
-pub(super) fn propose(
+pub(super) fn for_source(
     attributor: &Attributor<'_>,
     manifest: &Manifest,
+    catalog: &Catalog,
     violation: &Violation,
-    leads: &[Lead],
-    source: Option<&dyn Source>,
-) -> (Option<Snippet>, Fix) {
-    let at = |field: &FieldPath, change| {
-        let lead = leads.iter().find(|lead| field.starts_with(&lead.path))?;
-        Some(Proposal { lead, within: lead.within(field, manifest), change, refusal: None })
-    };
-    let proposals: Vec<Proposal<'_>> = match &violation.suggestion {
+    causes: &[Cause<'_>],
+) -> Suggested {
+    let proposals = match &violation.suggestion {
         None => Vec::new(),
-        Some(Suggestion::Set(field, value)) => at(field, Change::Set(value.clone())).into_iter().collect(),
-        Some(Suggestion::RenameKey(field, name)) => {
-            at(field, Change::RenameKey(name.clone())).filter(|it| !it.within.is_empty()).into_iter().collect()
-        }
-        Some(Suggestion::Quote(field)) => at(field, Change::Set(Value::Null))
-            .map(|it| quoted(it, manifest.object.node(violation.node)))
-            .into_iter()
-            .collect(),
-        Some(Suggestion::Extend(field, addition)) => {
-            at(field, Change::Set(Value::Null)).map(|it| extended(it, addition)).into_iter().collect()
-        }
         Some(Suggestion::Requests { accepts_default }) => {
-            leads.iter().map(|lead| request(attributor, manifest, lead, *accepts_default)).collect()
+            causes.iter().map(|cause| request(attributor, manifest, cause, *accepts_default)).collect()
         }
+        Some(other) => proposal(manifest, violation, other, causes).into_iter().collect(),
     };
-    let (mut shown, mut edits, mut refusal, mut file) = (Value::Null, Vec::new(), None, None);
+    if proposals.is_empty() {
+        return Suggested::default();
+    }
+
+    let settings = attributor.cluster.settings.as_deref();
+    let mut shown = Value::Null;
+    let mut edits = Vec::new();
+    let mut refusal = None;
+    let mut file = None;
     for proposal in &proposals {
-        predict::merge(&mut shown, emit::nest(&FieldPath::parse(&proposal.lead.name).0, proposal.result()));
-        let edit = source.and_then(|source| proposal.edit(source));
-        file = file.or_else(|| edit.as_ref().map(|edit| edit.target.origin().path.to_string()));
-        match (&proposal.lead.lookup, &proposal.refusal) {
-            (Lookup::Opaque { because, .. }, _) => {
-                refusal = Some(format!("the value of {} {because}", code(&proposal.lead.name)))
+        let bound = proposal.cause.bound;
+        emit::merge(&mut shown, emit::nest(&FieldPath::parse(&bound.name).0, proposal.result()));
+        let Some(settings) = settings else { continue };
+        let edit = proposal.edit(settings);
+        if let Ok(edit) = &edit
+            && settings.why_not_editable().is_none()
+        {
+            file.get_or_insert_with(|| edit.at.target.start().path().to_owned());
+        }
+        match (&bound.lookup, &proposal.refusal, edit) {
+            (Lookup::Unknown(unknown), ..) => {
+                refusal = Some(format!("the value of {} {}", code(&bound.name), unknown.reason.described()));
             }
-            (_, Some(reason)) => refusal = Some(reason.clone()),
-            _ => edits.extend(edit),
+            (_, Some(reason), _) => refusal = Some(reason.clone()),
+            (_, None, Err(reason)) => refusal = Some(reason.to_owned()),
+            (_, None, Ok(edit)) => edits.push(edit),
         }
     }
-    let editable_file = file.filter(|_| source.is_some_and(|source| source.not_editable().is_none()));
-    let file = editable_file.or_else(|| Some(attributor.distro_of(manifest)?.source.clone())).unwrap_or_default();
-    let snippet = (!proposals.is_empty()).then(|| Snippet { file, lines: emit::block(&shown, 2) });
     let fix = match refusal {
-        _ if proposals.is_empty() || matches!(violation.suggestion, Some(Suggestion::Extend(..))) => Fix::None,
+        _ if matches!(violation.suggestion, Some(Suggestion::Extend(..))) => Fix::None,
         Some(reason) if edits.is_empty() => Fix::Refused(reason),
         _ => Fix::Edits(edits),
     };
-    (snippet, fix)
+    Suggested {
+        snippet: Some(Snippet { file: file.unwrap_or_else(|| catalog.source.clone()), lines: emit::block(&shown, 2) }),
+        fix,
+        credit: proposals.into_iter().find_map(|proposal| proposal.credit),
+    }
 }
 
-/// Keeps the user's spelling: `yes` in an inventory is `True` by the time it is rendered.
-fn quoted<'a>(proposal: Proposal<'a>, rendered: Node<'_>) -> Proposal<'a> {
-    let value = proposal.lead.defined().filter(|defined| defined.ini.is_none()).map(|defined| defined.value.node());
-    let pasted = value.and_then(Node::as_str).and_then(|text| yaml::parse(text, Dialect::Kubectl).ok());
-    let written = pasted
-        .as_ref()
-        .map(|document| document.root())
-        .or(value)
-        .and_then(|root| root.find(&FieldPath(proposal.within.clone())));
-    Proposal { change: Change::Set(written.unwrap_or(rendered).raw().into()), ..proposal }
-}
-
-fn extended<'a>(proposal: Proposal<'a>, addition: &Value) -> Proposal<'a> {
-    let mut value = proposal.current();
-    predict::merge(&mut value, addition.clone());
-    Proposal { change: Change::Set(value), ..proposal }
+/// For a suggestion about one field.
+fn proposal<'a>(
+    manifest: &Manifest,
+    violation: &Violation,
+    suggestion: &Suggestion,
+    causes: &'a [Cause<'a>],
+) -> Option<Proposal<'a>> {
+    let at = |field: &FieldPath| {
+        let cause = causes.iter().find(|cause| field.starts_with(&cause.bound.field))?;
+        let within = cause.within(field, manifest);
+        Some(Proposal { cause, within, change: Change::Set(Value::Null), refusal: None, credit: None })
+    };
+    match suggestion {
+        Suggestion::Set(field, value) => Some(Proposal { change: Change::Set(value.clone()), ..at(field)? }),
+        Suggestion::RenameKey(field, name) => {
+            let proposal = at(field)?;
+            // The key of the setting itself is the distribution's.
+            if proposal.within.is_empty() {
+                return None;
+            }
+            Some(Proposal { change: Change::RenameKey(name.clone()), ..proposal })
+        }
+        Suggestion::Quote(field) => {
+            let proposal = at(field)?;
+            let text = proposal.as_written().unwrap_or_else(|| manifest.object.node(violation.node).raw().to_owned());
+            Some(Proposal { change: Change::Set(text.into()), ..proposal })
+        }
+        Suggestion::Extend(field, addition) => {
+            let proposal = at(field)?;
+            let mut value = proposal.current();
+            emit::merge(&mut value, addition.clone());
+            Some(Proposal { change: Change::Set(value), ..proposal })
+        }
+        Suggestion::Requests { .. } => None,
+    }
 }
 
 /// A figure comes from the config, the distribution or upstream, and is never made up.
 fn request<'a>(
     attributor: &Attributor<'_>,
     manifest: &Manifest,
-    lead: &'a Lead,
+    cause: &'a Cause<'a>,
     accepts_default: bool,
 ) -> Proposal<'a> {
-    let resource = lead.field.0.last().and_then(Step::as_key).unwrap_or_default();
-    let container = if let Some(Step::Named(name)) = lead.field.0.get(1) { name.as_str() } else { "" };
+    let setting = cause.bound.setting;
+    let resource = cause.field.0.last().and_then(Step::as_key).unwrap_or_default();
+    let container = if let Some(Step::Named(name)) = cause.field.0.get(1) { name.as_str() } else { "" };
     let policies = attributor.policies.iter().filter(|policy| {
-        policy.applies_to(attributor.cluster.name.as_deref(), &manifest.object) && policy.covers_container(container)
+        policy.applies_to(attributor.cluster.name.as_ref(), &manifest.object) && policy.covers_container(container)
     });
-    let configured = policies.filter_map(|policy| policy.requests.get(resource)).next_back();
-    let stock = lead.setting.default.as_ref().or(lead.setting.upstream.as_ref().map(|upstream| &upstream.value));
-    let figure = configured.or(stock.filter(|_| accepts_default));
-    let name = manifest.object.id.name();
-    Proposal {
-        lead,
-        within: lead.within(&lead.field, manifest),
-        change: Change::Set(figure.map_or(PLACEHOLDER, String::as_str).into()),
-        refusal: figure.is_none().then(|| {
-            format!("no figure is known for {}: set it yourself, or give `fix_requests.{resource}` in a [[policy]] with `addon = \"{name}\"`", code(&lead.name))
-        }),
+    let mut figure = policies.filter_map(|policy| policy.requests.get(resource)).next_back();
+    let mut credit = None;
+    if figure.is_none() && accepts_default {
+        if let Some(default) = &setting.default {
+            figure = Some(&default.text);
+        } else if let Some(upstream) = &setting.upstream {
+            figure = Some(&upstream.value);
+            credit = Some(format!("{} is the figure in {}", upstream.value, upstream.source));
+        }
     }
+    let mut refusal = None;
+    if figure.is_none() {
+        let name = code(&cause.bound.name);
+        let addon = manifest.object.id.name();
+        refusal = Some(format!(
+            "no figure is known for {name}: set it yourself, or give `fix_requests.{resource}` in a [[policy]] with `addon = \"{addon}\"`"
+        ));
+    }
+    let change = Change::Set(figure.map_or(NO_FIGURE, String::as_str).into());
+    Proposal { cause, within: cause.within(&cause.field, manifest), change, refusal, credit }
 }
 
 impl Proposal<'_> {
-    /// The setting's value as data: a pasted string is read as the YAML that it becomes.
+    fn value(&self) -> Option<Node<'_>> {
+        self.cause.bound.lookup.defined().map(|defined| defined.value.node())
+    }
+
+    /// The user's spelling: `yes` in an inventory is `True` by the time it is rendered.
+    fn as_written(&self) -> Option<String> {
+        let defined = self.cause.bound.lookup.defined()?;
+        if !defined.value.is_in_file {
+            return None;
+        }
+        let path = FieldPath(self.within.clone());
+        match defined.value.node().as_str() {
+            Some(text) => Some(yaml::parse(text, Dialect::Kubectl).ok()?.root().find(&path)?.raw().to_owned()),
+            None => Some(defined.value.node().find(&path)?.raw().to_owned()),
+        }
+    }
+
+    /// The setting's value as data: an interpolated string is read as the YAML that it becomes.
     fn current(&self) -> Value {
-        match self.lead.defined().map(|defined| defined.value.node()) {
-            Some(value) => {
-                value.as_str().filter(|_| self.lead.setting.pasted).map_or_else(|| value.to_json(), predict::read_yaml)
-            }
-            None => self.lead.setting.default.as_deref().map(predict::read_yaml).unwrap_or_default(),
+        let setting = self.cause.bound.setting;
+        let Some(value) = self.value() else {
+            return setting.default.as_ref().map(|default| default.value().clone()).unwrap_or_default();
+        };
+        match value.as_str() {
+            Some(text) if setting.interpolated => yaml::to_json(text),
+            _ => value.to_json(),
         }
     }
 
     /// The setting's whole value after the change.
     fn result(&self) -> Value {
-        let path = FieldPath::parse("value").join(&self.within);
-        let value = match (&self.change, self.within.is_empty()) {
-            (Change::Set(value), true) => value.clone(),
-            (change, _) => edit::apply(&emit::flow(&json!({"value": self.current()})), Dialect::Kubectl, &path, change)
-                .map_or_else(|_| self.current(), |text| predict::read_yaml(&text)["value"].take()),
-        };
-        // kubespray documents a selector as a string, which can hold one label.
-        match value.as_object().filter(|labels| self.lead.setting.pasted && labels.len() == 1) {
-            Some(labels) if self.lead.defined().is_none_or(|defined| !defined.value.node().is_map()) => {
-                emit::flow_entries(labels).into()
+        let value = match &self.change {
+            Change::Set(value) if self.within.is_empty() => value.clone(),
+            change => {
+                let before = emit::flow(&json!({"value": self.current()}));
+                match edit::apply(&before, Dialect::Kubectl, &FieldPath::parse("value").join(&self.within), change) {
+                    Ok(after) => yaml::to_json(&after)["value"].take(),
+                    Err(_) => self.current(),
+                }
             }
+        };
+        // An interpolated selector is documented as a string, which can hold one label.
+        let is_text = self.cause.bound.setting.interpolated && !self.value().is_some_and(Node::is_map);
+        match value.as_object() {
+            Some(labels) if is_text && labels.len() == 1 => emit::flow_entries(labels).into(),
             _ => value,
         }
     }
 
-    fn edit(&self, source: &dyn Source) -> Option<Edit> {
-        let Some(defined) = self.lead.defined() else {
-            let home = source.home(&self.lead.setting.name)?;
-            let is_whole = self.lead.setting.default.is_some();
-            let (path, change) = if is_whole {
-                (home.path, Change::Set(self.result()))
-            } else {
-                (home.path.join(&self.within), self.change.clone())
-            };
-            return Some(Edit { target: home.target, path, change });
-        };
-        let (target, path) = (defined.target.clone(), defined.path.clone());
-        let is_there = || {
-            yaml::parse(defined.value.node().text(), Dialect::Kubectl)
-                .is_ok_and(|inner| inner.root().follow(&self.within).1.is_empty())
-        };
-        Some(match defined.value.node().kind().is_scalar() {
-            true if !self.within.is_empty() && is_there() => Edit {
-                target,
-                path,
-                change: Change::Within(FieldPath(self.within.clone()), Box::new(self.change.clone())),
-            },
-            false if !self.within.is_empty() => {
-                Edit { target, path: path.join(&self.within), change: self.change.clone() }
+    fn edit(&self, settings: &dyn Settings) -> Result<Edit, &'static str> {
+        let setting = self.cause.bound.setting;
+        let Some(defined) = self.cause.bound.lookup.defined() else {
+            let at = settings.insertion_point(&setting.name).ok_or("there is no file to put it in")?.edit;
+            // A value replaces its default whole.
+            if setting.default.is_some() {
+                return Ok(Edit { at, change: Change::Set(self.result()) });
             }
-            _ => Edit { target, path, change: Change::Set(self.result()) },
-        })
+            return Ok(Edit { at: at.join(&self.within), change: self.change.clone() });
+        };
+        let at = defined.edit.clone()?;
+        let value = defined.value.node();
+        if self.within.is_empty() {
+            return Ok(Edit { at, change: Change::Set(self.result()) });
+        }
+        if !value.kind().is_scalar() {
+            return Ok(Edit { at: at.join(&self.within), change: self.change.clone() });
+        }
+        let path = FieldPath(self.within.clone());
+        if yaml::parse(value.text(), Dialect::Kubectl).is_ok_and(|inner| inner.root().find(&path).is_some()) {
+            return Ok(Edit { at, change: Change::Within(path, Box::new(self.change.clone())) });
+        }
+        Ok(Edit { at, change: Change::Set(self.result()) })
     }
 }

@@ -6,21 +6,24 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::{KOPS, KUBESPRAY, embedded};
-use crate::kube::{Addon, Object, StaticPod};
+use super::embedded;
+use crate::kube::{Addon, Object, ObjectId, StaticPod, Workload};
 
 pub static ADDONS: LazyLock<Addons> = LazyLock::new(|| embedded!("catalog/addons"));
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Addons {
-    namespaces: Vec<String>,
+    pub namespaces: Vec<String>,
     priority_classes: Vec<String>,
     labels: Vec<String>,
     pub kubelet_labels: Vec<String>,
     pub runtime_labels: Vec<String>,
     pub transient_taints: Vec<String>,
     pub self_sufficient_nodes: Vec<String>,
+    pub group_name_labels: Vec<String>,
+    pub on_demand_labels: Vec<String>,
+    pub generic_names: Vec<String>,
     addon: Vec<AddonEntry>,
     static_pods: BTreeMap<String, StaticPod>,
     fragments: BTreeMap<String, String>,
@@ -44,17 +47,39 @@ pub fn split_label(label: &str) -> (&str, &str) {
 
 #[derive(Debug)]
 pub struct Recognizer {
-    entries: Vec<(AddonEntry, Vec<WildMatch>)>,
+    matchers: Vec<Matcher>,
     all_workloads: bool,
+    /// Whether some distribution installs the workload.
+    is_installed: fn(&ObjectId) -> bool,
+}
+
+#[derive(Debug)]
+struct Matcher {
+    entry: AddonEntry,
+    names: Vec<WildMatch>,
+    namespace: Option<WildMatch>,
+}
+
+impl Matcher {
+    fn new(entry: AddonEntry) -> Self {
+        let names = entry.names.iter().map(|name| WildMatch::new(name)).collect();
+        Self { names, namespace: entry.namespace.as_deref().map(WildMatch::new), entry }
+    }
+
+    fn matches(&self, id: &ObjectId, workload: &Workload) -> bool {
+        if self.namespace.as_ref().is_some_and(|namespace| !namespace.matches(id.namespace())) {
+            return false;
+        }
+        let mut labels = self.entry.pod_labels.iter().map(|label| split_label(label));
+        self.names.iter().any(|name| name.matches(id.name()))
+            || labels.any(|(key, value)| workload.scheduling.label(key) == Some(value))
+    }
 }
 
 impl Recognizer {
-    pub fn new(configured: Vec<AddonEntry>, all_workloads: bool) -> Self {
-        let with_patterns = |entry: AddonEntry| {
-            let patterns = entry.names.iter().map(|name| WildMatch::new(name)).collect();
-            (entry, patterns)
-        };
-        Self { entries: ADDONS.addon.iter().cloned().chain(configured).map(with_patterns).collect(), all_workloads }
+    pub fn new(configured: Vec<AddonEntry>, all_workloads: bool, is_installed: fn(&ObjectId) -> bool) -> Self {
+        let matchers = ADDONS.addon.iter().cloned().chain(configured).map(Matcher::new).collect();
+        Self { matchers, all_workloads, is_installed }
     }
 
     /// Fills in `object.addon`, and names a fragment after the pod that it joins.
@@ -65,44 +90,46 @@ impl Recognizer {
             object.id.namespace = ADDONS.namespaces.first().cloned();
         }
         let Some(workload) = &object.workload else { return };
-        let has_pod_label = |label: &String| {
-            let (key, value) = split_label(label);
-            workload.scheduling.label(key) == Some(value)
-        };
-        let matching = self.entries.iter().filter(|(entry, names)| {
-            entry.namespace.as_ref().is_none_or(|namespace| WildMatch::new(namespace).matches(object.id.namespace()))
-                && (names.iter().any(|name| name.matches(object.id.name()))
-                    || entry.pod_labels.iter().any(has_pod_label))
-        });
-        let entries: Vec<&AddonEntry> = matching.map(|(entry, _)| entry).collect();
-        if entries.is_empty() && !self.all_workloads && !is_marked(object) {
+        let matching = self.matchers.iter().filter(|matcher| matcher.matches(&object.id, workload));
+        let entries: Vec<&AddonEntry> = matching.map(|matcher| &matcher.entry).collect();
+        let is_addon = !entries.is_empty()
+            || self.all_workloads
+            || is_marked(object, workload)
+            || (object.id.namespace.is_some() && (self.is_installed)(&object.id));
+        if !is_addon {
             return;
         }
-        let is_bare_pod = workload.kind == "Pod" && workload.scheduling.node_name.is_none();
-        let static_pod =
-            ADDONS.static_pods.iter().find(|(name, _)| is_bare_pod && WildMatch::new(name).matches(object.id.name()));
-        object.addon = Some(Addon {
+        let mut addon = Addon {
             family: entries.iter().find_map(|entry| entry.family.clone()),
             is_core: entries.iter().any(|entry| entry.core),
-            per_node: entries.iter().find_map(|entry| entry.per_node.clone()).filter(|_| workload.replicas.is_none()),
-            static_pod: static_pod.map(|(_, place)| *place),
             is_fragment: host.is_some(),
-        });
+            ..Addon::default()
+        };
+        if workload.replicas.is_none() {
+            addon.per_node = entries.iter().find_map(|entry| entry.per_node.clone());
+        }
+        if workload.kind == "Pod" && workload.scheduling.node_name.is_none() {
+            let known = ADDONS.static_pods.iter().find(|(name, _)| WildMatch::new(name).matches(object.id.name()));
+            addon.static_pod = known.map(|(_, nodes)| *nodes);
+        }
+        object.addon = Some(addon);
     }
 }
 
 fn fragment_host(object: &Object) -> Option<&'static str> {
-    let pod = object.pod().filter(|_| object.id.name.is_none() && object.id.kind == "Pod")?;
-    ADDONS.fragments.get(pod.containers().next()?.node.str_at(&["name"])?).map(String::as_str)
+    if object.id.name.is_some() || object.id.kind != "Pod" {
+        return None;
+    }
+    let container = object.pod()?.containers().next()?;
+    ADDONS.fragments.get(container.node.str_at(&["name"])?).map(String::as_str)
 }
 
-fn is_marked(object: &Object) -> bool {
+fn is_marked(object: &Object, workload: &Workload) -> bool {
     let priority_class = object.pod().and_then(|pod| pod.spec.str_at(&["priorityClassName"]));
-    let on_pods = |key: &str| object.workload.as_ref().is_some_and(|workload| workload.scheduling.label(key).is_some());
+    let has_label = |key: &str| {
+        object.root().dig(&["metadata", "labels", key]).is_some() || workload.scheduling.label(key).is_some()
+    };
     ADDONS.namespaces.iter().any(|namespace| namespace == object.id.namespace())
         || ADDONS.priority_classes.iter().any(|class| Some(class.as_str()) == priority_class)
-        || ADDONS.labels.iter().any(|key| object.root().dig(&["metadata", "labels", key]).is_some() || on_pods(key))
-        || [&*KOPS, &*KUBESPRAY]
-            .iter()
-            .any(|distro| object.id.namespace.is_some() && distro.knows(&object.id).is_some())
+        || ADDONS.labels.iter().any(|key| has_label(key))
 }

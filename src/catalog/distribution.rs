@@ -1,86 +1,66 @@
-//! The shape of `kops.toml` and `kubespray.toml`.
+//! The shape of a distribution's `catalog.toml`: its addons, and the setting behind each field.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Range, Version};
-use crate::kube::ObjectId;
-use crate::yaml::FieldPath;
+use crate::kube::{Object, ObjectId};
+use crate::yaml::{self, FieldPath};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Distro {
+pub struct Catalog {
     pub name: String,
+    /// The release that the entries describe.
+    pub release: Option<Version>,
     /// What users edit, as it reads in a sentence.
     pub source: String,
+    /// How to get a fresh render.
+    pub render_again: String,
+    /// How to make an unknown value known.
+    pub resolve_unknown: String,
     /// What lasts where there is no setting for a request.
     pub remedies: String,
-    file_prefixes: Vec<String>,
-    file_names: Vec<String>,
-    /// In the name of a Terraform data file, these show that it declares no nodes or settings.
-    manifest_marks: Vec<String>,
     /// Labels that the distribution puts on what it renders.
-    pub object_labels: Vec<String>,
+    object_labels: Vec<String>,
+    /// The setting that holds the Kubernetes version.
+    pub kubernetes_version: Option<String>,
     /// The values of switches that are left unset.
-    pub defaults: BTreeMap<String, toml::Value>,
-    /// Prefixes of v1alpha2 paths, and what they became.
-    pub v1alpha3: BTreeMap<String, String>,
-    pub nodeup: BTreeMap<String, String>,
-    pub cloud_labels: CloudLabels,
-    pub old_groups: BTreeMap<String, String>,
+    pub defaults: BTreeMap<String, Value>,
     pub role: Vec<Role>,
-    pub host_list: Vec<HostList>,
-    pub renamed: BTreeMap<String, String>,
-    pub retired: Vec<Retired>,
+    /// Workloads with no setting at all, by namespace.
     fixed: BTreeMap<String, Vec<String>>,
     pub workload: Vec<WorkloadEntry>,
 }
 
-/// Node labels that depend on the cloud.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct CloudLabels {
-    /// Holds the group's name, and is set unasked on `group_name_clouds`.
-    pub group_name: String,
-    pub group_name_clouds: Vec<String>,
-    /// An instance tag with this prefix becomes a label.
-    pub tag_prefix: String,
+/// Switches, and the value that each must have.
+pub type Condition = BTreeMap<String, Switch>;
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Switch {
+    /// On or off. A section that is present is on.
+    Is(bool),
+    OneOf(Vec<String>),
 }
 
-/// Switches and the values that they must have. `true` also accepts a section that is present.
-pub type Condition = BTreeMap<String, toml::Value>;
-
+/// What the nodes of a role get without being asked.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Role {
     pub names: Vec<String>,
     #[serde(flatten)]
     pub kubernetes: Range,
+    /// The number of nodes in a group that gives none.
     pub size: Option<u32>,
     pub labels: Vec<String>,
+    pub taints: Vec<String>,
+    /// Keys of labels and taints that only a render can show.
     pub maybe_labels: Vec<String>,
-    pub taints: Vec<String>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct HostList {
-    pub variable: String,
-    pub default_group: Option<String>,
-    pub when: Condition,
-    pub labels: Vec<String>,
-    pub taints: Vec<String>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Retired {
-    pub names: Vec<String>,
-    pub because: String,
-    pub since: Option<Version>,
-    pub instead: Vec<String>,
+    pub maybe_taints: Vec<String>,
 }
 
 /// A workload that has settings.
@@ -92,10 +72,13 @@ pub struct WorkloadEntry {
     also: Vec<String>,
     pub kind: String,
     namespace: Option<String>,
+    /// When it is installed. Empty for always.
     pub when: Condition,
-    /// The scheduling fields that no setting changes, as YAML. Given only where they are known
-    /// well enough to place the workload from its source alone.
-    pub pod: Option<String>,
+    /// The scheduling fields that no setting changes. Given only where they are known well enough
+    /// to place the workload from its source alone.
+    pub pod: Option<Yaml>,
+    /// Fields that the template adds to `pod` under a condition.
+    pub addition: Vec<Addition>,
     /// A static pod with no manifest in the output.
     pub built_on_node: bool,
     /// Rendered with each host's own variables.
@@ -106,7 +89,14 @@ pub struct WorkloadEntry {
     affinity: Option<Setting>,
     pub containers: BTreeMap<String, ContainerEntry>,
     #[serde(skip)]
-    settings: OnceLock<Vec<(FieldPath, &'static Setting)>>,
+    settings: OnceLock<Vec<SettingField>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Addition {
+    pub when: Condition,
+    pub pod: Yaml,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -121,23 +111,56 @@ pub struct ContainerEntry {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Setting {
-    /// A variable, or a v1alpha2 path.
+    /// A variable, or the path of a field.
     pub name: String,
-    /// As YAML.
-    pub default: Option<String>,
+    pub default: Option<Yaml>,
+    /// The defaults of other releases.
+    pub former: Vec<Yaml>,
+    /// What some release's template writes into the field by itself: the keys of tolerations, or
+    /// paths within an affinity. `*` is anything.
+    pub stock: Vec<String>,
     /// A figure to use where the distribution has no default.
     pub upstream: Option<Upstream>,
     /// Written into the template as text, and read as YAML only afterwards.
-    pub pasted: bool,
+    pub interpolated: bool,
     /// Adds to what the template has.
     pub appends: bool,
     pub breaks_if_empty: bool,
+    /// Zero, or an empty list, counts as unset.
+    pub empty_means_default: bool,
     /// The value that leaves the field out.
     pub omitted_if: Option<String>,
     /// A second variable that adds to this one.
     pub extended_by: Option<String>,
     pub since: Option<Version>,
-    pub dead: Option<Dead>,
+    pub ignored: Option<Ignored>,
+}
+
+/// A setting, and the path below the pod spec that it fills.
+#[derive(Clone, Debug)]
+pub struct SettingField {
+    pub field: FieldPath,
+    pub setting: &'static Setting,
+}
+
+/// A value that the catalog gives as YAML text.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct Yaml {
+    pub text: String,
+    value: OnceLock<Value>,
+}
+
+impl From<String> for Yaml {
+    fn from(text: String) -> Self {
+        Self { text, value: OnceLock::new() }
+    }
+}
+
+impl Yaml {
+    pub fn value(&self) -> &Value {
+        self.value.get_or_init(|| yaml::to_json(&self.text))
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -150,7 +173,7 @@ pub struct Upstream {
 /// Releases in which a setting has no effect.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Dead {
+pub struct Ignored {
     pub since: Version,
     pub before: Version,
     pub because: String,
@@ -162,34 +185,20 @@ pub enum Known<'a> {
     Fixed,
 }
 
-impl Distro {
-    /// What follows the resource type in the name of a Terraform data file.
-    pub fn terraform_name<'a>(&self, file_name: &'a str) -> Option<&'a str> {
-        let name = self.file_prefixes.iter().find_map(|prefix| file_name.strip_prefix(prefix))?;
-        name.strip_suffix("_content").or_else(|| name.strip_suffix("_source"))
-    }
-
-    /// Rule out a nodeupconfig first, as its group may have any name.
-    pub fn holds_only_manifests(&self, file_name: &str) -> bool {
-        self.terraform_name(file_name).is_some_and(|name| self.manifest_marks.iter().any(|mark| name.contains(mark)))
-    }
-
-    /// Where `path` lies after one of the `moves`, if any applies to it.
-    pub fn moved(moves: &BTreeMap<String, String>, path: &str) -> Option<String> {
-        moves.iter().find_map(|(old, new)| Some(format!("{new}{}", path.strip_prefix(old)?)))
-    }
-
-    pub fn wrote_file(&self, file_name: &str) -> bool {
-        self.terraform_name(file_name).is_some() || self.file_names.iter().any(|name| name == file_name)
-    }
-
+impl Catalog {
     pub fn knows(&self, id: &ObjectId) -> Option<Known<'_>> {
         let named =
             self.workload.iter().filter(|entry| entry.is_called(id.name()) && entry.namespace() == id.namespace());
-        let entry = named.min_by_key(|entry| entry.kind != id.kind);
-        let is_fixed =
-            || self.fixed.get(id.namespace()).is_some_and(|names| names.iter().any(|name| name == id.name()));
-        entry.map(Known::WithSettings).or_else(|| is_fixed().then_some(Known::Fixed))
+        if let Some(entry) = named.min_by_key(|entry| entry.kind != id.kind) {
+            return Some(Known::WithSettings(entry));
+        }
+        let is_fixed = self.fixed.get(id.namespace())?.iter().any(|name| name == id.name());
+        if is_fixed { Some(Known::Fixed) } else { None }
+    }
+
+    /// Whether the object carries a label that the distribution puts on what it renders.
+    pub fn has_labelled(&self, object: &Object) -> bool {
+        self.object_labels.iter().any(|key| object.label(key).is_some())
     }
 
     pub fn roles(&self, name: &str, kubernetes: Option<Version>) -> impl Iterator<Item = &Role> {
@@ -208,23 +217,33 @@ impl WorkloadEntry {
         self.name == name || self.also.iter().any(|other| other == name)
     }
 
-    /// Each setting, with the path below the pod spec that it fills.
-    pub fn settings(&'static self) -> &'static [(FieldPath, &'static Setting)] {
+    /// Whether enough is known to say where it runs, with no render.
+    pub fn is_placeable(&self) -> bool {
+        self.pod.is_some() || self.built_on_node
+    }
+
+    pub fn settings(&'static self) -> &'static [SettingField] {
         self.settings.get_or_init(|| self.list_settings())
     }
 
-    fn list_settings(&self) -> Vec<(FieldPath, &Setting)> {
+    fn list_settings(&'static self) -> Vec<SettingField> {
+        let mut all = Vec::new();
         let own =
             [("nodeSelector", &self.node_selector), ("tolerations", &self.tolerations), ("affinity", &self.affinity)];
-        let mut all: Vec<_> =
-            own.into_iter().filter_map(|(field, setting)| Some((FieldPath::parse(field), setting.as_ref()?))).collect();
+        for (field, setting) in own {
+            if let Some(setting) = setting {
+                all.push(SettingField { field: FieldPath::parse(field), setting });
+            }
+        }
         for (name, container) in &self.containers {
             let resources = FieldPath::parse(&format!("containers[name={name}].resources"));
-            all.extend(container.resources.iter().map(|setting| (resources.clone(), setting)));
+            if let Some(setting) = &container.resources {
+                all.push(SettingField { field: resources.clone(), setting });
+            }
             for (section, settings) in [("requests", &container.requests), ("limits", &container.limits)] {
-                all.extend(
-                    settings.iter().map(|(resource, setting)| (resources.clone().key(section).key(resource), setting)),
-                );
+                for (resource, setting) in settings {
+                    all.push(SettingField { field: resources.clone().key(section).key(resource), setting });
+                }
             }
         }
         all

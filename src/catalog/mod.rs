@@ -1,17 +1,12 @@
-//! What addonlint knows of addons, kops and kubespray. All of it is in the TOML files here.
+//! What is known of addons in general, and the shape of what is known of one distribution.
 
 mod addons;
 mod distribution;
 mod version;
 
-use std::sync::LazyLock;
-
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
-pub use distribution::{Condition, Distro, HostList, Known, Setting, Upstream, WorkloadEntry};
+pub use distribution::{Catalog, Condition, Known, Role, Setting, SettingField, Switch, WorkloadEntry};
 pub use version::{Range, Version};
-
-pub static KOPS: LazyLock<Distro> = LazyLock::new(|| embedded!("distro/kops/catalog"));
-pub static KUBESPRAY: LazyLock<Distro> = LazyLock::new(|| embedded!("distro/kubespray/catalog"));
 
 /// Reads `src/NAME.toml` in the form that `build.rs` gave it.
 macro_rules! embedded {
@@ -20,9 +15,3 @@ macro_rules! embedded {
     };
 }
 pub(crate) use embedded;
-
-/// The distribution that wrote a file, going by its name.
-pub fn distro_of_file(path: &str) -> Option<&'static Distro> {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    [&KOPS, &KUBESPRAY].into_iter().map(LazyLock::force).find(|distro| distro.wrote_file(name))
-}

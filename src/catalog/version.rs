@@ -1,18 +1,21 @@
-//! Release lines, such as Kubernetes 1.24 or kubespray 2.31.
+//! Release lines, such as Kubernetes 1.24.
 
 use std::fmt::{self, Display};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Version(u32, u32);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Version {
+    major: u32,
+    minor: u32,
+}
 
 impl Version {
     /// Reads `1.34`, `v1.34.0`, or a download URL that ends in one.
     pub fn parse(text: &str) -> Option<Self> {
         let mut numbers = text.trim_end_matches('/').rsplit('/').next()?.trim_start_matches('v').split(['.', '-', '+']);
-        Some(Self(numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
+        Some(Self { major: numbers.next()?.parse().ok()?, minor: numbers.next()?.parse().ok()? })
     }
 }
 
@@ -24,9 +27,15 @@ impl TryFrom<String> for Version {
     }
 }
 
+impl From<Version> for String {
+    fn from(version: Version) -> Self {
+        version.to_string()
+    }
+}
+
 impl Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.0, self.1)
+        write!(f, "{}.{}", self.major, self.minor)
     }
 }
 
@@ -39,7 +48,7 @@ pub struct Range {
 impl Range {
     /// An unknown version counts as the newest.
     pub fn contains(self, version: Option<Version>) -> bool {
-        let version = version.unwrap_or(Version(u32::MAX, 0));
+        let version = version.unwrap_or(Version { major: u32::MAX, minor: 0 });
         self.since.is_none_or(|since| since <= version) && self.before.is_none_or(|before| version < before)
     }
 }

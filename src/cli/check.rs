@@ -3,14 +3,15 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Job};
 use super::{Status, console};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::finding::Level;
 use crate::output::{self, Format, Locate};
-use crate::scan::Request;
-use crate::suppress::baseline;
-use crate::text::{display_path, note_input};
+use crate::report::Report;
+use crate::scan::{self, Request};
+use crate::suppress::baseline::{self, Baseline};
+use crate::text::{Place, absolute};
 use crate::words::count;
 
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ pub struct Args {
     output: Option<PathBuf>,
     /// Also write this report; repeatable
     #[arg(long = "report", value_name = "FORMAT=FILE", value_parser = parse_report)]
-    reports: Vec<(Format, PathBuf)>,
+    reports: Vec<Output>,
     /// The lowest level that gives exit status 1
     #[arg(long, value_enum, value_name = "LEVEL", default_value_t = FailOn::Error)]
     fail_on: FailOn,
@@ -59,53 +60,84 @@ impl FailOn {
     }
 }
 
-fn parse_report(text: &str) -> Result<(Format, PathBuf), String> {
-    let (format, file) =
-        text.split_once('=').filter(|(_, file)| !file.is_empty()).ok_or("write FORMAT=FILE, as in sarif=out.sarif")?;
-    let names = || {
-        Format::value_variants()
-            .iter()
-            .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()))
-            .collect::<Vec<_>>()
+#[derive(Clone)]
+struct Output {
+    format: Format,
+    /// `None` for standard output.
+    file: Option<PathBuf>,
+}
+
+fn parse_report(text: &str) -> Result<Output, String> {
+    let Some((format, file)) = text.split_once('=').filter(|(_, file)| !file.is_empty()) else {
+        return Err("write FORMAT=FILE, as in sarif=out.sarif".to_owned());
     };
-    Ok((Format::from_str(format, false).map_err(|_| format!("the formats are {}", names().join(", ")))?, file.into()))
+    let Ok(format) = Format::from_str(format, false) else {
+        let values = Format::value_variants().iter().filter_map(Format::to_possible_value);
+        let names: Vec<String> = values.map(|value| value.get_name().to_owned()).collect();
+        return Err(format!("the formats are {}", names.join(", ")));
+    };
+    Ok(Output { format, file: Some(file.into()) })
 }
 
 pub fn run(args: &Args) -> Result<Status> {
     // The process ends next, so nothing is gained by freeing the rules.
-    let settings = ManuallyDrop::new(args.inputs.settings()?);
-    let extra = args.reports.iter().map(|(format, file)| (*format, Some(file.as_path())));
-    let outputs: Vec<(Format, Option<&Path>)> = extra.chain([(args.format, args.output.as_deref())]).collect();
-    let wants_views = outputs.iter().any(|(format, _)| *format == Format::Markdown);
-    let mut report = args.inputs.scan(&settings, Request { wants_views, ..Request::default() })?;
-    let baseline = args.baseline.as_ref().or(settings.baseline.as_ref());
-    if let (Some(path), None) = (baseline, &args.write_baseline) {
-        note_input(path);
+    let job = ManuallyDrop::new(args.inputs.open()?);
+    let mut outputs = args.reports.clone();
+    outputs.push(Output { format: args.format, file: args.output.clone() });
+    let writes = |format: Format| outputs.iter().any(|output| output.format == format);
+    let mut report = job.scan(Request { wants_views: writes(Format::Markdown), ..Request::default() })?;
+
+    if let Some(path) = &args.write_baseline {
+        job.refuse_to_overwrite(path, &report)?;
     }
-    for file in outputs.iter().filter_map(|(_, file)| *file).chain(args.write_baseline.as_deref()) {
-        console::refuse_to_overwrite_input(file, &report)?;
+    let baseline_path = args.write_baseline.as_ref().or(args.baseline.as_ref()).or(job.config.baseline.as_ref());
+    for file in outputs.iter().filter_map(|output| output.file.as_ref()) {
+        if baseline_path.is_some_and(|baseline| absolute(baseline) == absolute(file)) {
+            return Err(Diagnostic::in_file(file, "this is the baseline").help("write the report somewhere else"));
+        }
+        if let Some(path) = baseline_path {
+            job.workspace.mark_as_input(path);
+        }
+        job.refuse_to_overwrite(file, &report)?;
+    }
+    if let Some(path) = baseline_path {
+        accept_baseline(path, args.write_baseline.is_some(), &job, &mut report)?;
     }
 
-    let written = args.write_baseline.as_ref().filter(|_| report.failures.is_empty());
-    if let Some(path) = written {
-        baseline::write(path, &report.findings)?;
-        let (findings, path) = (count(report.findings.len(), "finding"), display_path(path));
-        report.notices.push(format!(
-            "recorded {findings} in {path}; accept them with --baseline, or with `baseline` in the config"
-        ));
+    if outputs.iter().any(|output| output.format.is_for_code_host()) {
+        let wants_hashes = writes(Format::Sarif);
+        scan::describe_hosted_files(&mut report, &job.workspace, |finding| {
+            if wants_hashes { Some(args.locate.alert(finding)) } else { None }
+        });
     }
-    let accepted = if args.write_baseline.is_some() { written } else { baseline };
-    accepted.map(|path| baseline::apply(path, &mut report)).transpose()?;
-
     // A report of nothing would read as a clean one.
-    if report.failures.is_empty() || report.summary.objects + report.findings.len() > 0 {
-        for (format, file) in outputs {
-            console::emit(file, format == Format::Text, |out| output::write(format, &report, args.locate, out))?;
+    if report.log.failures.is_empty() || report.summary.objects + report.findings.len() > 0 {
+        for Output { format, file } in &outputs {
+            let write = |out: &mut dyn std::io::Write| output::write(*format, &report, args.locate, out);
+            console::emit(file.as_deref(), *format == Format::Text, write)?;
         }
     }
-    Ok(match args.inputs.remark_on(&report) {
-        false => Status::Failed,
-        true if report.findings.iter().any(|finding| args.fail_on.is_reached_by(finding.level)) => Status::Findings,
-        true => Status::Clean,
-    })
+    if !job.print_log(&report) {
+        return Ok(Status::Failed);
+    }
+    let fails = report.findings.iter().any(|finding| args.fail_on.is_reached_by(finding.level));
+    Ok(if fails { Status::Findings } else { Status::Clean })
+}
+
+fn accept_baseline(path: &Path, writes_it: bool, job: &Job<'_>, report: &mut Report) -> Result<()> {
+    let baseline = if !writes_it {
+        baseline::read(path, &job.workspace)?
+    } else if report.log.failures.is_empty() {
+        let baseline = Baseline::of(report);
+        baseline.write(path, &job.workspace)?;
+        let problem = format!("recorded {}", count(report.findings.len(), "finding"));
+        let next_step = "accept them with --baseline, or with `baseline` in the config";
+        report.log.notices.push(Notice::new(NoticeKind::Baseline, &Place::of_file(path), problem, next_step));
+        baseline
+    } else {
+        // It would lack the findings in what could not be read.
+        return Ok(());
+    };
+    baseline::apply(baseline, path, report, &job.config.rules, &job.workspace);
+    Ok(())
 }

@@ -10,11 +10,8 @@ use anstream::{AutoStream, ColorChoice, StripStream};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
-use crate::diagnostic::{Error, InFile, Result};
-use crate::discover::NO_OBJECT;
+use crate::diagnostic::{Diagnostic, InFile, Result};
 use crate::output;
-use crate::report::{FileOutcome, Report};
-use crate::text::{absolute, display_path, forget_input, is_input};
 
 const BUFFER_BYTES: usize = 64 << 10;
 const QUIET_TIME: Duration = Duration::from_millis(300);
@@ -30,38 +27,31 @@ pub fn emit(
     let sink: Box<dyn Write> = match file {
         None if keeps_colour => Box::new(anstream::stdout()),
         None => Box::new(io::stdout()),
-        Some(file) => Box::new(
-            file.parent().map(std::fs::create_dir_all).transpose().and_then(|_| File::create(file)).in_file(file)?,
-        ),
+        Some(file) => Box::new(create(file).in_file(file)?),
     };
     let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(BUFFER_BYTES, sink));
     let mut out = if has_colour && !keeps_colour { Box::new(StripStream::new(buffered)) } else { buffered };
     match write(&mut out).and_then(|()| out.flush()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(file
-                .map_or_else(|| Error::new(format!("standard output: {cause}")), |file| Error::in_file(file, &cause)))
-        }
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(file.map_or_else(
+            || Diagnostic::new(format!("standard output: {cause}")),
+            |file| Diagnostic::in_file(file, &cause),
+        )),
         _ => Ok(Status::Clean),
     }
 }
 
-pub fn refuse_to_overwrite_input(file: &Path, report: &Report) -> Result<()> {
-    // An earlier report holds no object, and may be replaced.
-    let is_no_input = |input: &&FileOutcome| input.skipped == Some(NO_OBJECT) && *input.path == display_path(file);
-    if report.files.iter().any(|input| is_no_input(&input)) {
-        forget_input(&absolute(file));
+fn create(file: &Path) -> io::Result<File> {
+    if let Some(directory) = file.parent() {
+        std::fs::create_dir_all(directory)?;
     }
-    if is_input(file) {
-        return Err(Error::in_file(file, "this is one of the files that were read").hint("write somewhere else"));
-    }
-    Ok(())
+    File::create(file)
 }
 
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Status> {
     emit(None, true, write)
 }
 
-pub fn error(error: &Error) {
+pub fn error(error: &Diagnostic) {
     _ = output::write_error(error, &mut anstream::stderr());
 }
 
@@ -93,6 +83,8 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.bar.get().inspect(|bar| bar.finish_and_clear());
+        if let Some(bar) = self.bar.get() {
+            bar.finish_and_clear();
+        }
     }
 }

@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use super::inputs::RuleSources;
 use super::{Cli, Status, console};
 use crate::config;
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::output::{self, ViewFormat};
 use crate::report::RuleDocs;
 
@@ -27,14 +27,14 @@ pub struct ExplainArgs {
 }
 
 pub fn rules(args: &RulesArgs) -> Result<Status> {
-    let rules: Vec<RuleDocs> = config::load(&args.sources.flags())?.rules.all().iter().map(RuleDocs::of).collect();
+    let rules: Vec<RuleDocs> = args.sources.load()?.rules.all().iter().map(RuleDocs::of).collect();
     console::print(|out| output::rules::write(args.format, &rules, out))
 }
 
 pub fn explain(args: &ExplainArgs) -> Result<Status> {
-    let rules = config::load(&args.sources.flags())?.rules;
+    let rules = args.sources.load()?.rules;
     let rule = &rules.all()
-        [rules.index_of(&args.rule).map_err(|cause| Error::new(cause).hint("`addonlint rules` lists them"))?];
+        [rules.index_of(&args.rule).map_err(|cause| Diagnostic::new(cause).help("`addonlint rules` lists them"))?];
     console::print(|out| output::rules::explain(&RuleDocs::of(rule), &rule.options, out))
 }
 

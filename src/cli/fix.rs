@@ -2,7 +2,7 @@ use super::inputs::Inputs;
 use super::{Status, console};
 use crate::diagnostic::Result;
 use crate::finding::Finding;
-use crate::fix::{self, Patch};
+use crate::fix;
 use crate::output;
 use crate::scan::Request;
 use crate::words::{count, printable};
@@ -22,47 +22,50 @@ pub struct Args {
 fn describe(finding: &Finding) -> String {
     format!(
         "{}: {} [{}]",
-        finding.remedy.source.as_ref().unwrap_or(&finding.location),
+        finding.remedy.source.as_ref().unwrap_or(&finding.diagnostic.place),
         finding.headline(),
         finding.rule
     )
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let settings = args.inputs.settings()?;
-    let mut mended = 0;
+    let job = args.inputs.open()?;
+    let mut fixed = 0;
     for pass in 1.. {
-        let report = args.inputs.scan(&settings, Request::default())?;
+        let report = job.scan(Request::default())?;
         // An edit that rests on half a cluster may be wrong.
-        if !report.failures.is_empty() {
-            args.inputs.remark_on(&report);
+        if !report.log.failures.is_empty() {
+            job.print_log(&report);
             return Ok(Status::Failed);
         }
-        let plan = fix::plan(&report.findings)?;
+        let plan = fix::plan(&report.findings, &job.workspace)?;
         if args.diff {
-            console::print(|out| {
-                plan.patches
-                    .iter()
-                    .try_for_each(|patch| output::diff::write(&patch.origin.path, &patch.before, &patch.after, out))
-            })?;
+            for patch in &plan.patches {
+                console::print(|out| output::diff::write(patch.file.path(), patch.before.as_str(), &patch.after, out))?;
+            }
         } else {
-            plan.patches.iter().try_for_each(Patch::write)?;
-            console::print(|out| {
-                plan.mended.iter().try_for_each(|finding| writeln!(out, "fixed {}", printable(&describe(finding))))
-            })?;
+            job.workspace.forget();
+            for patch in &plan.patches {
+                patch.write()?;
+            }
+            for finding in &plan.fixed {
+                console::print(|out| writeln!(out, "fixed {}", printable(&describe(finding))))?;
+            }
         }
-        mended += plan.mended.len();
+        fixed += plan.fixed.len();
         if args.diff || plan.patches.is_empty() || pass == MOST_PASSES {
-            plan.left
-                .iter()
-                .for_each(|(finding, reason)| console::say("left", &format!("{}: {reason}", describe(finding))));
+            for left in &plan.left {
+                console::say("left", &format!("{}: {}", describe(left.what), left.reason));
+            }
             break;
         }
     }
-    let outcome = match (mended, args.diff) {
-        (0, _) => "nothing has one right answer; `addonlint check` lists what remains".to_owned(),
-        (_, true) => format!("this would mend {}", count(mended, "finding")),
-        (_, false) => format!("mended {}; render again, then check", count(mended, "finding")),
+    let outcome = if fixed == 0 {
+        "nothing has one right answer; `addonlint check` lists what remains".to_owned()
+    } else if args.diff {
+        format!("this would fix {}", count(fixed, "finding"))
+    } else {
+        format!("fixed {}; render again, then check", count(fixed, "finding"))
     };
     console::say("fix", &outcome);
     Ok(Status::Clean)

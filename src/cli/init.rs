@@ -1,12 +1,14 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Status, console};
 use crate::config::{self, Flags};
 use crate::diagnostic::{InFile, Result};
 use crate::report::Report;
 use crate::scan::{self, Request};
-use crate::text::{absolute, display_path, repository_root, write_new};
+use crate::text::{absolute, display_path, repository_root};
 use crate::words::{count, list, printable};
+use crate::workspace::{Workspace, write_new};
 
 const WORKFLOW: &str = ".github/workflows/addonlint.yml";
 const UNKNOWN_OWNER: &str = "OWNER";
@@ -29,9 +31,9 @@ fn default_action() -> String {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let settings = config::load(&Flags { isolated: true, ..Flags::default() })?;
-    let report =
-        scan::scan(&settings, &Request { paths: &[PathBuf::from(".")], wants_views: true, ..Request::default() })?;
+    let workspace = Arc::new(Workspace::on_disk());
+    let config = config::load(&Flags { isolated: true, ..Flags::default() }, &workspace)?;
+    let report = scan::scan(&config, &workspace, &Request { paths: &[PathBuf::from(".")], ..Request::default() })?;
     let workload = without_settings(&report).unwrap_or("cert-manager*");
     let found = describe(&report);
     console::say("found", &found);
@@ -74,14 +76,14 @@ fn without_settings(report: &Report) -> Option<&str> {
 }
 
 fn describe(report: &Report) -> String {
-    let addons = count(report.summary.addons, "rendered addon");
+    let addons = count(report.summary.addons, "addon");
     match report.clusters.len() {
-        0 if report.summary.objects == 0 => "no manifest, kops spec or kubespray inventory".to_owned(),
+        0 if report.summary.objects == 0 => "no manifest, Cluster spec or inventory".to_owned(),
         0 => format!("{addons}, and no nodes to place them on"),
         clusters => format!(
             "{addons} and {}: {}",
             count(clusters, "cluster"),
-            list(report.clusters.iter().map(|view| &view.name), "and")
+            list(report.clusters.iter().map(|cluster| &cluster.name.unique), "and")
         ),
     }
 }

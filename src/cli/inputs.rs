@@ -1,13 +1,16 @@
 //! The arguments that every scanning command takes.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::console::{self, Progress};
-use crate::config::{self, Flags, Settings};
+use crate::config::{self, Config, Flags};
 use crate::diagnostic::Result;
+use crate::distro::NamedSources;
 use crate::report::Report;
 use crate::scan::{self, Request};
+use crate::workspace::Workspace;
 
 const SMALL_FILE_BYTES: u64 = 1 << 20;
 
@@ -22,7 +25,11 @@ pub struct RuleSources {
 }
 
 impl RuleSources {
-    pub fn flags(&self) -> Flags {
+    pub fn load(&self) -> Result<Config> {
+        config::load(&self.flags(), &Arc::new(Workspace::on_disk()))
+    }
+
+    fn flags(&self) -> Flags {
         Flags { config: self.config.clone(), rule_directories: self.rule_directories.clone(), ..Flags::default() }
     }
 }
@@ -61,33 +68,60 @@ impl Inputs {
     /// `None` for one thread on each core, which one small file does not repay.
     pub fn jobs(&self) -> Option<NonZeroUsize> {
         let is_small = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() < SMALL_FILE_BYTES);
-        self.jobs.or_else(|| matches!(&self.paths[..], [only] if is_small(only)).then_some(NonZeroUsize::MIN))
+        match &self.paths[..] {
+            [only] if self.jobs.is_none() && is_small(only) => Some(NonZeroUsize::MIN),
+            _ => self.jobs,
+        }
     }
 
-    pub fn settings(&self) -> Result<Settings> {
-        let (only, nodes, inventory) = (self.only.clone(), self.nodes.clone(), self.inventory.clone());
-        config::load(&Flags { only, nodes, inventory, all_workloads: self.all_workloads, ..self.rule_sources.flags() })
+    pub fn open(&self) -> Result<Job<'_>> {
+        let named = NamedSources { inventories: self.inventory.iter().cloned().collect(), nodes: self.nodes.clone() };
+        let flags =
+            Flags { only: self.only.clone(), named, all_workloads: self.all_workloads, ..self.rule_sources.flags() };
+        let workspace = Arc::new(Workspace::on_disk());
+        Ok(Job { inputs: self, config: config::load(&flags, &workspace)?, workspace })
     }
+}
 
-    pub fn scan(&self, settings: &Settings, request: Request<'_>) -> Result<Report> {
+/// The inputs, with their config loaded.
+pub struct Job<'a> {
+    inputs: &'a Inputs,
+    pub config: Config,
+    pub workspace: Arc<Workspace>,
+}
+
+impl Job<'_> {
+    pub fn scan(&self, request: Request<'_>) -> Result<Report> {
         let progress = Progress::new();
         let update = |done, total| progress.update(done, total);
+        let Inputs { paths, no_reuse, .. } = self.inputs;
         scan::scan(
-            settings,
-            &Request { paths: &self.paths, no_reuse: self.no_reuse, progress: Some(&update), ..request },
+            &self.config,
+            &self.workspace,
+            &Request { paths, no_reuse: *no_reuse, progress: Some(&update), ..request },
         )
     }
 
+    pub fn refuse_to_overwrite(&self, file: &Path, report: &Report) -> Result<()> {
+        self.workspace.refuse_to_overwrite(file, report.log.inputs())
+    }
+
     /// Prints all that is no result. Returns whether the scan was complete.
-    pub fn remark_on(&self, report: &Report) -> bool {
-        for file in report.files.iter().filter(|_| self.verbose) {
-            match file.skipped {
-                Some(reason) => console::say("skipped", &format!("{}: {reason}", file.path)),
-                None => console::say("read", &file.path),
+    pub fn print_log(&self, report: &Report) -> bool {
+        if self.inputs.verbose {
+            for file in &report.log.files {
+                match file.skipped {
+                    Some(reason) => console::say("skipped", &format!("{}: {reason}", file.place.path())),
+                    None => console::say("read", file.place.path()),
+                }
             }
         }
-        report.notices.iter().for_each(|notice| console::say("notice", notice));
-        report.failures.iter().for_each(console::error);
-        report.failures.is_empty()
+        for notice in &report.log.notices {
+            console::say("notice", &notice.to_string());
+        }
+        for failure in &report.log.failures {
+            console::error(failure);
+        }
+        report.log.failures.is_empty()
     }
 }

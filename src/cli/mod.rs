@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::output;
 
 /// Room for a script to nest values until its budget stops it. Only what is used is committed.
@@ -102,7 +102,7 @@ impl Command {
 fn threads(jobs: Option<NonZeroUsize>) -> Result<ThreadPool> {
     let pool = |threads| ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
     let pool = pool(jobs.map_or(0, NonZeroUsize::get).min(MOST_THREADS)).or_else(|_| pool(1));
-    pool.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))
+    pool.map_err(|cause| Diagnostic::new(format!("cannot start a thread: {cause}")))
 }
 
 fn dispatch(command: Command) -> Result<Status> {

@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
 use super::{Status, console};
-use crate::diagnostic::{Error, InFile, Result};
+use crate::diagnostic::{Diagnostic, InFile, Result};
 use crate::discover::TEST_CASE_ENDING;
 use crate::rule::script;
-use crate::text::{display_path, write_new};
+use crate::text::display_path;
+use crate::workspace::write_new;
 
 pub const DEFAULT_DIRECTORY: &str = "rules";
 
@@ -19,14 +20,14 @@ pub struct Args {
 
 pub fn run(Args { name, dir }: &Args) -> Result<Status> {
     if !script::is_valid_id(name) {
-        return Err(Error::new("a rule's name may hold only letters, digits, `-` and `_`"));
+        return Err(Diagnostic::new("a rule's name may hold only letters, digits, `-` and `_`"));
     }
     let files = [
         (dir.join(format!("{name}.{}", script::ENDING)), include_str!("templates/rule.rhai")),
         (dir.join(format!("{name}{TEST_CASE_ENDING}")), include_str!("templates/rule.test.yaml")),
     ];
     if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
-        return Err(Error::in_file(path, "this file exists already"));
+        return Err(Diagnostic::in_file(path, "this file exists already"));
     }
     for (path, text) in &files {
         write_new(path, text.as_bytes()).in_file(path)?;

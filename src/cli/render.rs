@@ -44,7 +44,7 @@ pub struct Args {
 
 #[cfg(not(unix))]
 pub fn run(_: &Distribution) -> Result<Status> {
-    Err(crate::diagnostic::Error::new("Ansible does not run on Windows").hint("render under WSL"))
+    Err(crate::diagnostic::Error::new("Ansible does not run on Windows").help("render under WSL"))
 }
 
 #[cfg(unix)]

@@ -1,11 +1,13 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{Status, console};
 use crate::config::{self, Flags};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::ruletest::{self, Mismatch};
 use crate::text::display_path;
 use crate::words::printable;
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,35 +20,49 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
+    let workspace = Arc::new(Workspace::on_disk());
     let mut directories = args.directories.clone();
     if directories.is_empty() {
-        directories = config::load(&Flags { config: args.config.clone(), ..Flags::default() })?.rule_directories;
-        directories.extend(directories.is_empty().then(|| super::new_rule::DEFAULT_DIRECTORY.into()));
+        directories =
+            config::load(&Flags { config: args.config.clone(), ..Flags::default() }, &workspace)?.rule_directories;
     }
-    let (mut lines, mut passed, mut failed) = (Vec::new(), 0, 0);
+    if directories.is_empty() {
+        directories.push(super::new_rule::DEFAULT_DIRECTORY.into());
+    }
+    let mut lines = Vec::new();
+    let mut passed = 0;
+    let mut failed = 0;
     for directory in &directories {
-        let (cases, untested) = ruletest::cases_in(directory)?;
-        untested.iter().for_each(|rule| console::say("notice", &format!("{rule} has no case; add {rule}.test.yaml")));
-        for case in cases {
-            let (mismatches, path) = (ruletest::run(&case, &directories)?, display_path(&case.path));
-            *(if mismatches.is_empty() { &mut passed } else { &mut failed }) += 1;
-            lines.push(format!("{} {path}", if mismatches.is_empty() { "ok  " } else { "FAIL" }));
-            lines.extend(mismatches.iter().map(|mismatch| match mismatch {
-                Mismatch::Missed { line, wanted } if wanted.is_empty() => {
-                    format!("  missed    {path}:{line}: no finding here")
-                }
-                Mismatch::Missed { line, wanted } => {
-                    format!("  missed    {path}:{line}: no finding here says {wanted:?}")
-                }
-                Mismatch::Spurious { line, message } => format!("  spurious  {path}:{line}: {message}"),
-            }));
+        let suite = ruletest::suite_in(directory, &workspace)?;
+        for rule in &suite.untested {
+            console::say("notice", &format!("{rule} has no case; add {rule}.test.yaml"));
+        }
+        for case in &suite.cases {
+            let mismatches = ruletest::run(case, &directories, &workspace)?;
+            let path = display_path(&case.path);
+            if mismatches.is_empty() {
+                passed += 1;
+                lines.push(format!("ok   {path}"));
+            } else {
+                failed += 1;
+                lines.push(format!("FAIL {path}"));
+                lines.extend(mismatches.iter().map(|mismatch| describe(mismatch, &path)));
+            }
         }
     }
     if passed + failed == 0 {
-        return Err(Error::new("there is no test case to run")
-            .hint("put NAME.test.yaml beside NAME.rhai; `addonlint new-rule NAME` writes both"));
+        return Err(Diagnostic::new("there is no test case to run")
+            .help("put NAME.test.yaml beside NAME.rhai; `addonlint new-rule NAME` writes both"));
     }
     lines.push(format!("{passed} passed, {failed} failed"));
     console::print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
     Ok(if failed == 0 { Status::Clean } else { Status::Findings })
+}
+
+fn describe(mismatch: &Mismatch, path: &str) -> String {
+    match mismatch {
+        Mismatch::Missed { line, wanted } if wanted.is_empty() => format!("  missed    {path}:{line}: no finding here"),
+        Mismatch::Missed { line, wanted } => format!("  missed    {path}:{line}: no finding here says {wanted:?}"),
+        Mismatch::Spurious { line, message } => format!("  spurious  {path}:{line}: {message}"),
+    }
 }

@@ -4,11 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Job};
 use super::{Status, console};
 use crate::cluster::{Cluster, ClusterView};
-use crate::config::Settings;
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::output::{self, ViewFormat};
 use crate::rule::script;
 use crate::scan::Request;
@@ -27,40 +26,44 @@ pub struct Args {
 
 /// Findings are not shown, so neither rules nor exemptions are wanted. Only what is malformed
 /// matters, as it makes placement unknown.
-fn quiet_settings(inputs: &Inputs) -> Result<Settings> {
-    let mut settings = inputs.settings()?;
-    settings.rules.keep_only_validity();
-    settings.exemptions.clear();
-    Ok(settings)
+fn open_quietly(inputs: &Inputs) -> Result<Job<'_>> {
+    let mut job = inputs.open()?;
+    job.config.rules.keep_only_validity();
+    job.config.exemptions.clear();
+    Ok(job)
 }
 
 pub fn run(args: &Args, write: fn(ViewFormat, &[ClusterView], &mut dyn Write) -> io::Result<()>) -> Result<Status> {
-    let mut report =
-        args.inputs.scan(&quiet_settings(&args.inputs)?, Request { wants_views: true, ..Request::default() })?;
-    let unreadable = report.findings.iter().filter(|finding| finding.rejected && finding.object.is_none());
-    report
-        .notices
-        .extend(unreadable.map(|finding| format!("{}: left out, as {}", finding.location, finding.wording.problem)));
+    let job = open_quietly(&args.inputs)?;
+    let mut report = job.scan(Request { wants_views: true, ..Request::default() })?;
     if let Some(file) = &args.output {
-        console::refuse_to_overwrite_input(file, &report)?;
+        if let Some(baseline) = &job.config.baseline {
+            job.workspace.mark_as_input(baseline);
+        }
+        job.refuse_to_overwrite(file, &report)?;
     }
-    if !report.clusters.is_empty() {
-        console::emit(args.output.as_deref(), true, |out| write(args.format, &report.clusters, out))?;
-    } else if report.failures.is_empty() {
-        report
-            .failures
-            .push(Error::new("no nodes are known").hint("add kops InstanceGroups, a kubespray inventory or --nodes"));
+    for finding in report.findings.iter().filter(|finding| finding.rejected && finding.object.is_none()) {
+        let problem = format!("left out, as {}", finding.diagnostic.problem);
+        let notice = Notice::new(NoticeKind::UncheckedText, finding.place(), problem, "`addonlint check` says more");
+        report.log.notices.push(notice);
     }
-    Ok(if args.inputs.remark_on(&report) { Status::Clean } else { Status::Failed })
+    if !report.views.is_empty() {
+        console::emit(args.output.as_deref(), true, |out| write(args.format, &report.views, out))?;
+    } else if report.log.failures.is_empty() {
+        let error = Diagnostic::new("no nodes are known").help("add InstanceGroups, an inventory or --nodes");
+        report.log.failures.push(error);
+    }
+    Ok(if job.print_log(&report) { Status::Clean } else { Status::Failed })
 }
 
 pub fn inspect(inputs: &Inputs) -> Result<Status> {
+    let job = open_quietly(inputs)?;
     let seen = Mutex::new(Vec::new());
     let inspect =
         |cluster: &Arc<Cluster>| seen.lock().unwrap_or_else(PoisonError::into_inner).push(script::describe(cluster));
-    let report = inputs.scan(&quiet_settings(inputs)?, Request { inspect: Some(&inspect), ..Request::default() })?;
+    let report = job.scan(Request { inspect: Some(&inspect), ..Request::default() })?;
     let mut clusters = seen.into_inner().unwrap_or_else(PoisonError::into_inner);
     clusters.sort_by_cached_key(ToString::to_string);
     console::print(|out| output::write_json(&serde_json::json!({"version": 1, "clusters": clusters}), out))?;
-    Ok(if inputs.remark_on(&report) { Status::Clean } else { Status::Failed })
+    Ok(if job.print_log(&report) { Status::Clean } else { Status::Failed })
 }

@@ -61,31 +61,27 @@ impl Exclusion<'_> {
     /// As in "w1 and w2 lack `pool=system` (values in use: general, infra)".
     pub fn describe(&self, all: &[NodeGroup]) -> String {
         const MOST_NAMED: usize = 3;
-        let who = match self.nodes.len() {
-            ..=MOST_NAMED => list(self.nodes.iter().map(|node| &node.name), "and"),
-            many => many.to_string(),
+        let who = match &self.nodes[..] {
+            // A group is often called `nodes`, which would read as a plural.
+            [group] if group.size.is_some() => format!("the group {}", group.name),
+            nodes if nodes.len() <= MOST_NAMED => list(nodes.iter().map(|node| &node.name), "and"),
+            nodes => nodes.len().to_string(),
         };
-        let in_use: Vec<&str> = self
-            .reason
-            .label_key()
-            .map(|key| NodeGroup::values_in_use(all, key))
-            .unwrap_or_default()
-            .into_iter()
-            .collect();
-        let shown = in_use.iter().map(|value| if value.is_empty() { "\"\"" } else { value });
-        let says_nothing_new = matches!(self.reason, Reason::Selector { value, .. } if in_use == [value]);
-        let values = if in_use.is_empty() || says_nothing_new {
-            String::new()
-        } else {
-            format!(" (values in use: {})", list(shown, "and"))
-        };
-        format!("{who} {}{values}", self.reason.predicate(self.nodes.len() > 1))
+        let mut text = format!("{who} {}", self.reason.predicate(self.nodes.len() > 1));
+        let Some(key) = self.reason.label_key() else { return text };
+        let in_use = NodeGroup::values_in_use(all, key);
+        let says_nothing_new = matches!(self.reason, Reason::Selector { value, .. } if in_use.iter().eq([value]));
+        if !in_use.is_empty() && !says_nothing_new {
+            let shown = in_use.iter().map(|value| if value.is_empty() { "\"\"" } else { value });
+            text += &format!(" (values in use: {})", list(shown, "and"));
+        }
+        text
     }
 }
 
 impl NodeGroup {
     pub fn values_in_use<'a>(nodes: &'a [Self], key: &str) -> BTreeSet<&'a str> {
-        nodes.iter().filter_map(|node| node.labels.get(key)).map(String::as_str).collect()
+        nodes.iter().filter_map(|node| node.labels.get(key)).map(|label| label.value.as_str()).collect()
     }
 
     /// "node" or "node group", whichever these are.

@@ -6,66 +6,61 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Taint;
 use wildmatch::WildMatch;
 
-use crate::catalog::{ADDONS, split_label};
+use super::{Origin, Unknown};
+use crate::catalog::{ADDONS, Role, split_label};
 use crate::kube::{Quantity, label};
-use crate::text::Place;
-use crate::yaml::Located;
+
+/// The labels that are set at run time, so that no source lists them.
+pub type RuntimeLabels = Arc<[WildMatch]>;
 
 #[derive(Clone, Debug, Default)]
 pub struct NodeGroup {
     pub name: String,
-    pub labels: BTreeMap<String, String>,
-    pub knowledge: Knowledge,
-    /// Labels that this group in particular may or may not get.
+    /// Where the node or group itself is declared.
+    pub origin: Origin,
+    pub labels: BTreeMap<String, NodeLabel>,
+    pub taints: Vec<NodeTaint>,
+    /// `None` for a real node, which lists all its labels.
+    pub runtime_labels: Option<RuntimeLabels>,
+    /// Keys of labels and taints that the distribution may add, as only a render shows.
     pub maybe_labels: Vec<String>,
-    pub taints: Vec<Taint>,
-    pub taints_unknown: bool,
+    pub maybe_taints: Vec<String>,
+    /// Labels that are there, with a value that is unknown.
+    pub unknown_values: BTreeMap<String, Unknown>,
+    /// Why it may have any further label, or any further taint.
+    pub unknown_labels: Option<Box<Unknown>>,
+    pub unknown_taints: Option<Box<Unknown>>,
     pub is_cordoned: bool,
     /// Empty where it is not known.
     pub allocatable: BTreeMap<String, Quantity>,
     /// `None` for a single host.
     pub size: Option<Size>,
     pub zones: Vec<String>,
-    /// Where the node or group itself is declared.
-    pub spot: Option<Spot>,
-    pub label_spots: BTreeMap<String, Spot>,
-    pub taint_spots: BTreeMap<String, Spot>,
 }
 
-/// What it means that a label is not listed.
-#[derive(Clone, Debug, Default)]
-pub enum Knowledge {
-    /// The node does not have it.
-    #[default]
-    Complete,
-    /// The node does not have it, unless it is one of these, which are set at run time.
-    Declared(Arc<[WildMatch]>),
-    /// Nothing: the labels come from Jinja or vault.
-    Partial,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeLabel {
+    pub value: String,
+    pub origin: Origin,
+    /// Another value that a selector may count on: the one that the render has, or the one that was
+    /// written and then changed on its way to the node.
+    pub was: Option<Box<str>>,
+    /// It reaches the node in a way that no render records, as through an instance's tag.
+    pub bypasses_render: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeTaint {
+    pub taint: Taint,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
     pub min: u32,
     pub max: Option<u32>,
-    /// Karpenter starts a node for a pod that needs one.
+    /// A node is started for a pod that needs one.
     pub on_demand: bool,
-}
-
-/// The place that declares a label or taint. It is located only if a finding points there.
-#[derive(Clone, Debug)]
-pub enum Spot {
-    Node(Located),
-    Located(Place),
-}
-
-impl Spot {
-    pub fn location(&self) -> Place {
-        match self {
-            Self::Node(placed) => placed.locate(placed.node()),
-            Self::Located(location) => location.clone(),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,69 +70,87 @@ pub enum Label<'a> {
     Unknown,
 }
 
+impl NodeTaint {
+    /// A node has one taint at most with this key and effect.
+    pub fn has_key_and_effect_of(&self, other: &Taint) -> bool {
+        self.taint.key == other.key && self.taint.effect == other.effect
+    }
+}
+
 impl NodeGroup {
-    /// A node that a spec or inventory declares, with what the kubelet gives to any node.
-    pub fn declared(name: &str, runtime_labels: &Arc<[WildMatch]>) -> Self {
-        let mut group = Self {
-            name: name.to_owned(),
-            knowledge: Knowledge::Declared(Arc::clone(runtime_labels)),
-            ..Self::default()
-        };
-        group.add_labels(&ADDONS.kubelet_labels);
+    /// A node that a source or render declares, with what the kubelet gives to any node.
+    pub fn declared(name: &str, origin: Origin, runtime_labels: &RuntimeLabels) -> Self {
+        let runtime_labels = Some(Arc::clone(runtime_labels));
+        let mut group = Self { name: name.to_owned(), origin, runtime_labels, ..Self::default() };
+        group.add_labels(&ADDONS.kubelet_labels, &Origin::Default);
         group
     }
 
     /// Takes `key=value` strings.
-    pub fn add_labels(&mut self, labels: &[String]) {
-        self.labels.extend(
-            labels.iter().map(|label| split_label(label)).map(|(key, value)| (key.to_owned(), value.to_owned())),
-        );
+    pub fn add_labels(&mut self, labels: &[String], origin: &Origin) {
+        for label in labels {
+            let (key, value) = split_label(label);
+            self.set_label(key, value, origin.clone());
+        }
     }
 
-    pub fn set_label(&mut self, key: &str, value: &str, spot: Spot) {
-        self.labels.insert(key.to_owned(), value.to_owned());
-        self.label_spots.insert(key.to_owned(), spot);
+    pub fn set_label(&mut self, key: &str, value: &str, origin: Origin) -> &mut NodeLabel {
+        self.unknown_values.remove(key);
+        self.labels.remove(key);
+        let label = NodeLabel { value: value.to_owned(), origin, was: None, bypasses_render: false };
+        self.labels.entry(key.to_owned()).or_insert(label)
+    }
+
+    pub fn set_unknown_label(&mut self, key: &str, unknown: Unknown) {
+        self.labels.remove(key);
+        self.unknown_values.insert(key.to_owned(), unknown);
+    }
+
+    /// Takes `key=value:Effect` strings.
+    pub fn add_taints(&mut self, taints: &[String], origin: &Origin) {
+        for taint in taints.iter().filter_map(|text| label::parse_taint(text).ok()) {
+            self.declare_taint(taint, origin.clone());
+        }
     }
 
     /// Adds a declared taint, unless it is one that a controller soon takes off.
-    pub fn declare_taint(&mut self, taint: Taint, spot: Option<Spot>) {
+    pub fn declare_taint(&mut self, taint: Taint, origin: Origin) {
         if ADDONS.transient_taints.iter().any(|key| WildMatch::new(key).matches(&taint.key)) {
             return;
         }
-        self.taint_spots.extend(spot.map(|spot| (taint.key.clone(), spot)));
-        self.taints.retain(|other| (&other.key, &other.effect) != (&taint.key, &taint.effect));
-        self.taints.push(taint);
+        self.taints.retain(|other| !other.has_key_and_effect_of(&taint));
+        self.taints.push(NodeTaint { taint, origin });
     }
 
-    pub fn add_taints(&mut self, taints: &[String]) {
-        taints
-            .iter()
-            .filter_map(|text| label::parse_taint(text).ok())
-            .for_each(|taint| self.declare_taint(taint, None));
+    pub fn add_role(&mut self, role: &Role) {
+        self.add_labels(&role.labels, &Origin::Default);
+        self.add_taints(&role.taints, &Origin::Default);
+        self.maybe_labels.extend_from_slice(&role.maybe_labels);
+        self.maybe_taints.extend_from_slice(&role.maybe_taints);
     }
 
     pub fn label(&self, key: &str) -> Label<'_> {
-        match (self.labels.get(key), &self.knowledge) {
-            (Some(value), _) => Label::Is(value),
-            (None, Knowledge::Partial) => Label::Unknown,
-            (None, Knowledge::Declared(runtime)) if runtime.iter().any(|pattern| pattern.matches(key)) => {
-                Label::Unknown
-            }
-            (None, _) if self.maybe_labels.iter().any(|maybe| maybe == key) => Label::Unknown,
-            (None, _) => Label::Absent,
+        if let Some(label) = self.labels.get(key) {
+            return Label::Is(&label.value);
         }
+        let is_unknown = self.unknown_labels.is_some()
+            || self.unknown_values.contains_key(key)
+            || self.maybe_labels.iter().any(|maybe| maybe == key)
+            || self.runtime_labels.iter().flat_map(|all| all.iter()).any(|pattern| pattern.matches(key));
+        if is_unknown { Label::Unknown } else { Label::Absent }
+    }
+
+    pub fn unknowns(&self) -> impl Iterator<Item = &Unknown> {
+        self.unknown_values.values().chain(self.unknown_labels.as_deref()).chain(self.unknown_taints.as_deref())
     }
 
     pub fn is_control_plane(&self) -> bool {
-        [label::CONTROL_PLANE, "node-role.kubernetes.io/master"].iter().any(|key| self.labels.contains_key(*key))
+        self.labels.contains_key(label::CONTROL_PLANE) || self.labels.contains_key(label::MASTER)
     }
 
     /// Whether the node does without the cluster's Linux CNI and DNS cache.
     pub fn is_self_sufficient(&self) -> bool {
-        ADDONS
-            .self_sufficient_nodes
-            .iter()
-            .map(|label| split_label(label))
-            .any(|(key, value)| self.label(key) == Label::Is(value))
+        let mut labels = ADDONS.self_sufficient_nodes.iter().map(|label| split_label(label));
+        labels.any(|(key, value)| self.label(key) == Label::Is(value))
     }
 }

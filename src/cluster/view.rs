@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Cluster, Size, Verdict, exclusions};
-use crate::kube::{CPU_AND_MEMORY, ObjectId, Quantity, label};
+use super::{Cluster, Manifest, PlacedAddon, Reason, Size, Verdict, exclusions};
+use crate::kube::{ObjectId, Pod, Quantity, label};
 use crate::words::list;
 
 #[derive(Debug)]
@@ -15,14 +15,13 @@ pub struct ClusterView {
     pub rows: Vec<Row>,
 }
 
-/// A kops group, or hosts that no addon tells apart.
+/// A node group, or hosts that no addon tells apart.
 #[derive(Debug)]
 pub struct Column {
     /// Indices into the view's nodes.
     pub members: Vec<usize>,
     pub size: Option<Size>,
-    /// Of cpu and of memory.
-    pub allocatable: [Option<Quantity>; 2],
+    pub allocatable: Amounts<Option<Quantity>>,
 }
 
 #[derive(Debug)]
@@ -34,23 +33,58 @@ pub struct Row {
     /// Both `None` for what runs once on each node.
     pub replicas: Option<u32>,
     pub scheduled: Option<u32>,
-    /// Of cpu and of memory: what one pod reserves, and what it counts as in scoring.
-    pub requested: [Quantity; 2],
-    pub scored: [Quantity; 2],
+    /// What one pod reserves, and what it counts as in scoring.
+    pub requested: Amounts<Quantity>,
+    pub scored: Amounts<Quantity>,
+    is_fragment: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Amounts<T> {
+    pub cpu: T,
+    pub memory: T,
+}
+
+impl<T: Copy> Amounts<T> {
+    pub fn of(amount: impl Fn(&'static str) -> T) -> Self {
+        Self { cpu: amount("cpu"), memory: amount("memory") }
+    }
+
+    pub fn get(self, resource: &str) -> T {
+        if resource == "cpu" { self.cpu } else { self.memory }
+    }
+}
+
+/// What hosts must share to be drawn as one column.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness<'a> {
+    /// A group always has a column of its own.
+    group: Option<usize>,
+    is_control_plane: bool,
+    taints: Vec<String>,
+    allocatable: Amounts<Option<Quantity>>,
+    verdicts: Vec<&'a Verdict>,
 }
 
 impl ClusterView {
     pub fn new(cluster: &Cluster) -> Option<Self> {
-        let name = cluster.name.clone().filter(|_| !cluster.nodes.is_empty())?;
+        if cluster.nodes.is_empty() {
+            return None;
+        }
+        let name = Arc::clone(&cluster.name.as_ref()?.unique);
         let rows = rows(cluster);
         let mut columns: Vec<Column> = Vec::new();
-        let mut by_likeness = BTreeMap::new();
+        let mut column_of = BTreeMap::new();
         for (index, node) in cluster.nodes.iter().enumerate() {
-            let allocatable = CPU_AND_MEMORY.map(|resource| node.allocatable.get(resource).copied());
-            let verdicts: Vec<&Verdict> = rows.iter().map(|row| &row.verdicts[index]).collect();
-            let taints: Vec<String> = node.taints.iter().map(label::show_taint).collect();
-            let likeness = (node.size.map(|_| index), node.is_control_plane(), taints, allocatable, verdicts);
-            let column = *by_likeness.entry(likeness).or_insert(columns.len());
+            let allocatable = Amounts::of(|resource| node.allocatable.get(resource).copied());
+            let likeness = Likeness {
+                group: node.size.map(|_| index),
+                is_control_plane: node.is_control_plane(),
+                taints: node.taints.iter().map(|own| label::show_taint(&own.taint)).collect(),
+                allocatable,
+                verdicts: rows.iter().map(|row| &row.verdicts[index]).collect(),
+            };
+            let column = *column_of.entry(likeness).or_insert(columns.len());
             if column == columns.len() {
                 columns.push(Column { members: Vec::new(), size: node.size, allocatable });
             }
@@ -74,54 +108,62 @@ impl Row {
 fn rows(cluster: &Cluster) -> Vec<Row> {
     let limit_ranges = cluster.limit_ranges();
     let mut rows: Vec<Row> = Vec::new();
-    let mut row_of = BTreeMap::new();
-    for (_, manifest, placement) in cluster.placed() {
-        let Some((workload, pod)) = manifest.object.workload.as_ref().zip(manifest.object.pod()) else { continue };
-        let mut requested = CPU_AND_MEMORY.map(|resource| pod.requested(resource).unwrap_or_default());
-        let mut scored = CPU_AND_MEMORY.map(|resource| pod.scored(resource));
-        for (at, resource) in
-            CPU_AND_MEMORY.into_iter().enumerate().filter(|(_, resource)| pod.shared_request(resource).is_none())
-        {
-            if let Some(default) = cluster.default_request(&limit_ranges, manifest, resource) {
-                requested[at] =
-                    pod.aggregate(|container| container.requested(resource).or(Some(default))).unwrap_or_default();
-                scored[at] = requested[at];
-            }
-        }
-        let is_fragment = manifest.object.addon.as_ref().is_some_and(|addon| addon.is_fragment);
-        // kops writes a static pod once for each control-plane group, and a fragment apart from its pod.
-        if let Some((row, has_fragment)) = row_of.get(&manifest.object.id).copied() {
-            let row: &mut Row = &mut rows[row];
-            for at in (0..2).filter(|_| is_fragment != has_fragment) {
-                (row.requested[at], row.scored[at]) = (row.requested[at] + requested[at], row.scored[at] + scored[at]);
-            }
+    let mut row_of: BTreeMap<&ObjectId, usize> = BTreeMap::new();
+    for addon in cluster.placed() {
+        let Some(pod) = addon.manifest.object.pod() else { continue };
+        let new = row(cluster, &limit_ranges, addon, pod);
+        let Some(index) = row_of.get(&addon.manifest.object.id) else {
+            row_of.insert(&addon.manifest.object.id, rows.len());
+            rows.push(new);
             continue;
+        };
+        // A static pod is written once for each control-plane group, and a fragment apart from its pod.
+        let known = &mut rows[*index];
+        if known.is_fragment != new.is_fragment {
+            known.requested = Amounts::of(|resource| known.requested.get(resource) + new.requested.get(resource));
+            known.scored = Amounts::of(|resource| known.scored.get(resource) + new.scored.get(resource));
         }
-        row_of.insert(&manifest.object.id, (rows.len(), is_fragment));
-        rows.push(Row {
-            id: manifest.object.id.clone(),
-            reasons: reasons(cluster, &placement.verdicts),
-            verdicts: placement.verdicts.clone(),
-            replicas: placement.scheduled.and(workload.replicas),
-            scheduled: placement.scheduled,
-            requested,
-            scored,
-        });
     }
     rows
 }
 
+fn row(cluster: &Cluster, limit_ranges: &[&Manifest], addon: PlacedAddon<'_>, pod: Pod<'_>) -> Row {
+    let PlacedAddon { manifest, placement, .. } = addon;
+    let object = &manifest.object;
+    let with_limit_range = |resource| {
+        if pod.shared_request(resource).is_some() {
+            return None;
+        }
+        let default = cluster.default_request(limit_ranges, manifest, resource)?;
+        pod.aggregate(|container| container.requested(resource).or(Some(default)))
+    };
+    Row {
+        id: object.id.clone(),
+        reasons: reasons(cluster, &placement.verdicts),
+        verdicts: placement.verdicts.clone(),
+        replicas: placement.scheduled.and(object.workload.as_ref().and_then(|workload| workload.replicas)),
+        scheduled: placement.scheduled,
+        requested: Amounts::of(|resource| with_limit_range(resource).or(pod.requested(resource)).unwrap_or_default()),
+        scored: Amounts::of(|resource| with_limit_range(resource).unwrap_or_else(|| pod.scored(resource))),
+        is_fragment: object.is_fragment(),
+    }
+}
+
 fn reasons(cluster: &Cluster, verdicts: &[Verdict]) -> Vec<String> {
-    let excluded = exclusions(cluster.nodes.iter().zip(verdicts));
-    let mut reasons: Vec<String> = excluded
-        .iter()
-        .filter(|it| *it.reason != super::Reason::OtherRole)
-        .map(|it| it.describe(&cluster.nodes))
-        .collect();
-    let doubts: BTreeSet<&String> = verdicts
-        .iter()
-        .filter_map(|verdict| if let Verdict::Unknown(what) = verdict { Some(what) } else { None })
-        .collect();
-    reasons.extend((!doubts.is_empty()).then(|| format!("it depends on {}", list(doubts, "and"))));
+    let mut reasons = Vec::new();
+    for exclusion in exclusions(cluster.nodes.iter().zip(verdicts)) {
+        if *exclusion.reason != Reason::OtherRole {
+            reasons.push(exclusion.describe(&cluster.nodes));
+        }
+    }
+    let mut doubts = BTreeSet::new();
+    for verdict in verdicts {
+        if let Verdict::Unknown(what) = verdict {
+            doubts.insert(what);
+        }
+    }
+    if !doubts.is_empty() {
+        reasons.push(format!("it depends on {}", list(doubts, "and")));
+    }
     reasons
 }

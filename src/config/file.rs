@@ -6,13 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use crate::distro;
 use crate::finding::Level;
 
 pub const FORMAT: u32 = 1;
 
 type Quantities = BTreeMap<Spanned<String>, Spanned<Value>>;
 
-/// Settings for addonlint. Paths are relative to this file.
+/// Config for addonlint. Paths are relative to this file.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "addonlint.toml")]
@@ -72,24 +73,23 @@ pub struct Cluster {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub manifests: Vec<Spanned<String>>,
-    /// A file or directory with its kops Cluster and InstanceGroups.
+    /// A file or directory with its Cluster and InstanceGroups.
     #[schemars(with = "Option<String>")]
     pub spec: Option<Spanned<String>>,
-    /// Its kubespray inventory.
+    /// Its Ansible inventory.
     #[schemars(with = "Option<String>")]
     pub inventory: Option<Spanned<String>>,
     /// The output of `kubectl get nodes -o yaml`.
     #[schemars(with = "Option<String>")]
     pub nodes: Option<Spanned<String>>,
     /// What rendered the manifests, where their names and labels do not tell.
-    pub distribution: Option<Distribution>,
+    #[schemars(schema_with = "distribution_schema")]
+    #[serde(default)]
+    pub distribution: Option<Spanned<String>>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Distribution {
-    Kops,
-    Kubespray,
+fn distribution_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "string", "enum": distro::names()})
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -6,16 +6,17 @@ mod resolve;
 use std::path::{Path, PathBuf};
 
 pub use file::schema;
-use globset::GlobSet;
-use k8s_openapi::jiff::civil::Date;
+use ignore::gitignore::Gitignore;
+use jiff::civil::Date;
 pub use resolve::load;
 use wildmatch::WildMatch;
 
-use crate::catalog::{Distro, Recognizer};
-use crate::distro::RuntimeLabels;
+use crate::catalog::Recognizer;
+use crate::cluster::RuntimeLabels;
+use crate::distro::{Distribution, NamedSources};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
-use crate::text::{absolute, relative_to};
+use crate::text::{Place, absolute, relative_to};
 
 pub const FILE_NAME: &str = "addonlint.toml";
 
@@ -28,38 +29,39 @@ pub struct Flags {
     pub rule_directories: Vec<PathBuf>,
     pub only: Vec<String>,
     pub all_workloads: bool,
-    pub nodes: Option<PathBuf>,
-    pub inventory: Option<PathBuf>,
+    pub named: NamedSources,
 }
 
-pub struct Settings {
+pub struct Config {
     pub rules: Registry,
     pub rule_directories: Vec<PathBuf>,
     pub recognizer: Recognizer,
     pub runtime_labels: RuntimeLabels,
     pub exclude: Globs,
-    pub clusters: Vec<ClusterSettings>,
+    pub clusters: Vec<ClusterConfig>,
     pub policies: Vec<Policy>,
     pub exemptions: Vec<Exemption>,
     pub baseline: Option<PathBuf>,
-    pub nodes: Option<PathBuf>,
-    pub inventory: Option<PathBuf>,
+    pub named: NamedSources,
 }
 
-#[derive(Debug)]
-pub struct ClusterSettings {
+pub struct ClusterConfig {
     pub name: String,
     pub manifests: Vec<PathBuf>,
     pub spec: Option<PathBuf>,
-    pub inventory: Option<PathBuf>,
-    pub nodes: Option<PathBuf>,
-    pub distro: Option<&'static Distro>,
+    pub named: NamedSources,
+    pub distribution: Option<&'static dyn Distribution>,
+}
+
+impl ClusterConfig {
+    pub fn holds(&self, file: &Path) -> bool {
+        self.manifests.iter().chain(&self.spec).any(|path| file.starts_with(path)) || self.named.hold(file)
+    }
 }
 
 #[derive(Debug)]
 pub struct Exemption {
-    /// Its file and line.
-    pub place: String,
+    pub place: Place,
     pub rule: Option<WildMatch>,
     pub cluster: Option<WildMatch>,
     pub workload: Option<WildMatch>,
@@ -68,19 +70,20 @@ pub struct Exemption {
     pub expires: Option<Date>,
 }
 
-/// Globs that are relative to the config file.
-#[derive(Debug, Default)]
+/// Patterns as in a `.gitignore` beside the config file.
+#[derive(Debug)]
 pub struct Globs {
     base: PathBuf,
-    set: GlobSet,
+    patterns: Gitignore,
 }
 
 impl Globs {
     /// Whether the path, or a directory that it is in, matches.
     pub fn cover(&self, path: &Path) -> bool {
-        !self.set.is_empty()
-            && relative_to(&absolute(path), &self.base)
-                .ancestors()
-                .any(|part| !part.as_os_str().is_empty() && self.set.is_match(part))
+        if self.patterns.is_empty() {
+            return false;
+        }
+        let relative = relative_to(&absolute(path), &self.base);
+        !relative.has_root() && self.patterns.matched_path_or_any_parents(relative, true).is_ignore()
     }
 }

@@ -1,42 +1,51 @@
 //! Finds, parses and validates the config. Every error names its line.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobSetBuilder};
+use ignore::gitignore::GitignoreBuilder;
 use toml::{Spanned, Value};
 use wildmatch::WildMatch;
 
-use super::file::{self, Distribution, FORMAT, File};
-use super::{ClusterSettings, Exemption, FILE_NAME, Flags, Globs, Settings};
-use crate::catalog::{ADDONS, AddonEntry, KOPS, KUBESPRAY, Recognizer};
-use crate::diagnostic::{Error, InFile, Result};
+use super::file::{self, FORMAT, File};
+use super::{ClusterConfig, Config, Exemption, FILE_NAME, Flags, Globs};
+use crate::catalog::{ADDONS, AddonEntry, Recognizer};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::distro::{self, NamedSources};
 use crate::finding::Level;
 use crate::kube::{Quantity, label};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
-use crate::text::{Position, absolute, display_path, read_text};
+use crate::text::{Place, Text, absolute};
 use crate::words::{code, did_you_mean, list};
+use crate::workspace::Workspace;
 
 const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
-pub fn load(flags: &Flags) -> Result<Settings> {
+pub fn load(flags: &Flags, workspace: &Arc<Workspace>) -> Result<Config> {
     let here = absolute(Path::new(""));
-    let nearest =
-        || here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| !flags.isolated && path.exists());
-    let path = flags.config.clone().or_else(nearest);
-    let text = path.as_deref().map(|path| read_text(path).in_file(path)).transpose()?.unwrap_or_default();
+    let mut path = flags.config.clone();
+    if path.is_none() && !flags.isolated {
+        path = here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| workspace.exists(path));
+    }
+    let text = match &path {
+        Some(path) => workspace.read(path)?.text,
+        None => Arc::new(Text::new("")),
+    };
     let path = absolute(&path.unwrap_or_else(|| FILE_NAME.into()));
-    let resolver = Resolver { base: path.parent().unwrap_or(&here), path: &path, text: &text };
-    resolver.settings(resolver.parse()?, flags)
+    let resolver =
+        Resolver { base: path.parent().unwrap_or(&here), file: Place::of_file(&path), text: &text, workspace };
+    resolver.config(resolver.parse()?, flags)
 }
 
 struct Resolver<'a> {
-    path: &'a Path,
+    file: Place,
     base: &'a Path,
-    text: &'a str,
+    text: &'a Text,
+    workspace: &'a Arc<Workspace>,
 }
 
 fn pattern(text: Option<impl AsRef<str>>) -> Option<WildMatch> {
@@ -48,13 +57,12 @@ fn plain(value: &Value) -> String {
 }
 
 impl Resolver<'_> {
-    fn place(&self, span: Range<usize>) -> String {
-        let position = Position::START.advance(self.text, 0..span.start.min(self.text.len()));
-        format!("{}:{}:{}", display_path(self.path), position.line, position.column)
+    fn place(&self, span: Range<usize>) -> Place {
+        self.file.at(self.text.position(self.file.start, span.start.min(self.text.as_str().len())))
     }
 
-    fn error(&self, span: Range<usize>, cause: impl Display) -> Error {
-        Error::new(format!("{}: {cause}", self.place(span)))
+    fn error(&self, span: Range<usize>, cause: impl Display) -> Diagnostic {
+        Diagnostic::at(&self.place(span), cause)
     }
 
     fn parse(&self) -> Result<File> {
@@ -63,14 +71,14 @@ impl Resolver<'_> {
         struct Versioned {
             version: Option<Spanned<u32>>,
         }
-        if let Ok(Versioned { version: Some(version) }) = toml::from_str(self.text)
+        if let Ok(Versioned { version: Some(version) }) = toml::from_str(self.text.as_str())
             && *version.get_ref() != FORMAT
         {
             return Err(self
                 .error(version.span(), format!("this addonlint reads format {FORMAT} only"))
-                .hint("upgrade addonlint"));
+                .help("upgrade addonlint"));
         }
-        toml::from_str(self.text).map_err(|error| {
+        toml::from_str(self.text.as_str()).map_err(|error| {
             let quoted: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
             let cause = match &quoted[..] {
                 [name, known @ ..] if error.message().starts_with("unknown field") => {
@@ -87,29 +95,35 @@ impl Resolver<'_> {
         })
     }
 
-    fn settings(&self, file: File, flags: &Flags) -> Result<Settings> {
+    fn config(&self, file: File, flags: &Flags) -> Result<Config> {
         let mut rule_directories: Vec<PathBuf> = file
             .rule_dirs
             .iter()
             .map(|directory| self.base.join(directory))
             .chain(flags.rule_directories.clone())
             .collect();
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         rule_directories.retain(|directory| seen.insert(absolute(directory)));
         let policies: Vec<Policy> = file.policy.iter().map(|policy| self.policy(policy)).collect::<Result<_>>()?;
-        let mut rules = Registry::load(&rule_directories, policies.clone())?;
-        file.rules.iter().try_for_each(|(id, value)| self.configure(&mut rules, id, value))?;
+        let mut rules = Registry::load(&rule_directories, policies.clone(), self.workspace)?;
+        for (id, value) in &file.rules {
+            self.configure(&mut rules, id, value)?;
+        }
         if !flags.only.is_empty() {
             rules.keep_only(&flags.only)?;
         }
         let addon = |addon: file::Addon| AddonEntry {
-            per_node: addon.per_node.then(|| addon.name.clone()),
+            per_node: if addon.per_node { Some(addon.name.clone()) } else { None },
             names: vec![addon.name],
             namespace: addon.namespace,
             ..AddonEntry::default()
         };
-        Ok(Settings {
-            recognizer: Recognizer::new(file.addon.into_iter().map(addon).collect(), flags.all_workloads),
+        Ok(Config {
+            recognizer: Recognizer::new(
+                file.addon.into_iter().map(addon).collect(),
+                flags.all_workloads,
+                distro::installs,
+            ),
             runtime_labels: ADDONS
                 .runtime_labels
                 .iter()
@@ -120,8 +134,7 @@ impl Resolver<'_> {
             clusters: file.cluster.iter().map(|cluster| self.cluster(cluster)).collect::<Result<_>>()?,
             exemptions: file.exempt.iter().map(|exempt| self.exemption(exempt, &rules)).collect::<Result<_>>()?,
             baseline: file.baseline.map(|path| self.base.join(path)),
-            nodes: flags.nodes.clone(),
-            inventory: flags.inventory.clone(),
+            named: flags.named.clone(),
             rules,
             rule_directories,
             policies,
@@ -138,10 +151,10 @@ impl Resolver<'_> {
         // A table's span may be only its header, so look for the key from there on.
         let refuse = |key: &str, cause: String| {
             let from = id.span().end;
-            let start = self.text[from..]
-                .find(key)
-                .filter(|_| value.get_ref().is_table())
-                .map_or(value.span().start, |at| from + at);
+            let start = match self.text.as_str()[from..].find(key) {
+                Some(distance) if value.get_ref().is_table() => from + distance,
+                _ => value.span().start,
+            };
             self.error(start..start, cause)
         };
         if let Some(level) = table.remove("level").as_ref().map(plain) {
@@ -166,70 +179,75 @@ impl Resolver<'_> {
     }
 
     fn globs(&self, patterns: &[Spanned<String>]) -> Result<Globs> {
-        let mut set = GlobSetBuilder::new();
+        let mut builder = GitignoreBuilder::new("");
         for pattern in patterns {
-            let text = pattern.get_ref().trim_start_matches("./").trim_end_matches('/');
-            // As in .gitignore, a pattern with no slash matches at any depth.
-            let text = if pattern.get_ref().trim_end_matches('/').contains('/') {
-                text.trim_start_matches('/').to_owned()
-            } else {
-                format!("**/{text}")
+            let text = pattern.get_ref().trim_end_matches('/');
+            // `./a` is the `a` beside the config, and no pattern is a comment or an exception.
+            let line = match text.strip_prefix("./") {
+                Some(below) => format!("/{below}"),
+                None if text.starts_with(['#', '!']) => format!("\\{text}"),
+                None => text.to_owned(),
             };
-            set.add(
-                GlobBuilder::new(&text)
-                    .literal_separator(true)
-                    .build()
-                    .map_err(|cause| self.error(pattern.span(), cause.kind()))?,
-            );
+            builder
+                .allow_unclosed_class(false)
+                .add_line(None, &line)
+                .map_err(|cause| self.error(pattern.span(), cause))?;
         }
-        Ok(Globs { base: self.base.to_owned(), set: set.build().in_file(self.path)? })
+        let patterns = builder.build().map_err(|cause| Diagnostic::at(&self.file, cause))?;
+        Ok(Globs { base: self.base.to_owned(), patterns })
     }
 
-    fn cluster(&self, cluster: &file::Cluster) -> Result<ClusterSettings> {
-        let existing = |path: &Spanned<String>| {
-            let missing = || self.error(path.span(), format!("{} does not exist", code(path.get_ref())));
-            Some(absolute(&self.base.join(path.get_ref()))).filter(|path| path.exists()).ok_or_else(missing)
-        };
-        if let Some(inventory) = cluster.inventory.as_ref().filter(|_| cluster.spec.is_some()) {
-            return Err(self.error(inventory.span(), "a cluster has a kops spec or a kubespray inventory, not both"));
+    fn existing(&self, path: Option<&Spanned<String>>) -> Result<Option<PathBuf>> {
+        let Some(written) = path else { return Ok(None) };
+        let path = absolute(&self.base.join(written.get_ref()));
+        if !self.workspace.exists(&path) {
+            return Err(self.error(written.span(), format!("{} does not exist", code(written.get_ref()))));
         }
-        Ok(ClusterSettings {
+        Ok(Some(path))
+    }
+
+    fn cluster(&self, cluster: &file::Cluster) -> Result<ClusterConfig> {
+        if let (Some(inventory), Some(_)) = (&cluster.inventory, &cluster.spec) {
+            return Err(self.error(inventory.span(), "a cluster has a spec or an inventory, not both"));
+        }
+        let mut distribution = None;
+        if let Some(name) = &cluster.distribution {
+            let problem = format!("{} is no distribution; use {}", code(name.get_ref()), list(distro::names(), "or"));
+            distribution = Some(distro::named(name.get_ref()).ok_or_else(|| self.error(name.span(), problem))?);
+        }
+        Ok(ClusterConfig {
             name: cluster.name.clone(),
             // These may not be rendered yet.
             manifests: cluster.manifests.iter().map(|path| absolute(&self.base.join(path.get_ref()))).collect(),
-            spec: cluster.spec.as_ref().map(existing).transpose()?,
-            inventory: cluster.inventory.as_ref().map(existing).transpose()?,
-            nodes: cluster.nodes.as_ref().map(existing).transpose()?,
-            distro: cluster.distribution.map(|distribution| match distribution {
-                Distribution::Kops => &*KOPS,
-                Distribution::Kubespray => &*KUBESPRAY,
-            }),
+            spec: self.existing(cluster.spec.as_ref())?,
+            named: NamedSources {
+                inventories: self.existing(cluster.inventory.as_ref())?.into_iter().collect(),
+                nodes: self.existing(cluster.nodes.as_ref())?,
+            },
+            distribution,
         })
     }
 
     fn resource(&self, name: &Spanned<String>) -> Result<String> {
-        match RESOURCES.contains(&name.get_ref().as_str()) {
-            true => Ok(name.get_ref().clone()),
-            false => Err(self
-                .error(name.span(), format!("{} is no resource; use {}", code(name.get_ref()), list(RESOURCES, "or")))),
+        if !RESOURCES.contains(&name.get_ref().as_str()) {
+            let problem = format!("{} is no resource; use {}", code(name.get_ref()), list(RESOURCES, "or"));
+            return Err(self.error(name.span(), problem));
         }
+        Ok(name.get_ref().clone())
     }
 
     fn quantities(&self, table: &BTreeMap<Spanned<String>, Spanned<Value>>) -> Result<BTreeMap<String, Quantity>> {
-        let entry = |(name, value): (_, &Spanned<Value>)| {
+        let mut quantities = BTreeMap::new();
+        for (name, value) in table {
             let text = plain(value.get_ref());
-            let amount = Quantity::parse(&text).ok().filter(|amount| *amount > Quantity::ZERO);
-            Ok((
-                self.resource(name)?,
-                amount.ok_or_else(|| {
-                    self.error(
-                        value.span(),
-                        format!("{} is not a positive quantity, such as 100m or 70Mi", code(&text)),
-                    )
-                })?,
-            ))
-        };
-        table.iter().map(entry).collect()
+            let resource = self.resource(name)?;
+            let Some(amount) = Quantity::parse(&text).ok().filter(|amount| *amount > Quantity::ZERO) else {
+                let problem = format!("{} is not a positive quantity, such as 100m or 70Mi", code(&text));
+                return Err(self.error(value.span(), problem));
+            };
+            quantities.insert(resource, amount);
+        }
+        Ok(quantities)
     }
 
     fn policy(&self, policy: &file::Policy) -> Result<Policy> {
@@ -264,7 +282,7 @@ impl Resolver<'_> {
         {
             return Err(self
                 .error(exempt.reason.span(), "this would exempt everything")
-                .hint("give a rule, cluster, workload, container or path"));
+                .help("give a rule, cluster, workload, container or path"));
         }
         if let Some(id) = exempt.rule.as_ref().filter(|id| !id.get_ref().contains(['*', '?'])) {
             rules.index_of(id.get_ref()).map_err(|cause| self.error(id.span(), cause))?;

@@ -1,181 +1,215 @@
-//! From the paths given to one plan for each cluster. Only paths are kept, never contents.
+//! From the paths given to one plan for each cluster. Plans hold paths, never contents.
 
-mod group;
+mod names;
+mod pair;
 mod survey;
-mod walk;
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-pub use survey::{NO_OBJECT, TEMPLATE, TEST_CASE_ENDING};
-pub use walk::Input;
+pub use survey::TEST_CASE_ENDING;
 
-use self::survey::{Claim, Content, Survey};
-use crate::catalog::Distro;
-use crate::config::{ClusterSettings, Settings};
-use crate::diagnostic::{Error, Result};
-use crate::distro::kubespray::VARIABLE_DIRECTORIES;
-use crate::report::FileOutcome;
-use crate::text::{absolute, within_project};
+use self::survey::Survey;
+use crate::cluster::ClusterName;
+use crate::config::{ClusterConfig, Config};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::distro::{self, Definition, Distribution, FilePart, FoundCluster, NamedSources, Search};
+use crate::report::{FileOutcome, Log};
+use crate::text::absolute;
+use crate::workspace::{File, Workspace};
 
 /// The files of one cluster.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Plan {
     /// `None` for manifests that belong to no known cluster.
-    pub name: Option<String>,
+    pub name: Option<ClusterName>,
     /// The clusters that such manifests might belong to.
-    pub candidates: BTreeSet<String>,
-    /// Picks this cluster's objects from a file that declares several.
-    pub kops_name: Option<String>,
-    /// To be linted. Those with kops objects or Nodes serve as sources too.
-    pub files: Vec<Arc<Input>>,
-    /// Read only for their kops objects and Nodes.
-    pub borrowed: Vec<Arc<Input>>,
-    pub nodeups: Vec<Arc<Input>>,
-    pub inventory: Option<PathBuf>,
-    pub stamp: Option<PathBuf>,
-    /// Outranks any other nodes.
-    pub node_dump: Option<Arc<Input>>,
-    pub distro: Option<&'static Distro>,
+    pub candidates: BTreeSet<Arc<str>>,
+    pub distribution: Option<&'static dyn Distribution>,
+    /// The config says that the distribution rendered all of the manifests.
+    pub is_all_rendered: bool,
+    /// Those that hold the files that define it.
+    pub directories: Vec<PathBuf>,
+    pub manifests: Vec<FilePart>,
+    pub definition: Option<Arc<dyn Definition>>,
+    /// Its real Nodes.
+    pub dump: Option<Arc<dyn Definition>>,
+    /// A flag or the config names it.
+    is_named: bool,
 }
 
-#[derive(Debug, Default)]
 pub struct Discovery {
     pub plans: Vec<Plan>,
-    /// The files that no plan lints.
-    pub files: Vec<FileOutcome>,
-    pub notices: Vec<String>,
-    pub failures: Vec<Error>,
+    /// Holds the files that no plan lints.
+    pub log: Log,
 }
 
-impl Discovery {
-    pub fn skip(&mut self, input: &Input, reason: &'static str) {
-        self.notices.extend(input.is_named.then(|| format!("{} was not checked: {reason}", input.origin.path)));
-        self.files.push(FileOutcome { path: Arc::clone(&input.origin.path), skipped: Some(reason) });
+struct Surveyed {
+    file: File,
+    survey: Survey,
+}
+
+/// What some files turned out to hold.
+#[derive(Default)]
+struct Sorted {
+    plans: Vec<Plan>,
+    /// The dump of Nodes that the user named.
+    named_dump: Option<Plan>,
+    /// Manifests that no plan has yet.
+    manifests: Vec<File>,
+}
+
+impl Plan {
+    fn of(found: FoundCluster, distribution: &'static dyn Distribution) -> Self {
+        let name: Arc<str> = found.name.into();
+        let mut plan = Self {
+            name: Some(ClusterName { unique: Arc::clone(&name), own: name }),
+            distribution: Some(distribution),
+            directories: found.directories,
+            manifests: found.manifests,
+            is_named: found.is_named,
+            ..Self::default()
+        };
+        if found.is_dump {
+            plan.dump = Some(found.definition);
+        } else {
+            plan.definition = Some(found.definition);
+        }
+        plan
+    }
+
+    /// Takes the Nodes of a plan that has nothing else.
+    fn take_dump(&mut self, other: Self) {
+        self.dump = other.dump;
+        self.directories.extend(other.directories);
+        self.manifests.extend(other.manifests);
     }
 }
 
-pub fn discover(paths: &[PathBuf], settings: &Settings) -> Result<Discovery> {
-    let mut discovery = Discovery::default();
-    let mut files = survey_all(paths, settings, &mut discovery);
-    for cluster in &settings.clusters {
-        let plan = configured_plan(cluster, &files, settings, &mut discovery)?;
-        discovery.plans.extend(plan);
-    }
-    files.retain(|(input, _)| !settings.clusters.iter().any(|cluster| belongs(input, cluster)));
-    if settings.nodes.is_some() {
-        files.iter_mut().for_each(|(_, survey)| survey.claims.retain(|claim| *claim != Claim::Nodes));
-    }
-    if let Some(inventory) = &settings.inventory {
-        inventory.metadata().map_err(|cause| Error::in_file(inventory, cause))?;
-        let mut plan =
-            Plan { name: Some(name_after(inventory)), inventory: Some(inventory.clone()), ..Plan::default() };
-        files.iter().for_each(|(input, survey)| plan.add(input, survey));
-        discovery.plans.push(plan);
-    } else {
-        discovery.plans.extend(group::plans(&files));
-    }
-    if let Some(path) = &settings.nodes {
-        let dump = Arc::new(Input::named(path)?);
-        for plan in &mut discovery.plans {
-            plan.name.get_or_insert_with(|| name_after(path));
-            plan.node_dump = Some(Arc::clone(&dump));
+pub fn discover(paths: &[PathBuf], config: &Config, workspace: &Workspace) -> Result<Discovery> {
+    let mut log = Log::default();
+    let mut files = survey_all(paths, config, workspace, &mut log);
+    let mut plans = Vec::new();
+    let mut configured = BTreeSet::new();
+    for cluster in &config.clusters {
+        let own: Vec<&Surveyed> = files.iter().filter(|own| cluster.holds(own.file.path())).collect();
+        if !own.is_empty() {
+            configured.extend(own.iter().map(|own| own.file.place.path().to_owned()));
+            plans.extend(configured_plans(cluster, own, config, workspace, &mut log));
         }
     }
-    Ok(discovery)
+    files.retain(|own| !configured.contains(own.file.place.path()));
+
+    let mut sorted = sort(&files.iter().collect::<Vec<_>>(), &config.named, workspace, &mut log);
+    // A cluster that a flag names is at home in every directory given.
+    let given: Vec<PathBuf> = paths.iter().map(|path| absolute(path)).collect();
+    let loose = pair::manifests_with_clusters(&mut sorted.plans, sorted.manifests, &given);
+    plans.extend(sorted.plans);
+    plans.extend(loose);
+    if let Some(dump) = sorted.named_dump {
+        log.notices.extend(pair::named_dump_with_cluster(dump, &mut plans, config.named.nodes.as_deref()));
+    }
+    names::make_unique(&mut plans);
+    for plan in &mut plans {
+        plan.manifests.sort_by(|a, b| (a.file.place.path(), a.lines.start).cmp(&(b.file.place.path(), b.lines.start)));
+    }
+    Ok(Discovery { plans, log })
 }
 
 /// Looks into every file, and returns those that a plan may need.
-fn survey_all(paths: &[PathBuf], settings: &Settings, discovery: &mut Discovery) -> Vec<(Arc<Input>, Survey)> {
-    let inputs = walk::walk(paths, &settings.exclude, discovery);
-    let surveys: Vec<Result<Survey>> = inputs.par_iter().map(survey::survey).collect();
-    let patches: BTreeSet<PathBuf> = surveys.iter().flatten().flat_map(|survey| survey.patches.clone()).collect();
-    let inventories: BTreeSet<PathBuf> =
-        surveys.iter().flatten().flat_map(|survey| &survey.claims).filter_map(Claim::inventory_directory).collect();
-    let has_inventory = |directory: &Path| {
-        inventories.contains(directory)
-            || settings.inventory.as_ref().is_some_and(|path| absolute(path).starts_with(directory))
+fn survey_all(paths: &[PathBuf], config: &Config, workspace: &Workspace, log: &mut Log) -> Vec<Surveyed> {
+    let reason_to_skip = |path: &Path| {
+        if config.exclude.cover(path) {
+            return Some("excluded by the config");
+        }
+        distro::ALL.iter().find_map(|distribution| distribution.reason_to_skip(path, workspace))
     };
+    let walk = workspace.walk(paths, &reason_to_skip);
+    log.files.extend(walk.skipped.into_iter().map(FileOutcome::from));
+    log.notices.extend(walk.notices);
+    log.failures.extend(walk.failures);
+
+    let surveys: Vec<Result<Survey, Diagnostic>> =
+        walk.files.par_iter().map(|file| survey::survey(file, workspace)).collect();
+    let patches: BTreeSet<PathBuf> = surveys.iter().flatten().flat_map(|survey| survey.patches.clone()).collect();
     let mut files = Vec::new();
-    for (input, survey) in inputs.into_iter().zip(surveys) {
-        let Ok(survey) = survey.map_err(|error| discovery.failures.push(error)) else { continue };
-        match &survey.content {
-            Content::Other(reason) => discovery.skip(&input, reason),
-            Content::Variables(directory) if !has_inventory(directory) => {
-                discovery.skip(&input, "Ansible variables with no kubespray inventory beside them")
-            }
-            Content::Manifests if !input.is_named && patches.contains(input.path()) => {
-                discovery.skip(&input, "a kustomize patch")
-            }
-            content => {
-                if *content != Content::Manifests {
-                    discovery.files.push(FileOutcome { path: Arc::clone(&input.origin.path), skipped: None });
-                }
-                files.push((Arc::new(input), survey));
-            }
+    for (file, survey) in walk.files.into_iter().zip(surveys) {
+        match survey {
+            Err(error) => log.failures.push(error),
+            Ok(Survey { skipped: Some(reason), .. }) => log.skip(&file, reason),
+            Ok(_) if !file.is_named && patches.contains(file.path()) => log.skip(&file, "a kustomize patch"),
+            Ok(survey) => files.push(Surveyed { file, survey }),
         }
     }
     files
 }
 
-impl Plan {
-    fn add(&mut self, input: &Arc<Input>, survey: &Survey) {
-        match survey.content {
-            Content::Manifests => self.files.push(Arc::clone(input)),
-            Content::Nodeup => self.nodeups.push(Arc::clone(input)),
-            Content::Stamp => self.stamp = Some(input.path().to_owned()),
-            Content::Inventory | Content::Variables(_) | Content::Other(_) => {}
+/// Lets each distribution find its clusters among the files.
+fn sort(files: &[&Surveyed], named: &NamedSources, workspace: &Workspace, log: &mut Log) -> Sorted {
+    let mut sorted = Sorted::default();
+    let mut skipped = BTreeSet::new();
+    for (index, distribution) in distro::ALL.iter().enumerate() {
+        let own = files.iter().filter(|own| own.survey.defines_for.contains(&index));
+        let own: Vec<File> = own.map(|own| own.file.clone()).collect();
+        let found = distribution.find_clusters(&own, &Search { workspace, named });
+        for cluster in found.clusters {
+            if cluster.is_named && cluster.is_dump {
+                sorted.named_dump = Some(Plan::of(cluster, *distribution));
+            } else {
+                sorted.plans.push(Plan::of(cluster, *distribution));
+            }
+        }
+        skipped.extend(found.skipped.iter().map(|file| file.place.path().to_owned()));
+        log.files.extend(found.skipped.into_iter().map(FileOutcome::from));
+        log.failures.extend(found.failures);
+    }
+    let parts = sorted.plans.iter().flat_map(|plan| &plan.manifests);
+    let taken: BTreeSet<&str> = parts.map(|part| part.file.place.path()).collect();
+    for Surveyed { file, survey } in files {
+        if skipped.contains(file.place.path()) {
+            continue;
+        }
+        if !survey.may_hold_manifests {
+            log.files.push(FileOutcome { place: file.place.clone(), skipped: None });
+        } else if !taken.contains(file.place.path()) {
+            sorted.manifests.push(file.clone());
         }
     }
+    sorted
 }
 
-fn belongs(input: &Input, cluster: &ClusterSettings) -> bool {
-    let variables = cluster
-        .inventory
-        .iter()
-        .filter_map(|path| path.parent())
-        .flat_map(|directory| VARIABLE_DIRECTORIES.map(|name| directory.join(name)));
-    let sources = [&cluster.spec, &cluster.inventory, &cluster.nodes].into_iter().flatten();
-    cluster.manifests.iter().chain(sources).cloned().chain(variables).any(|path| input.path().starts_with(path))
-}
+/// The cluster itself comes first. Any other that its files define stays a cluster.
+fn configured_plans(
+    cluster: &ClusterConfig,
+    files: Vec<&Surveyed>,
+    config: &Config,
+    workspace: &Workspace,
+    log: &mut Log,
+) -> Vec<Plan> {
+    let mut in_spec = survey_all(cluster.spec.as_slice(), config, workspace, log);
+    in_spec
+        .retain(|new| !new.survey.defines_for.is_empty() && files.iter().all(|own| own.file.path() != new.file.path()));
+    let all: Vec<&Surveyed> = in_spec.iter().chain(files).collect();
+    let Sorted { mut plans, named_dump, manifests } = sort(&all, &cluster.named, workspace, log);
 
-/// `None` if none of the cluster's files is among those given.
-fn configured_plan(
-    cluster: &ClusterSettings,
-    files: &[(Arc<Input>, Survey)],
-    settings: &Settings,
-    discovery: &mut Discovery,
-) -> Result<Option<Plan>> {
-    let own: Vec<_> = files.iter().filter(|(input, _)| belongs(input, cluster)).collect();
-    if own.is_empty() {
-        return Ok(None);
+    let has_its_name = |plan: &Plan| plan.name.as_ref().is_some_and(|name| *name.own == *cluster.name);
+    let own = (0..plans.len()).min_by_key(|index| {
+        let plan = &plans[*index];
+        (plan.definition.is_none(), !plan.is_named, !has_its_name(plan))
+    });
+    let mut plan = own.map(|index| plans.remove(index)).unwrap_or_default();
+    for dump in plans.extract_if(.., |other| other.definition.is_none()).chain(named_dump) {
+        plan.take_dump(dump);
     }
-    let inventory = settings.inventory.clone().or_else(|| cluster.inventory.clone());
-    let mut plan = Plan { name: Some(cluster.name.clone()), inventory, distro: cluster.distro, ..Plan::default() };
-    own.iter().for_each(|(input, survey)| plan.add(input, survey));
-    plan.node_dump = cluster.nodes.as_deref().map(Input::named).transpose()?.map(Arc::new);
-    let mut beside = Discovery::default();
-    let specs = survey_all(cluster.spec.as_slice(), settings, &mut beside);
-    discovery.failures.extend(beside.failures);
-    let names: Vec<&str> = specs.iter().flat_map(|(_, survey)| &survey.claims).filter_map(Claim::kops_name).collect();
-    plan.kops_name = names.contains(&cluster.name.as_str()).then(|| cluster.name.clone());
-    let is_new = |input: &Input| plan.files.iter().all(|own| own.path() != input.path());
-    plan.borrowed = specs
-        .into_iter()
-        .filter(|(input, survey)| survey.content == Content::Manifests && is_new(input))
-        .map(|(input, _)| input)
-        .collect();
-    Ok(Some(plan))
-}
-
-/// A cluster with no name of its own takes the last telling part of its inventory's or dump's path.
-fn name_after(path: &Path) -> String {
-    const GENERIC: [&str; 5] = ["inventory", "inventories", "hosts", "nodes", "rendered"];
-    let own = within_project(path);
-    let own = if path.is_dir() { own } else { own.with_extension("") };
-    let parts =
-        own.components().rev().filter_map(|part| if let Component::Normal(name) = part { name.to_str() } else { None });
-    parts.into_iter().find(|name| !GENERIC.contains(name)).unwrap_or("cluster").to_owned()
+    let name: Arc<str> = cluster.name.as_str().into();
+    plan.name = Some(ClusterName { unique: Arc::clone(&name), own: name });
+    plan.is_named = false;
+    plan.is_all_rendered = cluster.distribution.is_some();
+    plan.distribution = cluster.distribution.or(plan.distribution);
+    plan.directories.extend(cluster.manifests.iter().cloned());
+    plan.manifests.extend(manifests.iter().map(FilePart::whole));
+    plans.insert(0, plan);
+    plans
 }

@@ -1,49 +1,173 @@
-//! kops and kubespray: what their files say of a cluster's nodes and of its addons' settings.
+//! The distributions, behind one trait. A further one is a folder here and a line in [`ALL`].
 
-pub mod kops;
+mod kops;
 pub mod kubespray;
 mod plain;
-pub mod predict;
-mod settings;
+#[cfg(test)]
+mod tests;
 
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-pub use plain::read_nodes;
-pub use settings::{Defined, Home, Lookup, Source};
-use wildmatch::WildMatch;
+use crate::catalog::{ADDONS, Catalog};
+use crate::cluster::{Description, Manifest, RuntimeLabels};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::kube::{Object, ObjectId};
+use crate::text::within_project;
+use crate::workspace::{File, SkippedFile, Workspace};
 
-use crate::cluster::{NodeGroup, SourceFault, SourceFaultKind};
-use crate::finding::{Remedy, Wording};
-use crate::text::Place;
+pub static ALL: &[&dyn Distribution] = &[&kops::Kops, &kubespray::Kubespray, &plain::Plain];
 
-/// The labels that no spec or inventory lists.
-pub type RuntimeLabels = Arc<[WildMatch]>;
+pub trait Distribution: Sync {
+    /// Its name, its addons and their settings.
+    fn catalog(&self) -> &'static Catalog;
 
-/// What a spec or inventory declares.
-#[derive(Default)]
-pub struct Declared {
-    pub nodes: Vec<NodeGroup>,
-    pub may_have_other_nodes: bool,
-    pub source: Option<Box<dyn Source>>,
-    pub faults: Vec<SourceFault>,
-    pub notices: Vec<String>,
+    /// The reason never to look at a file or directory, if there is one.
+    fn reason_to_skip(&self, _path: &Path, _workspace: &Workspace) -> Option<&'static str> {
+        None
+    }
+
+    /// What a file is, if its path alone tells.
+    fn recognize_path(&self, _file: &File) -> Option<Role> {
+        None
+    }
+
+    /// Whether a file that starts so is worth reading to its end, though it is no manifest.
+    fn may_recognize(&self, _file: &File, _head: &str) -> bool {
+        false
+    }
+
+    /// What a file is, going by its text.
+    fn recognize_text(&self, file: &File, text: &str) -> Option<Role>;
+
+    /// Whether the distribution writes manifests of this name.
+    fn renders_file(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether the object is one that describes a cluster, such as a group of its nodes.
+    fn reads_object(&self, _object: &Object) -> bool {
+        false
+    }
+
+    /// Sorts the files that it recognised into clusters, and adds those that the user named.
+    fn find_clusters(&self, files: &[File], search: &Search<'_>) -> Found;
 }
 
-/// A fault that lies in `setting`, at the very line to edit.
-fn source_fault(
-    kind: SourceFaultKind,
-    location: Place,
-    setting: &str,
-    [problem, effect, help]: [&str; 3],
-) -> SourceFault {
-    SourceFault {
-        kind,
-        wording: Wording { problem: problem.to_owned(), effect: Some(effect.to_owned()), help: Some(help.to_owned()) },
-        field: setting.to_owned(),
-        remedy: Remedy { settings: vec![setting.to_owned()], source: Some(location.clone()), ..Remedy::default() },
-        location,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Rendered manifests, and nothing else.
+    Manifests,
+    /// It defines a part of a cluster, in Kubernetes objects.
+    DefiningObjects,
+    /// It defines a part of a cluster, and is no manifest.
+    Definition,
+}
+
+/// The sources that a flag or a `[[cluster]]` names.
+#[derive(Clone, Debug, Default)]
+pub struct NamedSources {
+    pub inventories: Vec<PathBuf>,
+    pub nodes: Option<PathBuf>,
+}
+
+impl NamedSources {
+    /// Whether the file is one of these sources, or holds variables of one.
+    pub fn hold(&self, file: &Path) -> bool {
+        let is_beside = |inventory: &PathBuf| {
+            ["group_vars", "host_vars"].iter().any(|name| file.starts_with(inventory.with_file_name(name)))
+        };
+        self.inventories.iter().chain(&self.nodes).any(|path| file.starts_with(path))
+            || self.inventories.iter().any(is_beside)
     }
 }
 
-#[cfg(test)]
-mod tests;
+pub struct Search<'a> {
+    pub workspace: &'a Workspace,
+    pub named: &'a NamedSources,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub clusters: Vec<FoundCluster>,
+    /// Files that belong to no cluster after all.
+    pub skipped: Vec<SkippedFile>,
+    pub failures: Vec<Diagnostic>,
+}
+
+pub struct FoundCluster {
+    pub name: String,
+    /// Those that hold its files, the one that tells it from a namesake first.
+    pub directories: Vec<PathBuf>,
+    /// To be linted with it.
+    pub manifests: Vec<FilePart>,
+    /// The user named it, rather than a directory that holds it.
+    pub is_named: bool,
+    /// It is only a dump of Nodes, and so may be another cluster's.
+    pub is_dump: bool,
+    pub definition: Arc<dyn Definition>,
+}
+
+/// The documents of a file that start on these lines.
+#[derive(Clone, Debug)]
+pub struct FilePart {
+    pub file: File,
+    pub lines: Range<u32>,
+}
+
+impl FilePart {
+    pub fn whole(file: &File) -> Self {
+        Self { file: file.clone(), lines: 1..u32::MAX }
+    }
+}
+
+/// The files of one cluster, which are read only when its turn comes.
+pub trait Definition: Send + Sync {
+    /// Several descriptions stand for conflicting definitions, each of which is to be checked.
+    fn describe(&self, context: &Context<'_>) -> Result<Vec<Description>>;
+}
+
+pub struct Context<'a> {
+    pub workspace: &'a Workspace,
+    /// The cluster's objects, with all that some distribution reads among them.
+    pub manifests: &'a [Manifest],
+    pub runtime_labels: &'a RuntimeLabels,
+}
+
+pub fn names() -> Vec<&'static str> {
+    ALL.iter().map(|distribution| distribution.catalog().name.as_str()).collect()
+}
+
+pub fn named(name: &str) -> Option<&'static dyn Distribution> {
+    ALL.iter().copied().find(|distribution| distribution.catalog().name == name)
+}
+
+/// Whether some distribution installs the workload.
+pub fn installs(id: &ObjectId) -> bool {
+    ALL.iter().any(|distribution| distribution.catalog().knows(id).is_some())
+}
+
+/// The distribution that wrote a file, going by its name.
+pub fn renderer_of(file_name: &str) -> Option<&'static dyn Distribution> {
+    ALL.iter().copied().find(|distribution| distribution.renders_file(file_name))
+}
+
+/// A cluster with no name of its own takes the last telling part of a directory's path, or of a
+/// file's path without its ending.
+fn name_after(path: &Path) -> String {
+    for part in within_project(path).components().rev() {
+        if let Component::Normal(name) = part
+            && let Some(name) = name.to_str()
+            && !ADDONS.generic_names.iter().any(|generic| generic == name)
+        {
+            return name.to_owned();
+        }
+    }
+    "cluster".to_owned()
+}
+
+/// How many directories two paths share, from the root down.
+fn closeness(a: &Path, b: &Path) -> usize {
+    a.components().zip(b.components()).take_while(|(a, b)| a == b).count()
+}

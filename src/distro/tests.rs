@@ -4,13 +4,21 @@ use crate::catalog::*;
 use crate::kube::ObjectId;
 use crate::yaml::{self, Dialect, FieldPath};
 
+fn kops() -> &'static Catalog {
+    super::named("kops").unwrap().catalog()
+}
+
+fn kubespray() -> &'static Catalog {
+    super::named("kubespray").unwrap().catalog()
+}
+
 fn rows(file: &str) -> Vec<Vec<String>> {
     let text = std::fs::read_to_string(format!("{}/../shared/facts/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     text.lines().skip(1).map(|line| line.split('\t').map(str::to_owned).collect()).collect()
 }
 
 fn setting_for(
-    distro: &'static Distro,
+    distro: &'static Catalog,
     [kind, namespace, name]: [&str; 3],
     container: &str,
     field: &str,
@@ -26,15 +34,17 @@ fn setting_for(
     };
     let path =
         if field.contains('.') { format!("containers[name={container}].resources.{field}") } else { field.to_owned() };
-    entry.settings().iter().find(|(own, _)| FieldPath::parse(&path).starts_with(own)).map(|(_, setting)| *setting)
+    entry.settings().iter().find(|own| FieldPath::parse(&path).starts_with(&own.field)).map(|own| own.setting)
 }
 
 #[test]
 fn every_piece_of_yaml_in_the_catalog_parses() {
     assert!(!ADDONS.runtime_labels.is_empty());
-    for entry in KOPS.workload.iter().chain(&KUBESPRAY.workload) {
-        for text in entry.settings().iter().filter_map(|(_, setting)| setting.default.as_ref()).chain(&entry.pod) {
-            assert!(yaml::parse(text, Dialect::Kubectl).is_ok(), "{text}");
+    for entry in super::ALL.iter().flat_map(|distribution| &distribution.catalog().workload) {
+        let settings = entry.settings().iter().map(|own| own.setting);
+        let defaults = settings.flat_map(|setting| setting.default.iter().chain(&setting.former));
+        for own in defaults.chain(&entry.pod).chain(entry.addition.iter().map(|addition| &addition.pod)) {
+            assert!(yaml::parse(&own.text, Dialect::Kubectl).is_ok(), "{}", own.text);
         }
     }
 }
@@ -43,12 +53,12 @@ fn every_piece_of_yaml_in_the_catalog_parses() {
 #[ignore = "needs ../shared"]
 fn shared_kops_settings_are_all_there() {
     for row in rows("kops-settings.tsv") {
-        let setting = setting_for(&KOPS, [&row[7], &row[8], &row[0]], &row[1], &row[2]);
+        let setting = setting_for(kops(), [&row[7], &row[8], &row[0]], &row[1], &row[2]);
         assert_eq!(setting.map_or("none", |setting| &setting.name), row[3], "{row:?}");
         let Some(setting) = setting else { continue };
-        assert_eq!(Distro::moved(&KOPS.v1alpha3, &setting.name).as_deref().unwrap_or("same"), row[4]);
+        assert_eq!(super::kops::LAYOUT.v1alpha3.apply(&setting.name).as_deref().unwrap_or("same"), row[4]);
         if row[2].contains('.') {
-            assert_eq!(setting.default.as_deref().unwrap_or("unset"), row[5], "{row:?}");
+            assert_eq!(setting.default.as_ref().map(|own| own.text.as_str()).unwrap_or("unset"), row[5], "{row:?}");
         }
     }
 }
@@ -59,16 +69,20 @@ fn shared_kubespray_settings_are_all_there() {
     for row in rows("kubespray-settings.tsv") {
         let id: Vec<&str> = row[0].split('/').collect();
         let setting =
-            setting_for(&KUBESPRAY, id.try_into().unwrap(), &row[1], &row[2]).filter(|_| row[8] != "initContainers");
+            setting_for(kubespray(), id.try_into().unwrap(), &row[1], &row[2]).filter(|_| row[8] != "initContainers");
         assert_eq!(setting.map_or("none", |setting| &setting.name), row[3], "{row:?}");
         let Some(setting) = setting else { continue };
         assert_eq!(
-            (setting.pasted, setting.appends),
+            (setting.interpolated, setting.appends),
             (row[4] == "raw string", row[7].starts_with("appends")),
             "{row:?}"
         );
-        if setting.pasted {
-            assert_eq!(setting.default.as_deref().unwrap_or("(undefined)"), row[5], "{row:?}");
+        if setting.interpolated {
+            assert_eq!(
+                setting.default.as_ref().map(|own| own.text.as_str()).unwrap_or("(undefined)"),
+                row[5],
+                "{row:?}"
+            );
         }
     }
 }

@@ -5,9 +5,12 @@
 use k8s_openapi::api::core::v1::Taint;
 
 use crate::words::{code, did_you_mean};
+use crate::yaml::Node;
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
+/// What the control plane was labelled and tainted with before Kubernetes 1.24.
+pub const MASTER: &str = "node-role.kubernetes.io/master";
 pub const TAINT_EFFECTS: [&str; 3] = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
 fn name_problem(name: &str) -> Option<String> {
@@ -63,9 +66,16 @@ pub fn parse_taint(text: &str) -> Result<Taint, String> {
     if !TAINT_EFFECTS.contains(&effect) {
         return Err(format!("{} is no taint effect{}", code(effect), did_you_mean(effect, TAINT_EFFECTS)));
     }
-    let value_if_any = (!value.is_empty()).then(|| value.to_owned());
-    let taint = Taint { key: key.to_owned(), value: value_if_any, effect: effect.to_owned(), time_added: None };
-    label_problem(key, value).map_or(Ok(taint), Err)
+    if let Some(problem) = label_problem(key, value) {
+        return Err(problem);
+    }
+    let value = if value.is_empty() { None } else { Some(value.to_owned()) };
+    Ok(Taint { key: key.to_owned(), value, effect: effect.to_owned(), time_added: None })
+}
+
+/// The same, for an item of a list of taints.
+pub fn parse_taint_item(item: Node<'_>) -> Result<Taint, String> {
+    parse_taint(item.as_str().ok_or("it is not a string")?)
 }
 
 pub fn show_taint(taint: &Taint) -> String {

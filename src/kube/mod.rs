@@ -1,6 +1,7 @@
 //! Kubernetes itself: objects, workloads, quantities and labels, as of [`VERSION`].
 
 mod decode;
+mod heading;
 pub mod label;
 mod object;
 mod pod;
@@ -8,6 +9,7 @@ mod quantity;
 mod workload;
 
 pub use decode::Problem;
+pub use heading::{Heading, headings, mentions_kind};
 pub use object::{Addon, NonObject, Object, ObjectId, StaticPod, looks_secret, objects_in};
 pub use pod::{CPU_AND_MEMORY, Container, Pod, Role};
 pub use quantity::Quantity;
@@ -18,3 +20,5 @@ pub const VERSION: &str = "1.34";
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+/// The fields of a pod that choose its nodes.
+pub const STEERING_FIELDS: [&str; 3] = ["nodeSelector", "affinity", "tolerations"];

@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::heading::kinds_named_in;
 use super::{Pod, Workload};
-use crate::text::{Origin, Place, Span};
+use crate::text::{Place, Span};
 use crate::yaml::{Document, FieldPath, Kind, Located, Node, NodeId};
 
-/// Kinds whose values are never quoted: Secrets, kubeconfigs, and the keys of a kops state store.
+/// Kinds whose values are never quoted: Secrets, kubeconfigs, and the keys of a state store.
 const SECRET_KINDS: [&str; 5] = ["Secret", "Config", "Keyset", "SSHCredential", "EncryptionConfiguration"];
 const SECRET_MARKS: [&str; 5] = ["PRIVATE KEY", "stringData", "client-key-data", "privateMaterial", "current-context"];
 
@@ -94,12 +95,22 @@ impl Object {
         self.document.node(id)
     }
 
-    pub fn placed(&self, origin: &Origin) -> Located {
-        Located { document: Arc::clone(&self.document), id: self.root, origin: origin.clone() }
+    pub fn located(&self, start: &Place) -> Located {
+        Located::new(&self.document, self.root(), start)
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.id.kind == kind && self.api_version.rsplit_once('/').map_or("", |(group, _)| group) == group
+        self.id.kind == kind && self.api_group() == group
+    }
+
+    /// Empty for the core group.
+    pub fn api_group(&self) -> &str {
+        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// Whether it comes from a dump of a live cluster.
+    pub fn is_live(&self) -> bool {
+        self.root().dig(&["metadata", "uid"]).is_some()
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
@@ -112,6 +123,10 @@ impl Object {
 
     pub fn is_static_pod(&self) -> bool {
         self.addon.as_ref().is_some_and(|addon| addon.static_pod.is_some())
+    }
+
+    pub fn is_fragment(&self) -> bool {
+        self.addon.as_ref().is_some_and(|addon| addon.is_fragment)
     }
 
     /// The pod of a workload that is an addon.
@@ -134,19 +149,16 @@ impl Object {
     }
 
     /// Locates part of this object, quoting nothing of its neighbours and nothing secret.
-    pub fn locate(&self, origin: &Origin, span: Span) -> Place {
-        self.document.source().locate(origin, span, (!self.holds_secrets()).then(|| self.root().span()))
+    pub fn locate(&self, start: &Place, span: Span) -> Place {
+        let quotable = if self.holds_secrets() { None } else { Some(self.root().span()) };
+        self.document.source().locate(start, span, quotable)
     }
 }
 
 /// Judges by text alone, so that it also works on what does not parse.
 pub fn looks_secret(text: &str) -> bool {
-    let names_secret_kind = memchr::memmem::find_iter(text.as_bytes(), "kind").any(|at| {
-        let value = text[at + 4..].trim_start_matches(['"', '\'', ':', ' ', '\t']);
-        let word = &value[..value.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(value.len())];
-        SECRET_KINDS.contains(&word.strip_suffix("List").unwrap_or(word))
-    });
-    names_secret_kind || SECRET_MARKS.iter().any(|mark| text.contains(mark))
+    kinds_named_in(text).any(|kind| SECRET_KINDS.contains(&kind.strip_suffix("List").unwrap_or(kind)))
+        || SECRET_MARKS.iter().any(|mark| text.contains(mark))
 }
 
 /// A document or list item that kubectl refuses because it is no object.
@@ -160,29 +172,43 @@ pub struct NonObject {
     pub is_text: bool,
 }
 
-/// The objects of a document, with lists unwrapped, and whatever else stands in an object's place.
-pub fn objects_in(document: &Arc<Document>) -> (Vec<Object>, Vec<NonObject>) {
-    let root = document.root();
-    let (mut objects, mut non_objects) = (Vec::new(), Vec::new());
-    let mut add = |node: Node<'_>, inherited: (&str, &str), is_item: bool| match identify(node, inherited, is_item) {
-        Ok((api_version, kind)) => objects.push(Object::new(document, node, api_version, kind)),
-        Err(non_object) => non_objects.push(non_object),
-    };
-    match (root.str_at(&["apiVersion"]), root.str_at(&["kind"]), root.entry("items")) {
-        _ if root.is_null() => {}
-        (Some(api_version), Some(kind), Some(items))
-            if kind.ends_with("List") && (items.kind() == Kind::List || items.is_null()) =>
-        {
-            let item_kind = kind.trim_end_matches("List");
-            let inherited = if item_kind.is_empty() { ("", "") } else { (api_version, item_kind) };
-            items.items().for_each(|item| add(item, inherited, true));
-        }
-        _ => add(root, ("", ""), false),
-    }
-    (objects, non_objects)
+#[derive(Default)]
+pub struct Objects {
+    pub objects: Vec<Object>,
+    pub non_objects: Vec<NonObject>,
 }
 
-fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) -> Result<(&'a str, &'a str), NonObject> {
+/// What an item takes from a list such as a `DeploymentList`. Empty where it takes nothing.
+#[derive(Clone, Copy, Default)]
+struct TypeMeta<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+}
+
+/// The objects of a document, with lists unwrapped, and whatever else stands in an object's place.
+pub fn objects_in(document: &Arc<Document>) -> Objects {
+    let root = document.root();
+    let mut found = Objects::default();
+    let mut add = |node: Node<'_>, inherited: TypeMeta<'_>, is_item: bool| match identify(node, inherited, is_item) {
+        Ok(own) => found.objects.push(Object::new(document, node, own.api_version, own.kind)),
+        Err(non_object) => found.non_objects.push(non_object),
+    };
+    if let Some(api_version) = root.str_at(&["apiVersion"])
+        && let Some(kind) = root.str_at(&["kind"]).and_then(|kind| kind.strip_suffix("List"))
+        && let Some(items) = root.entry("items")
+        && (items.kind() == Kind::List || items.is_null())
+    {
+        let inherited = if kind.is_empty() { TypeMeta::default() } else { TypeMeta { api_version, kind } };
+        for item in items.items() {
+            add(item, inherited, true);
+        }
+    } else if !root.is_null() {
+        add(root, TypeMeta::default(), false);
+    }
+    found
+}
+
+fn identify<'a>(node: Node<'a>, inherited: TypeMeta<'a>, is_item: bool) -> Result<TypeMeta<'a>, NonObject> {
     let non_object = |problem: &str, help, resembles_object| NonObject {
         span: node.span(),
         problem: problem.to_owned(),
@@ -203,8 +229,8 @@ fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) ->
             is_item || holds_objects,
         ));
     }
-    let api_version = node.str_at(&["apiVersion"]).unwrap_or(inherited.0);
-    let kind = node.str_at(&["kind"]).unwrap_or(inherited.1);
+    let api_version = node.str_at(&["apiVersion"]).unwrap_or(inherited.api_version);
+    let kind = node.str_at(&["kind"]).unwrap_or(inherited.kind);
     let has_body = is_item || node.get("metadata").or(node.get("spec")).is_some();
     match (api_version, kind) {
         ("", "") => Err(non_object("this has no `apiVersion` and no `kind`", "add both, or remove it", is_item)),
@@ -218,6 +244,6 @@ fn identify<'a>(node: Node<'a>, inherited: (&'a str, &'a str), is_item: bool) ->
             Err(non_object("a List cannot hold another List", "move its items into the outer List", true))
         }
         (_, "List") => Err(non_object("this List has no list of `items`", "add them, or remove it", true)),
-        identity => Ok(identity),
+        _ => Ok(TypeMeta { api_version, kind }),
     }
 }

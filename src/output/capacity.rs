@@ -27,14 +27,15 @@ struct Usage {
 }
 
 fn usages(view: &ClusterView, column: &Column) -> [Usage; 2] {
-    [0, 1].map(|at| {
-        let scored = |column| view.per_node(column).map(|row| row.scored[at]).sum();
+    CPU_AND_MEMORY.map(|resource| {
+        let scored = |column| view.per_node(column).map(|row| row.scored.get(resource)).sum();
+        let allocatable = column.allocatable.get(resource);
         Usage {
-            resource: CPU_AND_MEMORY[at],
-            requested: view.per_node(column).map(|row| row.requested[at]).sum(),
+            resource,
+            requested: view.per_node(column).map(|row| row.requested.get(resource)).sum(),
             scored: scored(column),
-            allocatable: column.allocatable[at],
-            scale: column.allocatable[at].or_else(|| view.columns.iter().map(scored).max()).unwrap_or_default(),
+            allocatable,
+            scale: allocatable.or_else(|| view.columns.iter().map(scored).max()).unwrap_or_default(),
         }
     })
 }
@@ -64,16 +65,17 @@ fn title(view: &ClusterView, column: &Column) -> String {
 }
 
 pub fn write(format: ViewFormat, views: &[ClusterView], out: &mut dyn Write) -> io::Result<()> {
-    let each = |write: fn(&ClusterView, &mut dyn Write) -> io::Result<()>, out: &mut dyn Write| {
-        views.iter().try_for_each(|view| write(view, out)).and_then(|()| writeln!(out, "{LEGEND}"))
-    };
-    match format {
-        ViewFormat::Json => {
-            write_json(&json!({"version": 1, "clusters": views.iter().map(to_json).collect::<Value>()}), out)
-        }
-        ViewFormat::Markdown => each(write_markdown, out),
-        ViewFormat::Text => each(write_text, out),
+    if format == ViewFormat::Json {
+        return write_json(&json!({"version": 1, "clusters": views.iter().map(to_json).collect::<Value>()}), out);
     }
+    for view in views {
+        if format == ViewFormat::Markdown {
+            write_markdown(view, out)?;
+        } else {
+            write_text(view, out)?;
+        }
+    }
+    writeln!(out, "{LEGEND}")
 }
 
 fn to_json(view: &ClusterView) -> Value {
@@ -91,8 +93,8 @@ fn to_json(view: &ClusterView) -> Value {
                 "namespace": row.id.namespace,
                 "name": row.id.name,
                 "certain": *row.verdict(column) == Verdict::Runs,
-                "requested": amounts(row.requested.map(Some)),
-                "scored": amounts(row.scored.map(Some)),
+                "requested": amounts([row.requested.cpu, row.requested.memory].map(Some)),
+                "scored": amounts([row.scored.cpu, row.scored.memory].map(Some)),
             })
         };
         let usages = usages(view, column);
@@ -100,7 +102,7 @@ fn to_json(view: &ClusterView) -> Value {
             "nodes": column.members.iter().map(|member| &view.nodes[*member]).collect::<Vec<_>>(),
             "requested": amounts(usages.each_ref().map(|usage| Some(usage.requested))),
             "scored": amounts(usages.each_ref().map(|usage| Some(usage.scored))),
-            "allocatable": amounts(column.allocatable),
+            "allocatable": amounts([column.allocatable.cpu, column.allocatable.memory]),
             "pods": view.per_node(column).map(pod).collect::<Value>(),
         })
     };
@@ -131,10 +133,9 @@ fn write_text(view: &ClusterView, out: &mut dyn Write) -> io::Result<()> {
             ("without requests", named(&|row| row.scored != row.requested)),
             ("counted, but may not run", named(&|row| *row.verdict(column) != Verdict::Runs)),
         ];
-        remarks
-            .iter()
-            .filter(|(_, names)| !names.is_empty())
-            .try_for_each(|(label, names)| writeln!(out, "  {label}: {names}"))?;
+        for (label, names) in remarks.iter().filter(|(_, names)| !names.is_empty()) {
+            writeln!(out, "  {label}: {names}")?;
+        }
         writeln!(out)?;
     }
     Ok(())

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::repository::RepositoryPaths;
-use super::{Locate, message_with_snippet, summary_line};
+use super::{Locate, hosted_path, message_with_snippet, summary_line};
 use crate::finding::Level;
 use crate::report::Report;
+use crate::text::slashed;
 use crate::words::{count, printable, shorten};
 
 /// What GitHub keeps of each level in one step.
@@ -21,27 +21,22 @@ fn property(text: &str) -> String {
 }
 
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
-    let paths = RepositoryPaths::new(report);
     let mut left_out = Vec::new();
     for (level, command) in Level::REPORTED.into_iter().zip(["error", "warning", "notice"]) {
         for finding in report.findings.iter().filter(|finding| finding.level == level).take(MOST_PER_LEVEL) {
-            let (at, _) = locate.places(finding);
-            let (file, line, column) = (property(&paths.text(at)), at.line(), at.column());
+            let at = locate.alert(finding);
+            let (file, line, column) = (property(&slashed(hosted_path(report, at))), at.line(), at.column());
             let (title, message) =
                 (property(&finding.rule), data(&shorten(&message_with_snippet(finding), LONGEST_MESSAGE)));
             writeln!(
                 out,
                 "::{command} file={file},line={line},endLine={line},col={column},endColumn={},title={title}::{message}",
-                column + at.width
+                at.end_column()
             )?;
         }
-        left_out.extend(
-            report
-                .count(level)
-                .checked_sub(MOST_PER_LEVEL)
-                .filter(|more| *more > 0)
-                .map(|more| count(more, &format!("more {level}"))),
-        );
+        if report.count(level) > MOST_PER_LEVEL {
+            left_out.push(count(report.count(level) - MOST_PER_LEVEL, &format!("more {level}")));
+        }
     }
     // As plain text: another annotation would only push one of these out.
     if !left_out.is_empty() {

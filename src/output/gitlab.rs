@@ -4,16 +4,15 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::repository::RepositoryPaths;
-use super::{Locate, fingerprints, write_json};
+use super::{Locate, fingerprints, hosted_path, write_json};
 use crate::finding::{Finding, Level};
 use crate::report::Report;
+use crate::text::slashed;
 use crate::words::printable;
 
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
-    let paths = RepositoryPaths::new(report);
     let issue = |(finding, fingerprint): (&Finding, String)| {
-        let (at, _) = locate.places(finding);
+        let at = locate.alert(finding);
         let severity = match finding.level {
             Level::Error => "major",
             Level::Warning => "minor",
@@ -24,7 +23,7 @@ pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result
             "check_name": finding.rule,
             "fingerprint": fingerprint,
             "severity": severity,
-            "location": {"path": paths.text(at), "lines": {"begin": at.line()}},
+            "location": {"path": slashed(hosted_path(report, at)), "lines": {"begin": at.line()}},
         })
     };
     write_json(&report.findings.iter().zip(fingerprints(report)).map(issue).collect::<Vec<_>>(), out)

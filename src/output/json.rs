@@ -5,18 +5,51 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::write_json;
+use crate::catalog::Version;
+use crate::cluster::{Unknown, UnknownReason};
+use crate::diagnostic::{Notice, NoticeKind};
 use crate::finding::{Finding, Fix, Level};
 use crate::kube::ObjectId;
-use crate::report::{Report, Summary};
+use crate::report::{ClusterSummary, Report, Summary};
 use crate::text::Place;
 
 #[derive(Serialize)]
 struct Document<'a> {
     version: u32,
     findings: Vec<Entry<'a>>,
+    clusters: Vec<ClusterEntry<'a>>,
     summary: Summary,
-    notices: &'a [String],
-    failures: Vec<&'a str>,
+    notices: Vec<String>,
+    notice_details: Vec<NoticeEntry<'a>>,
+    failures: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ClusterEntry<'a> {
+    name: &'a str,
+    distribution: &'a str,
+    release: Option<Version>,
+    release_assumed: bool,
+    kubernetes: Option<Version>,
+    addons_read: usize,
+    addons_predicted: usize,
+    unknown: Vec<UnknownEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct UnknownEntry<'a> {
+    what: &'a str,
+    reason: UnknownReason,
+    #[serde(flatten)]
+    place: JsonPlace<'a>,
+}
+
+#[derive(Serialize)]
+struct NoticeEntry<'a> {
+    kind: NoticeKind,
+    message: &'a str,
+    place: Option<JsonPlace<'a>>,
+    next_step: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -54,8 +87,34 @@ struct Labelled<'a> {
     message: &'a str,
 }
 
-fn place(location: &Place) -> JsonPlace<'_> {
-    JsonPlace { path: location.path(), line: location.line(), column: location.column() }
+fn place(place: &Place) -> JsonPlace<'_> {
+    JsonPlace { path: place.path(), line: place.line(), column: place.column() }
+}
+
+fn unknown_entry(unknown: &Unknown) -> UnknownEntry<'_> {
+    UnknownEntry { what: &unknown.what, reason: unknown.reason, place: place(&unknown.place) }
+}
+
+fn cluster_entry(cluster: &ClusterSummary) -> ClusterEntry<'_> {
+    ClusterEntry {
+        name: &cluster.name.unique,
+        distribution: cluster.distribution,
+        release: cluster.release,
+        release_assumed: cluster.is_release_assumed,
+        kubernetes: cluster.kubernetes,
+        addons_read: cluster.addons_read,
+        addons_predicted: cluster.addons_predicted,
+        unknown: cluster.unknowns.iter().map(unknown_entry).collect(),
+    }
+}
+
+fn notice_entry(Notice { kind, diagnostic }: &Notice) -> NoticeEntry<'_> {
+    NoticeEntry {
+        kind: *kind,
+        message: &diagnostic.problem,
+        place: if diagnostic.place.is_nowhere() { None } else { Some(place(&diagnostic.place)) },
+        next_step: diagnostic.help.as_deref(),
+    }
 }
 
 fn entry((finding, fingerprint): (&Finding, String)) -> Entry<'_> {
@@ -64,8 +123,8 @@ fn entry((finding, fingerprint): (&Finding, String)) -> Entry<'_> {
         level: finding.level,
         message: finding.message(),
         rejected: finding.rejected,
-        place: place(&finding.location),
-        end_column: finding.location.column() + finding.location.width,
+        place: place(&finding.diagnostic.place),
+        end_column: finding.place().end_column(),
         cluster: finding.cluster.as_deref(),
         object: finding.object.as_ref(),
         container: finding.container.as_deref(),
@@ -77,7 +136,7 @@ fn entry((finding, fingerprint): (&Finding, String)) -> Entry<'_> {
         related: finding
             .related
             .iter()
-            .map(|related| Labelled { place: place(&related.location), message: &related.label })
+            .map(|related| Labelled { place: place(&related.place), message: &related.label })
             .collect(),
         fingerprint,
     }
@@ -88,8 +147,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         version: 1,
         findings: report.findings.iter().zip(super::fingerprints(report)).map(entry).collect(),
         summary: report.summary,
-        notices: &report.notices,
-        failures: report.failures.iter().map(|failure| failure.message.as_str()).collect(),
+        clusters: report.clusters.iter().map(cluster_entry).collect(),
+        notices: report.log.notices.iter().map(ToString::to_string).collect(),
+        notice_details: report.log.notices.iter().map(notice_entry).collect(),
+        failures: report.log.failures.iter().map(ToString::to_string).collect(),
     };
     write_json(&document, out)
 }

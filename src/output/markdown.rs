@@ -4,25 +4,29 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
+use super::placement;
 use super::safe::{markdown_message, markdown_text};
-use super::{placement, summary_line};
+use super::summary::{cluster_line, summary_line};
 use crate::finding::{Finding, Level};
 use crate::report::Report;
+use crate::text::Place;
 use crate::words::{count, printable, sentence, shorten};
 
 /// GitHub drops a summary over 1 MiB whole. The rest is for headings and notices.
 const BUDGET_BYTES: usize = 850 << 10;
 const MOST_NOTICES: usize = 30;
+const MOST_CLUSTERS: usize = 30;
+const LONGEST_REMARK: usize = 500;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "## addonlint\n\n**{}**\n", summary_line(report))?;
-    let remarks = report
-        .failures
-        .iter()
-        .map(|failure| ("Failure", &failure.message))
-        .chain(report.notices.iter().map(|notice| ("Notice", notice)));
-    for (kind, text) in remarks.take(MOST_NOTICES) {
-        writeln!(out, "> **{kind}:** {}\n", markdown_message(&shorten(text, 500)))?;
+    let failures = report.log.failures.iter().map(|failure| ("Failure", failure.to_string()));
+    let notices = report.log.notices.iter().map(|notice| ("Notice", notice.to_string()));
+    for (kind, text) in failures.chain(notices).take(MOST_NOTICES) {
+        writeln!(out, "> **{kind}:** {}\n", markdown_message(&shorten(&text, LONGEST_REMARK)))?;
+    }
+    for cluster in report.clusters.iter().take(MOST_CLUSTERS) {
+        writeln!(out, "{}\n", markdown_message(&shorten(&cluster_line(cluster), LONGEST_REMARK)))?;
     }
     // The worst findings get room first, then the grids.
     let mut room = BUDGET_BYTES;
@@ -39,16 +43,16 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let grid = |view| {
         format!("<details><summary>Where the addons run</summary>\n\n{}\n</details>\n\n", placement::markdown(view))
     };
-    let grids = report.clusters.iter().filter(|view| !view.rows.is_empty());
+    let grids = report.views.iter().filter(|view| !view.rows.is_empty());
     let grids_left_out = grids.filter(|view| !add(Some(&view.name), grid(view))).count();
     for (cluster, text) in &sections {
         write!(out, "{}{text}", heading(*cluster))?;
     }
     let left_out = [(report.findings.len() - shown, "more finding"), (grids_left_out, "placement grid")];
-    left_out
-        .iter()
-        .filter(|(n, _)| *n > 0)
-        .try_for_each(|(n, what)| writeln!(out, "**Left out to fit the size limit: {}.**\n", count(*n, what)))
+    for (number, what) in left_out.into_iter().filter(|(number, _)| *number > 0) {
+        writeln!(out, "**Left out to fit the size limit: {}.**\n", count(number, what))?;
+    }
+    Ok(())
 }
 
 fn heading(cluster: Option<&str>) -> String {
@@ -63,19 +67,18 @@ fn entry(finding: &Finding) -> String {
     };
     let mut text =
         format!("- {sign} **{}** `{}`: {}\n", finding.level, finding.rule, markdown_message(&finding.headline()));
-    let (wording, remedy) = (&finding.wording, &finding.remedy);
-    let advice: Vec<String> = [&wording.help, &finding.settings_advice(), &remedy.note]
+    let Finding { diagnostic, remedy, .. } = finding;
+    let advice: Vec<String> = [&diagnostic.help, &finding.settings_advice(), &remedy.note]
         .into_iter()
         .flatten()
         .map(|clause| sentence(clause))
         .collect();
-    let places: Vec<String> =
-        finding.places().map(|at| markdown_text(&format!("{}:{}", at.path(), at.line()))).collect();
-    let places = match &places[..] {
-        [seen, source] if seen != source => format!("{source}, rendered at {seen}"),
-        _ => places[0].clone(),
+    let line_of = |place: &Place| markdown_text(&format!("{}:{}", place.path(), place.line()));
+    let places = match finding.source_elsewhere() {
+        Some(source) => format!("{}, rendered at {}", line_of(source), line_of(finding.place())),
+        None => line_of(finding.place()),
     };
-    let effect = wording.effect.as_deref().map(sentence).unwrap_or_default();
+    let effect = diagnostic.effect.as_deref().map(sentence).unwrap_or_default();
     for (label, detail) in
         [("Effect", markdown_message(&effect)), ("Where", places), ("Fix", markdown_message(&advice.join(" ")))]
     {
@@ -88,7 +91,9 @@ fn entry(finding: &Finding) -> String {
             snippet.lines.iter().flat_map(|line| line.split(|c| c != '`')).map(str::len).max().unwrap_or(0);
         let fence = "`".repeat(3.max(longest_run + 1));
         _ = writeln!(text, "  - In {}, write:\n    {fence}yaml", markdown_text(&snippet.file));
-        snippet.lines.iter().for_each(|line| _ = writeln!(text, "    {}", printable(line)));
+        for line in &snippet.lines {
+            _ = writeln!(text, "    {}", printable(line));
+        }
         _ = writeln!(text, "    {fence}");
     }
     text + "\n"

@@ -7,18 +7,21 @@ mod gitlab;
 mod json;
 mod markdown;
 pub mod placement;
-mod repository;
 pub mod rules;
 mod safe;
 mod sarif;
+mod summary;
 mod text;
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::path::Path;
 
 use rayon::prelude::*;
 pub use safe::write_json;
-pub use text::{summary_line, write_error, write_notice};
+pub use text::{write_error, write_notice};
+
+use self::summary::summary_line;
 
 use crate::finding::{Finding, Level, Related};
 use crate::report::Report;
@@ -57,17 +60,34 @@ pub enum Locate {
     Rendered,
 }
 
+impl Format {
+    /// Whether it needs the report's `hosted_files`.
+    pub fn is_for_code_host(self) -> bool {
+        matches!(self, Self::Sarif | Self::Github | Self::Gitlab)
+    }
+}
+
 impl Locate {
-    /// The main place, and the other one if there are two.
-    fn places(self, finding: &Finding) -> (&Place, Option<Related>) {
-        let related =
-            |location: &Place, label: &str| Some(Related { location: location.clone(), label: label.to_owned() });
-        match (self, finding.remedy.source.as_ref().filter(|source| source.origin != finding.location.origin)) {
-            (_, None) => (&finding.location, None),
-            (Self::Source, Some(source)) => (source, related(&finding.location, "rendered here")),
-            (Self::Rendered, Some(source)) => (&finding.location, related(source, "set it here")),
+    pub fn alert(self, finding: &Finding) -> &Place {
+        match (self, finding.source_elsewhere()) {
+            (Self::Source, Some(source)) => source,
+            _ => finding.place(),
         }
     }
+
+    /// The place that the alert is not put on, if there are two.
+    fn other(self, finding: &Finding) -> Option<Related> {
+        let source = finding.source_elsewhere()?;
+        Some(match self {
+            Self::Source => Related { place: finding.place().clone(), label: "rendered here".to_owned() },
+            Self::Rendered => Related { place: source.clone(), label: "set it here".to_owned() },
+        })
+    }
+}
+
+/// From the root of the repository.
+fn hosted_path<'a>(report: &'a Report, place: &Place) -> &'a Path {
+    report.hosted_files.get(place.path()).map_or(Path::new("stdin"), |file| &file.path)
 }
 
 pub fn write(format: Format, report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
@@ -79,7 +99,10 @@ pub fn write(format: Format, report: &Report, locate: Locate, out: &mut dyn Writ
         Format::Gitlab => gitlab::write(report, locate, out),
         Format::Markdown => markdown::write(report, out),
         Format::Counts => {
-            Level::REPORTED.iter().try_for_each(|level| writeln!(out, "{level}s={}", report.count(*level)))
+            for level in Level::REPORTED {
+                writeln!(out, "{level}s={}", report.count(level))?;
+            }
+            Ok(())
         }
     }
 }
@@ -88,9 +111,10 @@ pub fn write(format: Format, report: &Report, locate: Locate, out: &mut dyn Writ
 fn message_with_snippet(finding: &Finding) -> String {
     let mut message = printable(&finding.message()).into_owned();
     if let Some(snippet) = &finding.remedy.snippet {
-        let lines = std::iter::once(format!("In {}, write:", snippet.file))
-            .chain(snippet.lines.iter().map(|line| format!("    {line}")));
-        lines.for_each(|line| message.extend(["\n", &printable(&line)]));
+        message += &format!("\nIn {}, write:", printable(&snippet.file));
+        for line in &snippet.lines {
+            message += &format!("\n    {}", printable(line));
+        }
     }
     message
 }

@@ -4,19 +4,17 @@
 pub mod builtin;
 mod registry;
 pub mod script;
-mod violation;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use crate::finding::{Suggestion, Violation};
 pub use registry::{Configured, Registry};
-pub use violation::{Suggestion, Violation};
 
-use crate::cluster::{Cluster, SourceFault};
+use crate::cluster::Cluster;
 use crate::diagnostic::Result;
-use crate::finding::{Level, Wording};
-use crate::kube::{NonObject, Object};
-use crate::yaml::Cause;
+use crate::finding::{Level, SourceFault};
+use crate::kube::Object;
 
 pub type Options = BTreeMap<String, serde_json::Value>;
 
@@ -30,11 +28,6 @@ pub trait Rule: Send + Sync {
 
     fn check_cluster(&self, _cluster: &Arc<Cluster>, _options: &Arc<Options>, _found: &mut Vec<Found>) -> Result<()> {
         Ok(())
-    }
-
-    /// The wording for text that gave no object, and whether kubectl rejects it.
-    fn check_unread(&self, _unread: &Unread<'_>) -> Option<(Wording, bool)> {
-        None
     }
 
     /// The options that it takes, with their defaults.
@@ -70,6 +63,8 @@ impl<'a> Meta<'a> {
 /// How a rule's findings give way to others, so that one fault gives one finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
+    /// Like `Validity`, for a fault in how the text is written rather than in its values.
+    Syntax,
     /// The field is malformed. That explains whatever follows from it.
     Validity,
     /// The field is absent. Drops a level where no setting can add it.
@@ -80,16 +75,15 @@ pub enum Tier {
     Independent,
 }
 
+impl Tier {
+    pub fn is_validity(self) -> bool {
+        matches!(self, Self::Syntax | Self::Validity)
+    }
+}
+
 /// What a rule found in a cluster.
 pub enum Found {
     /// In the manifest with this index.
     In(usize, Violation),
     InSource(SourceFault),
-}
-
-pub enum Unread<'a> {
-    Syntax(&'a Cause),
-    NonObject(&'a NonObject),
-    /// Text after the end of a document.
-    Trailing,
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::builtin::{self, Policy};
 use super::{Options, Rule, Tier, script};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::finding::Level;
 use crate::words::{code, did_you_mean};
+use crate::workspace::Workspace;
 
 pub struct Configured {
     pub rule: Box<dyn Rule>,
@@ -21,16 +22,16 @@ pub struct Registry(Vec<Configured>);
 
 impl Registry {
     /// A script in `directories` replaces a shipped script of the same name.
-    pub fn load(directories: &[PathBuf], policies: Vec<Policy>) -> Result<Self> {
+    pub fn load(directories: &[PathBuf], policies: Vec<Policy>, workspace: &Arc<Workspace>) -> Result<Self> {
         let mut rules = builtin::all(policies);
-        for script in script::load(directories)? {
+        for script in script::load(directories, workspace)? {
             if rules.iter().any(|rule| rule.meta().id == script.meta().id) {
-                return Err(Error::new(format!(
+                return Err(Diagnostic::new(format!(
                     "{}: there is already a rule called {}",
                     script.path(),
                     code(script.meta().id)
                 ))
-                .hint("rename the file"));
+                .help("rename the file"));
             }
             rules.push(Box::new(script));
         }
@@ -52,6 +53,14 @@ impl Registry {
         self.0.iter().enumerate().filter(|(_, rule)| rule.level != Level::Off)
     }
 
+    pub fn is_on(&self, id: &str) -> bool {
+        self.enabled().any(|(_, rule)| *rule.id == *id)
+    }
+
+    pub fn tier(&self, index: usize) -> Tier {
+        self.0[index].rule.meta().tier
+    }
+
     /// The error is a message with a suggestion.
     pub fn index_of(&self, id: &str) -> Result<usize, String> {
         let unknown =
@@ -65,7 +74,8 @@ impl Registry {
 
     /// Turns these rules on, and all others off.
     pub fn keep_only(&mut self, ids: &[String]) -> Result<()> {
-        let kept: Vec<usize> = ids.iter().map(|id| self.index_of(id)).collect::<Result<_, _>>().map_err(Error::new)?;
+        let kept: Vec<usize> =
+            ids.iter().map(|id| self.index_of(id)).collect::<Result<_, _>>().map_err(Diagnostic::new)?;
         for (index, rule) in self.0.iter_mut().enumerate() {
             rule.level = match rule.level {
                 _ if !kept.contains(&index) => Level::Off,
@@ -77,8 +87,8 @@ impl Registry {
     }
 
     pub fn keep_only_validity(&mut self) {
-        self.0.iter_mut().for_each(|rule| {
-            rule.level = if rule.rule.meta().tier == Tier::Validity { Level::Error } else { Level::Off }
-        });
+        for rule in &mut self.0 {
+            rule.level = if rule.rule.meta().tier.is_validity() { Level::Error } else { Level::Off };
+        }
     }
 }

@@ -1,24 +1,27 @@
 //! All the work on one document that does not depend on its file or cluster.
 
-use std::slice::SliceIndex;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Scanner;
-use crate::cluster::Flaw;
-use crate::diagnostic::Error;
+use crate::cluster::{Checks, InvalidField, RuleViolation};
+use crate::diagnostic::Diagnostic;
+use crate::distro;
 use crate::finding::Level;
-use crate::kube::{self, NonObject, Object};
+use crate::kube::{self, NonObject, Object, ObjectId};
 use crate::report::Summary;
-use crate::rule::{Tier, Violation};
-use crate::suppress;
-use crate::text::Text;
+use crate::suppress::MARKER;
+use crate::text::{Span, Text};
 use crate::yaml::{self, Dialect, SyntaxError};
 
 /// The tree lives on only in `objects`, so that of a faultless CRD is freed at once.
 pub struct Linted {
     pub source: Arc<Text>,
+    pub dialect: Dialect,
     /// Only those that a later step needs.
-    pub objects: Vec<Arc<LintedObject>>,
+    pub objects: Vec<LintedObject>,
+    /// Every object that a cluster may define only once.
+    pub definitions: Vec<ObjectDefinition>,
     pub counts: Summary,
     pub non_objects: Vec<NonObject>,
     pub unread: Option<usize>,
@@ -29,89 +32,118 @@ pub struct Linted {
 
 pub struct LintedObject {
     pub object: Arc<Object>,
-    /// Each with the index of its rule.
-    pub violations: Vec<(usize, Violation)>,
-    pub flaws: Arc<[Flaw]>,
+    pub checks: Arc<Checks>,
+}
+
+pub struct ObjectDefinition {
+    pub id: ObjectId,
+    pub api_group: String,
+    pub is_addon: bool,
+    pub span: Span,
+    pub name_span: Span,
 }
 
 impl Linted {
     /// Roughly, the memory that it holds.
     pub fn bytes(&self) -> usize {
         const PER_OBJECT: usize = 3000;
+        const PER_DEFINITION: usize = 200;
         let tree = self.objects.first().map_or(0, |first| first.object.document.tree_bytes());
-        size_of::<Self>() + self.source.as_str().len() + tree + self.objects.len() * PER_OBJECT
+        size_of::<Self>()
+            + self.source.as_str().len()
+            + tree
+            + self.objects.len() * PER_OBJECT
+            + self.definitions.len() * PER_DEFINITION
     }
 }
 
 pub enum NotLinted {
     Syntax(SyntaxError),
-    Script(Error),
+    Script(Diagnostic),
 }
 
 impl Scanner<'_> {
     pub(super) fn document(
         &self,
         file: &Arc<Text>,
-        part: impl SliceIndex<str, Output = str>,
+        range: Range<usize>,
         dialect: Dialect,
     ) -> Result<Arc<Linted>, NotLinted> {
-        let text = &file.as_str()[part];
+        let text = &file.as_str()[range];
         self.cache.get_or(text, dialect, || {
             // A dump of a live cluster is one document, and too large to hold twice.
             let is_whole = text.len() == file.as_str().len();
             let parsed = if is_whole { yaml::parse_shared(file, dialect) } else { yaml::parse(text, dialect) };
             let document = Arc::new(parsed.map_err(NotLinted::Syntax)?);
-            let (objects, non_objects) = kube::objects_in(&document);
-            let (mut kept, mut counts) = (Vec::new(), Summary::default());
-            for object in objects.into_iter().filter(|object| !object.is("", "Config")) {
-                let linted = self.object(object).map_err(NotLinted::Script)?;
-                counts += Summary::of(&linted.object);
-                kept.extend(
-                    (!linted.violations.is_empty() || self.is_needed(&linted.object)).then(|| Arc::new(linted)),
-                );
-            }
-            Ok(Linted {
+            let found = kube::objects_in(&document);
+            let mut linted = Linted {
                 source: Arc::clone(document.source()),
-                objects: kept,
-                counts,
-                non_objects,
+                dialect,
+                objects: Vec::new(),
+                definitions: Vec::new(),
+                counts: Summary::default(),
+                non_objects: found.non_objects,
                 unread: document.unread,
                 aliased: document.aliased,
-                comments: document.find_in_comments(suppress::MARKER),
-            })
+                comments: document.find_in_comments(MARKER),
+            };
+            // A kubeconfig only looks like an object.
+            for object in found.objects.into_iter().filter(|object| !object.is("", "Config")) {
+                self.add_object(object, &mut linted).map_err(NotLinted::Script)?;
+            }
+            Ok(linted)
         })
     }
 
-    fn is_needed(&self, object: &Object) -> bool {
-        let is_source =
-            matches!(object.id.kind.as_str(), "Node" | "Cluster" | "InstanceGroup" | "NodePool" | "LimitRange");
-        object.workload.is_some() || is_source || self.keeps_all_objects
+    fn add_object(&self, mut object: Object, linted: &mut Linted) -> Result<(), Diagnostic> {
+        self.config.recognizer.recognize(&mut object);
+        let object = Arc::new(object);
+        let checks = self.check(&object)?;
+        linted.counts.objects += 1;
+        linted.counts.workloads += usize::from(object.workload.is_some());
+        linted.counts.addons += usize::from(object.addon.is_some());
+
+        let describes_cluster = distro::ALL.iter().any(|distribution| distribution.reads_object(&object));
+        // A static pod is written once for each group of nodes that runs it.
+        if let Some(name) = object.root().dig(&["metadata", "name"])
+            && !(describes_cluster || object.is_static_pod() || object.is_live())
+        {
+            linted.definitions.push(ObjectDefinition {
+                id: object.id.clone(),
+                api_group: object.api_group().to_owned(),
+                is_addon: object.addon.is_some(),
+                span: object.root().span(),
+                name_span: name.span(),
+            });
+        }
+        let is_needed =
+            self.keeps_all_objects || describes_cluster || object.workload.is_some() || object.is("", "LimitRange");
+        if is_needed || !checks.violations.is_empty() {
+            linted.objects.push(LintedObject { object, checks: Arc::new(checks) });
+        }
+        Ok(())
     }
 
-    fn object(&self, mut object: Object) -> Result<LintedObject, Error> {
-        self.settings.recognizer.recognize(&mut object);
-        let object = Arc::new(object);
-        let (mut violations, mut flaws, mut found) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, rule) in self.settings.rules.enabled() {
-            if let Err(error) = rule.rule.check_object(&object, &rule.options, &mut found) {
-                // A script may count on the types that Kubernetes promises. An object that breaks
-                // them is rejected anyway, and that finding is of more use than this error.
-                if object.workload.as_ref().is_none_or(|workload| !workload.is_mistyped()) {
-                    return Err(error);
-                }
+    fn check(&self, object: &Arc<Object>) -> Result<Checks, Diagnostic> {
+        let mut checks = Checks::default();
+        let mut found = Vec::new();
+        for (index, rule) in self.config.rules.enabled() {
+            // A script may count on the types that Kubernetes promises. An object that breaks them
+            // is rejected anyway, and that finding is of more use than the script's error.
+            if let Err(error) = rule.rule.check_object(object, &rule.options, &mut found)
+                && object.workload.as_ref().is_none_or(|workload| !workload.is_mistyped())
+            {
+                return Err(error);
             }
             for violation in found.drain(..) {
-                if rule.rule.meta().tier == Tier::Validity && violation.ceiling == Level::Error {
-                    flaws.extend(
-                        violation
-                            .fields_in(&object)
-                            .into_iter()
-                            .map(|field| Flaw { field, rejected: violation.rejected }),
-                    );
+                if rule.rule.meta().tier.is_validity() && violation.ceiling == Level::Error {
+                    for field in violation.fields_in(object) {
+                        checks.invalid_fields.push(InvalidField { field, rejected: violation.rejected });
+                    }
                 }
-                violations.push((index, violation));
+                checks.violations.push(RuleViolation { rule: index, violation });
             }
         }
-        Ok(LintedObject { object, violations, flaws: flaws.into() })
+        Ok(checks)
     }
 }

@@ -1,28 +1,36 @@
 //! Runs the pipeline: paths to plans, plans to findings, findings to a sorted report.
 
-mod assemble;
 mod cache;
+mod cluster;
+mod conflicts;
 mod document;
 mod file;
+mod hosted;
 mod judge;
+mod line_hash;
+mod owners;
 mod parallel;
+mod unreadable;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use hosted::describe_hosted_files;
+
 use self::cache::Cache;
-use crate::cluster::{Cluster, ClusterView};
-use crate::config::Settings;
-use crate::diagnostic::{Error, Result};
+use self::cluster::Outcome;
+use crate::cluster::Cluster;
+use crate::config::Config;
+use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::discover::{self, Discovery, Plan};
-use crate::finding::Finding;
-use crate::report::{Report, RuleDocs, Summary};
+use crate::report::{Log, Report, RuleDocs};
 use crate::rule::Tier;
-use crate::suppress::{self, Ignore};
+use crate::suppress;
 use crate::text::Place;
 use crate::words::list;
+use crate::workspace::Workspace;
 
 /// From this many files on, a cluster gets all threads to itself.
 const LARGE_PLAN: usize = 200;
@@ -42,7 +50,8 @@ pub struct Request<'a> {
 }
 
 struct Scanner<'a> {
-    settings: &'a Settings,
+    config: &'a Config,
+    workspace: &'a Workspace,
     request: &'a Request<'a>,
     cache: Cache,
     keeps_all_objects: bool,
@@ -50,125 +59,102 @@ struct Scanner<'a> {
     files_in_all: usize,
 }
 
-/// What remains of a cluster once it has been judged.
-#[derive(Default)]
-struct Outcome {
-    findings: Vec<Finding>,
-    ignores: Vec<Ignore>,
-    unchecked: Vec<Place>,
-    /// Its files, notices and failures.
-    log: Discovery,
-    summary: Summary,
-    view: Option<ClusterView>,
-    lacks_nodes: bool,
-}
-
 /// Fails for a broken script. A file that cannot be read, or nothing to lint, is one of the
 /// report's failures instead.
-pub fn scan(settings: &Settings, request: &Request<'_>) -> Result<Report> {
-    let mut discovery = discover::discover(request.paths, settings)?;
-    let plans = std::mem::take(&mut discovery.plans);
+pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>) -> Result<Report> {
+    let Discovery { plans, log } = discover::discover(request.paths, config, workspace)?;
     let scanner = Scanner {
         cache: Cache::new(!request.no_reuse),
         keeps_all_objects: request.inspect.is_some()
-            || settings.rules.enabled().any(|(_, rule)| rule.rule.needs_all_objects()),
+            || config.rules.enabled().any(|(_, rule)| rule.rule.needs_all_objects()),
         files_done: AtomicUsize::new(0),
-        files_in_all: plans.iter().map(|plan| plan.files.len()).sum(),
-        settings,
+        files_in_all: plans.iter().map(|plan| plan.manifests.len()).sum(),
+        config,
+        workspace,
         request,
     };
     // Parallel loops within parallel loops would start new clusters while old ones wait, and so
     // set no bound on memory. A thread takes one small cluster, or all threads take a large one.
-    let is_large = |plan: &Plan| plan.files.len() >= LARGE_PLAN || plans.len() < 2 * rayon::current_num_threads();
+    let is_large = |plan: &Plan| plan.manifests.len() >= LARGE_PLAN || plans.len() < 2 * rayon::current_num_threads();
     let mut outcomes = Vec::new();
     for run in plans.chunk_by(|a, b| !is_large(a) && !is_large(b)) {
         outcomes.extend(parallel::try_map(run, true, |plan| scanner.cluster(plan, run.len() == 1))?);
     }
     // Freeing every tree one by one takes time that a process about to end need not spend.
     std::mem::forget(scanner.cache);
-    report(settings, &plans, discovery, outcomes)
+    Ok(report(config, &plans, log, outcomes))
 }
 
 impl Scanner<'_> {
-    fn cluster(&self, plan: &Plan, in_parallel: bool) -> Result<Outcome> {
-        let read = |input: &_| {
-            let scanned = self.file(input);
-            let done = self.files_done.fetch_add(1, Ordering::Relaxed) + 1;
-            self.request.progress.inspect(|progress| progress(done, self.files_in_all));
-            scanned
-        };
-        let files = parallel::try_map(&plan.files, in_parallel, read)?;
-        let mut outcome = Outcome::default();
-        let assembled = self.assemble(plan, files, &mut outcome)?;
-        self.request.inspect.inspect(|inspect| inspect(&assembled.cluster));
-        outcome.findings = self.judge(plan, &assembled)?;
-        outcome.view = self.request.wants_views.then(|| ClusterView::new(&assembled.cluster)).flatten();
-        outcome.lacks_nodes =
-            assembled.cluster.nodes.is_empty() && outcome.summary.addons + outcome.summary.clusters > 0;
-        Ok(outcome)
+    fn count_file(&self) {
+        let done = self.files_done.fetch_add(1, Ordering::Relaxed) + 1;
+        if let Some(progress) = self.request.progress {
+            progress(done, self.files_in_all);
+        }
     }
 }
 
-fn report(settings: &Settings, plans: &[Plan], discovery: Discovery, outcomes: Vec<Outcome>) -> Result<Report> {
-    let mut report = Report {
-        files: discovery.files,
-        notices: discovery.notices,
-        failures: discovery.failures,
-        ..Report::default()
-    };
-    let (mut ignores, mut without_nodes) = (Vec::new(), BTreeSet::new());
+fn report(config: &Config, plans: &[Plan], log: Log, outcomes: Vec<Outcome>) -> Report {
+    let mut report = Report { log, ..Report::default() };
+    report.findings.reserve_exact(outcomes.iter().map(|outcome| outcome.findings.len()).sum());
+    let mut ignores = Vec::new();
+    let mut without_nodes = BTreeSet::new();
     for (plan, outcome) in plans.iter().zip(outcomes) {
         report.findings.extend(outcome.findings);
-        report.files.extend(outcome.log.files);
-        report.notices.extend(
-            outcome.unchecked.iter().map(|at| format!("{at}: this is no valid manifest, and so was not checked")),
-        );
-        report.unchecked.extend(outcome.unchecked);
-        report.notices.extend(outcome.log.notices);
-        report.failures.extend(outcome.log.failures);
-        report.clusters.extend(outcome.view);
+        report.log.append(outcome.log);
+        report.clusters.extend(outcome.cluster);
+        report.views.extend(outcome.view);
+        report.summary += outcome.counts;
         ignores.extend(outcome.ignores);
-        without_nodes.extend(outcome.lacks_nodes.then(|| plan.name.as_deref().unwrap_or("these manifests")));
-        report.summary += outcome.summary;
+        if outcome.lacks_nodes {
+            without_nodes.insert(plan.name.as_ref().map_or("these manifests", |name| &name.unique));
+        }
     }
-    report.files.sort();
-    report.files.dedup();
-    report.summary.skipped = report.files.iter().filter(|file| file.skipped.is_some()).count();
-    report.summary.files = report.files.len() - report.summary.skipped;
+    report.rules = config.rules.enabled().map(|(_, rule)| RuleDocs::of(rule)).collect();
+    sort(&mut report);
+    remark_on_empty_scan(&mut report);
+    report.log.notices.extend(skipped_rules(config, &without_nodes));
+    suppress::exempt(&mut report, ignores, config);
+
+    let mut seen = BTreeSet::new();
+    report.log.notices.retain(|notice| seen.insert(notice.to_string()));
+    report
+}
+
+fn sort(report: &mut Report) {
+    let Log { files, failures, .. } = &mut report.log;
+    // Of a file that several clusters share, "read" comes first.
+    files.sort_by(|a, b| (a.place.path(), a.skipped).cmp(&(b.place.path(), b.skipped)));
+    files.dedup_by(|a, b| a.place.path() == b.place.path());
+    report.summary.skipped = files.iter().filter(|file| file.skipped.is_some()).count();
+    report.summary.files = files.len() - report.summary.skipped;
+    failures.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+    failures.dedup();
     report.findings.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
     report.findings.dedup_by(|a, b| a.sort_key().cmp(&b.sort_key()).is_eq());
     report.clusters.sort_by(|a, b| a.name.cmp(&b.name));
+    report.views.sort_by(|a, b| a.name.cmp(&b.name));
+}
 
+fn remark_on_empty_scan(report: &mut Report) {
     let summary = report.summary;
-    if summary.objects + summary.clusters == 0 && report.findings.is_empty() && report.failures.is_empty() {
-        let hint = "point addonlint at the output of `kops update cluster --target=terraform`, rendered manifests, a Cluster spec or an inventory; --verbose lists the files that were skipped";
-        report
-            .failures
-            .push(Error::new("found no Kubernetes object, kops Cluster spec or kubespray inventory").hint(hint));
+    if summary.objects + summary.clusters == 0 && report.findings.is_empty() && report.log.failures.is_empty() {
+        let error = Diagnostic::new("found no Kubernetes object, Cluster spec or inventory");
+        let help = "point addonlint at a spec, an inventory or rendered manifests; --verbose lists the files that were skipped";
+        report.log.failures.push(error.help(help));
     } else if summary.objects > 0 && summary.addons + summary.clusters == 0 {
-        report
-            .notices
-            .push("none of the objects is a system addon; --all-workloads treats every workload as one".to_owned());
+        let problem = "none of the objects is a system addon";
+        let next_step = "--all-workloads treats every workload as one";
+        report.log.notices.push(Notice::new(NoticeKind::NoAddons, &Place::default(), problem, next_step));
     }
-    let need_nodes: Vec<&str> = settings
-        .rules
-        .enabled()
-        .filter(|(_, rule)| rule.rule.meta().tier == Tier::Placement)
-        .map(|(_, rule)| &*rule.id)
-        .collect();
-    if !without_nodes.is_empty() && !need_nodes.is_empty() {
-        let (rules, clusters) = (list(need_nodes, "and"), list(without_nodes, "and"));
-        report.notices.push(format!(
-            "skipped {rules} for {clusters}, as no nodes are known; add InstanceGroups, --inventory or --nodes"
-        ));
+}
+
+fn skipped_rules(config: &Config, without_nodes: &BTreeSet<&str>) -> Option<Notice> {
+    let need_nodes = config.rules.enabled().filter(|(_, rule)| rule.rule.meta().tier == Tier::Placement);
+    let rules = list(need_nodes.map(|(_, rule)| &rule.id), "and");
+    if without_nodes.is_empty() || rules.is_empty() {
+        return None;
     }
-    ignores.sort_by(|a, b| (&a.comment.path, a.comment.start).cmp(&(&b.comment.path, b.comment.start)));
-    ignores.dedup();
-    suppress::exempt(&mut report, &ignores, settings);
-    let mut seen = BTreeSet::new();
-    report.notices.retain(|notice| seen.insert(notice.clone()));
-    report.failures.sort();
-    report.failures.dedup();
-    report.rules = settings.rules.enabled().map(|(_, rule)| RuleDocs::of(rule)).collect();
-    Ok(report)
+    let problem = format!("skipped {rules} for {}, as no nodes are known", list(without_nodes, "and"));
+    Some(Notice::new(NoticeKind::NoNodes, &Place::default(), problem, "add InstanceGroups, --inventory or --nodes"))
 }

@@ -17,8 +17,14 @@ pub fn try_map<T: Sync, U: Send>(
     }
     let first_failure = AtomicUsize::new(usize::MAX);
     let attempt = |(index, item)| {
-        (index < first_failure.load(Ordering::Relaxed))
-            .then(|| work(item).inspect_err(|_| _ = first_failure.fetch_min(index, Ordering::Relaxed)))
+        if index > first_failure.load(Ordering::Relaxed) {
+            return None;
+        }
+        let outcome = work(item);
+        if outcome.is_err() {
+            first_failure.fetch_min(index, Ordering::Relaxed);
+        }
+        Some(outcome)
     };
     let attempts: Vec<_> = items.par_iter().enumerate().with_max_len(1).map(attempt).collect();
     attempts.into_iter().flatten().collect()

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use crate::diagnostic::{Notice, NoticeKind};
 use crate::finding::Level;
 use crate::report::Report;
 use crate::rule::Registry;
-use crate::text::{Origin, Text, line_bounds};
+use crate::text::{Place, Text, line_bounds};
 
 pub const MARKER: &str = "addonlint:";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ignore {
-    pub comment: Origin,
+    comment: Place,
     lines: RangeInclusive<u32>,
     /// Empty if the comment is malformed or gives no reason.
     rules: Vec<String>,
@@ -28,18 +29,24 @@ fn is_blank(line: &str) -> bool {
 }
 
 impl Ignore {
+    /// The comments of a file that holds no objects.
+    pub fn all_in(text: &Text, file: &Place) -> Vec<Self> {
+        text.as_str().match_indices(MARKER).filter_map(|(offset, _)| Self::at(text, file, offset, false)).collect()
+    }
+
     /// Reads the comment whose [`MARKER`] is at `offset`. It covers its own line or, if it stands
     /// alone, the next one, with all that is indented below. Above an object's first line it
     /// covers the whole object.
-    pub fn at(text: &Text, origin: &Origin, offset: usize, is_object: bool) -> Option<Self> {
+    pub fn at(text: &Text, start: &Place, offset: usize, is_object: bool) -> Option<Self> {
         let all = text.as_str();
         let line = line_bounds(all, offset);
         let code = all[line.start..offset].trim_end().strip_suffix(['#', ';'])?;
         let directive = all[offset + MARKER.len()..line.end].trim().strip_prefix("ignore")?;
         let (names, reason) = directive.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or_default();
-        let rules = names.split(',').filter(|_| !reason.trim().is_empty()).map(|name| name.trim().to_owned()).collect();
+        let has_reason = !reason.trim().is_empty();
+        let rules = if has_reason { names.split(',').map(|name| name.trim().to_owned()).collect() } else { Vec::new() };
 
-        let comment = origin.at(text.position(origin.start, offset));
+        let comment = start.at(text.position(start.start, offset));
         let mut lines = (comment.start.line..).zip(all[line.start..].lines()).filter(|(_, line)| !is_blank(line));
         let (first, head) = lines.next().unwrap_or((comment.start.line, ""));
         let covers_all = is_object && is_blank(code) && all[..line.start].lines().all(is_blank);
@@ -55,31 +62,46 @@ impl Ignore {
     }
 }
 
-pub fn apply(report: &mut Report, ignores: &[Ignore], rules: &Registry) {
-    let mut by_file: BTreeMap<&str, Vec<(&Ignore, bool)>> = BTreeMap::new();
-    ignores.iter().for_each(|ignore| by_file.entry(&ignore.comment.path).or_default().push((ignore, false)));
+struct Usage<'a> {
+    ignore: &'a Ignore,
+    is_used: bool,
+}
+
+pub fn apply(report: &mut Report, mut ignores: Vec<Ignore>, rules: &Registry) {
+    // Clusters may share a file.
+    ignores.sort_by(|a, b| a.comment.sort_key().cmp(&b.comment.sort_key()));
+    ignores.dedup();
+    let mut by_file: BTreeMap<&str, Vec<Usage<'_>>> = BTreeMap::new();
+    for ignore in &ignores {
+        by_file.entry(ignore.comment.path()).or_default().push(Usage { ignore, is_used: false });
+    }
     report.findings.retain(|finding| {
         let mut is_kept = true;
         for place in finding.places() {
-            for (ignore, is_used) in by_file.get_mut(place.path()).into_iter().flatten() {
-                if ignore.lines.contains(&place.line()) && ignore.rules.iter().any(|rule| **rule == *finding.rule) {
-                    (is_kept, *is_used) = (false, true);
+            for usage in by_file.get_mut(place.path()).into_iter().flatten() {
+                let Ignore { lines, rules, .. } = usage.ignore;
+                if lines.contains(&place.line()) && rules.iter().any(|rule| **rule == *finding.rule) {
+                    usage.is_used = true;
+                    is_kept = false;
                 }
             }
         }
         is_kept
     });
-    for (ignore, is_used) in by_file.into_values().flatten() {
+    for Usage { ignore, is_used } in by_file.into_values().flatten() {
+        let notice =
+            |problem: &str, next_step| Notice::new(NoticeKind::UnusedSuppression, &ignore.comment, problem, next_step);
         let levels: Result<Vec<Level>, String> =
             ignore.rules.iter().map(|id| Ok(rules.all()[rules.index_of(id)?].level)).collect();
-        let remark = match levels {
+        report.log.notices.push(match levels {
             Ok(levels) if levels.is_empty() => {
-                "this comment ignores nothing; write `# addonlint: ignore[rule] reason`".to_owned()
+                notice("this comment ignores nothing", "write `# addonlint: ignore[rule] reason`")
             }
-            Ok(levels) if !is_used && !levels.contains(&Level::Off) => "this ignore comment is unused".to_owned(),
+            Ok(levels) if !is_used && !levels.contains(&Level::Off) => {
+                notice("this ignore comment is unused", "remove it")
+            }
             Ok(_) => continue,
-            Err(unknown) => unknown,
-        };
-        report.notices.push(format!("{}: {remark}", ignore.comment.location()));
+            Err(unknown) => notice(&unknown, "`addonlint rules` lists them"),
+        });
     }
 }

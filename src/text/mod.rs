@@ -1,13 +1,9 @@
-//! Files as text: reading and decoding them, naming them, and positions within them.
+//! Text with positions, and the names of the files that hold it.
 
-mod encoding;
-mod inputs;
+mod excerpt;
 mod paths;
 mod place;
-mod write;
 
-pub use encoding::{Encoding, decode, lossy, read_bytes, read_limited, read_text};
-pub use inputs::{forget_input, is_input, note_input};
-pub use paths::{absolute, display_path, relative_to, repository_root, slashed, within_project};
-pub use place::{Origin, Place, Position, Span, Text, line_bounds};
-pub use write::{write_atomically, write_new};
+pub use excerpt::{Text, line_bounds};
+pub use paths::{absolute, display_path, project_root, relative_to, repository_root, slashed, within_project};
+pub use place::{Place, Position, Span};

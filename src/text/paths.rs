@@ -20,9 +20,10 @@ pub fn absolute(path: &Path) -> PathBuf {
 
 /// The way from `base` to `path`, both absolute. On another drive there is none: `path` stays.
 pub fn relative_to(path: &Path, base: &Path) -> PathBuf {
-    pathdiff::diff_paths(path, base)
-        .filter(|_| path.components().next() == base.components().next())
-        .unwrap_or_else(|| path.to_owned())
+    if path.components().next() != base.components().next() {
+        return path.to_owned();
+    }
+    pathdiff::diff_paths(path, base).unwrap_or_else(|| path.to_owned())
 }
 
 pub fn slashed(path: &Path) -> String {
@@ -36,7 +37,10 @@ pub fn slashed(path: &Path) -> String {
 /// Relative to the working directory, with `/`.
 pub fn display_path(path: &Path) -> String {
     let path = absolute(path);
-    path.strip_prefix(&*WORKING_DIRECTORY).map_or_else(|_| slashed(&relative_to(&path, &WORKING_DIRECTORY)), slashed)
+    match path.strip_prefix(&*WORKING_DIRECTORY) {
+        Ok(below) => slashed(below),
+        Err(_) => slashed(&relative_to(&path, &WORKING_DIRECTORY)),
+    }
 }
 
 /// The nearest directory at or above `directory` that holds `.git`.
@@ -44,9 +48,14 @@ pub fn repository_root(directory: &Path) -> Option<&Path> {
     directory.ancestors().find(|ancestor| ancestor.join(".git").exists())
 }
 
+/// The root of the repository, or else the working directory.
+pub fn project_root() -> &'static Path {
+    static ROOT: LazyLock<&Path> = LazyLock::new(|| repository_root(&WORKING_DIRECTORY).unwrap_or(&WORKING_DIRECTORY));
+    &ROOT
+}
+
 /// The part of `path` within the project, so that a name taken from it is the same in any clone.
 pub fn within_project(path: &Path) -> PathBuf {
     let path = absolute(path);
-    let base = repository_root(&WORKING_DIRECTORY).unwrap_or(&WORKING_DIRECTORY);
-    path.strip_prefix(base).unwrap_or(&path).to_owned()
+    path.strip_prefix(project_root()).unwrap_or(&path).to_owned()
 }

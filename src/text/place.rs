@@ -1,17 +1,13 @@
-//! From byte offsets to lines, columns and excerpts.
+//! The one type for a place in a user's file.
 
 use std::fmt::{self, Display};
 use std::ops::Range;
-use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::display_path;
+use super::{absolute, display_path};
 
-/// Bytes between the positions that [`Text`] remembers.
-const CHECKPOINT_BYTES: usize = 2048;
-/// Bytes of a long line that an excerpt keeps before and after the start of its mark.
-const EXCERPT_REACH: (usize, usize) = (80, 160);
-
+/// A range of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
     pub start: u32,
@@ -45,10 +41,14 @@ impl Position {
     pub fn advance(mut self, text: &str, range: Range<usize>) -> Self {
         let bytes = text.as_bytes();
         let passed = &bytes[range.clone()];
-        let lone_returns =
-            memchr::memchr_iter(b'\r', passed).filter(|at| bytes.get(range.start + at + 1) != Some(&b'\n'));
-        let (returns, last_return) = lone_returns.fold((0, None), |(count, _), at| (count + 1, Some(at)));
-        self.line += returns + memchr::memchr_iter(b'\n', passed).count() as u32;
+        let mut last_return = None;
+        for at in memchr::memchr_iter(b'\r', passed) {
+            if bytes.get(range.start + at + 1) != Some(&b'\n') {
+                self.line += 1;
+                last_return = Some(at);
+            }
+        }
+        self.line += memchr::memchr_iter(b'\n', passed).count() as u32;
         let mut last_line = passed;
         if let Some(line_break) = memchr::memrchr(b'\n', passed).max(last_return) {
             self.column = 1;
@@ -59,180 +59,106 @@ impl Position {
     }
 }
 
-/// Where a piece of text begins: a file, and a position in it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Origin {
+impl Default for Position {
+    fn default() -> Self {
+        Self::START
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct FileName {
     /// As shown to the user.
-    pub path: Arc<str>,
-    /// `None` for standard input.
-    pub file: Option<Arc<Path>>,
-    pub start: Position,
+    shown: String,
+    /// Absolute. `None` for standard input or a flag's value.
+    path: Option<PathBuf>,
 }
 
-impl Origin {
-    pub fn of_file(path: &Path) -> Self {
-        Self { path: display_path(path).into(), file: Some(path.into()), start: Position::START }
-    }
-
-    pub fn unsaved(name: &str) -> Self {
-        Self { path: name.into(), file: None, start: Position::START }
-    }
-
-    pub fn at(&self, start: Position) -> Self {
-        Self { start, ..self.clone() }
-    }
-
-    /// The origin itself, with no excerpt.
-    pub fn location(&self) -> Place {
-        Place { origin: self.clone(), width: 1, excerpt: None }
-    }
-}
-
-/// A marked stretch of one line.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A file, or a marked stretch of one of its lines. The default is no place at all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Place {
-    pub origin: Origin,
-    /// In characters; at least 1.
+    file: Option<Arc<FileName>>,
+    pub start: Position,
+    /// In characters. 0 for the file as a whole.
     pub width: u32,
     /// `None` where the text may be secret.
-    pub excerpt: Option<Excerpt>,
+    pub excerpt: Option<Arc<Excerpt>>,
 }
 
-impl Place {
-    pub fn path(&self) -> &str {
-        &self.origin.path
-    }
-
-    pub fn line(&self) -> u32 {
-        self.origin.start.line
-    }
-
-    pub fn column(&self) -> u32 {
-        self.origin.start.column
-    }
-
-    pub fn sort_key(&self) -> (&str, Position) {
-        (self.path(), self.origin.start)
-    }
-}
-
-impl Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.path(), self.line(), self.column())
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Excerpt {
     pub line: Box<str>,
     pub mark: Span,
 }
 
-/// The line around `offset`, without its line break.
-pub fn line_bounds(text: &str, offset: usize) -> Range<usize> {
-    let (before, after) = text.as_bytes().split_at(offset);
-    let start = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |at| at + 1);
-    start..offset + memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())
-}
-
-/// Text that finds any position in constant time, even on one enormous line.
-#[derive(Debug)]
-pub struct Text {
-    text: Box<str>,
-    checkpoints: OnceLock<Vec<Position>>,
-}
-
-impl Text {
-    pub fn new(text: impl Into<Box<str>>) -> Self {
-        Self { text: text.into(), checkpoints: OnceLock::new() }
+impl Place {
+    pub fn of_file(path: &Path) -> Self {
+        let name = FileName { shown: display_path(path), path: Some(absolute(path)) };
+        Self { file: Some(Arc::new(name)), ..Self::default() }
     }
 
-    pub fn as_str(&self) -> &str {
-        &self.text
+    /// Text that is in no file.
+    pub fn unsaved(name: &str) -> Self {
+        Self { file: Some(Arc::new(FileName { shown: name.to_owned(), path: None })), ..Self::default() }
     }
 
-    /// The position of `offset` in a file where this text begins at `start`.
-    pub fn position(&self, start: Position, offset: usize) -> Position {
-        let checkpoints = self.checkpoints.get_or_init(|| {
-            let mut position = Position::START;
-            let mut all = vec![position];
-            for end in (CHECKPOINT_BYTES..=self.text.len()).step_by(CHECKPOINT_BYTES) {
-                position = position.advance(&self.text, end - CHECKPOINT_BYTES..end);
-                all.push(position);
-            }
-            all
-        });
-        let nearest = offset / CHECKPOINT_BYTES;
-        let own = checkpoints[nearest].advance(&self.text, nearest * CHECKPOINT_BYTES..offset);
-        Position {
-            line: own.line + start.line - 1,
-            column: if own.line == 1 { own.column + start.column - 1 } else { own.column },
+    /// Another position in the same file.
+    pub fn at(&self, start: Position) -> Self {
+        Self { file: self.file.clone(), start, width: 1, excerpt: None }
+    }
+
+    pub fn whole_file(&self) -> Self {
+        Self { file: self.file.clone(), ..Self::default() }
+    }
+
+    pub fn without_excerpt(self) -> Self {
+        Self { excerpt: None, ..self }
+    }
+
+    pub fn is_nowhere(&self) -> bool {
+        self.file.is_none()
+    }
+
+    /// Relative to the working directory, with `/`.
+    pub fn path(&self) -> &str {
+        self.file.as_ref().map_or("", |file| &file.shown)
+    }
+
+    /// The absolute path, if the text is in a file.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_ref()?.path.as_deref()
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.path().rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn directory(&self) -> Option<&Path> {
+        self.file()?.parent()
+    }
+
+    pub fn line(&self) -> u32 {
+        self.start.line
+    }
+
+    pub fn column(&self) -> u32 {
+        self.start.column
+    }
+
+    pub fn end_column(&self) -> u32 {
+        self.start.column + self.width.max(1)
+    }
+
+    /// Equal for two places that start at the same character.
+    pub fn sort_key(&self) -> (&str, Position) {
+        (self.path(), self.start)
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.width == 0 {
+            return f.write_str(self.path());
         }
-    }
-
-    /// Locates the first line of `span`. The excerpt quotes nothing outside `quotable`, as the
-    /// rest of the line may belong to a Secret or another variable.
-    pub fn locate(&self, origin: &Origin, span: Span, quotable: Option<Span>) -> Place {
-        let text = self.as_str();
-        let start = text.floor_char_boundary(span.start as usize);
-        let near = text.floor_char_boundary(start.saturating_sub(EXCERPT_REACH.0))
-            ..text.floor_char_boundary(start + EXCERPT_REACH.1);
-        let line = line_bounds(&text[near.clone()], start - near.start);
-        let line = near.start + line.start..near.start + line.end;
-        let end = text.floor_char_boundary((span.end as usize).clamp(start, line.end));
-        let mark = start..start + text[start..end].trim_end().len();
-        Place {
-            origin: origin.at(self.position(origin.start, start)),
-            width: text[mark.clone()].chars().count().max(1) as u32,
-            excerpt: quotable
-                .filter(|quotable| quotable.start <= span.start && span.start <= quotable.end)
-                .map(|quotable| excerpt(text, line, mark, quotable.range())),
-        }
-    }
-}
-
-fn excerpt(text: &str, line: Range<usize>, mark: Range<usize>, quotable: Range<usize>) -> Excerpt {
-    let is_break = |at: Option<&u8>| at.is_none_or(|byte| matches!(byte, b'\n' | b'\r'));
-    let mut shown = line.start.max(quotable.start).min(mark.start)..line.end.min(quotable.end).max(mark.end);
-    if text[line.start..shown.start].chars().all(|c| matches!(c, ' ' | '-')) {
-        shown.start = line.start;
-    }
-    let starts_line = is_break(shown.start.checked_sub(1).and_then(|before| text.as_bytes().get(before)));
-    let rest = text[shown.end..line.end].trim_start();
-    let ends_line = rest.starts_with('#') || (rest.is_empty() && is_break(text.as_bytes().get(line.end)));
-    let (before, after) = (if starts_line { "" } else { "…" }, if ends_line { "" } else { "…" });
-    let mark_start = before.len() + mark.start - shown.start;
-    Excerpt {
-        line: format!("{before}{}{after}", &text[shown]).into(),
-        mark: (mark_start..mark_start + mark.len()).into(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    #[test]
-    fn an_excerpt_quotes_only_what_it_may() {
-        let text = Text::new("host password=hunter2 labels=bad token=x\n");
-        let location = text.locate(&Origin::unsaved("f"), (29..32).into(), Some((22..32).into()));
-        assert_eq!(location.excerpt.map(|excerpt| excerpt.line), Some("…labels=bad…".into()));
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded(64))]
-
-        #[test]
-        fn positions_agree_with_counting(text in "(a|é|😀|\n|\r\n| {900}){0,40}", pick: prop::sample::Index) {
-            let offset = text.floor_char_boundary(pick.index(text.len() + 1));
-            let before = &text[..offset];
-            let expected = Position {
-                line: before.matches('\n').count() as u32 + 1,
-                column: before.rsplit('\n').next().unwrap().chars().count() as u32 + 1,
-            };
-            prop_assert_eq!(Text::new(text.as_str()).position(Position::START, offset), expected);
-        }
+        write!(f, "{}:{}:{}", self.path(), self.line(), self.column())
     }
 }

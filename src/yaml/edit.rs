@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::tree::flag;
-use super::{Dialect, Document, FieldPath, Kind, Node, Step, emit, parse};
+use super::{Dialect, Document, FieldPath, Kind, Node, emit, parse};
 use crate::text::line_bounds;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +42,7 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
     let mut expected = document.root().to_json();
     let (range, replacement) = match change {
         Change::Set(value) => {
-            *slot(&mut expected, &path.0).ok_or(Refusal::Gone)? = value.clone();
+            *path.entry_in(&mut expected).ok_or(Refusal::Gone)? = value.clone();
             if missing.is_empty() {
                 replace(text, node, value)
             } else {
@@ -51,8 +51,8 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
         }
         Change::RenameKey(name) => {
             let key = node.key().filter(|_| missing.is_empty()).ok_or(Refusal::Gone)?;
-            let siblings =
-                slot(&mut expected, &path.0[..path.0.len() - 1]).and_then(Value::as_object_mut).ok_or(Refusal::Gone)?;
+            let parent = FieldPath(path.0[..path.0.len() - 1].to_vec());
+            let siblings = parent.entry_in(&mut expected).and_then(Value::as_object_mut).ok_or(Refusal::Gone)?;
             let value = siblings.remove(key.text()).ok_or(Refusal::Gone)?;
             if siblings.insert(name.clone(), value).is_some() {
                 return Err(Refusal::Taken(name.clone()));
@@ -74,19 +74,6 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
         false if node.ancestors().any(|node| node.has(flag::ANCHORED)) => Err(Refusal::Alias),
         false => Err(Refusal::Unsafe),
     }
-}
-
-fn slot<'a>(root: &'a mut Value, steps: &[Step]) -> Option<&'a mut Value> {
-    steps.iter().try_fold(root, |value, step| match step {
-        Step::Key(key) => {
-            if value.is_null() {
-                *value = Value::Object(serde_json::Map::new());
-            }
-            Some(value.as_object_mut()?.entry(key).or_insert(Value::Null))
-        }
-        Step::Index(index) => value.get_mut(index),
-        Step::Named(name) => value.as_array_mut()?.iter_mut().find(|item| item["name"] == name.as_str()),
-    })
 }
 
 /// Writes `text` in the quotes that `like` has.

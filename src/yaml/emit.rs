@@ -75,3 +75,24 @@ pub fn nest(steps: &[Step], value: Value) -> Value {
         }
     })
 }
+
+/// Maps join key by key, and lists grow, except that items with one name join.
+pub fn merge(base: &mut Value, addition: Value) {
+    match (base, addition) {
+        (Value::Object(base), Value::Object(addition)) => {
+            for (key, value) in addition {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(base), Value::Array(addition)) => {
+            for item in addition {
+                let has_name = item["name"].is_string();
+                match base.iter_mut().find(|own| has_name && own["name"] == item["name"]) {
+                    Some(own) => merge(own, item),
+                    None => base.push(item),
+                }
+            }
+        }
+        (base, addition) => *base = addition,
+    }
+}

@@ -4,6 +4,7 @@ mod builder;
 pub mod edit;
 pub mod emit;
 mod grammar;
+mod located;
 mod parser;
 mod path;
 mod scalar;
@@ -11,13 +12,19 @@ mod sections;
 mod split;
 mod tree;
 
+pub use located::{Located, documents_in};
 pub use parser::{parse, parse_shared};
 pub use path::{FieldPath, Step};
 pub use sections::parse_sections;
-pub use split::{Chunk, chunks};
-pub use tree::{Document, Kind, Located, Node, NodeId};
+pub use split::chunks;
+pub use tree::{Document, Kind, Node, NodeId};
 
 use crate::limits::Limit;
+
+/// The value that kubectl would read, or null for text that is not valid.
+pub fn to_json(text: &str) -> serde_json::Value {
+    parse(text, Dialect::Kubectl).map(|document| document.root().to_json()).unwrap_or_default()
+}
 
 /// Whose reading of the text to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

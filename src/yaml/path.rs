@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use serde_json::Value;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
     Key(String),
@@ -38,6 +40,38 @@ impl FieldPath {
 
     pub fn starts_with(&self, prefix: &Self) -> bool {
         self.0.starts_with(&prefix.0)
+    }
+
+    /// The value at this path, or null.
+    pub fn value_in<'a>(&self, root: &'a Value) -> &'a Value {
+        let mut value = root;
+        for step in &self.0 {
+            value = match step {
+                Step::Key(key) => &value[key],
+                Step::Index(index) => &value[index],
+                Step::Named(name) => {
+                    let mut items = value.as_array().into_iter().flatten();
+                    items.find(|item| item["name"] == name.as_str()).unwrap_or(&Value::Null)
+                }
+            };
+        }
+        value
+    }
+
+    /// The value at this path, with the maps on the way made where they are missing.
+    pub fn entry_in<'a>(&self, root: &'a mut Value) -> Option<&'a mut Value> {
+        let mut value = root;
+        for step in &self.0 {
+            if value.is_null() && step.as_key().is_some() {
+                *value = Value::Object(serde_json::Map::new());
+            }
+            value = match step {
+                Step::Key(key) => value.as_object_mut()?.entry(key).or_insert(Value::Null),
+                Step::Index(index) => value.get_mut(index)?,
+                Step::Named(name) => value.as_array_mut()?.iter_mut().find(|item| item["name"] == name.as_str())?,
+            };
+        }
+        Some(value)
     }
 
     /// Whether one of the two is, or lies within, the other.

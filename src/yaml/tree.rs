@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{FieldPath, Step};
-use crate::text::{Origin, Place, Span, Text};
+use crate::text::{Span, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -360,37 +360,5 @@ impl<'a> Node<'a> {
             Kind::List => self.items().map(Node::to_json).collect(),
             Kind::Map => self.entries().map(|(key, value)| (key.text(), value.to_json())).collect(),
         }
-    }
-}
-
-/// A node that owns its document and knows its file.
-#[derive(Clone, Debug)]
-pub struct Located {
-    pub document: Arc<Document>,
-    pub id: NodeId,
-    pub origin: Origin,
-}
-
-impl Located {
-    pub fn root(document: Document, origin: Origin) -> Self {
-        Self { document: Arc::new(document), id: NodeId(0), origin }
-    }
-
-    pub fn node(&self) -> Node<'_> {
-        self.document.node(self.id)
-    }
-
-    /// Another node of the same document.
-    pub fn to(&self, node: Node<'_>) -> Self {
-        Self { id: node.id(), ..self.clone() }
-    }
-
-    /// Locates a node of the same document, and quotes no more than that node's own entry.
-    pub fn locate(&self, node: Node<'_>) -> Place {
-        let is_list_of_scalars = |it: &Node<'_>| !it.is_map() && it.items().all(|item| item.kind().is_scalar());
-        let entry = node.parent().filter(is_list_of_scalars).unwrap_or(node);
-        let mut quotable = if node.value().kind().is_scalar() { entry.entry_span() } else { node.mark() };
-        quotable.end += u32::from(self.document.source.as_str()[quotable.end as usize..].starts_with(':'));
-        self.document.source.locate(&self.origin, node.mark(), Some(quotable))
     }
 }

@@ -48,7 +48,7 @@ fn a_label_that_is_set_at_run_time_is_unknown_until_a_dump_tells() {
 }
 
 #[test]
-fn a_nodeupconfig_outranks_its_instance_group() {
+fn a_nodeupconfig_is_known_in_any_layout_and_does_not_outrank_its_instance_group() {
     let nodeup = "ClusterName: demo.example.com\nKubeletConfig:\n  nodeLabels: {pool: system}\n  taints: [dedicated=x:NoSchedule]\n";
     for path in [
         "data/aws_s3_object_nodeupconfig-system_content",
@@ -58,8 +58,8 @@ fn a_nodeupconfig_outranks_its_instance_group() {
         Sandbox::with("kops/clean")
             .write(path, nodeup)
             .run("check")
-            .exits(1)
-            .says("system has the taint `dedicated=x:NoSchedule`");
+            .exits(0)
+            .says("only the render has the taint `dedicated=x:NoSchedule`, on system");
     }
 }
 
@@ -103,7 +103,7 @@ fn each_cluster_of_a_tree_is_judged_alone_and_nothing_is_guessed() {
     let run = sandbox
         .write("common/dns.yaml", &coredns)
         .run("check --format json")
-        .says("cannot tell whether addons such as those in common/dns.yaml belong to a or b");
+        .says("common/dns.yaml: cannot tell whether addons such as these belong to a or b");
     assert_eq!(run.findings().iter().map(|it| text(&it["path"])).collect::<Vec<_>>(), ["b/out/dns.yaml"]);
 }
 
@@ -151,9 +151,7 @@ fn output_is_the_same_with_reuse_on_or_off_and_at_any_jobs() {
     let findings = sandbox.findings("");
     let count = |cluster: &str| findings.iter().filter(|it| text(&it["path"]).starts_with(cluster)).count();
     assert_eq!(["spray0", "spray1", "spray3", "kops0", "kops1"].map(count), [4, 3, 3, 4, 2]);
-    assert!(
-        findings.iter().any(|it| text(&it["path"]).starts_with("spray2") && text(&it["message"]).contains("stale"))
-    );
+    assert!(findings.iter().any(|it| text(&it["path"]).starts_with("spray2") && it["rule"] == "stale-render"));
     for format in ["text", "json", "sarif", "markdown"] {
         let output = |flags| sandbox.run(&format!("check --format {format} {flags}")).exits(1);
         let plain = output("--jobs 1 --no-reuse");

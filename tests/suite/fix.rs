@@ -126,7 +126,7 @@ fn only_the_target_changes_in_any_layout() {
         sandbox.write(format!("c{case}/cluster.yaml"), &text);
         cases.push((text, cluster));
     }
-    sandbox.run("fix").exits(0).says("mended 150 findings");
+    sandbox.run("fix").exits(0).says("fixed 150 findings");
     for (case, (before, expected)) in cases.iter().enumerate() {
         let after = sandbox.read(&format!("c{case}/cluster.yaml"));
         assert_eq!(&yaml_serde::from_str::<Value>(after.rsplit("---").next().unwrap()).unwrap(), expected, "{after}");

@@ -33,8 +33,27 @@ fn a_module_imports_only_from_those_below_it() {
         }
         assert!(
             !source.contains("Command::new")
-                || ["render/process.rs", "ansible/tests.rs"].iter().any(|allowed| path.ends_with(allowed)),
+                || ["kubespray/render/process.rs", "ansible/tests.rs"].iter().any(|allowed| path.ends_with(allowed)),
             "{path:?} starts a process"
         );
+    }
+}
+
+/// Comments and the rules' documentation may speak of a distribution. Code may not.
+#[test]
+fn only_the_list_and_the_flags_name_a_distribution() {
+    for (path, bytes) in contents(&project().join("src")) {
+        let is_exempt = path.starts_with("cli") || path.starts_with("distro") || path.ends_with("tests.rs");
+        if is_exempt || path.extension().is_none_or(|ending| ending != "rs") {
+            continue;
+        }
+        let source = String::from_utf8(bytes).unwrap();
+        let mut is_in_docs = false;
+        for line in source.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            is_in_docs |= line.contains("DOCS: &str");
+            let names_one = ["kops", "kubespray"].iter().any(|name| line.to_lowercase().contains(name));
+            assert!(is_in_docs || !names_one, "{path:?}: {line}");
+            is_in_docs &= !line.ends_with("\";");
+        }
     }
 }

@@ -13,6 +13,7 @@ mod docs;
 mod fix;
 mod input;
 mod layers;
+mod model;
 mod output;
 mod render;
 mod rules;

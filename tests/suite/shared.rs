@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, Sandbox, items, run_in, shared, text, tool};
+use crate::support::{PROGRAM, Run, Sandbox, items, run_in, shared, text, tool};
 
 fn table(name: &str) -> Vec<Vec<String>> {
     let all = fs::read_to_string(shared().join(name)).unwrap();
@@ -85,7 +85,12 @@ fn kubespray_variants_give_the_expected_findings_and_no_other_error() {
             let found =
                 findings.iter().find(|it| is_row(it)).unwrap_or_else(|| panic!("{row:?} is not in {findings:#?}"));
             if !row[3].is_empty() {
-                let file = if variant == "mistake-wrong-group" { "kube_node.yml" } else { "k8s_cluster/overrides.yml" };
+                let file = match variant.as_str() {
+                    "mistake-wrong-group" => "kube_node.yml",
+                    // There a node's label or taint is the cause.
+                    "mistake-node-label-bool" | "mistake-tainted-no-toleration" => "infra.yml",
+                    _ => "k8s_cluster/overrides.yml",
+                };
                 assert_eq!(found["source"]["path"], format!("{variant}/inventory/group_vars/{file}"));
             }
             findings.retain(|it| !is_row(it));
@@ -219,4 +224,17 @@ fn sarif_is_valid_against_the_oasis_schema() {
         ["--schemafile", schema.to_str().unwrap()].into_iter().chain(files.iter().map(String::as_str)),
     )
     .exits(0);
+}
+
+#[test]
+#[ignore = "needs ../shared and Python"]
+fn the_cases_of_each_finished_theme_pass() {
+    let cases = shared().join("cases");
+    tool("python3", &cases, ["run", PROGRAM, "model"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn no_render_of_the_corpora_is_stale() {
+    assert_eq!(check("corpora", "kops kubespray --only stale-render").findings(), Vec::<Value>::new());
 }

@@ -40,9 +40,9 @@ fn a_source_alone_gives_the_findings_of_its_render() {
 }
 
 #[test]
-fn a_stale_render_blames_no_line() {
+fn a_fault_that_only_a_stale_render_has_is_no_error() {
     let finding = only(Sandbox::with("kubespray/clean").replace(COREDNS, "90Mi", "70MB"), "");
-    assert!(finding["source"].is_null() && text(&finding["message"]).contains("The render is stale"), "{finding}");
+    assert_eq!((text(&finding["rule"]), text(&finding["source"]["path"])), ("stale-render", VARIABLES));
 }
 
 #[test]

@@ -95,12 +95,14 @@ pub fn tool(program: &str, directory: &Path, arguments: impl IntoIterator<Item =
     Run::of(Command::new(program).current_dir(directory).args(arguments), b"")
 }
 
+#[track_caller]
 pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+    value.as_array().unwrap_or_else(|| panic!("{value} is no list"))
 }
 
+#[track_caller]
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+    value.as_str().unwrap_or_else(|| panic!("{value} is no string"))
 }
 
 /// Every file below `directory`, relative to it and sorted, with its bytes.
@@ -131,7 +133,9 @@ impl Sandbox {
     }
 
     pub fn copy(&self, from: &Path, to: &str) -> &Self {
-        contents(from).into_iter().for_each(|(name, bytes)| _ = self.write(Path::new(to).join(name), bytes));
+        for (name, bytes) in contents(from) {
+            self.write(Path::new(to).join(name), bytes);
+        }
         self
     }
 

@@ -1,77 +1,80 @@
-//! kops: Cluster specs, InstanceGroups and the nodeupconfig files of its output.
+//! kops: Cluster specs, InstanceGroups, and the output of `kops update cluster`.
 
-mod groups;
+mod describe;
+mod find;
+mod instance_group;
+mod layout;
+mod nodeup;
 mod spec;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
-use super::{Declared, RuntimeLabels};
-use crate::catalog::KOPS;
-use crate::yaml::{self, Dialect, Document, Located, Node, SyntaxError};
+pub(super) use self::layout::LAYOUT;
+use super::{Distribution, Found, Role, Search};
+use crate::catalog::{Catalog, embedded};
+use crate::kube::{self, Object};
+use crate::workspace::{File, Workspace};
 
-pub const CLUSTER_LABEL: &str = "kops.k8s.io/cluster";
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| embedded!("distro/kops/catalog"));
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    Spec,
-    /// The Cluster as kops writes it back, with defaults filled in.
-    CompletedSpec,
-    Group,
+const CLUSTER_LABEL: &str = "kops.k8s.io/cluster";
+const CLUSTER: &str = "Cluster";
+const INSTANCE_GROUP: &str = "InstanceGroup";
+
+pub struct Kops;
+
+/// kops still reads the group that it had before 1.12.
+fn is_kops_api(api_version: &str) -> bool {
+    api_version.starts_with("kops.k8s.io/") || api_version.starts_with("kops/")
 }
 
-/// Which part of a cluster an object is, with the name of that cluster.
-pub fn part_of<'a>(object: Node<'a>, file_name: &str) -> Option<(Part, Option<&'a str>)> {
-    let (group, _) = object.str_at(&["apiVersion"])?.split_once('/')?;
-    matches!(group, "kops.k8s.io" | "kops").then_some(())?;
-    let name = object.str_at(&["metadata", "name"]);
-    match object.str_at(&["kind"])? {
-        "Cluster" if file_name.contains("cluster-completed.spec") => Some((Part::CompletedSpec, name)),
-        "Cluster" => Some((Part::Spec, name)),
-        "InstanceGroup" => Some((Part::Group, object.str_at(&["metadata", "labels", CLUSTER_LABEL]))),
-        _ => None,
+fn is_node_pool(object: &Object) -> bool {
+    object.is("karpenter.sh", "NodePool")
+}
+
+impl Distribution for Kops {
+    fn catalog(&self) -> &'static Catalog {
+        &CATALOG
     }
-}
 
-/// The instance group that a nodeupconfig is for. Only its path says so.
-pub fn nodeup_group(path: &Path) -> Option<&str> {
-    match path.file_name()?.to_str()? {
-        "nodeupconfig.yaml" => path.parent()?.file_name()?.to_str(),
-        name => KOPS.terraform_name(name)?.strip_prefix("nodeupconfig-"),
+    fn reason_to_skip(&self, path: &Path, workspace: &Workspace) -> Option<&'static str> {
+        let name = path.file_name()?;
+        let holds_keys = LAYOUT.key_directories.iter().any(|known| name == known.as_str())
+            && LAYOUT.state_store_marks.iter().any(|sibling| workspace.exists(&path.with_file_name(sibling)));
+        if holds_keys { Some("the keys of a kops state store") } else { None }
     }
-}
 
-/// Most of a nodeupconfig is certificates and downloads, which are left out.
-pub fn parse_nodeup(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
-    let has_settings = |key: &str| KOPS.nodeup.values().any(|path| path.starts_with(key));
-    yaml::parse_sections(text, dialect, |key| matches!(key, "KubeletConfig" | "KubernetesVersion") || has_settings(key))
-}
-
-/// One cluster's documents.
-#[derive(Debug, Default)]
-pub struct Files {
-    pub specs: Vec<Located>,
-    pub completed: Option<Located>,
-    pub groups: Vec<Located>,
-    pub nodeups: Vec<(String, Located)>,
-    /// Karpenter's, from any manifest.
-    pub node_pools: Vec<Located>,
-}
-
-impl Files {
-    pub fn add(&mut self, part: Part, object: Located) {
-        match part {
-            Part::Spec => self.specs.push(object),
-            Part::CompletedSpec => self.completed = Some(object),
-            Part::Group => self.groups.push(object),
+    fn recognize_path(&self, file: &File) -> Option<Role> {
+        if LAYOUT.nodeup(file.path()).is_some() {
+            Some(Role::Definition)
+        } else if LAYOUT.holds_only_manifests(file.name()) {
+            Some(Role::Manifests)
+        } else {
+            None
         }
     }
 
-    /// `None` if there is nothing of kops here.
-    pub fn declared(self, runtime_labels: &RuntimeLabels) -> Option<Declared> {
-        let source = spec::Spec::new(&self);
-        (source.is_some() || !self.groups.is_empty()).then_some(())?;
-        let mut declared = groups::declare(&self, source.as_ref(), runtime_labels);
-        declared.source = source.map(|source| Box::new(source) as _);
-        Some(declared)
+    fn may_recognize(&self, file: &File, _: &str) -> bool {
+        self.renders_file(file.name())
+    }
+
+    fn recognize_text(&self, _: &File, text: &str) -> Option<Role> {
+        let may_define = kube::mentions_kind(text, &[CLUSTER, INSTANCE_GROUP])
+            && (text.contains("kops.k8s.io/") || text.contains("kops/"));
+        if may_define { Some(Role::DefiningObjects) } else { None }
+    }
+
+    fn renders_file(&self, name: &str) -> bool {
+        LAYOUT.terraform_name(name).is_some()
+    }
+
+    fn reads_object(&self, object: &Object) -> bool {
+        let is_own_kind = [CLUSTER, INSTANCE_GROUP].contains(&object.id.kind.as_str());
+        (is_own_kind && is_kops_api(&object.api_version)) || is_node_pool(object)
+    }
+
+    fn find_clusters(&self, files: &[File], search: &Search<'_>) -> Found {
+        find::clusters(files, search.workspace)
     }
 }

@@ -2,123 +2,121 @@
 
 use std::collections::BTreeMap;
 
-use super::{LABELS, Settings, TAINTS, edit_target};
-use crate::ansible::{Lookup, Variable, Variables};
-use crate::catalog::KUBESPRAY;
-use crate::cluster::{SourceFault, SourceFaultKind};
-use crate::distro::source_fault;
-use crate::finding::{Edit, Fix};
-use crate::text::{Origin, display_path};
+use super::playbook::PLAYBOOK;
+use super::settings::{InventorySettings, edit_point};
+use super::{CATALOG, LABELS, TAINTS};
+use crate::ansible::{HiddenFile, Lookup, Variable, Variables, is_jinja};
+use crate::catalog::Version;
+use crate::diagnostic::Diagnostic;
+use crate::finding::{Edit, Fix, SourceFault, rule_id};
+use crate::text::{Place, display_path};
 use crate::words::{code, list, nearest};
+use crate::yaml::Node;
 use crate::yaml::edit::Change;
 
 const IGNORED: &str = "Ansible ignores it without a message, so the addon keeps its default";
 
-/// The variables in the catalog, and whether each is read for every host.
-fn known_variables() -> BTreeMap<&'static str, bool> {
-    let of_workloads = KUBESPRAY
-        .workload
-        .iter()
-        .flat_map(|entry| entry.settings().iter().map(|(_, setting)| (setting.name.as_str(), entry.per_host)));
-    of_workloads.filter(|(name, _)| !name.contains('.')).chain([(LABELS, true), (TAINTS, true)]).collect()
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ReadOn {
+    EachHost,
+    FirstControlPlaneHost,
 }
 
-pub fn find(source: &Settings) -> Vec<SourceFault> {
-    let inventory = &source.inventory;
+fn known_variables() -> BTreeMap<&'static str, ReadOn> {
+    let mut known = BTreeMap::from([(LABELS, ReadOn::EachHost), (TAINTS, ReadOn::EachHost)]);
+    for entry in &CATALOG.workload {
+        let read_on = if entry.per_host { ReadOn::EachHost } else { ReadOn::FirstControlPlaneHost };
+        for own in entry.settings().iter().filter(|own| !own.setting.name.contains('.')) {
+            known.insert(&own.setting.name, read_on);
+        }
+    }
+    known
+}
+
+pub fn find(settings: &InventorySettings, release: Option<Version>) -> Vec<SourceFault> {
+    let inventory = &settings.inventory;
     let known = known_variables();
     let layers: Vec<&Variables> = inventory.scopes().flat_map(|scope| [&scope.inline, &scope.beside]).collect();
-    let variables = || layers.iter().flat_map(|layer| layer.defined.values());
-    let templates: Vec<&str> = variables()
-        .flat_map(|variable| variable.value.node().subtree())
-        .map(|part| part.text())
-        .filter(|text| text.contains("{{"))
-        .collect();
-    let seen_by_renderer = source.layers(false);
+    let values = layers.iter().flat_map(|layer| layer.defined.values()).map(|variable| variable.value.node());
+    let templates: Vec<&str> = values.flat_map(Node::subtree).filter(|part| is_jinja(*part)).map(Node::text).collect();
+    let seen_by_renderer = settings.layers(false);
 
-    let mut faults: Vec<SourceFault> = inventory
-        .hidden
-        .iter()
-        .map(|(hidden, read)| hidden_file(&Origin::of_file(hidden), &display_path(read)))
-        .collect();
-    for layer in &layers {
-        // A variable that another one uses is the user's own.
-        for variable in
-            layer.defined.values().filter(|variable| !templates.iter().any(|text| text.contains(&variable.name)))
-        {
-            faults.extend(match known.get(variable.name.as_str()) {
-                None => retired(variable, source).or_else(|| misnamed(variable, &known)),
-                Some(false) if !seen_by_renderer.iter().any(|seen| std::ptr::eq(*seen, *layer)) => {
-                    unseen(variable, source, &seen_by_renderer)
+    let mut faults: Vec<SourceFault> = inventory.hidden.iter().map(hidden_file).collect();
+    for layer in layers {
+        let is_seen_by_renderer = seen_by_renderer.iter().any(|seen| std::ptr::eq(*seen, layer));
+        for variable in layer.defined.values() {
+            let fault = match known.get(variable.name.as_str()) {
+                None => retired(variable, release).or_else(|| misnamed(variable, &known)),
+                Some(ReadOn::FirstControlPlaneHost) if !is_seen_by_renderer => {
+                    unseen(variable, settings, &seen_by_renderer)
                 }
                 Some(_) => None,
-            });
+            };
+            // A variable that another one uses is the user's own.
+            if fault.is_some() && !templates.iter().any(|text| text.contains(&variable.name)) {
+                faults.extend(fault);
+            }
         }
     }
     faults
 }
 
-fn fault(variable: &Variable, setting: &str, wording: [&str; 3]) -> SourceFault {
-    SourceFault {
-        field: variable.name.clone(),
-        ..source_fault(SourceFaultKind::IneffectiveVariable, variable.locate_name(), setting, wording)
-    }
+fn fault(variable: &Variable, setting: &str, mut diagnostic: Diagnostic) -> SourceFault {
+    diagnostic.place = variable.value.key_place();
+    let fault = SourceFault::in_setting(rule_id::INEFFECTIVE_VARIABLE, setting, diagnostic);
+    SourceFault { field: variable.name.clone(), ..fault }
 }
 
-fn hidden_file(hidden: &Origin, read: &str) -> SourceFault {
-    let wording = [
-        &format!("this file is hidden by {read}"),
-        "Ansible reads only that, so nothing here has any effect",
-        "move these variables there",
-    ];
-    let mut fault = source_fault(
-        SourceFaultKind::IneffectiveVariable,
-        hidden.location(),
-        hidden.path.rsplit('/').next().unwrap_or_default(),
-        wording,
-    );
-    fault.remedy.settings.clear();
+fn hidden_file(hidden: &HiddenFile) -> SourceFault {
+    let place = Place::of_file(&hidden.path);
+    let diagnostic = Diagnostic::at(&place, format!("this file is hidden by {}", display_path(&hidden.hidden_by)))
+        .effect("Ansible reads only that, so nothing here has any effect")
+        .help("move these variables there");
+    let mut fault = SourceFault::new(rule_id::INEFFECTIVE_VARIABLE, place.file_name(), diagnostic);
+    fault.remedy.source = Some(place);
     fault
 }
 
-fn misnamed(variable: &Variable, known: &BTreeMap<&'static str, bool>) -> Option<SourceFault> {
+fn misnamed(variable: &Variable, known: &BTreeMap<&'static str, ReadOn>) -> Option<SourceFault> {
     let name = variable.name.as_str();
-    if let Some(new) = KUBESPRAY.renamed.get(name) {
-        let mut fault =
-            fault(variable, new, [&format!("{} was renamed to {}", code(name), code(new)), IGNORED, "rename it"]);
-        let (target, path) = edit_target(variable);
-        fault.remedy.fix = Fix::Edits(vec![Edit { target, path, change: Change::RenameKey(new.clone()) }]);
+    if let Some(new) = PLAYBOOK.renamed.get(name) {
+        let diagnostic = Diagnostic::new(format!("{} was renamed to {}", code(name), code(new)));
+        let mut fault = fault(variable, new, diagnostic.effect(IGNORED).help("rename it"));
+        fault.remedy.fix = Fix::Edits(vec![Edit { at: edit_point(variable), change: Change::RenameKey(new.clone()) }]);
         return Some(fault);
     }
     let meant = nearest(name, known.keys().copied())?;
-    Some(fault(
-        variable,
-        meant,
-        [&format!("kubespray has no variable {}", code(name)), IGNORED, &format!("did you mean {}?", code(meant))],
-    ))
+    let diagnostic = Diagnostic::new(format!("kubespray has no variable {}", code(name)));
+    Some(fault(variable, meant, diagnostic.effect(IGNORED).help(format!("did you mean {}?", code(meant)))))
 }
 
-fn retired(variable: &Variable, source: &Settings) -> Option<SourceFault> {
-    let retired = KUBESPRAY.retired.iter().find(|retired| retired.names.contains(&variable.name))?;
-    retired.since.zip(source.release).is_none_or(|(since, release)| since <= release).then_some(())?;
+fn retired(variable: &Variable, release: Option<Version>) -> Option<SourceFault> {
+    let retired = PLAYBOOK.retired.iter().find(|retired| retired.names.contains(&variable.name))?;
+    if let (Some(since), Some(release)) = (retired.since, release)
+        && release < since
+    {
+        return None;
+    }
     let since = retired.since.map(|since| format!(" in v{since}")).unwrap_or_default();
-    let help = match retired.instead.is_empty() {
-        true => "remove it".to_owned(),
-        false => format!("use {}", list(retired.instead.iter().map(|name| code(name)), "and")),
-    };
-    let problem = format!("{} has no effect: {}{since}", code(&variable.name), retired.because);
-    let mut fault = fault(variable, &variable.name, [&problem, "Ansible ignores it without a message", &help]);
+    let instead = list(retired.instead.iter().map(|name| code(name)), "and");
+    let diagnostic = Diagnostic::new(format!("{} has no effect: {}{since}", code(&variable.name), retired.because))
+        .effect("Ansible ignores it without a message")
+        .help(if instead.is_empty() { "remove it".to_owned() } else { format!("use {instead}") });
+    let mut fault = fault(variable, &variable.name, diagnostic);
     fault.remedy.settings.clone_from(&retired.instead);
     Some(fault)
 }
 
-fn unseen(variable: &Variable, source: &Settings, seen_by_renderer: &[&Variables]) -> Option<SourceFault> {
-    let renderer = source.inventory.host_name(source.renderer?);
-    if matches!(Lookup::of(&variable.name, seen_by_renderer), Lookup::Defined(winner) if winner.value.node().same_value(variable.value.node()))
+fn unseen(variable: &Variable, settings: &InventorySettings, seen_by_renderer: &[&Variables]) -> Option<SourceFault> {
+    let renderer = settings.inventory.host_name(settings.renderer?);
+    if let Lookup::Defined(winner) = Lookup::of(&variable.name, seen_by_renderer)
+        && winner.value.node().same_value(variable.value.node())
     {
         return None;
     }
     let problem = format!("{} is not set for {renderer}, the host that renders the addons", code(&variable.name));
-    let effect =
-        "kubespray renders them once, with the variables of the first control-plane host, so this value is never used";
-    Some(fault(variable, &variable.name, [&problem, effect, "move it to group_vars/k8s_cluster"]))
+    let diagnostic = Diagnostic::new(problem)
+        .effect("kubespray renders them once, with the variables of the first control-plane host, so this value is never used")
+        .help("move it to group_vars/k8s_cluster");
+    Some(fault(variable, &variable.name, diagnostic))
 }

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::nodes::add_roles;
 use crate::catalog::Version;
-use crate::cluster::NodeGroup;
-use crate::diagnostic::{Error, InFile, Result};
-use crate::distro::RuntimeLabels;
+use crate::cluster::{NodeGroup, Origin, RuntimeLabels};
+use crate::diagnostic::{Diagnostic, InFile, Result};
 use crate::kube::label;
-use crate::text::{absolute, read_text};
+use crate::text::{Place, absolute};
+use crate::workspace::Workspace;
 
 pub const FILE_NAME: &str = "addonlint-render.json";
 pub const FORMAT: u32 = 1;
@@ -23,6 +23,9 @@ pub struct Stamp {
     /// Relative to the directory of this file.
     pub inventory: String,
     pub hosts: Vec<Host>,
+    /// The file that it was read from.
+    #[serde(skip)]
+    pub place: Place,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,44 +50,52 @@ impl Host {
         taints: &[String],
     ) -> Self {
         let mut node = NodeGroup::default();
-        node.labels.insert(label::HOSTNAME.to_owned(), name.to_lowercase());
+        node.set_label(label::HOSTNAME, &name.to_lowercase(), Origin::Default);
         add_roles(&mut node, |group| groups.iter().any(|own| own == group), kubernetes);
-        node.add_labels(labels);
-        node.add_taints(taints);
-        Self { name: name.to_owned(), labels: node.labels, taints: node.taints.iter().map(label::show_taint).collect() }
+        node.add_labels(labels, &Origin::Default);
+        node.add_taints(taints, &Origin::Default);
+        Self {
+            name: name.to_owned(),
+            labels: node.labels.into_iter().map(|(key, label)| (key, label.value)).collect(),
+            taints: node.taints.iter().map(|own| label::show_taint(&own.taint)).collect(),
+        }
     }
 }
 
 impl Stamp {
-    pub fn read(path: &Path) -> Result<Self> {
-        let value: serde_json::Value = serde_json::from_str(&read_text(path).in_file(path)?).in_file(path)?;
+    pub fn read(path: &Path, workspace: &Workspace) -> Result<Self> {
+        let value: serde_json::Value = serde_json::from_str(workspace.read(path)?.as_str()).in_file(path)?;
         if value["version"] != FORMAT {
-            return Err(Error::in_file(path, format!("this addonlint reads format {FORMAT} only"))
-                .hint("render again, or upgrade addonlint"));
+            return Err(Diagnostic::in_file(path, format!("this addonlint reads format {FORMAT} only"))
+                .help("render again, or upgrade addonlint"));
         }
-        serde_json::from_value(value).in_file(path)
+        Ok(Self { place: Place::of_file(path), ..serde_json::from_value(value).in_file(path)? })
     }
 
-    pub fn inventory_path(&self, own_path: &Path) -> PathBuf {
-        absolute(&own_path.with_file_name(&self.inventory))
+    pub fn directory(&self) -> &Path {
+        self.place.directory().unwrap_or(Path::new(""))
+    }
+
+    pub fn inventory_path(&self) -> PathBuf {
+        absolute(&self.directory().join(&self.inventory))
     }
 
     pub fn release(&self) -> Option<Version> {
         Version::parse(self.kubespray.as_deref()?)
     }
 
-    /// The resolved hosts. Those `declared` lend the lines that their labels and taints come from.
-    pub fn nodes(&self, declared: Vec<NodeGroup>, runtime_labels: &RuntimeLabels) -> Vec<NodeGroup> {
-        let mut declared: BTreeMap<String, NodeGroup> =
-            declared.into_iter().map(|node| (node.name.clone(), node)).collect();
-        let resolve = |host: &Host| {
-            let NodeGroup { spot, label_spots, taint_spots, .. } = declared.remove(&host.name).unwrap_or_default();
-            let mut node =
-                NodeGroup { spot, label_spots, taint_spots, ..NodeGroup::declared(&host.name, runtime_labels) };
-            node.labels.extend(host.labels.clone());
-            node.add_taints(&host.taints);
-            node
-        };
-        self.hosts.iter().map(resolve).collect()
+    /// The hosts, as Ansible resolved them.
+    pub fn nodes(&self, runtime_labels: &RuntimeLabels) -> Vec<NodeGroup> {
+        let origin = Origin::Render(self.place.clone());
+        let mut nodes = Vec::new();
+        for host in &self.hosts {
+            let mut node = NodeGroup::declared(&host.name, origin.clone(), runtime_labels);
+            for (key, value) in &host.labels {
+                node.set_label(key, value, origin.clone());
+            }
+            node.add_taints(&host.taints, &origin);
+            nodes.push(node);
+        }
+        nodes
     }
 }

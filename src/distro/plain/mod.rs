@@ -1,54 +1,111 @@
-//! Nodes as a live cluster reports them.
+//! Plain manifests. They have no source, and their nodes are Node objects.
 
-use std::collections::BTreeSet;
+mod nodes;
 
-use k8s_openapi::api::core::v1::Taint;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
 
-use crate::cluster::{NodeGroup, Spot};
-use crate::diagnostic::{Error, Result};
-use crate::kube::Quantity;
-use crate::yaml::{Kind, Located, Node};
+use super::{Context, Definition, Distribution, FilePart, Found, FoundCluster, Role, Search, name_after};
+use crate::catalog::{Catalog, embedded};
+use crate::cluster::Description;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::kube::{self, Object};
+use crate::workspace::File;
+use crate::yaml::{self, Located};
 
-/// Takes Node objects. Of two with one name, the first counts.
-pub fn read_nodes(objects: &[Located]) -> Result<Vec<NodeGroup>> {
-    let mut seen = BTreeSet::new();
-    let nodes: Vec<NodeGroup> = objects.iter().map(read_node).collect::<Result<_>>()?;
-    Ok(nodes.into_iter().filter(|node| seen.insert(node.name.clone())).collect())
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| embedded!("distro/plain/catalog"));
+const KINDS: [&str; 2] = ["Node", "NodeList"];
+
+pub struct Plain;
+
+impl Distribution for Plain {
+    fn catalog(&self) -> &'static Catalog {
+        &CATALOG
+    }
+
+    fn recognize_text(&self, _: &File, text: &str) -> Option<Role> {
+        // A dump is too large to parse twice. Other objects name this kind only in a reference.
+        let is_dump = text.contains("nodeInfo") && kube::mentions_kind(text, &KINDS);
+        let is_node = |found: &kube::Heading| found.api_version == "v1" && KINDS.contains(&found.kind.as_str());
+        if is_dump || kube::headings(text, &KINDS).iter().any(is_node) { Some(Role::DefiningObjects) } else { None }
+    }
+
+    fn reads_object(&self, object: &Object) -> bool {
+        object.is("", "Node")
+    }
+
+    /// The Nodes in one directory are one cluster's.
+    fn find_clusters(&self, files: &[File], search: &Search<'_>) -> Found {
+        let mut found = Found::default();
+        let mut named_path = None;
+        if let Some(path) = &search.named.nodes {
+            named_path = Some(search.workspace.real_path(path));
+            match search.workspace.named_file(path) {
+                Ok(file) => found.clusters.push(named_dump(path, file, search)),
+                Err(error) => found.failures.push(error),
+            }
+        }
+        let mut by_directory: BTreeMap<&Path, Vec<FilePart>> = BTreeMap::new();
+        for file in files {
+            if named_path.is_none() || named_path != Some(search.workspace.real_path(file.path())) {
+                by_directory.entry(file.directory()).or_default().push(FilePart::whole(file));
+            }
+        }
+        for (directory, manifests) in by_directory {
+            found.clusters.push(FoundCluster {
+                name: name_after(directory),
+                directories: vec![directory.to_owned()],
+                manifests,
+                is_named: false,
+                is_dump: true,
+                definition: Arc::new(NodesAmongManifests),
+            });
+        }
+        found
+    }
 }
 
-fn read_node(object: &Located) -> Result<NodeGroup> {
-    let root = object.node();
-    let refuse = |part: Node<'_>, cause: &str| Error::at(&object.locate(part), format!("in this Node, {cause}"));
-    for (path, kind) in
-        [(["metadata", "labels"], Kind::Map), (["spec", "taints"], Kind::List), (["status", "allocatable"], Kind::Map)]
-    {
-        if let Some(part) = root.dig(&path).filter(|part| part.kind() != kind) {
-            return Err(refuse(part, &format!("{} must be {}", path.join("."), kind.described())));
+fn named_dump(path: &Path, file: File, search: &Search<'_>) -> FoundCluster {
+    if !file.is_piped() {
+        search.workspace.mark_as_input(path);
+    }
+    FoundCluster {
+        name: name_after(&path.with_extension("")),
+        directories: vec![file.directory().to_owned()],
+        manifests: Vec::new(),
+        is_named: true,
+        is_dump: true,
+        definition: Arc::new(NamedDump(file)),
+    }
+}
+
+struct NodesAmongManifests;
+
+impl Definition for NodesAmongManifests {
+    fn describe(&self, context: &Context<'_>) -> Result<Vec<Description>> {
+        let manifests = context.manifests.iter().filter(|manifest| Plain.reads_object(&manifest.object));
+        let objects: Vec<Located> = manifests.map(|manifest| manifest.object.located(&manifest.start)).collect();
+        nodes::describe(&objects).map(|description| vec![description])
+    }
+}
+
+/// It is read only for its Nodes.
+struct NamedDump(File);
+
+impl Definition for NamedDump {
+    fn describe(&self, context: &Context<'_>) -> Result<Vec<Description>> {
+        let Self(file) = self;
+        let contents = context.workspace.contents(file)?;
+        let mut objects = Vec::new();
+        for document in yaml::documents_in(contents.as_str(), &file.place, yaml::parse)? {
+            let found = kube::objects_in(&document.document).objects;
+            objects.extend(found.iter().filter(|own| Plain.reads_object(own)).map(|own| own.located(&document.start)));
         }
+        if objects.is_empty() {
+            let error = Diagnostic::at(&file.place, "no Node in this file");
+            return Err(error.help("make it with `kubectl get nodes -o yaml`"));
+        }
+        nodes::describe(&objects).map(|description| vec![description])
     }
-    let name = root.dig(&["metadata", "name"]).ok_or_else(|| refuse(root, "metadata.name is missing"))?;
-    let mut node = NodeGroup {
-        name: name.text().to_owned(),
-        is_cordoned: root.dig(&["spec", "unschedulable"]).and_then(Node::as_bool) == Some(true),
-        spot: Some(Spot::Node(object.to(name))),
-        ..NodeGroup::default()
-    };
-    for (key, value) in root.entries_at(&["metadata", "labels"]) {
-        node.set_label(key.text(), value.text(), Spot::Node(object.to(value)));
-    }
-    for taint in root.items_at(&["spec", "taints"]) {
-        let (key, effect) = taint
-            .get("key")
-            .zip(taint.str_at(&["effect"]))
-            .ok_or_else(|| refuse(taint, "a taint needs a key and an effect"))?;
-        let value = taint.get("value").map(|value| value.text().to_owned());
-        node.taints.push(Taint { key: key.text().to_owned(), value, effect: effect.to_owned(), time_added: None });
-        node.taint_spots.insert(key.text().to_owned(), Spot::Node(object.to(key)));
-    }
-    let offered = root.dig(&["status", "allocatable"]).or_else(|| root.dig(&["status", "capacity"]));
-    for (resource, amount) in offered.into_iter().flat_map(Node::entries) {
-        let amount = Quantity::of(amount).map_err(|_| refuse(amount, "this is not a quantity"))?;
-        node.allocatable.insert(resource.text().to_owned(), amount);
-    }
-    Ok(node)
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, ClusterName};
 use crate::diagnostic::Result;
 use crate::finding::Level;
 use crate::kube::{Container, Object, Pod, Quantity, REQUIRED, Role};
@@ -41,10 +41,15 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn applies_to(&self, cluster: Option<&str>, object: &Object) -> bool {
-        let names = object.addon.iter().flat_map(|addon| addon.family.as_deref().into_iter().chain([object.id.name()]));
-        self.cluster.as_ref().is_none_or(|pattern| pattern.matches(cluster.unwrap_or_default()))
-            && names.into_iter().any(|name| self.addon.matches(name))
+    pub fn applies_to(&self, cluster: Option<&ClusterName>, object: &Object) -> bool {
+        let Some(addon) = &object.addon else { return false };
+        let is_in_cluster = match (&self.cluster, cluster) {
+            (None, _) => true,
+            (Some(pattern), Some(name)) => pattern.matches(&name.unique) || pattern.matches(&name.own),
+            (Some(pattern), None) => pattern.matches(""),
+        };
+        is_in_cluster
+            && addon.family.as_deref().into_iter().chain([object.id.name()]).any(|name| self.addon.matches(name))
     }
 
     pub fn covers_container(&self, name: &str) -> bool {
@@ -143,7 +148,7 @@ impl Rule for AddonPolicy {
             let mut own = Vec::new();
             self.0
                 .iter()
-                .filter(|policy| policy.applies_to(cluster.name.as_deref(), &manifest.object))
+                .filter(|policy| policy.applies_to(cluster.name.as_ref(), &manifest.object))
                 .for_each(|policy| policy.check(pod, &mut own));
             let certain =
                 own.into_iter().filter(|violation| !violation.fields.iter().any(|field| manifest.is_in_doubt(field)));

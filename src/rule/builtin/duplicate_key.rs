@@ -25,7 +25,7 @@ nodeSelector:
 ```";
 
 pub(super) const RULE: Builtin = Builtin {
-    meta: Meta { id: "duplicate-key", level: Level::Error, tier: Tier::Validity, docs: DOCS },
+    meta: Meta { id: "duplicate-key", level: Level::Error, tier: Tier::Syntax, docs: DOCS },
     check: Check::Object(check),
 };
 

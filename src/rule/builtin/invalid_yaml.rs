@@ -1,11 +1,6 @@
-use std::sync::Arc;
-
-use super::source_faults::relay;
-use crate::cluster::{Cluster, SourceFaultKind};
-use crate::diagnostic::Result;
-use crate::finding::{Level, Wording};
-use crate::rule::{Found, Meta, Options, Rule, Tier, Unread};
-use crate::yaml::Cause;
+use super::{Builtin, Check};
+use crate::finding::{Level, rule_id};
+use crate::rule::{Meta, Tier};
 
 const DOCS: &str = "\
 A manifest that kubectl cannot read, or reads only in part
@@ -23,39 +18,7 @@ nodeSelector:
   kubernetes.io/os: linux, pool: general # two labels need two lines
 ```";
 
-pub(super) struct InvalidYaml;
-
-impl Rule for InvalidYaml {
-    fn meta(&self) -> Meta<'_> {
-        Meta { id: "invalid-yaml", level: Level::Error, tier: Tier::Validity, docs: DOCS }
-    }
-
-    fn check_unread(&self, unread: &Unread<'_>) -> Option<(Wording, bool)> {
-        const STOPS: &str = "kubectl stops here, so the rollout will fail, and addonlint could not check this document";
-        let (problem, effect, help) = match unread {
-            Unread::Syntax(Cause::Template) => {
-                (Cause::Template.to_string(), STOPS, "render it first, and check the output")
-            }
-            Unread::Syntax(cause) => {
-                (format!("not valid YAML: {cause}"), STOPS, "mend the syntax at or just before this place")
-            }
-            Unread::NonObject(non_object) => {
-                (non_object.problem.clone(), "kubectl apply is refused, so the rollout will fail", non_object.help)
-            }
-            Unread::Trailing => (
-                "this text comes after the end of its document".to_owned(),
-                "this passes, but kubectl ignores it up to the next `---`, so it is never applied",
-                "put a `---` line before it, or line it up with the text above",
-            ),
-        };
-        Some((
-            Wording { problem, effect: Some(effect.to_owned()), help: Some(help.to_owned()) },
-            !matches!(unread, Unread::Trailing),
-        ))
-    }
-
-    fn check_cluster(&self, cluster: &Arc<Cluster>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
-        relay(cluster, SourceFaultKind::BreaksRender, found);
-        Ok(())
-    }
-}
+pub(super) const RULE: Builtin = Builtin {
+    meta: Meta { id: rule_id::INVALID_YAML, level: Level::Error, tier: Tier::Syntax, docs: DOCS },
+    check: Check::WhileReading,
+};

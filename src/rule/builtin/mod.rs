@@ -1,9 +1,12 @@
 //! The rules that are written in Rust: one file each, with its documentation.
 
 mod addon_policy;
+mod conflicting_definition;
 mod duplicate_key;
+mod ineffective_variable;
 mod invalid_node_affinity;
 mod invalid_node_selector;
+mod invalid_node_setting;
 mod invalid_resources;
 mod invalid_toleration;
 mod invalid_workload;
@@ -12,7 +15,7 @@ mod misplaced_field;
 mod missing_requests;
 mod pending_replicas;
 mod shared;
-mod source_faults;
+mod stale_render;
 mod suspicious_quantity;
 mod uncovered_nodes;
 mod unschedulable_addon;
@@ -29,19 +32,21 @@ use crate::kube::{Object, Pod};
 pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
     vec![
         Box::new(addon_policy::AddonPolicy(policies)),
+        Box::new(conflicting_definition::RULE),
         Box::new(duplicate_key::RULE),
+        Box::new(ineffective_variable::RULE),
         Box::new(invalid_node_affinity::RULE),
         Box::new(invalid_node_selector::RULE),
+        Box::new(invalid_node_setting::RULE),
         Box::new(invalid_resources::RULE),
         Box::new(invalid_toleration::RULE),
         Box::new(invalid_workload::RULE),
-        Box::new(invalid_yaml::InvalidYaml),
+        Box::new(invalid_yaml::RULE),
         Box::new(misplaced_field::RULE),
         Box::new(missing_requests::RULE),
         Box::new(missing_requests::INIT_RULE),
         Box::new(pending_replicas::RULE),
-        Box::new(source_faults::INEFFECTIVE_VARIABLE),
-        Box::new(source_faults::INVALID_NODE_SETTING),
+        Box::new(stale_render::RULE),
         Box::new(suspicious_quantity::RULE),
         Box::new(uncovered_nodes::RULE),
         Box::new(unschedulable_addon::RULE),
@@ -58,6 +63,8 @@ enum Check {
     Object(fn(&Object, &mut Vec<Violation>)),
     Pod(fn(&Object, Pod<'_>, &mut Vec<Violation>)),
     Cluster(fn(&Cluster, &mut Vec<Found>)),
+    /// Its faults are found while the cluster's files are read and reconciled.
+    WhileReading,
 }
 
 impl Rule for Builtin {
@@ -75,8 +82,13 @@ impl Rule for Builtin {
     }
 
     fn check_cluster(&self, cluster: &Arc<Cluster>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
-        if let Check::Cluster(check) = self.check {
-            check(cluster, found);
+        match self.check {
+            Check::Cluster(check) => check(cluster, found),
+            Check::WhileReading => {
+                let own = cluster.faults.iter().filter(|fault| fault.rule == self.meta.id);
+                found.extend(own.cloned().map(Found::InSource));
+            }
+            Check::Object(_) | Check::Pod(_) => {}
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
 use super::{Builtin, Check};
-use crate::cluster::{Cluster, NodeGroup, Placement};
+use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Placement};
 use crate::finding::{Level, Related};
 use crate::kube::Object;
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -33,7 +33,7 @@ pub(super) const RULE: Builtin = Builtin {
 };
 
 fn check(cluster: &Cluster, found: &mut Vec<Found>) {
-    for (index, manifest, placement) in cluster.placed() {
+    for PlacedAddon { index, manifest, placement } in cluster.placed() {
         let eligible = cluster.nodes.iter().zip(&placement.verdicts).filter(|(_, verdict)| !verdict.is_excluded());
         let homes: Vec<&NodeGroup> = eligible.map(|(node, _)| node).collect();
         if !homes.is_empty() {
@@ -56,18 +56,20 @@ fn too_many(object: &Object, placement: &Placement, homes: &[&NodeGroup]) -> Opt
     let keeps_together = affinity
         .and_then(|it| it.pod_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref())
         .is_some();
-    let limits = [
-        keeps_apart.then(|| "its required anti-affinity".to_owned()),
-        keeps_together.then(|| "its required pod affinity".to_owned()),
-        pod.host_port.map(|port| format!("its host port {port}")),
-        pod.spread
-            .iter()
-            .any(|it| it.when_unsatisfiable == "DoNotSchedule")
-            .then(|| "its DoNotSchedule spread".to_owned()),
-    ];
-    let limits = Some(list(limits.into_iter().flatten(), "and"))
-        .filter(|text| !text.is_empty())
-        .unwrap_or_else(|| "its requests".to_owned());
+    let mut limits = Vec::new();
+    if keeps_apart {
+        limits.push("its required anti-affinity".to_owned());
+    }
+    if keeps_together {
+        limits.push("its required pod affinity".to_owned());
+    }
+    if let Some(port) = pod.host_port {
+        limits.push(format!("its host port {port}"));
+    }
+    if pod.spread.iter().any(|constraint| constraint.when_unsatisfiable == "DoNotSchedule") {
+        limits.push("its DoNotSchedule spread".to_owned());
+    }
+    let limits = if limits.is_empty() { "its requests".to_owned() } else { list(limits, "and") };
     let at = workload.replicas_node.map_or(object.root(), |node| object.node(node));
     let problem = format!(
         "only {scheduled} of {wanted} replicas fit on {}, given {limits}",
@@ -78,21 +80,20 @@ fn too_many(object: &Object, placement: &Placement, homes: &[&NodeGroup]) -> Opt
         problem,
         format!("{} will stay Pending", count((wanted - scheduled) as usize, "replica")),
     );
-    let fields = (keeps_apart || keeps_together).then(|| FieldPath::parse("affinity")).into_iter().collect();
+    let fields = if keeps_apart || keeps_together { vec![FieldPath::parse("affinity")] } else { Vec::new() };
     Some(Violation { fields, ..violation.help("lower the replicas, add nodes, or make the constraint a preference") })
 }
 
 fn may_have_no_home(object: &Object, homes: &[&NodeGroup]) -> Option<Violation> {
     let is_needed = object.addon.as_ref()?.is_core && object.workload.as_ref()?.replicas > Some(0);
     let may_be_empty = homes.iter().all(|node| node.size.is_some_and(|size| size.min == 0 && !size.on_demand));
+    if !is_needed || !may_be_empty {
+        return None;
+    }
     let problem = format!("only {} can run it, with minSize 0", list(homes.iter().map(|node| &node.name), "and"));
     let violation =
         Violation::silent(object.pod()?.spec, problem, "its pods stay Pending while those groups are empty");
-    let related = homes
-        .iter()
-        .filter_map(|node| node.spot.as_ref())
-        .take(1)
-        .map(|spot| Related { location: spot.location(), label: "this group may be empty".to_owned() });
-    (is_needed && may_be_empty)
-        .then(|| Violation { related: related.collect(), ..violation.help("raise minSize to 1 or more") })
+    let declared = homes.iter().find_map(|node| node.origin.place());
+    let related = declared.map(|place| Related { place: place.clone(), label: "this group may be empty".to_owned() });
+    Some(Violation { related: related.into_iter().collect(), ..violation.help("raise minSize to 1 or more") })
 }

@@ -1,6 +1,6 @@
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
-use crate::cluster::{Cluster, NodeGroup, Reason, Verdict, exclusions};
+use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Reason, Verdict, exclusions};
 use crate::finding::Level;
 use crate::rule::{Found, Meta, Tier};
 use crate::words::count;
@@ -28,13 +28,8 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
-/// A spec may be committed apart from the groups of its workers.
-fn lacks_worker_groups(cluster: &Cluster) -> bool {
-    cluster.nodes.iter().all(|node| node.size.is_some() && node.is_control_plane())
-}
-
 fn check(cluster: &Cluster, found: &mut Vec<Found>) {
-    for (index, manifest, placement) in cluster.placed() {
+    for PlacedAddon { index, manifest, placement } in cluster.placed() {
         let object = &manifest.object;
         let has_replicas = placement.scheduled.is_some()
             && object.workload.as_ref().is_some_and(|workload| workload.replicas > Some(0));
@@ -52,18 +47,15 @@ fn check(cluster: &Cluster, found: &mut Vec<Found>) {
             _ => "",
         };
         let waits_for_peer = excluded.iter().any(|exclusion| *exclusion.reason == Reason::NoPeer);
-        let (unless, ceiling) = match (waits_for_peer, cluster.may_have_other_nodes) {
-            (true, _) => (" unless those pods are deployed some other way", Level::Warning),
-            (_, true) => (" unless Karpenter has another NodePool for them", Level::Warning),
-            _ if manifest.prediction.is_some() && lacks_worker_groups(cluster) => {
-                (" unless there are more InstanceGroups than those checked", Level::Warning)
+        let way_out =
+            if waits_for_peer { Some("those pods are deployed some other way") } else { cluster.further_nodes };
+        let Some(violation) = blame(manifest, cluster, &excluded, problem) else { continue };
+        let violation = match way_out {
+            Some(way_out) => {
+                violation.effect(format!("its pods stay Pending unless {way_out}{loss}")).at_most(Level::Warning)
             }
-            _ => ("", Level::Error),
+            None => violation.effect(format!("its pods stay Pending{loss}")),
         };
-        let violation = blame(object, cluster, &excluded, problem);
-        found
-            .extend(violation.map(|it| {
-                Found::In(index, it.effect(format!("its pods stay Pending{unless}{loss}")).at_most(ceiling))
-            }));
+        found.push(Found::In(index, violation));
     }
 }

@@ -54,7 +54,7 @@ const OBJECT: [Property<ObjectHandle>; 20] = [
 ];
 
 const CLUSTER: [Property<ClusterHandle>; 5] = [
-    ("name", |it| text(it.0.name.as_deref())),
+    ("name", |it| text(it.0.unique_name())),
     ("nodes", |it| it.nodes(|_| true).into()),
     ("objects", |it| it.objects(|_, _| true).into()),
     ("workloads", |it| it.objects(|_, object| object.pod().is_some()).into()),
@@ -63,8 +63,10 @@ const CLUSTER: [Property<ClusterHandle>; 5] = [
 
 const NODE: [Property<NodeHandle>; 7] = [
     ("name", |it| text(Some(&it.group().name))),
-    ("labels", |it| from_json(&json!(it.group().labels))),
-    ("taints", |it| from_json(&json!(it.group().taints))),
+    ("labels", |it| {
+        Dynamic::from_map(it.group().labels.iter().map(|(key, label)| (key.into(), text(Some(&label.value)))).collect())
+    }),
+    ("taints", |it| Dynamic::from_array(it.group().taints.iter().map(|own| from_json(&json!(own.taint))).collect())),
     ("is_control_plane", |it| it.group().is_control_plane().into()),
     ("min_size", |it| it.group().size.map_or(1, |size| i64::from(size.min)).into()),
     ("max_size", |it| or_unit(it.group().size.map_or(Some(1), |size| size.max).map(i64::from))),
@@ -199,18 +201,7 @@ fn option(name: &str) -> Fallible<Dynamic> {
 }
 
 fn from_json(value: &Value) -> Dynamic {
-    match value {
-        Value::Null => Dynamic::UNIT,
-        Value::Bool(value) => (*value).into(),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Dynamic::from)
-        }
-        Value::String(value) => text(Some(value)),
-        Value::Array(items) => Dynamic::from_array(items.iter().map(from_json).collect()),
-        Value::Object(entries) => {
-            Dynamic::from_map(entries.iter().map(|(key, value)| (key.into(), from_json(value))).collect())
-        }
-    }
+    rhai::serde::to_dynamic(value).unwrap_or_default()
 }
 
 /// Objects and nodes appear by name, as they refer to one another.
@@ -252,7 +243,7 @@ pub fn describe(cluster: &Arc<Cluster>) -> Value {
     };
     let node = |index| properties(&NodeHandle { cluster: Arc::clone(cluster), index }, &NODE);
     json!({
-        "name": cluster.name,
+        "name": cluster.unique_name(),
         "nodes": (0..cluster.nodes.len()).map(node).collect::<Value>(),
         "objects": cluster.manifests.iter().map(|manifest| &manifest.object).enumerate().map(object).collect::<Value>(),
     })

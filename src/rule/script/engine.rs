@@ -13,6 +13,7 @@ use super::handles::ObjectHandle;
 use super::{api, report};
 use crate::rule::{Found, Options};
 use crate::words::printable;
+use crate::workspace::Workspace;
 
 thread_local! {
     static CURRENT: RefCell<Option<Call>> = const { RefCell::new(None) };
@@ -44,14 +45,14 @@ impl Call {
     }
 }
 
-pub fn new(rule_directories: &[PathBuf]) -> Engine {
+pub fn new(rule_directories: &[PathBuf], workspace: &Arc<Workspace>) -> Engine {
     let mut engine = Engine::new();
     engine.register_global_module(api::module().into());
     engine.register_global_module(report::module().into());
     // Threads would share the interner, and Rhai sleeps for 10 ms whenever it finds a lock taken.
     engine.set_max_strings_interned(0);
     api::name_types(&mut engine);
-    guards::install(&mut engine, rule_directories);
+    guards::install(&mut engine, rule_directories, workspace);
     engine.on_progress(|operations| {
         operations
             .is_multiple_of(guards::CHECK_EVERY)

@@ -3,14 +3,15 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
 use rhai::{Dynamic, Engine, EvalAltResult, ImmutableString, Module, ModuleResolver, Position, Scope, Shared};
 
 use super::ENDING;
-use crate::text::{display_path, read_text};
+use crate::text::display_path;
+use crate::workspace::Workspace;
 
 pub const CHECK_EVERY: u64 = 16;
 const BASE_OPERATIONS: u64 = 20_000_000;
@@ -55,7 +56,7 @@ impl Budget {
     }
 }
 
-pub fn install(engine: &mut Engine, rule_directories: &[PathBuf]) {
+pub fn install(engine: &mut Engine, rule_directories: &[PathBuf], workspace: &Arc<Workspace>) {
     engine.set_max_string_size(STRING_BYTES).set_max_array_size(COLLECTION_ITEMS).set_max_map_size(COLLECTION_ITEMS);
     // Set here because Rhai's defaults differ between debug and release builds.
     engine.set_max_call_levels(CALL_DEPTH).set_max_expr_depths(128, 128);
@@ -66,8 +67,8 @@ pub fn install(engine: &mut Engine, rule_directories: &[PathBuf]) {
     engine.register_fn("replace", |text: &mut ImmutableString, find: char, with: &str| {
         replace(text, &find.to_string(), with)
     });
-    let directories = rule_directories.iter().filter_map(|directory| directory.canonicalize().ok()).collect();
-    engine.set_module_resolver(Helpers { directories, loaded: Mutex::default() });
+    let directories = rule_directories.iter().map(|directory| workspace.real_path(directory)).collect();
+    engine.set_module_resolver(Helpers { directories, workspace: Arc::clone(workspace), loaded: Mutex::default() });
 }
 
 /// Rhai's own checks the size only after it has allocated the result.
@@ -82,21 +83,24 @@ fn replace(text: &mut ImmutableString, find: &str, with: &str) -> Fallible<()> {
 /// Resolves `import` within the rule directories only.
 struct Helpers {
     directories: Vec<PathBuf>,
+    workspace: Arc<Workspace>,
     loaded: Mutex<HashMap<PathBuf, Shared<Module>>>,
 }
 
 impl Helpers {
     fn find(&self, importer: Option<&str>, name: &str) -> Option<PathBuf> {
         let file = PathBuf::from(format!("{}.{ENDING}", name.trim_end_matches(".rhai")));
-        file.components().all(|part| !matches!(part, Component::RootDir | Component::Prefix(_))).then_some(())?;
+        if file.components().any(|part| matches!(part, Component::RootDir | Component::Prefix(_))) {
+            return None;
+        }
         let beside = importer.and_then(|importer| Path::new(importer).parent());
         let candidates = beside
             .into_iter()
             .chain(self.directories.iter().map(PathBuf::as_path))
-            .filter_map(|base| base.join(&file).canonicalize().ok());
-        candidates
-            .into_iter()
-            .find(|path| path.is_file() && self.directories.iter().any(|directory| path.starts_with(directory)))
+            .map(|base| self.workspace.real_path(&base.join(&file)));
+        candidates.into_iter().find(|path| {
+            self.workspace.is_file(path) && self.directories.iter().any(|directory| path.starts_with(directory))
+        })
     }
 }
 
@@ -124,7 +128,7 @@ impl ModuleResolver for Helpers {
         let in_module =
             |error: Box<EvalAltResult>| Box::new(EvalAltResult::ErrorInModule(shown.clone(), error, position));
         let mut ast = engine
-            .compile(read_text(&path).map_err(|error| refuse(format!("{shown}: {error}")))?)
+            .compile(self.workspace.read(&path).map_err(|error| refuse(error.to_string()))?.as_str())
             .map_err(|error| in_module(error.into()))?;
         ast.set_source(shown.as_str());
         DEPTH.set(DEPTH.get() + 1);

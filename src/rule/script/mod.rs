@@ -19,11 +19,12 @@ use self::handles::{ClusterHandle, ObjectHandle};
 use self::hook::Hook;
 use super::{Found, Meta, Options, Rule, Tier, Violation};
 use crate::cluster::Cluster;
-use crate::diagnostic::{Error, InFile, Result};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::finding::Level;
 use crate::kube::Object;
-use crate::text::{display_path, read_text};
+use crate::text::display_path;
 use crate::words::{code, did_you_mean};
+use crate::workspace::Workspace;
 
 macro_rules! shipped {
     ($($name:literal: $tier:ident),* $(,)?) => {
@@ -67,13 +68,11 @@ pub struct Script {
 }
 
 /// The scripts in a directory, sorted. Subdirectories are for helpers.
-fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
-    let entries = directory.read_dir().in_file(directory)?.map(|entry| Ok(entry.in_file(directory)?.path()));
-    let mut files: Vec<PathBuf> = entries.collect::<Result<_>>()?;
+fn files_in(directory: &Path, workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    let mut files: Vec<PathBuf> = workspace.list(directory)?.into_iter().map(|entry| entry.path).collect();
     files.retain(|file| {
         file.extension().is_some_and(|ending| ending == ENDING) && !id_of(file).starts_with([HELPER_PREFIX, '.'])
     });
-    files.sort();
     Ok(files)
 }
 
@@ -87,22 +86,23 @@ pub fn is_valid_id(id: &str) -> bool {
 }
 
 /// The scripts in `directories`, and the shipped ones that none of those replaces.
-pub fn load(directories: &[PathBuf]) -> Result<Vec<Script>> {
-    let engine = Arc::new(engine::new(directories));
+pub fn load(directories: &[PathBuf], workspace: &Arc<Workspace>) -> Result<Vec<Script>> {
+    let engine = Arc::new(engine::new(directories, workspace));
     let mut scripts = Vec::new();
     for directory in directories {
-        let (files, before) = (files_in(directory)?, scripts.len());
-        for file in &files {
-            let (id, text) = (id_of(file), read_text(file).in_file(file)?);
+        let before = scripts.len();
+        for file in &files_in(directory, workspace)? {
+            let id = id_of(file);
+            let contents = workspace.read(file)?;
             if !is_valid_id(&id) {
-                return Err(Error::in_file(file, "a rule's name may hold only letters, digits, `-` and `_`"));
+                return Err(Diagnostic::in_file(file, "a rule's name may hold only letters, digits, `-` and `_`"));
             }
             let tier = SHIPPED.iter().find(|(name, ..)| *name == id).map_or(Tier::Independent, |(_, tier, _)| *tier);
-            scripts.extend(Script::compile(&engine, id, display_path(file), tier, &text, None)?);
+            scripts.extend(Script::compile(&engine, id, display_path(file), tier, contents.as_str(), None)?);
         }
         if scripts.len() == before {
-            return Err(Error::in_file(directory, "no rule here")
-                .hint(format!("a rule is a NAME.rhai that defines one of {}", HOOKS.join(", "))));
+            return Err(Diagnostic::in_file(directory, "no rule here")
+                .help(format!("a rule is a NAME.rhai that defines one of {}", HOOKS.join(", "))));
         }
     }
     for (id, tier, text) in SHIPPED {
@@ -123,7 +123,7 @@ fn parse(engine: &Engine, path: &str, text: &str) -> Result<(AST, Hooks)> {
     let mut ast = engine.compile(code).map_err(|error| script_error(path, &error.into(), "it does not compile"))?;
     ast.set_source(path);
     if let Some(odd) = ast.iter_functions().find(|it| HOOKS.contains(&it.name) && it.params.len() != 1) {
-        return Err(Error::new(format!("{path}: {} must take one argument", odd.name)));
+        return Err(Diagnostic::new(format!("{path}: {} must take one argument", odd.name)));
     }
     let needs_top_level = text.contains("import") || text.contains("global");
     let hooks = HOOKS.map(|name| Hook::of(engine, &ast, name, needs_top_level));
@@ -140,7 +140,7 @@ impl Script {
         text: &str,
         deferred: Option<&'static str>,
     ) -> Result<Option<Self>> {
-        let fail = |cause: String| Error::new(format!("{path}: {cause}"));
+        let fail = |cause: String| Diagnostic::new(format!("{path}: {cause}"));
         let (ast, hooks) = parse(engine, &path, text)?;
         let near_miss = ast
             .iter_functions()
@@ -161,7 +161,7 @@ impl Script {
             return match near_miss {
                 Some((name, meant)) => Err(fail(format!("{} is never called{meant}", code(name)))),
                 None if is_meant_as_rule => Err(fail(format!("it defines none of {}", HOOKS.join(", ")))
-                    .hint(format!("start a helper's name with `{HELPER_PREFIX}`"))),
+                    .help(format!("start a helper's name with `{HELPER_PREFIX}`"))),
                 None => Ok(None),
             };
         }
@@ -214,7 +214,7 @@ impl Script {
 }
 
 /// Names the innermost place, which may be in an imported helper.
-fn script_error(path: &str, error: &EvalAltResult, context: &str) -> Error {
+fn script_error(path: &str, error: &EvalAltResult, context: &str) -> Diagnostic {
     let (mut error, mut path, mut position) = (error, path, error.position());
     while let EvalAltResult::ErrorInFunctionCall(_, source, inner, _) | EvalAltResult::ErrorInModule(source, inner, _) =
         error
@@ -236,7 +236,7 @@ fn script_error(path: &str, error: &EvalAltResult, context: &str) -> Error {
     };
     let place =
         position.line().map_or_else(String::new, |line| format!(":{line}:{}", position.position().unwrap_or(1)));
-    Error::new(format!("{path}{place}: {context}: {cause}"))
+    Diagnostic::new(format!("{path}{place}: {context}: {cause}"))
 }
 
 impl Rule for Script {
@@ -268,7 +268,7 @@ impl Rule for Script {
             let size = (cluster.manifests.len() + cluster.nodes.len()) as u64;
             let call = Call { options: Some(Arc::clone(options)), ..Call::new(size * (20 * size + 2000)) };
             let name =
-                || cluster.name.as_ref().map_or_else(|| "the cluster".to_owned(), |name| format!("the cluster {name}"));
+                || cluster.unique_name().map_or_else(|| "the cluster".to_owned(), |name| format!("the cluster {name}"));
             found.extend(self.call(on_cluster, Dynamic::from(ClusterHandle(Arc::clone(cluster))), call, name)?);
         }
         Ok(())

@@ -2,11 +2,13 @@
 
 use rhai::{Array, Dynamic, Map, Module};
 
+use super::api::to_json;
 use super::engine::Call;
 use super::guards::{Fallible, REPORTS_PER_CALL, fatal};
 use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
-use crate::cluster::{Cluster, SourceFault, SourceFaultKind};
-use crate::finding::{Remedy, Wording};
+use crate::cluster::Cluster;
+use crate::diagnostic::Diagnostic;
+use crate::finding::SourceFault;
 use crate::kube::Quantity;
 use crate::rule::{Found, Suggestion, Violation};
 use crate::words::{code, did_you_mean, shorten};
@@ -43,12 +45,9 @@ impl Message {
             .filter(|text| !text.is_empty())
     }
 
-    fn wording(&self) -> Fallible<Wording> {
-        Ok(Wording {
-            problem: self.text("message").ok_or("a report needs a message")?,
-            effect: self.text("effect"),
-            help: self.text("help"),
-        })
+    fn diagnostic(&self) -> Fallible<Diagnostic> {
+        let problem = self.text("message").ok_or("a report needs a message")?;
+        Ok(Diagnostic { effect: self.text("effect"), help: self.text("help"), ..Diagnostic::new(problem) })
     }
 }
 
@@ -62,8 +61,14 @@ fn report(target: &Dynamic, field: &str, message: &Dynamic) -> Fallible<()> {
         let place = place_of(target).ok_or("report needs an object, a map or a node to point at; for a plain value, write report(map, \"field\", message)")?;
         Found::In(place.owner.member.as_ref().map_or(0, |(_, index)| *index), violation(&place, field, &message)?)
     };
-    let is_kept = Call::with(|call| (call.found.len() < REPORTS_PER_CALL).then(|| call.found.push(found)));
-    is_kept.map_or_else(|| fatal(format!("it reported more than {REPORTS_PER_CALL} findings")), Ok)
+    let count = Call::with(|call| {
+        call.found.push(found);
+        Some(call.found.len())
+    });
+    match count {
+        Some(count) if count <= REPORTS_PER_CALL => Ok(()),
+        _ => fatal(format!("it reported more than {REPORTS_PER_CALL} findings")),
+    }
 }
 
 /// Plain values do not know their place, so they stand for the object that is being checked.
@@ -99,37 +104,37 @@ fn violation(place: &FieldHandle, field: &str, message: &Message) -> Fallible<Vi
     let also: Array = message.0.get("fields").and_then(|fields| fields.clone().try_cast()).unwrap_or_default();
     let fields =
         own_field.iter().cloned().chain(also.iter().map(|field| FieldPath::parse(&field.to_string()))).collect();
-    let suggestion = own_field.and_then(|field| match (message.text("rename"), message.0.get("value")) {
-        (Some(name), _) => Some(Suggestion::RenameKey(field, name)),
-        (None, value) => Some(Suggestion::Set(
-            field,
-            value?
-                .read_lock::<Quantity>()
-                .map_or_else(|| value.map(ToString::to_string), |it| Some(it.exact()))?
-                .into(),
-        )),
-    });
+    let suggestion = match (own_field, message.text("rename"), message.0.get("value")) {
+        (Some(field), Some(name), _) => Some(Suggestion::RenameKey(field, name)),
+        (Some(field), None, Some(value)) => Some(Suggestion::Set(field, suggested_value(value))),
+        _ => None,
+    };
     Ok(Violation {
         span: shown,
         below: FieldPath(missing.to_vec()),
-        wording: message.wording()?,
+        diagnostic: message.diagnostic()?,
         fields,
         suggestion,
         ..Violation::new(node, "")
     })
 }
 
+/// A scalar is written as text, as the fields that settings fill all hold text.
+fn suggested_value(value: &Dynamic) -> serde_json::Value {
+    if let Some(quantity) = value.read_lock::<Quantity>() {
+        return quantity.exact().into();
+    }
+    if value.is_array() || value.is_map() || value.is::<FieldHandle>() {
+        to_json(value)
+    } else {
+        value.to_string().into()
+    }
+}
+
 fn about_cluster(cluster: &Cluster, node: Option<usize>, message: &Message) -> Fallible<Found> {
-    let declared = cluster.nodes.get(node.unwrap_or(0)).and_then(|node| node.spot.as_ref()).map(|spot| spot.location());
-    let location = declared
-        .or_else(|| cluster.manifests.first().map(|manifest| manifest.origin.location()))
-        .ok_or("this cluster has no file to point at")?;
+    let declared = cluster.nodes.get(node.unwrap_or(0)).and_then(|node| node.origin.place());
+    let first_manifest = cluster.manifests.first().map(|manifest| &manifest.start);
+    let place = declared.or(first_manifest).ok_or("this cluster has no file to point at")?.clone();
     let field = node.map(|index| cluster.nodes[index].name.clone()).unwrap_or_default();
-    Ok(Found::InSource(SourceFault {
-        kind: SourceFaultKind::NodeSetting,
-        wording: message.wording()?,
-        location,
-        field,
-        remedy: Remedy::default(),
-    }))
+    Ok(Found::InSource(SourceFault::new("", field, Diagnostic { place, ..message.diagnostic()? })))
 }

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::catalog::TEMPLATES;
-use crate::diagnostic::{Error, InFile, Result};
-use crate::text::{display_path, read_text};
+use crate::diagnostic::{Diagnostic, InFile, Result};
+use crate::text::display_path;
+use crate::workspace::Workspace;
 use crate::yaml::{self, Dialect};
 
 /// Where a collection lies below a collections path.
@@ -21,7 +22,7 @@ fn numbers(version: &str) -> Vec<u32> {
 
 /// The first value of `key`, at any depth.
 fn value_in(file: &Path, key: &str) -> Option<String> {
-    let document = yaml::parse(&read_text(file).ok()?, Dialect::Ansible).ok()?;
+    let document = yaml::parse(Workspace::on_disk().read(file).ok()?.as_str(), Dialect::Ansible).ok()?;
     let found = document.root().subtree().find(|node| node.is_key() && node.text() == key)?;
     Some(found.value().raw().trim_matches(['"', '\'']).to_owned())
 }
@@ -33,8 +34,8 @@ impl Checkout {
             TEMPLATES.base_roles.iter().any(|role| root.join("roles").join(role).join("defaults").is_dir())
         };
         let root = [given.clone(), given.join(COLLECTION)].into_iter().find(has_defaults).ok_or_else(|| {
-            Error::in_file(path, "this is no kubespray checkout, as it has no roles/kubespray_defaults")
-                .hint("give the directory that holds cluster.yml, or that of the installed collection")
+            Diagnostic::in_file(path, "this is no kubespray checkout, as it has no roles/kubespray_defaults")
+                .help("give the directory that holds cluster.yml, or that of the installed collection")
         })?;
         let version = ["galaxy.yml", "MANIFEST.json"].iter().find_map(|file| value_in(&root.join(file), "version"));
         Ok(Self { root, version })
@@ -47,11 +48,10 @@ impl Checkout {
     /// The command that installs the Ansible and the libraries that this kubespray pins.
     pub fn install_hint(&self) -> String {
         let requirements = self.root.join("requirements.txt");
-        match requirements.exists() {
-            true => format!("run `pip install -r {}`", display_path(&requirements)),
-            false => "run `pip install ansible netaddr jmespath`, with the ansible version that kubespray documents"
-                .to_owned(),
+        if requirements.exists() {
+            return format!("run `pip install -r {}`", display_path(&requirements));
         }
+        "run `pip install ansible netaddr jmespath`, with the ansible version that kubespray documents".to_owned()
     }
 
     /// Applies the bounds that kubespray's own playbooks check.
@@ -62,7 +62,8 @@ impl Checkout {
                 let cause = format!(
                     "this kubespray needs ansible-core from {least} and below {limit}, but {version} is installed"
                 );
-                Err(Error::new(cause).hint(format!("{}, or pass --any-ansible to try this one", self.install_hint())))
+                Err(Diagnostic::new(cause)
+                    .help(format!("{}, or pass --any-ansible to try this one", self.install_hint())))
             }
             _ => Ok(()),
         }

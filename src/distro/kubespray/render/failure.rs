@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::checkout::Checkout;
-use crate::diagnostic::Error;
-use crate::distro::kubespray;
+use crate::diagnostic::Diagnostic;
+use crate::distro::kubespray::describe;
 use crate::words::{code, shorten};
+use crate::workspace::Workspace;
 
 const VERBOSE: &str = "--verbose shows all that Ansible said";
 
@@ -14,7 +15,7 @@ fn task_name(line: &str) -> Option<&str> {
     line.strip_prefix("TASK [")?.rsplit_once(']')?.0.rsplit(" : ").next()
 }
 
-pub fn explain(output: &[String], checkout: &Checkout, inventory: &Path) -> Error {
+pub fn explain(output: &[String], checkout: &Checkout, inventory: &Path) -> Diagnostic {
     let is_error =
         |line: &String| ["fatal:", "failed:", "ERROR", "[ERROR]"].iter().any(|start| line.starts_with(start));
     let at = output.iter().position(is_error).unwrap_or(output.len().saturating_sub(1));
@@ -23,22 +24,23 @@ pub fn explain(output: &[String], checkout: &Checkout, inventory: &Path) -> Erro
     let undefined = cause.split_once("' is undefined").and_then(|(before, _)| before.rsplit('\'').next());
 
     if let Some(library) = ["netaddr", "jmespath"].into_iter().find(|library| cause.contains(library)) {
-        Error::new(format!("Ansible's Python lacks the library {library}")).hint(checkout.install_hint())
+        Diagnostic::new(format!("Ansible's Python lacks the library {library}")).help(checkout.install_hint())
     } else if cause.contains("ansible.utils") || cause.contains("community.general") {
-        Error::new("kubespray needs the collections of the full ansible package, not only ansible-core")
-            .hint(checkout.install_hint())
+        Diagnostic::new("kubespray needs the collections of the full ansible package, not only ansible-core")
+            .help(checkout.install_hint())
     } else if all.contains("no vault secrets") || all.contains("Decryption failed") || cause.contains("undecryptable") {
-        Error::new("the inventory is encrypted, and no vault password that was given opens it")
-            .hint("pass --vault-password-file, --vault-id or --ask-vault-pass")
+        Diagnostic::new("the inventory is encrypted, and no vault password that was given opens it")
+            .help("pass --vault-password-file, --vault-id or --ask-vault-pass")
     } else if let Some(name) = undefined {
-        Error::new(format!("cannot render {task}: the variable {} is undefined", code(name)))
-            .hint(format!("define it in the inventory, or pass `-e {name}=VALUE`"))
+        Diagnostic::new(format!("cannot render {task}: the variable {} is undefined", code(name)))
+            .help(format!("define it in the inventory, or pass `-e {name}=VALUE`"))
     } else {
         // Our own reader names the line, where Ansible gives one error for each of its plugins.
-        let malformed = task.eq("the inventory").then(|| kubespray::load(inventory).err()).flatten();
+        let malformed =
+            if task == "the inventory" { describe::load(inventory, &Workspace::on_disk()).err() } else { None };
         malformed
-            .unwrap_or_else(|| Error::new(format!("Ansible failed on {task}: {}", shorten(&cause, 400))))
-            .hint(VERBOSE)
+            .unwrap_or_else(|| Diagnostic::new(format!("Ansible failed on {task}: {}", shorten(&cause, 400))))
+            .help(VERBOSE)
     }
 }
 

@@ -18,10 +18,11 @@ use self::output::Output;
 use self::playbook::{Message, Playbook};
 use self::process::Runner;
 use crate::catalog::Version;
-use crate::diagnostic::{Error, InFile, Result};
+use crate::diagnostic::{Diagnostic, InFile, Result};
 use crate::distro::kubespray::stamp::{self, Host, Stamp};
-use crate::distro::kubespray::{self, CONTROL_PLANE};
-use crate::text::{absolute, display_path, read_text, relative_to, slashed};
+use crate::distro::kubespray::{CONTROL_PLANE, find};
+use crate::text::{Place, absolute, display_path, relative_to, slashed};
+use crate::workspace::Workspace;
 
 pub struct Request<'a> {
     pub kubespray: &'a Path,
@@ -63,9 +64,9 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
         )));
     }
     let cannot_run = |cause: io::Error| match cause.kind() {
-        ErrorKind::NotFound => Error::new("ansible-playbook is not on the PATH").hint(checkout.install_hint()),
-        ErrorKind::Interrupted => Error::new("interrupted; nothing was written"),
-        _ => Error::new(format!("cannot run ansible-playbook: {cause}")),
+        ErrorKind::NotFound => Diagnostic::new("ansible-playbook is not on the PATH").help(checkout.install_hint()),
+        ErrorKind::Interrupted => Diagnostic::new("interrupted; nothing was written"),
+        _ => Diagnostic::new(format!("cannot run ansible-playbook: {cause}")),
     };
     let runner = Runner::new().map_err(cannot_run)?;
     let scratch = tempfile::Builder::new().prefix("addonlint").tempdir().in_file(&std::env::temp_dir())?;
@@ -94,15 +95,20 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
         return Err(failure::explain(&said, &checkout, request.inventory));
     }
     if !rendered.hosts.iter().any(Host::is_control_plane) {
-        return Err(Error::in_file(request.inventory, format!("the inventory has no host in {CONTROL_PLANE}"))
-            .hint("add the hosts; `ansible-inventory -i INVENTORY --graph` shows what Ansible sees"));
+        return Err(Diagnostic::in_file(request.inventory, format!("the inventory has no host in {CONTROL_PLANE}"))
+            .help("add the hosts; `ansible-inventory -i INVENTORY --graph` shows what Ansible sees"));
     }
 
     // Hosts answer in any order.
     rendered.hosts.sort_by(|a, b| (!a.is_control_plane(), &a.name).cmp(&(!b.is_control_plane(), &b.name)));
     let inventory = slashed(&relative_to(&absolute(request.inventory), &absolute(request.output)));
-    let stamp =
-        Stamp { version: stamp::FORMAT, kubespray: checkout.version.clone(), inventory, hosts: rendered.hosts.clone() };
+    let stamp = Stamp {
+        version: stamp::FORMAT,
+        kubespray: checkout.version.clone(),
+        inventory,
+        hosts: rendered.hosts.clone(),
+        place: Place::default(),
+    };
     let mut files = rendered.files.clone();
     files.insert(stamp::FILE_NAME.to_owned(), serde_json::to_string_pretty(&stamp).in_file(request.output)? + "\n");
     output.replace_with(&files).in_file(request.output)?;
@@ -111,9 +117,10 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
 
 /// A script beside an inventory file may be anything, so it runs only if it is named or alone.
 fn sources(request: &Request<'_>) -> Result<Vec<PathBuf>> {
-    let is_script = |file: &PathBuf| read_text(file).is_ok_and(|text| text.starts_with("#!"));
+    let workspace = Workspace::on_disk();
+    let is_script = |file: &PathBuf| workspace.read(file).is_ok_and(|contents| contents.as_str().starts_with("#!"));
     let (scripts, others): (Vec<_>, Vec<_>) =
-        kubespray::inventory_sources(request.inventory)?.into_iter().partition(is_script);
+        find::inventory_sources(request.inventory, &workspace)?.into_iter().partition(is_script);
     if others.is_empty() {
         return Ok(scripts);
     }

@@ -5,9 +5,10 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::{Error, InFile, Result};
+use crate::diagnostic::{Diagnostic, InFile, Result};
 use crate::distro::kubespray::stamp::FILE_NAME;
-use crate::text::{absolute, write_new};
+use crate::text::absolute;
+use crate::workspace::write_new;
 use crate::yaml;
 
 pub struct Output {
@@ -22,15 +23,15 @@ impl Output {
         let holds_input =
             inputs.iter().filter_map(|input| input.canonicalize().ok()).any(|input| input.starts_with(&real));
         if holds_input || real.join(".git").exists() {
-            return Err(Error::in_file(
+            return Err(Diagnostic::in_file(
                 path,
                 "a render replaces its directory, and this one holds a repository, an input or the working directory",
             )
-            .hint("name a new directory"));
+            .help("name a new directory"));
         }
         if !is_empty && !real.join(FILE_NAME).is_file() {
-            return Err(Error::in_file(path, "this directory is not empty, and is no earlier render")
-                .hint("name a new directory"));
+            return Err(Diagnostic::in_file(path, "this directory is not empty, and is no earlier render")
+                .help("name a new directory"));
         }
         Ok(Self { path: real })
     }

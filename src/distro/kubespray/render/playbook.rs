@@ -14,7 +14,8 @@ use serde_json::{Map, Value, json};
 
 use super::catalog::{Addon, TEMPLATES};
 use super::checkout::Checkout;
-use crate::catalog::{HostList, KUBESPRAY};
+use crate::catalog::Switch;
+use crate::distro::kubespray::playbook::{HostList, PLAYBOOK};
 use crate::distro::kubespray::{CLUSTER, CLUSTER_PARTS, CONTROL_PLANE, LABELS, TAINTS, WORKERS};
 
 const MARKER: &str = "addonlint-message:";
@@ -162,7 +163,7 @@ fn those_enabled(choices: &[(String, String)]) -> String {
 /// The groups that kubespray makes with `group_by`, made without a task for each host.
 fn run_time_groups() -> Value {
     let with_old_names = |group: &'static str| {
-        KUBESPRAY.old_groups.iter().filter(move |(_, new)| *new == group).map(|(old, _)| old.as_str()).chain([group])
+        PLAYBOOK.old_groups.iter().filter(move |(_, new)| *new == group).map(|(old, _)| old.as_str()).chain([group])
     };
     let is_in = |groups: Vec<&str>| json!(format!("group_names | intersect({}) | length > 0", json!(groups)));
     let mut groups: Map<String, Value> =
@@ -174,7 +175,7 @@ fn run_time_groups() -> Value {
 /// Mirrors the `node-label` and `node-taint` roles, which skip a value of the wrong type.
 fn host_message() -> String {
     let from_lists = |of: fn(&HostList) -> &Vec<String>| -> String {
-        KUBESPRAY
+        PLAYBOOK
             .host_list
             .iter()
             .map(|list| format!("({} if {} else []) + ", json!(of(list)), is_listed(list)))
@@ -193,9 +194,9 @@ fn host_message() -> String {
 }
 
 fn is_listed(list: &HostList) -> String {
-    let switch = |(name, wanted): (&String, &toml::Value)| match wanted.is_array() {
-        true => format!("{name} | d('') in {wanted} and "),
-        false => format!("{name} | d(false) | bool and "),
+    let switch = |(name, wanted): (&String, &Switch)| match wanted {
+        Switch::OneOf(choices) => format!("{name} | d('') in {} and ", json!(choices)),
+        Switch::Is(on) => format!("{name} | d(false) | bool == {on} and "),
     };
     let default = list.default_group.as_ref().map_or_else(|| "[]".to_owned(), |group| format!("groups.{group}"));
     format!(

@@ -1,75 +1,78 @@
-//! Turns the reasons why nodes are excluded into a violation: which field to blame, how to mend
+//! Turns the reasons why nodes are excluded into a violation: which field to blame, how to fix
 //! it, and which lines declare the labels and taints in the way.
 
 use serde_json::json;
 
-use crate::cluster::{Cluster, Exclusion, NodeGroup, Reason};
+use super::node_cause::node_cause;
+use crate::cluster::{Cluster, Exclusion, Manifest, NodeGroup, Reason};
 use crate::finding::Related;
-use crate::kube::{Object, Pod, REQUIRED, label};
+use crate::kube::{Pod, REQUIRED, STEERING_FIELDS, label};
 use crate::rule::{Suggestion, Violation};
 use crate::text::Span;
 use crate::words::{code, nearest};
 use crate::yaml::{FieldPath, Node, emit};
 
-/// Labels that are gone, with what took their place.
-const SUCCESSORS: [(&str, &str); 1] = [("node-role.kubernetes.io/master", label::CONTROL_PLANE)];
-
 pub fn reasons(exclusions: &[Exclusion<'_>], cluster: &Cluster) -> String {
     const MOST: usize = 4;
-    let mut parts: Vec<String> = exclusions.iter().take(MOST).map(|it| it.describe(&cluster.nodes)).collect();
-    parts.extend((exclusions.len() > MOST).then(|| {
-        format!("{} more for other reasons", exclusions[MOST..].iter().map(|it| it.nodes.len()).sum::<usize>())
-    }));
+    let mut parts: Vec<String> = exclusions.iter().take(MOST).map(|own| own.describe(&cluster.nodes)).collect();
+    if exclusions.len() > MOST {
+        let others: usize = exclusions[MOST..].iter().map(|own| own.nodes.len()).sum();
+        parts.push(format!("{others} more for other reasons"));
+    }
     parts.join("; ")
 }
 
-/// Blames the exclusion that is nearest to being overcome, sparing the control plane.
-pub fn blame(object: &Object, cluster: &Cluster, exclusions: &[Exclusion<'_>], problem: String) -> Option<Violation> {
-    let pod = object.pod()?;
-    let is_control_plane_taint = |it: &Exclusion<'_>| {
-        matches!(it.reason, Reason::Taint { .. }) && it.nodes.iter().all(|node| node.is_control_plane())
+/// The exclusion that is nearest to being overcome, sparing the control plane.
+fn most_telling<'a, 'b>(exclusions: &'a [Exclusion<'b>]) -> Option<&'a Exclusion<'b>> {
+    let mut keys = exclusions.iter().filter_map(|own| own.reason.label_key());
+    let selects_role = keys.any(|key| key.starts_with("node-role.kubernetes.io/"));
+    let is_control_plane_taint = |own: &Exclusion<'_>| {
+        matches!(own.reason, Reason::Taint { .. }) && own.nodes.iter().all(|node| node.is_control_plane())
     };
-    let selects_control_plane = || {
-        exclusions.iter().filter_map(|it| it.reason.label_key()).any(|key| key.starts_with("node-role.kubernetes.io/"))
-    };
-    let chosen =
-        exclusions.iter().max_by_key(|it| (!is_control_plane_taint(it) || selects_control_plane(), it.reason))?;
-    let steering = || {
-        ["nodeSelector", "affinity", "tolerations"]
-            .into_iter()
-            .filter(|field| pod.spec.get(field).is_some_and(|it| !it.is_empty()))
-    };
+    exclusions.iter().max_by_key(|own| (!is_control_plane_taint(own) || selects_role, own.reason))
+}
+
+pub fn blame(
+    manifest: &Manifest,
+    cluster: &Cluster,
+    exclusions: &[Exclusion<'_>],
+    problem: String,
+) -> Option<Violation> {
+    let pod = manifest.object.pod()?;
+    let chosen = most_telling(exclusions)?;
     let at = |field: FieldPath| {
         let (node, _) = pod.spec.follow(&field.0);
         Violation { span: entry_mark(node), ..Violation::new(node, problem.clone()).field(field) }
     };
+    // The value that the pod asks a label to have.
     let mut wanted = None;
     let mut violation = match chosen.reason {
         Reason::Selector { key, value } => {
-            at(FieldPath::parse("nodeSelector").key(key)).help(label_help(cluster, key, Some(value)))
+            wanted = Some(value.as_str());
+            at(FieldPath::parse("nodeSelector").key(key)).help(label_help(cluster, key, wanted))
         }
         Reason::Affinity { key: None } => {
             at(FieldPath::parse("affinity.nodeAffinity").key(REQUIRED)).help("change the affinity, or label the nodes")
         }
         Reason::Affinity { key: Some(key) } => {
             let terms = pod.spec.items_at(&["affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"]);
-            let expression = terms
-                .flat_map(|term| term.items_at(&["matchExpressions"]))
-                .find(|it| it.str_at(&["key"]) == Some(key))?;
-            wanted = expression.items_at(&["values"]).next().filter(|_| expression.str_at(&["operator"]) == Some("In"));
-            at(wanted.or(expression.get("key"))?.path_from(pod.spec)).help(label_help(
-                cluster,
-                key,
-                wanted.map(Node::text),
-            ))
+            let mut expressions = terms.flat_map(|term| term.items_at(&["matchExpressions"]));
+            let expression = expressions.find(|expression| expression.str_at(&["key"]) == Some(key))?;
+            let is_in = expression.str_at(&["operator"]) == Some("In");
+            let value = if is_in { expression.items_at(&["values"]).next() } else { None };
+            wanted = value.map(Node::text);
+            at(value.or(expression.get("key"))?.path_from(pod.spec)).help(label_help(cluster, key, wanted))
         }
         Reason::Taint { key, value, effect } => {
-            let toleration = match value.is_empty() {
-                true => json!({"key": key, "operator": "Exists", "effect": effect}),
-                false => json!({"key": key, "value": value, "effect": effect}),
+            let toleration = if value.is_empty() {
+                json!({"key": key, "operator": "Exists", "effect": effect})
+            } else {
+                json!({"key": key, "value": value, "effect": effect})
             };
             let tolerations = FieldPath::parse("tolerations");
-            let mut violation = at(steering().next().map_or_else(FieldPath::default, FieldPath::parse));
+            let steering =
+                STEERING_FIELDS.into_iter().find(|field| pod.spec.get(field).is_some_and(|own| !own.is_empty()));
+            let mut violation = at(steering.map_or_else(FieldPath::default, FieldPath::parse));
             violation.fields.retain(|field| !field.0.is_empty() && *field != tolerations);
             violation.fields.insert(0, tolerations.clone());
             violation
@@ -83,10 +86,16 @@ pub fn blame(object: &Object, cluster: &Cluster, exclusions: &[Exclusion<'_>], p
         Reason::NoTopologyLabel { key, field } => at(FieldPath::parse(field)).help(label_help(cluster, key, None)),
         Reason::NoPeer => at(FieldPath::parse("affinity.podAffinity"))
             .help("check its labelSelector, and add the other workload's manifest to the scan"),
-        Reason::UnparsablePreference => at(FieldPath::parse("affinity.nodeAffinity")).help("mend the preferred term"),
+        Reason::UnparsablePreference => at(FieldPath::parse("affinity.nodeAffinity")).help("fix the preferred term"),
         Reason::Cordoned | Reason::OtherRole => at(FieldPath::default()).help("uncordon the nodes"),
     };
-    violation.related = exclusions.iter().filter_map(|it| declaration(it, cluster, chosen, wanted)).take(2).collect();
+    if let Some(cause) = node_cause(chosen, wanted, &cluster.nodes) {
+        violation.node_cause = Some(cause.line);
+        violation.diagnostic.help = cause.help.or(violation.diagnostic.help);
+    }
+    let is_taint = |own: &Exclusion<'_>| matches!(own.reason, Reason::Taint { .. });
+    let relevant = exclusions.iter().filter(|own| is_taint(own) || !is_taint(chosen));
+    violation.related = relevant.filter_map(|own| declaration(own, cluster, wanted)).take(2).collect();
     Some(violation)
 }
 
@@ -102,8 +111,7 @@ fn largest_request(pod: Pod<'_>, resource: &str) -> FieldPath {
 
 fn label_help(cluster: &Cluster, key: &str, value: Option<&str>) -> String {
     let in_use = NodeGroup::values_in_use(&cluster.nodes, key);
-    let successor =
-        SUCCESSORS.iter().find(|(old, _)| *old == key).map(|(_, new)| *new).or_else(|| key.strip_prefix("beta."));
+    let successor = if key == label::MASTER { Some(label::CONTROL_PLANE) } else { key.strip_prefix("beta.") };
     let keys = || cluster.nodes.iter().flat_map(|node| node.labels.keys()).map(String::as_str);
     match (value.and_then(|value| nearest(value, in_use.iter().copied().filter(|other| *other != value))), successor) {
         (Some(meant), _) => format!("did you mean {}?", code(&format!("{key}={meant}"))),
@@ -118,33 +126,18 @@ fn label_help(cluster: &Cluster, key: &str, value: Option<&str>) -> String {
     }
 }
 
-/// `wanted` is the value that an affinity asks for.
-fn declaration(
-    exclusion: &Exclusion<'_>,
-    cluster: &Cluster,
-    chosen: &Exclusion<'_>,
-    wanted: Option<Node<'_>>,
-) -> Option<Related> {
-    let is_taint = |it: &Exclusion<'_>| matches!(it.reason, Reason::Taint { .. });
-    if is_taint(chosen) && !is_taint(exclusion) {
-        return None;
+/// The line that gives a node the taint in the way, or the label that is nearest to the one wanted.
+fn declaration(exclusion: &Exclusion<'_>, cluster: &Cluster, wanted: Option<&str>) -> Option<Related> {
+    if let Reason::Taint { key, .. } = exclusion.reason {
+        return exclusion.nodes.iter().find_map(|node| {
+            let place = node.taints.iter().find(|own| own.taint.key == *key)?.origin.place()?;
+            Some(Related { place: place.clone(), label: format!("{} gets this taint", node.name) })
+        });
     }
-    let (node, spot, what) = match exclusion.reason {
-        Reason::Taint { key, .. } => {
-            exclusion.nodes.iter().find_map(|node| Some((*node, node.taint_spots.get(key)?, "this taint")))?
-        }
-        reason => {
-            let key = reason.label_key()?;
-            let wanted = if let Reason::Selector { value, .. } = reason {
-                value.as_str()
-            } else {
-                wanted.map_or("", Node::text)
-            };
-            let close = nearest(wanted, NodeGroup::values_in_use(&cluster.nodes, key));
-            let declaring =
-                cluster.nodes.iter().filter_map(|node| Some((node, node.label_spots.get(key)?, "this label")));
-            declaring.min_by_key(|(node, _, _)| node.labels.get(key).map(String::as_str) != close)?
-        }
-    };
-    Some(Related { location: spot.location(), label: format!("{} gets {what}", node.name) })
+    let key = exclusion.reason.label_key()?;
+    let close = wanted.and_then(|wanted| nearest(wanted, NodeGroup::values_in_use(&cluster.nodes, key)));
+    let declaring =
+        cluster.nodes.iter().filter(|node| node.labels.get(key).is_some_and(|own| own.origin.place().is_some()));
+    let node = declaring.min_by_key(|node| Some(node.labels[key].value.as_str()) != close)?;
+    Some(Related { place: node.labels[key].origin.place()?.clone(), label: format!("{} gets this label", node.name) })
 }

@@ -2,6 +2,7 @@
 
 pub mod exclusion;
 pub mod labels;
+mod node_cause;
 pub mod types;
 pub mod unknown_field;
 

@@ -1,0 +1,41 @@
+//! What a distribution reads from one cluster's files, before those are reconciled.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{NodeGroup, Settings};
+use crate::catalog::Version;
+use crate::diagnostic::Notice;
+use crate::finding::SourceFault;
+use crate::text::{Place, Text};
+
+#[derive(Default)]
+pub struct Description {
+    /// The settings of the spec or inventory.
+    pub source: Option<Box<dyn Settings>>,
+    pub source_nodes: Vec<NodeGroup>,
+    /// Why the source may not list all nodes, as a clause to follow "unless".
+    pub unlisted_nodes: Option<&'static str>,
+    /// Likewise, why not even a render can list them all.
+    pub nodes_on_demand: Option<&'static str>,
+    /// The settings that the render records, the most telling first.
+    pub rendered_settings: Vec<Box<dyn Settings>>,
+    pub rendered_nodes: Vec<NodeGroup>,
+    /// Every manifest in this directory is a part of the render.
+    pub render_directory: Option<PathBuf>,
+    /// Nodes that neither the source nor the distribution declares.
+    pub foreign_nodes: Vec<NodeGroup>,
+    pub live_nodes: Vec<NodeGroup>,
+    pub release: Option<Version>,
+    pub kubernetes: Option<Version>,
+    pub faults: Vec<SourceFault>,
+    pub notices: Vec<Notice>,
+    /// The files that are no manifests, and may have ignore comments.
+    pub texts: Vec<SourceText>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SourceText {
+    pub file: Place,
+    pub text: Arc<Text>,
+}

@@ -1,0 +1,359 @@
+//! The scheduler's hard filters, one function each. There is no scoring and no preemption.
+
+use k8s_openapi::api::core::v1::{NodeSelectorTerm, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint};
+
+use super::matching::{self, Answer, term_selects, tolerates};
+use super::{Cluster, Label, Manifest, NodeGroup, Provenance, replicas};
+use crate::kube::{Object, Quantity, STEERING_FIELDS, Scheduling, StaticPod, label};
+use crate::yaml::FieldPath;
+
+const UNSCHEDULABLE: &str = "node.kubernetes.io/unschedulable";
+/// Tolerated by every pod, for a while.
+const NODE_LOST: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+const DAEMON_SETS_TOLERATE: [&str; 4] = [
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/memory-pressure",
+    "node.kubernetes.io/pid-pressure",
+    UNSCHEDULABLE,
+];
+const NO_NETWORK: &str = "node.kubernetes.io/network-unavailable";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Runs,
+    /// What the answer hangs on.
+    Unknown(String),
+    Excluded(Reason),
+}
+
+impl Verdict {
+    pub fn is_excluded(&self) -> bool {
+        matches!(self, Self::Excluded(_))
+    }
+}
+
+/// In the order in which they are tested, so a later reason implies that the selectors match.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    /// A static pod of another role.
+    OtherRole,
+    NodeName,
+    Selector {
+        key: String,
+        value: String,
+    },
+    /// The first expression that fails, where the affinity has a single term.
+    Affinity {
+        key: Option<String>,
+    },
+    Taint {
+        key: String,
+        value: String,
+        effect: String,
+    },
+    Cordoned,
+    Insufficient(String),
+    NoTopologyLabel {
+        key: String,
+        field: &'static str,
+    },
+    /// The pods that it must run beside are not among the manifests.
+    NoPeer,
+    UnparsablePreference,
+}
+
+#[derive(Clone, Debug)]
+pub struct Placement {
+    /// For a first pod, on each of the cluster's nodes.
+    pub verdicts: Vec<Verdict>,
+    /// How many replicas find room, with "unknown" taken as "runs". `None` for one per node.
+    pub scheduled: Option<u32>,
+}
+
+/// A pod as it reaches the scheduler.
+pub(super) struct Candidate<'a> {
+    pub pod: &'a Scheduling,
+    pub namespace: &'a str,
+    tolerations: Vec<Toleration>,
+    is_daemon: bool,
+}
+
+pub(super) fn place(manifest: &Manifest, cluster: &Cluster) -> Option<Placement> {
+    let object = &manifest.object;
+    let workload = object.workload.as_ref()?;
+    let addon = object.addon.as_ref()?;
+    if cluster.nodes.is_empty() || matches!(manifest.provenance, Provenance::Predicted { is_placeable: false }) {
+        return None;
+    }
+    if let Some(static_pod) = addon.static_pod {
+        let verdicts = cluster.nodes.iter().map(|node| static_pod_verdict(static_pod, node)).collect();
+        return Some(Placement { verdicts, scheduled: None });
+    }
+    let candidate = Candidate::new(&workload.scheduling, object.id.namespace(), workload.replicas.is_none());
+    let mut verdicts: Vec<Verdict> = match unreadable_field(manifest) {
+        Some(field) => vec![Verdict::Unknown(format!("its {field}, which cannot be read")); cluster.nodes.len()],
+        None => {
+            let peers = candidate.peers(object, cluster);
+            cluster.nodes.iter().map(|node| candidate.verdict(node, &peers)).collect()
+        }
+    };
+    if candidate.fails_scoring() && verdicts.iter().filter(|verdict| **verdict == Verdict::Runs).count() > 1 {
+        for verdict in verdicts.iter_mut().filter(|verdict| !verdict.is_excluded()) {
+            *verdict = Verdict::Excluded(Reason::UnparsablePreference);
+        }
+    }
+    let scheduled = workload.replicas.map(|wanted| replicas::count(&candidate, wanted, &cluster.nodes, &verdicts));
+    Some(Placement { verdicts, scheduled })
+}
+
+fn static_pod_verdict(static_pod: StaticPod, node: &NodeGroup) -> Verdict {
+    let runs = match static_pod {
+        StaticPod::Everywhere => true,
+        StaticPod::ControlPlane => node.is_control_plane(),
+        StaticPod::Workers => !node.is_control_plane(),
+    };
+    if runs { Verdict::Runs } else { Verdict::Excluded(Reason::OtherRole) }
+}
+
+/// The first field that steers the pod and is mistyped, rejected or unknown.
+fn unreadable_field(manifest: &Manifest) -> Option<&'static str> {
+    let object = &manifest.object;
+    let mismatches = object.workload.iter().flat_map(|workload| &workload.mismatches);
+    let mut unreadable: Vec<FieldPath> =
+        mismatches.filter_map(|mismatch| object.pod_path(object.node(mismatch.node))).collect();
+    unreadable.extend(manifest.unknown_fields().cloned());
+    let rejected = manifest.checks.invalid_fields.iter().filter(|invalid| invalid.rejected);
+    unreadable.extend(rejected.map(|invalid| invalid.field.clone()));
+    let mut top_fields = unreadable.iter().filter_map(|path| path.0.first()?.as_key());
+    top_fields.find_map(|top| STEERING_FIELDS.into_iter().find(|field| *field == top))
+}
+
+fn judged(answer: Answer<'_>, reason: impl FnOnce() -> Reason) -> Verdict {
+    match answer {
+        Answer::Yes => Verdict::Runs,
+        Answer::Unknown(key) => Verdict::Unknown(format!("`{key}`")),
+        Answer::No => Verdict::Excluded(reason()),
+    }
+}
+
+/// The first exclusion; failing that, the first doubt.
+fn combine(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
+    let mut combined = Verdict::Runs;
+    for verdict in verdicts {
+        match verdict {
+            Verdict::Excluded(_) => return verdict,
+            Verdict::Unknown(_) if combined == Verdict::Runs => combined = verdict,
+            _ => {}
+        }
+    }
+    combined
+}
+
+fn node_affinity(node: &NodeGroup, terms: &[NodeSelectorTerm]) -> Verdict {
+    let answer = terms.iter().map(|term| matching::matches_term(node, term)).max().unwrap_or(Answer::No);
+    judged(answer, || {
+        let [only] = terms else { return Reason::Affinity { key: None } };
+        let mut expressions = only.match_expressions.iter().flatten();
+        let failing = expressions.find(|expression| matching::meets(node, expression) == Answer::No);
+        Reason::Affinity { key: failing.map(|expression| expression.key.clone()) }
+    })
+}
+
+impl<'a> Candidate<'a> {
+    /// Adds the tolerations of the DaemonSet controller, or of the DefaultTolerationSeconds plugin.
+    fn new(pod: &'a Scheduling, namespace: &'a str, is_daemon: bool) -> Self {
+        let of = |key: &str, effect: &str| Toleration {
+            key: Some(key.to_owned()),
+            operator: Some("Exists".to_owned()),
+            effect: Some(effect.to_owned()),
+            ..Toleration::default()
+        };
+        let is_unset_or =
+            |field: &Option<String>, wanted: &str| field.as_deref().is_none_or(|own| own.is_empty() || own == wanted);
+        let is_mentioned = |key: &str| {
+            pod.tolerations.iter().any(|own| is_unset_or(&own.key, key) && is_unset_or(&own.effect, "NoExecute"))
+        };
+        let mut tolerations = pod.tolerations.to_vec();
+        for key in NODE_LOST {
+            if is_daemon || !is_mentioned(key) {
+                tolerations.push(of(key, "NoExecute"));
+            }
+        }
+        if is_daemon {
+            tolerations.extend(DAEMON_SETS_TOLERATE.map(|key| of(key, "NoSchedule")));
+        }
+        if is_daemon && pod.host_network {
+            tolerations.push(of(NO_NETWORK, "NoSchedule"));
+        }
+        Self { pod, namespace, tolerations, is_daemon }
+    }
+
+    fn verdict(&self, node: &NodeGroup, peers: &Verdict) -> Verdict {
+        let filters: [&dyn Fn() -> Verdict; 7] = [
+            &|| self.node_name(node),
+            &|| self.selectors(node),
+            &|| self.taints(node),
+            &|| self.cordon(node),
+            &|| self.fit(node),
+            &|| self.topology_labels(node),
+            &|| peers.clone(),
+        ];
+        // With a nodeName the scheduler is skipped. The kubelet still checks the first three.
+        let applied = if self.is_bound() { 3 } else { filters.len() };
+        combine(filters[..applied].iter().map(|filter| filter()))
+    }
+
+    pub fn is_bound(&self) -> bool {
+        self.pod.node_name.is_some()
+    }
+
+    fn node_name(&self, node: &NodeGroup) -> Verdict {
+        match &self.pod.node_name {
+            Some(_) if node.size.is_some() => Verdict::Unknown("the names of the nodes".to_owned()),
+            Some(name) if *name != node.name => Verdict::Excluded(Reason::NodeName),
+            _ => Verdict::Runs,
+        }
+    }
+
+    fn required_terms(&self) -> Option<&'a [NodeSelectorTerm]> {
+        let required = self
+            .pod
+            .affinity
+            .as_ref()?
+            .node_affinity
+            .as_ref()?
+            .required_during_scheduling_ignored_during_execution
+            .as_ref();
+        Some(&required?.node_selector_terms)
+    }
+
+    pub fn selectors(&self, node: &NodeGroup) -> Verdict {
+        let by_selector = self.pod.node_selector.iter().map(|(key, value)| {
+            judged(matching::has_label(node, key, value), || Reason::Selector {
+                key: key.clone(),
+                value: value.clone(),
+            })
+        });
+        combine(by_selector.chain(self.required_terms().map(|terms| node_affinity(node, terms))))
+    }
+
+    fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| tolerates(toleration, taint))
+    }
+
+    pub fn taints(&self, node: &NodeGroup) -> Verdict {
+        let heeds_no_schedule = self.is_daemon || !self.is_bound();
+        let repels =
+            |taint: &&Taint| taint.effect == "NoExecute" || (taint.effect == "NoSchedule" && heeds_no_schedule);
+        let mut repelling = node.taints.iter().map(|own| &own.taint).filter(repels);
+        if let Some(Taint { key, value, effect, .. }) = repelling.find(|taint| !self.tolerates(taint)) {
+            let value = value.clone().unwrap_or_default();
+            return Verdict::Excluded(Reason::Taint { key: key.clone(), value, effect: effect.clone() });
+        }
+        if node.unknown_taints.is_some() && !self.tolerates_every_taint() {
+            return Verdict::Unknown("the taints of the nodes".to_owned());
+        }
+        Verdict::Runs
+    }
+
+    fn tolerates_every_taint(&self) -> bool {
+        // No toleration can name this key.
+        let any = |effect: &str| Taint { key: "\0".to_owned(), effect: effect.to_owned(), ..Taint::default() };
+        self.tolerates(&any("NoSchedule")) && self.tolerates(&any("NoExecute"))
+    }
+
+    fn cordon(&self, node: &NodeGroup) -> Verdict {
+        let taint = || Taint { key: UNSCHEDULABLE.to_owned(), effect: "NoSchedule".to_owned(), ..Taint::default() };
+        judged((!node.is_cordoned || self.tolerates(&taint())).into(), || Reason::Cordoned)
+    }
+
+    /// For each resource, how many such pods an empty node holds.
+    pub fn room(&self, node: &NodeGroup) -> impl Iterator<Item = (&str, i128)> {
+        let requests = self
+            .pod
+            .requests
+            .iter()
+            .map(|(name, amount)| (name.as_str(), *amount))
+            .chain([("pods", Quantity::from_units(1))]);
+        requests.filter(|(_, amount)| *amount > Quantity::ZERO).filter_map(|(name, amount)| {
+            // A real node lists all four, so a dump that lacks one was trimmed.
+            let is_standard = matches!(name, "cpu" | "memory" | "ephemeral-storage" | "pods");
+            let offered = match node.allocatable.get(name) {
+                Some(offered) => *offered,
+                None if is_standard || node.allocatable.is_empty() => return None,
+                None => Quantity::ZERO,
+            };
+            let pods =
+                if name == "cpu" { offered.millis() / amount.millis() } else { offered.units() / amount.units() };
+            Some((name, pods))
+        })
+    }
+
+    fn fit(&self, node: &NodeGroup) -> Verdict {
+        let lacking = self.room(node).find(|(_, pods)| *pods < 1);
+        lacking.map_or(Verdict::Runs, |(name, _)| Verdict::Excluded(Reason::Insufficient(name.to_owned())))
+    }
+
+    pub fn hard_spread(&self) -> impl Iterator<Item = &'a TopologySpreadConstraint> + use<'a> {
+        self.pod.spread.iter().filter(|constraint| constraint.when_unsatisfiable == "DoNotSchedule")
+    }
+
+    pub fn affinity_terms(&self) -> &'a [PodAffinityTerm] {
+        let affinity = self.pod.affinity.as_ref().and_then(|affinity| affinity.pod_affinity.as_ref());
+        affinity.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_deref()).unwrap_or_default()
+    }
+
+    pub fn anti_affinity_terms(&self) -> &'a [PodAffinityTerm] {
+        let affinity = self.pod.affinity.as_ref().and_then(|affinity| affinity.pod_anti_affinity.as_ref());
+        affinity.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_deref()).unwrap_or_default()
+    }
+
+    pub fn selects_itself(&self, term: &PodAffinityTerm) -> bool {
+        term_selects(term, self.namespace, self.namespace, self.pod)
+            && !term.mismatch_label_keys.iter().flatten().any(|key| self.pod.label(key).is_some())
+    }
+
+    fn topology_labels(&self, node: &NodeGroup) -> Verdict {
+        let spread = self.hard_spread().map(|constraint| (&constraint.topology_key, "topologySpreadConstraints"));
+        let keys = spread.chain(self.affinity_terms().iter().map(|term| (&term.topology_key, "affinity")));
+        combine(keys.map(|(key, field)| match node.label(key) {
+            Label::Absent => Verdict::Excluded(Reason::NoTopologyLabel { key: key.clone(), field }),
+            Label::Unknown if key != label::HOSTNAME => Verdict::Unknown(format!("`{key}`")),
+            _ => Verdict::Runs,
+        }))
+    }
+
+    /// Required pod affinity is met by another workload's pods, or by the first of its own.
+    fn peers(&self, own: &Object, cluster: &Cluster) -> Verdict {
+        let terms = self.affinity_terms();
+        if terms.iter().all(|term| self.selects_itself(term)) {
+            return Verdict::Runs;
+        }
+        let peer = cluster.manifests.iter().map(|manifest| &manifest.object).filter(|other| other.id != own.id).find(
+            |other| {
+                other.workload.as_ref().is_some_and(|workload| {
+                    terms
+                        .iter()
+                        .all(|term| term_selects(term, self.namespace, other.id.namespace(), &workload.scheduling))
+                })
+            },
+        );
+        peer.map_or(Verdict::Excluded(Reason::NoPeer), |peer| {
+            Verdict::Unknown(format!("where {} runs", peer.id.name()))
+        })
+    }
+
+    /// The scheduler parses preferences only when it has several nodes to choose from.
+    fn fails_scoring(&self) -> bool {
+        let affinity = self.pod.affinity.as_ref().and_then(|affinity| affinity.node_affinity.as_ref());
+        let preferred = affinity
+            .into_iter()
+            .flat_map(|it| it.preferred_during_scheduling_ignored_during_execution.iter().flatten());
+        !self.is_daemon
+            && !self.is_bound()
+            && preferred.flat_map(|it| it.preference.match_expressions.iter().flatten()).any(matching::is_unparsable)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,184 @@
+//! Reads one cluster's spec, groups and render.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::instance_group::{self, GroupReader};
+use super::layout::{LAYOUT, is_completed_spec};
+use super::nodeup::Nodeup;
+use super::spec::Spec;
+use super::{CATALOG, CLUSTER, CLUSTER_LABEL, Kops, is_node_pool};
+use crate::catalog::Version;
+use crate::cluster::{Description, NodeGroup, Origin, Settings};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::distro::{Context, Definition, Distribution};
+use crate::finding::{SourceFault, rule_id};
+use crate::workspace::File;
+use crate::yaml::{Located, Node};
+
+pub struct KopsCluster {
+    /// What its objects call it. A List may hold those of other clusters too.
+    pub names: BTreeSet<Option<String>>,
+    pub nodeups: Vec<File>,
+}
+
+#[derive(Default)]
+struct Objects {
+    specs: Vec<Located>,
+    completed: Option<Located>,
+    /// Each definition of each group.
+    groups: BTreeMap<String, Vec<Located>>,
+    /// Karpenter's.
+    node_pools: Vec<Located>,
+    nodeups: Vec<Nodeup>,
+}
+
+pub fn name_of(object: &Located) -> &str {
+    object.node().dig(&["metadata", "name"]).map_or("(unnamed)", Node::text)
+}
+
+impl Definition for KopsCluster {
+    fn describe(&self, context: &Context<'_>) -> Result<Vec<Description>> {
+        let mut objects = self.objects(context)?;
+        let why_not_editable = match &objects.specs[..] {
+            [first, second, ..] => {
+                Some(format!("{} and {} both hold this Cluster; exclude one", first.start.path(), second.start.path()))
+            }
+            _ => None,
+        };
+        let mut conflicts = drop_copies(&mut objects.specs);
+        for definitions in objects.groups.values_mut() {
+            conflicts.extend(drop_copies(definitions));
+        }
+
+        let variants = objects.groups.values().map(Vec::len).fold(objects.specs.len().max(1), usize::max);
+        let mut descriptions = Vec::new();
+        for variant in 0..variants {
+            let mut description = objects.describe(variant, why_not_editable.clone(), context);
+            description.faults.extend_from_slice(&conflicts);
+            descriptions.push(description);
+        }
+        Ok(descriptions)
+    }
+}
+
+impl KopsCluster {
+    fn objects(&self, context: &Context<'_>) -> Result<Objects> {
+        let mut objects = Objects::default();
+        let is_own = |name: Option<&str>| self.names.contains(&name.map(str::to_owned));
+        for manifest in context.manifests.iter().filter(|manifest| Kops.reads_object(&manifest.object)) {
+            let object = &manifest.object;
+            let located = object.located(&manifest.start);
+            if is_node_pool(object) {
+                // Those that kops renders stand for InstanceGroups.
+                if !CATALOG.has_labelled(object) {
+                    objects.node_pools.push(located);
+                }
+            } else if object.id.kind != CLUSTER {
+                if is_own(object.label(CLUSTER_LABEL)) {
+                    objects.groups.entry(name_of(&located).to_owned()).or_default().push(located);
+                }
+            } else if is_completed_spec(manifest.start.file_name()) {
+                objects.completed = Some(located);
+            } else if is_own(object.id.name.as_deref()) {
+                objects.specs.push(located);
+            }
+        }
+        for file in &self.nodeups {
+            objects.nodeups.extend(Nodeup::read(file, context.workspace)?);
+        }
+        Ok(objects)
+    }
+}
+
+/// Leaves one of each definition, and reports those that differ from the first.
+fn drop_copies(definitions: &mut Vec<Located>) -> Vec<SourceFault> {
+    let mut distinct: Vec<Located> = Vec::new();
+    let spec = |object: &Located| object.node().get("spec").map(Node::to_json);
+    for definition in definitions.drain(..) {
+        if distinct.iter().all(|known| spec(known) != spec(&definition)) {
+            distinct.push(definition);
+        }
+    }
+    *definitions = distinct;
+    let name_place =
+        |object: &Located| object.place_of(object.node().dig(&["metadata", "name"]).unwrap_or(object.node()));
+    let conflict = |later: &Located| {
+        let what = format!("{} {}", later.node().str_at(&["kind"]).unwrap_or_default(), name_of(later));
+        let diagnostic = Diagnostic::at(&name_place(later), format!("the {what} is defined twice, differently"))
+            .effect("kops keeps whichever is applied last, so addonlint checks both")
+            .help("remove one, or leave its file out with `exclude` in the config");
+        SourceFault::new(rule_id::CONFLICTING_DEFINITION, what, diagnostic)
+            .related(&name_place(&definitions[0]), "first defined here")
+    };
+    definitions.iter().skip(1).map(conflict).collect()
+}
+
+impl Objects {
+    /// With the definitions of that number, or else the last ones.
+    fn describe(&self, variant: usize, why_not_editable: Option<String>, context: &Context<'_>) -> Description {
+        let spec = self.specs.get(variant).or(self.specs.last()).map(|object| Spec::source(object, why_not_editable));
+        let completed = self.completed.as_ref().map(Spec::completed);
+        let nodeups = Spec::nodeups(&self.nodeups);
+        let version_in = |own: &Spec| Version::parse(own.get("spec.kubernetesVersion")?.node().text());
+        let kubernetes = [&spec, &completed, &nodeups].into_iter().flatten().find_map(version_in);
+
+        let mut description = Description { kubernetes, ..Description::default() };
+        let mut reader = GroupReader {
+            spec: spec.as_ref().or(completed.as_ref()),
+            kubernetes,
+            runtime_labels: context.runtime_labels,
+            faults: Vec::new(),
+        };
+        for (name, definitions) in &self.groups {
+            let beside_spec = definitions.iter().find(|own| {
+                self.specs.len() > 1
+                    && self.specs.get(variant).is_some_and(|spec| spec.start.path() == own.start.path())
+            });
+            let group = beside_spec.or(definitions.get(variant)).unwrap_or(&definitions[definitions.len() - 1]);
+            description.source_nodes.extend(reader.instance_group(name, group));
+        }
+        for nodeup in &self.nodeups {
+            let declared = description.source_nodes.iter().find(|node| node.name == nodeup.group);
+            // A group that is declared and is no node is a bastion.
+            if declared.is_some() || !self.groups.contains_key(&nodeup.group) {
+                description.rendered_nodes.extend(nodeup.node(kubernetes, context.runtime_labels));
+            }
+        }
+        for nodes in [&mut description.source_nodes, &mut description.rendered_nodes] {
+            for node in nodes.iter_mut() {
+                add_group_name_label(node, reader.spec);
+            }
+            nodes.sort_by(|a, b| (!a.is_control_plane(), &a.name).cmp(&(!b.is_control_plane(), &b.name)));
+        }
+        description.foreign_nodes =
+            self.node_pools.iter().map(|pool| instance_group::node_pool(pool, context.runtime_labels)).collect();
+        description.faults = reader.into_faults();
+
+        let declared = &description.source_nodes;
+        if declared.iter().all(NodeGroup::is_control_plane) {
+            description.unlisted_nodes = Some("there are more InstanceGroups than those checked");
+        }
+        let uses_karpenter = context.manifests.iter().any(|manifest| is_node_pool(&manifest.object))
+            || declared.iter().any(|node| node.size.is_some_and(|size| size.on_demand));
+        if uses_karpenter {
+            description.nodes_on_demand = Some("Karpenter has another NodePool for them");
+        }
+        description.source = spec.map(|spec| Box::new(spec) as _);
+        description.rendered_settings =
+            [nodeups, completed].into_iter().flatten().map(|own| Box::new(own) as _).collect();
+        description
+    }
+}
+
+fn add_group_name_label(node: &mut NodeGroup, spec: Option<&Spec>) {
+    let labels = &LAYOUT.cloud_labels;
+    let provider = spec.and_then(|spec| spec.lookup("spec.cloudProvider", false).defined().cloned());
+    let Some(provider) = provider else { return node.maybe_labels.push(labels.group_name.clone()) };
+    // v1alpha2 names the cloud; v1alpha3 has a section for it.
+    let provider = provider.value.node();
+    let sets_it =
+        labels.group_name_clouds.iter().any(|cloud| provider.text() == cloud || provider.get(cloud).is_some());
+    if sets_it && !node.labels.contains_key(&labels.group_name) {
+        node.set_label(&labels.group_name, &node.name.clone(), Origin::Default);
+    }
+}

@@ -1,0 +1,265 @@
+//! Sorts Clusters, InstanceGroups and renders into clusters.
+//!
+//! A part goes with the cluster that it names, wherever it lies. Among namesakes, it goes with the
+//! nearest.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::describe::KopsCluster;
+use super::layout::{LAYOUT, is_completed_spec};
+use super::{CLUSTER, CLUSTER_LABEL, INSTANCE_GROUP, is_kops_api, nodeup};
+use crate::diagnostic::Result;
+use crate::distro::{FilePart, Found, FoundCluster, closeness, name_after};
+use crate::kube;
+use crate::workspace::{File, Workspace};
+
+struct Part<'a> {
+    kind: PartKind,
+    file: &'a File,
+    /// Where its document starts.
+    line: u32,
+    /// The cluster that it names.
+    cluster: Option<String>,
+    /// For a part of a render, the render's own.
+    directory: &'a Path,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+enum PartKind {
+    Spec,
+    Group(String),
+    CompletedSpec,
+    Nodeup,
+}
+
+#[derive(Default)]
+struct Draft<'a> {
+    name: Option<&'a str>,
+    parts: Vec<&'a Part<'a>>,
+    has_spec: bool,
+    has_render: bool,
+}
+
+#[derive(Default)]
+struct Drafts<'a> {
+    all: Vec<Draft<'a>>,
+    by_name: BTreeMap<Option<&'a str>, Vec<usize>>,
+}
+
+pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
+    let mut found = Found::default();
+    let mut parts = Vec::new();
+    for in_file in files.par_iter().map(|file| parts_in(file, workspace)).collect::<Vec<_>>() {
+        match in_file {
+            Ok(in_file) => parts.extend(in_file),
+            Err(error) => found.failures.push(error),
+        }
+    }
+    let mut drafts = Drafts::default();
+    for specs in side_by_side(parts.iter().filter(|part| part.kind == PartKind::Spec)) {
+        let index = drafts.add(specs);
+        drafts.all[index].has_spec = true;
+    }
+    drafts.add_renders(side_by_side(parts.iter().filter(|part| part.is_of_render())));
+    for in_file in parts.chunk_by(|a, b| std::ptr::eq(a.file, b.file)) {
+        for group in in_file.iter().filter(|part| matches!(part.kind, PartKind::Group(_))) {
+            drafts.add_group(group, in_file);
+        }
+    }
+
+    let manifests = manifests_by_draft(&drafts.all);
+    found.clusters = drafts.all.iter().zip(manifests).map(|(draft, manifests)| draft.finish(manifests)).collect();
+    found
+}
+
+fn parts_in<'a>(file: &'a File, workspace: &Workspace) -> Result<Vec<Part<'a>>> {
+    let contents = workspace.contents(file)?;
+    if let Some(path) = LAYOUT.nodeup(file.path()) {
+        let cluster = nodeup::cluster_name(contents.as_str());
+        return Ok(vec![Part { kind: PartKind::Nodeup, file, line: 1, cluster, directory: path.render }]);
+    }
+    let mut parts = Vec::new();
+    for heading in kube::headings(contents.as_str(), &[CLUSTER, INSTANCE_GROUP]) {
+        if !is_kops_api(&heading.api_version) {
+            continue;
+        }
+        let name = heading.metadata["name"].as_str().map(str::to_owned);
+        let mut part =
+            Part { kind: PartKind::Spec, file, line: heading.line, cluster: name, directory: file.directory() };
+        if heading.kind == INSTANCE_GROUP {
+            part.kind = PartKind::Group(part.cluster.unwrap_or_default());
+            part.cluster = heading.metadata["labels"][CLUSTER_LABEL].as_str().map(str::to_owned);
+        } else if is_completed_spec(file.name()) {
+            part.kind = PartKind::CompletedSpec;
+        }
+        parts.push(part);
+    }
+    Ok(parts)
+}
+
+impl Part<'_> {
+    fn is_of_render(&self) -> bool {
+        matches!(self.kind, PartKind::CompletedSpec | PartKind::Nodeup)
+    }
+}
+
+/// Joins the parts that share a directory and a name. One with no name joins the first that has one.
+fn side_by_side<'a>(parts: impl Iterator<Item = &'a Part<'a>>) -> Vec<Vec<&'a Part<'a>>> {
+    let mut by_directory: BTreeMap<&Path, BTreeMap<Option<&str>, Vec<&Part<'_>>>> = BTreeMap::new();
+    for part in parts {
+        by_directory.entry(part.directory).or_default().entry(part.cluster.as_deref()).or_default().push(part);
+    }
+    let mut sets = Vec::new();
+    for mut by_name in by_directory.into_values() {
+        let nameless = by_name.remove(&None).unwrap_or_default();
+        let mut here: Vec<Vec<&Part<'_>>> = by_name.into_values().collect();
+        match here.first_mut() {
+            Some(first) => first.extend(nameless),
+            None => here.push(nameless),
+        }
+        sets.extend(here);
+    }
+    sets
+}
+
+impl<'a> Drafts<'a> {
+    fn add(&mut self, parts: Vec<&'a Part<'a>>) -> usize {
+        let name = parts[0].cluster.as_deref();
+        self.by_name.entry(name).or_default().push(self.all.len());
+        self.all.push(Draft { name, parts, ..Draft::default() });
+        self.all.len() - 1
+    }
+
+    /// The clusters that the part may belong to, and that are equally near to it.
+    fn nearest(&self, part: &Part<'a>, is_eligible: impl Fn(&Draft<'a>) -> bool) -> Vec<usize> {
+        let candidates: Vec<usize> = match part.cluster.as_deref() {
+            None => (0..self.all.len()).collect(),
+            name => [name, None].iter().filter_map(|name| self.by_name.get(name)).flatten().copied().collect(),
+        };
+        let mut nearest = Vec::new();
+        let mut best = 0;
+        for index in candidates.into_iter().filter(|index| is_eligible(&self.all[*index])) {
+            let own = self.all[index].closeness(part);
+            if own > best {
+                best = own;
+                nearest.clear();
+            }
+            if own == best {
+                nearest.push(index);
+            }
+        }
+        nearest
+    }
+
+    /// A spec has one render at most: its nearest.
+    fn add_renders(&mut self, renders: Vec<Vec<&'a Part<'a>>>) {
+        let mut with_spec = Vec::new();
+        for render in renders {
+            let spec = match self.nearest(render[0], |draft| draft.has_spec)[..] {
+                [only] => Some(only),
+                _ => None,
+            };
+            with_spec.push((spec, render));
+        }
+        with_spec.sort_by_key(|(spec, render)| std::cmp::Reverse(spec.map(|spec| self.all[spec].closeness(render[0]))));
+        for (spec, render) in with_spec {
+            let index = match spec {
+                Some(spec) if !self.all[spec].has_render => {
+                    self.all[spec].parts.extend(render);
+                    spec
+                }
+                _ => self.add(render),
+            };
+            self.all[index].has_render = true;
+        }
+    }
+
+    fn add_group(&mut self, group: &'a Part<'a>, in_file: &'a [Part<'a>]) {
+        // Without a spec or render, a second group of one name starts a second cluster.
+        let has_room = |draft: &Draft<'_>| {
+            draft.has_spec
+                || draft.has_render
+                || draft.parts.iter().all(|own| own.kind != group.kind || own.directory == group.directory)
+        };
+        let mut owners = if group.cluster.is_some() { self.nearest(group, has_room) } else { Vec::new() };
+        if owners.is_empty() {
+            // With no label, or one that names no cluster, it goes with the Cluster above it.
+            let mut specs = in_file.iter().filter(|part| part.kind == PartKind::Spec);
+            let spec = specs.clone().rfind(|spec| spec.line <= group.line).or(specs.next());
+            owners = match spec {
+                Some(spec) => self.nearest(spec, |draft| draft.has_spec),
+                None => self.nearest(group, has_room),
+            };
+        }
+        if owners.is_empty() || (owners.len() > 1 && group.cluster.is_none()) {
+            self.add(vec![group]);
+            return;
+        }
+        for owner in owners {
+            self.all[owner].parts.push(group);
+        }
+    }
+}
+
+impl Draft<'_> {
+    fn closeness(&self, part: &Part<'_>) -> usize {
+        closeness(self.parts[0].directory, part.directory)
+    }
+
+    fn finish(&self, manifests: Vec<FilePart>) -> FoundCluster {
+        let mut directories: Vec<PathBuf> = Vec::new();
+        for part in &self.parts {
+            if directories.iter().all(|known| known != part.directory) {
+                directories.push(part.directory.to_owned());
+            }
+        }
+        let nodeups = self.parts.iter().filter(|part| part.kind == PartKind::Nodeup);
+        let definition = KopsCluster {
+            names: self.parts.iter().map(|part| part.cluster.clone()).collect(),
+            nodeups: nodeups.map(|part| part.file.clone()).collect(),
+        };
+        let name = self.name.or_else(|| self.parts.iter().find_map(|part| part.cluster.as_deref()));
+        FoundCluster {
+            name: name.map_or_else(|| name_after(&directories[0]), str::to_owned),
+            directories,
+            manifests,
+            is_named: false,
+            is_dump: false,
+            definition: Arc::new(definition),
+        }
+    }
+}
+
+/// A file's further objects go with the cluster whose object stands above them.
+fn manifests_by_draft(drafts: &[Draft<'_>]) -> Vec<Vec<FilePart>> {
+    struct Owners<'a> {
+        file: &'a File,
+        by_line: BTreeMap<u32, BTreeSet<usize>>,
+    }
+    let mut by_file: BTreeMap<&str, Owners<'_>> = BTreeMap::new();
+    for (index, draft) in drafts.iter().enumerate() {
+        for part in draft.parts.iter().filter(|part| part.kind != PartKind::Nodeup) {
+            let owners = by_file.entry(part.file.place.path());
+            let owners = owners.or_insert_with(|| Owners { file: part.file, by_line: BTreeMap::new() });
+            owners.by_line.entry(part.line).or_default().insert(index);
+        }
+    }
+    let mut manifests: Vec<Vec<FilePart>> = vec![Vec::new(); drafts.len()];
+    for Owners { file, by_line } in by_file.into_values() {
+        let mut start = 1;
+        let mut documents = by_line.iter().peekable();
+        while let Some((_, owners)) = documents.next() {
+            while documents.next_if(|(_, next)| *next == owners).is_some() {}
+            let end = documents.peek().map_or(u32::MAX, |(line, _)| **line);
+            for owner in owners {
+                manifests[*owner].push(FilePart { file: file.clone(), lines: start..end });
+            }
+            start = end;
+        }
+    }
+    manifests
+}

@@ -1,0 +1,212 @@
+//! Node groups from InstanceGroups and Karpenter NodePools.
+//!
+//! Mirrors `pkg/nodelabels` and `PopulateInstanceGroupSpec` in kops 1.37.
+
+use super::CATALOG;
+use super::describe::name_of;
+use super::layout::LAYOUT;
+use super::spec::{Spec, edit_point};
+use crate::catalog::Version;
+use crate::cluster::{NodeGroup, Origin, RuntimeLabels, Size, Unknown, UnknownReason};
+use crate::diagnostic::Diagnostic;
+use crate::finding::{Edit, Fix, SourceFault, rule_id};
+use crate::kube::label;
+use crate::words::code;
+use crate::yaml::edit::Change;
+use crate::yaml::{Kind, Located, Node};
+
+const UNREADABLE: &str = "kops cannot read the spec, so the update will fail";
+const TAINTS_FORM: &str = "write a list of `key=value:Effect` strings";
+
+pub struct GroupReader<'a> {
+    pub spec: Option<&'a Spec>,
+    pub kubernetes: Option<Version>,
+    pub runtime_labels: &'a RuntimeLabels,
+    pub faults: Vec<SourceFault>,
+}
+
+impl GroupReader<'_> {
+    /// `None` for a bastion.
+    pub fn instance_group(&mut self, name: &str, group: &Located) -> Option<NodeGroup> {
+        let root = group.node();
+        let role = root.str_at(&["spec", "role"]).unwrap_or("Node");
+        if role == "Bastion" {
+            return None;
+        }
+        let name_place = group.place_of(root.dig(&["metadata", "name"]).unwrap_or(root));
+        let mut node = NodeGroup::declared(name, Origin::Source(name_place), self.runtime_labels);
+        let roles: Vec<_> = CATALOG.roles(role, self.kubernetes).collect();
+        for role in &roles {
+            node.add_role(role);
+        }
+        if roles.is_empty() {
+            let place = group.place_of(root.dig(&["spec", "role"]).unwrap_or(root));
+            let unknown = Unknown::new(format!("the role of {name}"), UnknownReason::Placeholder, place);
+            node.unknown_labels = Some(Box::new(unknown.clone()));
+            node.unknown_taints = Some(Box::new(unknown));
+        }
+
+        let in_cluster = |path: &str| self.spec.and_then(|spec| spec.get(path));
+        let in_group = |path: &[&str]| root.dig(path).map(|section| group.to(section));
+        let kubelet = if node.is_control_plane() { "spec.masterKubelet" } else { "spec.kubelet" };
+        let labels = [
+            in_cluster(&format!("{kubelet}.nodeLabels")),
+            in_group(&["spec", "kubelet", "nodeLabels"]),
+            in_group(&["spec", "nodeLabels"]),
+        ];
+        let taints = [
+            in_cluster("spec.kubelet.taints"),
+            in_cluster(&format!("{kubelet}.taints")),
+            in_group(&["spec", "kubelet", "taints"]),
+            in_group(&["spec", "taints"]),
+        ];
+        let tags = [in_cluster("spec.cloudLabels"), in_group(&["spec", "cloudLabels"])];
+        for section in labels.iter().flatten() {
+            self.read_labels(&mut node, section);
+        }
+        for section in taints.iter().flatten() {
+            self.read_taints(&mut node, section);
+        }
+        for section in tags.iter().flatten() {
+            read_tags(&mut node, section);
+        }
+        node.size = Some(size(root, roles.iter().find_map(|role| role.size).unwrap_or(1)));
+        node.zones = self.zones(root);
+        Some(node)
+    }
+
+    /// The Cluster's own labels and taints are read once for each group.
+    pub fn into_faults(mut self) -> Vec<SourceFault> {
+        self.faults.sort_by(|a, b| a.diagnostic.sort_key().cmp(&b.diagnostic.sort_key()));
+        self.faults.dedup_by(|a, b| a.diagnostic == b.diagnostic);
+        self.faults
+    }
+
+    fn report(&mut self, section: &Located, part: Node<'_>, mut diagnostic: Diagnostic) -> &mut SourceFault {
+        let object = section.node().ancestors().find(|node| node.get("kind").is_some()).unwrap_or(section.node());
+        diagnostic.place = section.place_of(part);
+        let setting = section.node().path_from(object).to_string();
+        let mut fault = SourceFault::in_setting(rule_id::INVALID_NODE_SETTING, &setting, diagnostic);
+        let object_name = object.str_at(&["metadata", "name"]).unwrap_or_default();
+        fault.field = format!("{object_name}/{}", part.path_from(object));
+        self.faults.push_mut(fault)
+    }
+
+    fn read_labels(&mut self, node: &mut NodeGroup, section: &Located) {
+        let labels = section.node();
+        if !labels.is_map() {
+            let problem = format!("nodeLabels is {}, not a map", labels.kind().described());
+            self.report(section, labels, Diagnostic::new(problem).effect(UNREADABLE).help("write `key: value` pairs"));
+        }
+        for (key, value) in labels.entries() {
+            let is_text = matches!(value.kind(), Kind::String | Kind::Null);
+            let text = if is_text { value.text() } else { value.raw() };
+            if text.contains("{{") {
+                let what = format!("the label {}", code(key.text()));
+                node.set_unknown_label(
+                    key.text(),
+                    Unknown::new(what, UnknownReason::Placeholder, section.place_of(value)),
+                );
+                continue;
+            }
+            if let Some(problem) = label::label_problem(key.text(), text) {
+                let diagnostic = Diagnostic::new(format!("this node label is invalid: {problem}"))
+                    .effect("kops lets it through, but the API server refuses it, so the nodes do not get their labels")
+                    .help("use letters, digits, `-`, `_` and `.`");
+                self.report(section, value, diagnostic);
+                continue;
+            }
+            node.set_label(key.text(), text, Origin::Source(section.place_of(value)));
+            if !is_text {
+                let problem =
+                    format!("the node label {} is {}, not a string", code(key.text()), value.kind().described());
+                let diagnostic = Diagnostic::new(problem).effect(UNREADABLE).help(format!("quote it: \"{text}\""));
+                let edit = Edit { at: edit_point(&section.to(value)), change: Change::Set(text.into()) };
+                self.report(section, value, diagnostic).remedy.fix = Fix::Edits(vec![edit]);
+            }
+        }
+    }
+
+    fn read_taints(&mut self, node: &mut NodeGroup, section: &Located) {
+        let taints = section.node();
+        if taints.kind() != Kind::List {
+            let problem = format!("taints is {}, not a list", taints.kind().described());
+            self.report(section, taints, Diagnostic::new(problem).effect(UNREADABLE).help(TAINTS_FORM));
+        }
+        for item in taints.items() {
+            match label::parse_taint_item(item) {
+                Ok(taint) => node.declare_taint(taint, Origin::Source(section.place_of(item))),
+                Err(_) if item.text().contains("{{") => {
+                    let unknown = Unknown::new("a taint", UnknownReason::Placeholder, section.place_of(item));
+                    node.unknown_taints = Some(Box::new(unknown));
+                }
+                Err(problem) => {
+                    let diagnostic = Diagnostic::new(format!("this taint is invalid: {problem}"));
+                    self.report(
+                        section,
+                        item,
+                        diagnostic.effect("the nodes cannot register with it").help(TAINTS_FORM),
+                    );
+                }
+            }
+        }
+    }
+
+    fn zones(&self, group: Node<'_>) -> Vec<String> {
+        let wanted: Vec<&str> = group.items_at(&["spec", "subnets"]).map(Node::text).collect();
+        let mut zones: Vec<String> = group.items_at(&["spec", "zones"]).map(|zone| zone.text().to_owned()).collect();
+        let subnets = self.spec.and_then(|spec| spec.get("spec.subnets"));
+        for subnet in subnets.iter().flat_map(|subnets| subnets.node().items()) {
+            let is_used = if wanted.is_empty() {
+                subnet.str_at(&["type"]) != Some("Utility")
+            } else {
+                subnet.str_at(&["name"]).is_some_and(|name| wanted.contains(&name))
+            };
+            if is_used && let Some(zone) = subnet.str_at(&["zone"]) {
+                zones.push(zone.to_owned());
+            }
+        }
+        zones.sort();
+        zones.dedup();
+        zones
+    }
+}
+
+fn read_tags(node: &mut NodeGroup, tags: &Located) {
+    for (key, value) in tags.node().entries() {
+        if let Some(key) = key.text().strip_prefix(&LAYOUT.cloud_labels.tag_prefix)
+            && node.labels.get(key).is_none_or(|label| label.value != value.text())
+        {
+            node.set_label(key, value.text(), Origin::Source(tags.place_of(value))).bypasses_render = true;
+        }
+    }
+}
+
+fn size(group: Node<'_>, default: u32) -> Size {
+    let bound =
+        |field| group.dig(&["spec", field]).and_then(Node::as_int).map(|size| size.clamp(0, u32::MAX.into()) as u32);
+    let min = bound("minSize");
+    if group.str_at(&["spec", "manager"]) == Some("Karpenter") {
+        return Size { min: min.unwrap_or(0), max: bound("maxSize"), on_demand: true };
+    }
+    let max = bound("maxSize").unwrap_or(default.max(min.unwrap_or(0)));
+    Size { min: min.unwrap_or(default.min(max)), max: Some(max), on_demand: false }
+}
+
+pub fn node_pool(pool: &Located, runtime_labels: &RuntimeLabels) -> NodeGroup {
+    let mut node = NodeGroup::declared(name_of(pool), Origin::Source(pool.place()), runtime_labels);
+    node.size = Some(Size { min: 0, max: None, on_demand: true });
+    let Some(template) = pool.node().dig(&["spec", "template"]) else { return node };
+    for (key, value) in template.entries_at(&["metadata", "labels"]) {
+        node.set_label(key.text(), value.text(), Origin::Source(pool.place_of(value)));
+    }
+    let requirements = template.items_at(&["spec", "requirements"]);
+    node.maybe_labels.extend(requirements.filter_map(|requirement| requirement.str_at(&["key"])).map(str::to_owned));
+    for item in template.items_at(&["spec", "taints"]) {
+        let [key, value, effect] = ["key", "value", "effect"].map(|field| item.get(field).map_or("", Node::text));
+        if let Ok(taint) = label::parse_taint(&format!("{key}={value}:{effect}")) {
+            node.declare_taint(taint, Origin::Source(pool.place_of(item)));
+        }
+    }
+    node
+}

@@ -1,0 +1,299 @@
+//! Findings as plain data. They own all that any output needs.
+
+mod violation;
+
+use std::fmt::{self, Display, Write};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+pub use self::violation::{Suggestion, Violation};
+use crate::diagnostic::Diagnostic;
+use crate::kube::ObjectId;
+use crate::text::Place;
+use crate::words::{code, list, sentence};
+use crate::yaml::edit::Change;
+use crate::yaml::{Dialect, FieldPath, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Off,
+    Note,
+    Warning,
+    Error,
+}
+
+impl Level {
+    /// The levels that a finding can have, worst first.
+    pub const REPORTED: [Self; 3] = [Self::Error, Self::Warning, Self::Note];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
+        Self::REPORTED.into_iter().chain([Self::Off]).find(|level| level.name() == name)
+    }
+
+    pub fn lowered(self) -> Self {
+        if self == Self::Error { Self::Warning } else { self.min(Self::Note) }
+    }
+}
+
+impl Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: Arc<str>,
+    pub level: Level,
+    /// Whether `kubectl apply` would refuse the input.
+    pub rejected: bool,
+    /// Its place is where the fault was seen.
+    pub diagnostic: Diagnostic,
+    pub related: Vec<Related>,
+    pub cluster: Option<Arc<str>>,
+    pub object: Option<ObjectId>,
+    pub container: Option<String>,
+    /// The field's path in the object, or a variable's name.
+    pub field: String,
+    /// The parts of the fault, such as the resources that are missing. A baseline accepts only
+    /// the parts that it recorded.
+    pub parts: Vec<String>,
+    pub remedy: Remedy,
+}
+
+#[derive(Clone, Debug)]
+pub struct Related {
+    pub place: Place,
+    pub label: String,
+}
+
+/// The way from a finding to the cluster's source.
+#[derive(Clone, Debug, Default)]
+pub struct Remedy {
+    pub settings: Vec<String>,
+    /// The line to edit.
+    pub source: Option<Place>,
+    /// The line of the addon's setting, where a node's label or taint is the line to edit.
+    pub setting_line: Option<Place>,
+    /// Why there is no setting or no line, or what else to know of them.
+    pub note: Option<String>,
+    pub snippet: Option<Snippet>,
+    pub fix: Fix,
+}
+
+/// Lines to write, and the file to put them in.
+#[derive(Clone, Debug)]
+pub struct Snippet {
+    pub file: String,
+    pub lines: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Fix {
+    /// There is no one right answer.
+    #[default]
+    None,
+    Refused(String),
+    Edits(Vec<Edit>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub at: EditPoint,
+    pub change: Change,
+}
+
+/// A value in a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EditPoint {
+    pub target: Target,
+    pub path: FieldPath,
+}
+
+impl EditPoint {
+    /// A part of the value.
+    pub fn join(self, steps: &[Step]) -> Self {
+        Self { path: self.path.join(steps), ..self }
+    }
+}
+
+/// The text in which an edit's path is followed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// The YAML document that starts there. A file that does not exist is created.
+    Yaml(Place, Dialect),
+    /// The `name=value` of an INI inventory that starts there.
+    Ini(Place),
+}
+
+impl Target {
+    pub fn start(&self) -> &Place {
+        let (Self::Yaml(start, _) | Self::Ini(start)) = self;
+        start
+    }
+}
+
+/// A fault that lies in no Kubernetes object, but in a cluster's source or in a whole file.
+#[derive(Clone, Debug)]
+pub struct SourceFault {
+    /// The id of the rule that reports it.
+    pub rule: &'static str,
+    pub diagnostic: Diagnostic,
+    /// The object that it bears on, if any.
+    pub object: Option<ObjectId>,
+    /// What a baseline knows it by, such as a variable's name.
+    pub field: String,
+    pub rejected: bool,
+    pub related: Vec<Related>,
+    pub remedy: Remedy,
+}
+
+impl SourceFault {
+    pub fn new(rule: &'static str, field: impl Into<String>, diagnostic: Diagnostic) -> Self {
+        Self {
+            rule,
+            diagnostic,
+            object: None,
+            field: field.into(),
+            rejected: false,
+            related: Vec::new(),
+            remedy: Remedy::default(),
+        }
+    }
+
+    /// A fault at the very line that defines `setting`.
+    pub fn in_setting(rule: &'static str, setting: &str, diagnostic: Diagnostic) -> Self {
+        let mut fault = Self::new(rule, setting, diagnostic);
+        fault.remedy.settings = vec![setting.to_owned()];
+        fault.remedy.source = Some(fault.diagnostic.place.clone());
+        fault
+    }
+
+    pub fn related(mut self, place: &Place, label: &str) -> Self {
+        self.related.push(Related { place: place.clone(), label: label.to_owned() });
+        self
+    }
+}
+
+/// The ids of the rules whose faults are found while the files are read.
+pub mod rule_id {
+    pub const CONFLICTING_DEFINITION: &str = "conflicting-definition";
+    pub const INEFFECTIVE_VARIABLE: &str = "ineffective-variable";
+    pub const INVALID_NODE_SETTING: &str = "invalid-node-setting";
+    pub const INVALID_YAML: &str = "invalid-yaml";
+    pub const STALE_RENDER: &str = "stale-render";
+}
+
+impl Finding {
+    pub fn of_source(rule: &Arc<str>, level: Level, fault: SourceFault) -> Self {
+        Self {
+            rule: Arc::clone(rule),
+            level,
+            rejected: fault.rejected,
+            diagnostic: fault.diagnostic,
+            related: fault.related,
+            cluster: None,
+            object: fault.object,
+            container: None,
+            field: fault.field,
+            parts: Vec::new(),
+            remedy: fault.remedy,
+        }
+    }
+
+    /// Where the fault was seen.
+    pub fn place(&self) -> &Place {
+        &self.diagnostic.place
+    }
+
+    /// The line to edit, where that is not where the fault was seen.
+    pub fn source_elsewhere(&self) -> Option<&Place> {
+        self.remedy.source.as_ref().filter(|source| source.sort_key() != self.place().sort_key())
+    }
+
+    /// The addon and container, then the problem. File names are long, so this comes first.
+    pub fn headline(&self) -> String {
+        let problem = &self.diagnostic.problem;
+        match (self.object.as_ref().map(ObjectId::name), &self.container) {
+            (Some(name), Some(container)) => format!("{name}, container {container}: {problem}"),
+            (Some(name), None) => format!("{name}: {problem}"),
+            (None, _) => problem.clone(),
+        }
+    }
+
+    pub fn settings_advice(&self) -> Option<String> {
+        let settings = &self.remedy.settings;
+        if settings.is_empty() {
+            return None;
+        }
+        let noun = if settings.len() == 1 { "setting is" } else { "settings are" };
+        Some(format!("the {noun} {}", list(settings.iter().map(|name| code(name)), "and")))
+    }
+
+    /// The whole finding as one paragraph.
+    pub fn message(&self) -> String {
+        let mut message = self.headline();
+        if !message.ends_with(['.', '?', '!']) {
+            message.push('.');
+        }
+        for clause in [&self.diagnostic.effect, &self.diagnostic.help, &self.settings_advice(), &self.remedy.note]
+            .into_iter()
+            .flatten()
+        {
+            _ = write!(message, " {}", sentence(clause));
+        }
+        message
+    }
+
+    /// Holds no line and no message, and a file name only where there is no object to name.
+    pub fn identity(&self) -> Identity {
+        Identity {
+            rule: self.rule.to_string(),
+            cluster: self.cluster.as_deref().map(str::to_owned),
+            object: self.object.as_ref().map(ObjectId::to_string),
+            field: self.field.clone(),
+        }
+    }
+
+    /// The lines that an exemption or an ignore comment may name.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        std::iter::once(self.place()).chain(&self.remedy.source).chain(&self.remedy.setting_line)
+    }
+
+    pub fn sort_key(&self) -> impl Ord {
+        (self.place().sort_key(), &self.rule, &self.cluster, &self.object, &self.field, &self.diagnostic.problem)
+    }
+}
+
+/// What makes two findings the same one, across moved lines and new renders.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Identity {
+    pub cluster: Option<String>,
+    pub object: Option<String>,
+    pub rule: String,
+    pub field: String,
+}
+
+impl Identity {
+    pub fn fingerprint(&self) -> String {
+        let parts =
+            [&self.rule, self.cluster.as_deref().unwrap_or(""), self.object.as_deref().unwrap_or(""), &self.field];
+        let mut hex = String::new();
+        for byte in &Sha256::digest(parts.join("\0"))[..16] {
+            _ = write!(hex, "{byte:02x}");
+        }
+        hex
+    }
+}

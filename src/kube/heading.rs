@@ -1,0 +1,54 @@
+//! Finds objects of a few rare kinds in a file, without parsing all of it.
+
+use memchr::memmem;
+
+use crate::yaml::{self, Node};
+
+/// What identifies an object.
+#[derive(Clone, Debug)]
+pub struct Heading {
+    /// The line on which its document starts.
+    pub line: u32,
+    pub api_version: String,
+    pub kind: String,
+    pub metadata: serde_json::Value,
+}
+
+/// Each word that follows a `kind`, in text that need not parse.
+pub fn kinds_named_in(text: &str) -> impl Iterator<Item = &str> {
+    memmem::find_iter(text.as_bytes(), "kind").map(|at| {
+        let value = text[at + "kind".len()..].trim_start_matches(['"', '\'', ':', ' ', '\t', '\r', '\n']);
+        value.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default()
+    })
+}
+
+pub fn mentions_kind(text: &str, kinds: &[&str]) -> bool {
+    kinds_named_in(text).any(|kind| kinds.contains(&kind))
+}
+
+/// The objects of these kinds, the items of lists among them.
+pub fn headings(text: &str, kinds: &[&str]) -> Vec<Heading> {
+    let mut found = Vec::new();
+    if !mentions_kind(text, kinds) {
+        return found;
+    }
+    for chunk in yaml::chunks(text) {
+        let source = &text[chunk.range];
+        if !mentions_kind(source, kinds) {
+            continue;
+        }
+        let identifies = |key: &str| !matches!(key, "spec" | "status");
+        let Ok(document) = yaml::parse_sections(source, chunk.dialect, identifies) else { continue };
+        let root = document.root();
+        for object in root.items_at(&["items"]).chain([root]) {
+            let Some(kind) = object.str_at(&["kind"]).filter(|kind| kinds.contains(kind)) else { continue };
+            found.push(Heading {
+                line: chunk.start.line,
+                api_version: object.str_at(&["apiVersion"]).unwrap_or_default().to_owned(),
+                kind: kind.to_owned(),
+                metadata: object.get("metadata").map(Node::to_json).unwrap_or_default(),
+            });
+        }
+    }
+    found
+}

@@ -1,0 +1,61 @@
+//! What was checked, in words.
+
+use crate::finding::Level;
+use crate::report::{ClusterSummary, Report};
+use crate::words::{count, list};
+
+pub fn summary_line(report: &Report) -> String {
+    let summary = &report.summary;
+    let mut found = Vec::new();
+    for level in Level::REPORTED.into_iter().filter(|level| report.count(*level) > 0) {
+        found.push(count(report.count(level), level.name()));
+    }
+    if found.is_empty() {
+        found.push("No findings".to_owned());
+    }
+    if summary.exempted > 0 {
+        found.push(format!("{} exempted", summary.exempted));
+    }
+    if summary.baselined > 0 {
+        found.push(format!("{} in the baseline", summary.baselined));
+    }
+    let mut line = String::new();
+    if !report.log.failures.is_empty() {
+        line = format!("Incomplete, after {}. ", count(report.log.failures.len(), "failure"));
+    }
+    line += &format!(
+        "{}. Read {} and skipped {}: {}, {}, {}",
+        found.join(", "),
+        count(summary.files, "file"),
+        summary.skipped,
+        count(summary.objects, "object"),
+        count(summary.workloads, "workload"),
+        count(summary.addons, "addon"),
+    );
+    if summary.predicted > 0 {
+        line += &format!(" ({} predicted)", summary.predicted);
+    }
+    if summary.unknown > 0 {
+        line += &format!(", {}", count(summary.unknown, "unknown value"));
+    }
+    line + "."
+}
+
+pub fn cluster_line(cluster: &ClusterSummary) -> String {
+    let mut line = format!("Cluster {}: {}", cluster.name.unique, cluster.distribution);
+    if let Some(release) = cluster.release {
+        line += &format!(" {release}{}", if cluster.is_release_assumed { " (assumed)" } else { "" });
+    }
+    if let Some(kubernetes) = cluster.kubernetes {
+        line += &format!(", Kubernetes {kubernetes}");
+    }
+    let nodes = if cluster.nodes == 0 { "nodes unknown".to_owned() } else { count(cluster.nodes, cluster.node_noun) };
+    line += &format!(", {nodes}. Addons: {} read, {} predicted.", cluster.addons_read, cluster.addons_predicted);
+    let mut unknown: Vec<&str> = cluster.unknowns.iter().map(|unknown| unknown.what.as_str()).collect();
+    unknown.sort_unstable();
+    unknown.dedup();
+    if !unknown.is_empty() {
+        line += &format!(" Unknown: {}.", list(unknown, "and"));
+    }
+    line
+}

@@ -1,0 +1,82 @@
+//! Real Nodes add what only run time knows, and do not erase what the source declares.
+
+use std::collections::BTreeMap;
+
+use crate::catalog::ADDONS;
+use crate::cluster::{Cluster, Label, NodeGroup};
+use crate::diagnostic::{Notice, NoticeKind};
+use crate::text::Place;
+
+/// Each real node gets the labels and taints that its source will give it. What is declared and
+/// has no real node yet stays.
+pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster) -> Option<Notice> {
+    let declared = std::mem::take(&mut cluster.nodes);
+    let by_name: BTreeMap<String, usize> =
+        declared.iter().enumerate().map(|(index, node)| (node.name.to_lowercase(), index)).collect();
+    let groups: Vec<usize> = (0..declared.len()).filter(|index| declared[*index].size.is_some()).collect();
+    let mut has_live_node = vec![false; declared.len()];
+    for node in &mut live {
+        let Some(index) = by_own_name(node, &by_name).or_else(|| by_labels(node, &declared, &groups)) else { continue };
+        has_live_node[index] = true;
+        apply_source(&declared[index], node);
+    }
+
+    let mut notice = None;
+    if has_live_node.contains(&true) {
+        let unborn = declared.into_iter().zip(has_live_node).filter(|(_, has_live_node)| !has_live_node);
+        live.extend(unborn.map(|(node, _)| node));
+    } else if !declared.is_empty() {
+        let dump = live[0].origin.place().map(Place::whole_file).unwrap_or_default();
+        let name = cluster.unique_name().unwrap_or_default();
+        let problem =
+            format!("none of these Nodes is one that {name} declares, so only the dump's labels and taints count");
+        notice =
+            Some(Notice::new(NoticeKind::AmbiguousCluster, &dump, problem, "check that it is a dump of this cluster"));
+    }
+    // A dump lists every node that there is, but not those that are started on demand.
+    if live.iter().all(|node| node.size.is_none_or(|size| !size.on_demand)) && !has_on_demand_label(&live) {
+        cluster.further_nodes = None;
+    }
+    cluster.nodes = live;
+    notice
+}
+
+fn has_on_demand_label(nodes: &[NodeGroup]) -> bool {
+    nodes.iter().any(|node| ADDONS.on_demand_labels.iter().any(|key| node.labels.contains_key(key)))
+}
+
+/// By its name, that name without its domain, or a label that names its group.
+fn by_own_name(node: &NodeGroup, by_name: &BTreeMap<String, usize>) -> Option<usize> {
+    let short_name = node.name.split('.').next().unwrap_or_default();
+    let groups = ADDONS.group_name_labels.iter().filter_map(|key| Some(node.labels.get(key)?.value.as_str()));
+    groups.chain([node.name.as_str(), short_name]).find_map(|name| by_name.get(&name.to_lowercase()).copied())
+}
+
+/// The one group of its role with which it shares the most declared labels.
+fn by_labels(node: &NodeGroup, declared: &[NodeGroup], groups: &[usize]) -> Option<usize> {
+    let mut by_score: BTreeMap<isize, Vec<usize>> = BTreeMap::new();
+    for index in groups.iter().filter(|index| declared[**index].is_control_plane() == node.is_control_plane()) {
+        let written = declared[*index].labels.iter().filter(|(_, label)| label.origin.source_line().is_some());
+        let score = written.map(|(key, label)| if node.label(key) == Label::Is(&label.value) { 1 } else { -1 }).sum();
+        by_score.entry(score).or_default().push(*index);
+    }
+    match by_score.pop_last()?.1[..] {
+        [only] => Some(only),
+        _ => None,
+    }
+}
+
+fn apply_source(declared: &NodeGroup, node: &mut NodeGroup) {
+    for (key, label) in declared.labels.iter().filter(|(_, label)| label.origin.source_line().is_some()) {
+        let mut label = label.clone();
+        if let Some(real) = node.labels.get(key)
+            && real.value != label.value
+        {
+            label.was = Some(real.value.as_str().into());
+        }
+        node.labels.insert(key.clone(), label);
+    }
+    for own in declared.taints.iter().filter(|own| own.origin.source_line().is_some()) {
+        node.declare_taint(own.taint.clone(), own.origin.clone());
+    }
+}

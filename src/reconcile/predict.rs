@@ -1,0 +1,170 @@
+//! Works out what a source would render, so that the rules for manifests serve for sources too.
+
+use serde_json::{Value, json};
+
+use crate::catalog::{Setting, WorkloadEntry};
+use crate::cluster::{BoundSetting, Defined, Lookup, Origin, Settings, Unknown, UnknownReason};
+use crate::diagnostic::Diagnostic;
+use crate::finding::{SourceFault, rule_id};
+use crate::kube::Quantity;
+use crate::words::code;
+use crate::yaml::{self, Dialect, Node, emit};
+
+/// The pod spec that a source gives, as far as the catalog knows it.
+pub struct PredictedPod {
+    pub spec: Value,
+    /// In step with the settings that it was made from.
+    pub fields: Vec<PredictedField>,
+    /// Values that make the rendered file invalid.
+    pub faults: Vec<SourceFault>,
+}
+
+pub struct PredictedField {
+    /// What the source itself puts into the field. Null if that is nothing.
+    pub written: Value,
+    /// Where the field's value is from.
+    pub origin: Origin,
+    pub breaks_file: bool,
+}
+
+/// What a setting's value becomes in the manifest.
+enum Rendering {
+    Value(Value),
+    Omitted,
+    AsIfUnset,
+    /// The file is then no valid YAML.
+    Broken {
+        because: String,
+        help: &'static str,
+    },
+}
+
+pub fn pod(entry: &WorkloadEntry, settings: &[BoundSetting], source: &dyn Settings) -> PredictedPod {
+    let template = entry.pod.as_ref().map_or(json!({}), |pod| pod.value().clone());
+    let mut pod = PredictedPod { spec: template, fields: Vec::new(), faults: Vec::new() };
+    for addition in entry.addition.iter().filter(|addition| source.meets(&addition.when) != Some(false)) {
+        emit::merge(&mut pod.spec, addition.pod.value().clone());
+    }
+    for bound in settings {
+        let mut field = PredictedField { written: Value::Null, origin: Origin::Default, breaks_file: false };
+        let lookup = if bound.ineffective.is_some() { &Lookup::Unset } else { &bound.lookup };
+        if !pod.apply(bound, lookup, source, &mut field) {
+            pod.apply_default(bound);
+        }
+        if let Some(name) = &bound.setting.extended_by {
+            pod.apply(bound, &source.lookup(name, entry.per_host), source, &mut field);
+        }
+        pod.fields.push(field);
+    }
+    pod
+}
+
+impl PredictedPod {
+    /// Returns whether the source's value takes the place of the default.
+    fn apply(
+        &mut self,
+        bound: &BoundSetting,
+        lookup: &Lookup,
+        source: &dyn Settings,
+        field: &mut PredictedField,
+    ) -> bool {
+        let defined = match lookup {
+            Lookup::Set(defined) => defined,
+            Lookup::Unset => return false,
+            Lookup::Unknown(unknown) => {
+                field.origin = Origin::Unknown(Box::new(unknown.clone()));
+                return true;
+            }
+        };
+        match render(bound.setting, defined.value.node(), source) {
+            Rendering::AsIfUnset => return false,
+            Rendering::Omitted => {}
+            Rendering::Value(value) => {
+                emit::merge(&mut self.spec, emit::nest(&bound.field.0, value.clone()));
+                emit::merge(&mut field.written, value);
+            }
+            Rendering::Broken { because, help } => {
+                self.faults.push(broken_file(bound, defined, &because, help));
+                field.breaks_file = true;
+                // Nothing more is to be concluded from the field.
+                let unknown = Unknown::new(&bound.name, UnknownReason::Placeholder, defined.value.place());
+                field.origin = Origin::Unknown(Box::new(unknown));
+            }
+        }
+        if field.origin == Origin::Default {
+            field.origin = Origin::Source(defined.value.place());
+        }
+        true
+    }
+
+    fn apply_default(&mut self, bound: &BoundSetting) {
+        if let Some(default) = &bound.setting.default
+            && bound.setting.omitted_if.as_ref() != Some(&default.text)
+        {
+            emit::merge(&mut self.spec, emit::nest(&bound.field.0, default.value().clone()));
+        }
+    }
+
+    pub fn into_manifest(mut self, entry: &WorkloadEntry) -> Value {
+        if self.spec["containers"].is_null() {
+            self.spec["containers"] = json!([{"name": entry.containers.keys().next().unwrap_or(&entry.name)}]);
+        }
+        // Scripts may count on there being an image.
+        for container in self.spec["containers"].as_array_mut().into_iter().flatten() {
+            container["image"] = json!("");
+        }
+        let metadata = json!({"name": entry.name, "namespace": entry.namespace()});
+        if entry.kind == "Pod" {
+            return json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": self.spec});
+        }
+        let spec = json!({"template": {"spec": self.spec}});
+        json!({"apiVersion": "apps/v1", "kind": entry.kind, "metadata": metadata, "spec": spec})
+    }
+}
+
+fn broken_file(bound: &BoundSetting, defined: &Defined, because: &str, help: &str) -> SourceFault {
+    let problem = format!("{} renders a file that is not valid YAML: {because}", code(&bound.name));
+    let diagnostic = Diagnostic::at(&defined.value.place(), problem)
+        .effect("kubectl cannot read the file, so the rollout will fail")
+        .help(help);
+    SourceFault { rejected: true, ..SourceFault::in_setting(rule_id::INVALID_YAML, &bound.name, diagnostic) }
+}
+
+fn render(setting: &Setting, value: Node<'_>, source: &dyn Settings) -> Rendering {
+    if setting.interpolated {
+        return interpolate(setting, value, source);
+    }
+    if setting.empty_means_default && (value.is_empty() || Quantity::of(value) == Ok(Quantity::ZERO)) {
+        Rendering::AsIfUnset
+    } else if !value.is_empty() {
+        Rendering::Value(value.to_json())
+    } else if setting.breaks_if_empty {
+        let because = "the template writes a stray `[]` after its own tolerations".to_owned();
+        Rendering::Broken { because, help: "leave the variable out" }
+    } else {
+        Rendering::Omitted
+    }
+}
+
+fn interpolate(setting: &Setting, value: Node<'_>, source: &dyn Settings) -> Rendering {
+    if value.as_str().is_some() && value.as_str() == setting.omitted_if.as_deref() {
+        return Rendering::Omitted;
+    }
+    // The template has the text on a line of its own, or after a key, with more to follow.
+    let is_selector = setting.default.as_ref().is_some_and(|default| default.value().is_object());
+    let separator = if is_selector { "\n        " } else { " " };
+    let text = format!("spec:\n      field:{separator}{}\n      next: 1\n", source.interpolate(value));
+    if let Ok(document) = yaml::parse(&text, Dialect::Kubectl)
+        && let Some(spec) = document.root().get("spec")
+        && let (Some(field), Some(_)) = (spec.entry("field"), spec.get("next"))
+    {
+        return Rendering::Value(field.to_json());
+    }
+    let distribution = &source.catalog().name;
+    if is_selector {
+        let because = format!("{distribution} writes it as one line of text");
+        Rendering::Broken { because, help: "for several labels, give a mapping instead of a string" }
+    } else {
+        Rendering::Broken { because: format!("{distribution} writes it as it is"), help: "give one plain value" }
+    }
+}

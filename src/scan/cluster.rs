@@ -1,0 +1,224 @@
+//! One cluster's turn: its files are read, reconciled and judged, and then dropped.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::document::NotLinted;
+use super::{Scanner, conflicts, owners, parallel};
+use crate::cluster::{Cluster, ClusterView, Description, Manifest, NodeGroup};
+use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
+use crate::discover::Plan;
+use crate::distro::Context;
+use crate::finding::{Finding, SourceFault, rule_id};
+use crate::reconcile::{self, Reconciled, UnreadableManifest};
+use crate::report::{ClusterSummary, FileOutcome, Log, Summary};
+use crate::suppress::Ignore;
+use crate::text::{Place, Text};
+use crate::words::list;
+use crate::yaml::Dialect;
+
+/// What remains of a cluster once it has been judged.
+#[derive(Default)]
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    pub ignores: Vec<Ignore>,
+    pub log: Log,
+    pub counts: Summary,
+    pub cluster: Option<ClusterSummary>,
+    pub view: Option<ClusterView>,
+    pub lacks_nodes: bool,
+}
+
+/// What a cluster's manifest files hold.
+#[derive(Default)]
+struct Read {
+    manifests: Vec<Manifest>,
+    unreadable: Vec<UnreadableManifest>,
+    conflicts: Vec<SourceFault>,
+}
+
+impl Scanner<'_> {
+    pub(super) fn cluster(&self, plan: &Plan, in_parallel: bool) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        let read = self.read_manifests(plan, in_parallel, &mut outcome)?;
+        outcome.log.notices.extend(ambiguity(plan, &read.manifests));
+        let descriptions = self.describe(plan, &read.manifests).unwrap_or_else(|error| {
+            outcome.log.failures.push(error);
+            vec![Description::default()]
+        });
+        for source in descriptions.iter().flat_map(|description| &description.texts) {
+            outcome.ignores.extend(Ignore::all_in(&source.text, &source.file));
+        }
+
+        let mut variants = self.reconcile(plan, descriptions, read)?.into_iter();
+        let Some(Reconciled { cluster, notices }) = variants.next() else { return Ok(outcome) };
+        outcome.log.notices.extend(notices);
+        let cluster = Arc::new(cluster);
+        if let Some(inspect) = self.request.inspect {
+            inspect(&cluster);
+        }
+        outcome.findings = self.judge(&cluster)?;
+        for variant in variants {
+            add_new_findings(&mut outcome.findings, self.judge(&Arc::new(variant.cluster))?);
+        }
+        self.summarize(plan, &cluster, &mut outcome);
+        Ok(outcome)
+    }
+
+    fn read_manifests(&self, plan: &Plan, in_parallel: bool, outcome: &mut Outcome) -> Result<Read> {
+        let files = parallel::try_map(&plan.manifests, in_parallel, |part| {
+            let scanned = self.file(part);
+            self.count_file();
+            scanned
+        })?;
+        let mut read = Read::default();
+        let mut documents = Vec::new();
+        for (part, file) in plan.manifests.iter().zip(files) {
+            match file.skipped {
+                Some(reason) => outcome.log.skip(&part.file, reason),
+                None => outcome.log.files.push(FileOutcome { place: part.file.place.clone(), skipped: None }),
+            }
+            outcome.log.failures.extend(file.failures);
+            outcome.ignores.extend(file.ignores);
+            outcome.counts += file.counts;
+            read.manifests.extend(file.manifests);
+            read.unreadable.extend(file.unreadable.into_iter().map(|unreadable| unreadable.manifest));
+            documents.extend(file.documents);
+        }
+        read.conflicts = conflicts::find(&documents, plan.name.is_some());
+        owners::drop_owned(&mut read.manifests);
+        if let (true, Some(distribution)) = (plan.is_all_rendered, plan.distribution) {
+            for manifest in &mut read.manifests {
+                manifest.installer = Some(distribution.catalog());
+            }
+        }
+        if !self.config.rules.is_on(rule_id::INVALID_YAML) {
+            for UnreadableManifest { fault, .. } in &read.unreadable {
+                let problem = "this is no valid manifest, and so was not checked";
+                let next_step = format!("the rule {} says why", rule_id::INVALID_YAML);
+                outcome.log.notices.push(Notice::new(
+                    NoticeKind::UncheckedText,
+                    &fault.diagnostic.place,
+                    problem,
+                    next_step,
+                ));
+            }
+        }
+        Ok(read)
+    }
+
+    /// Never empty.
+    fn describe(&self, plan: &Plan, manifests: &[Manifest]) -> Result<Vec<Description>> {
+        let context = Context { workspace: self.workspace, manifests, runtime_labels: &self.config.runtime_labels };
+        let mut descriptions = match &plan.definition {
+            Some(definition) => definition.describe(&context)?,
+            None => vec![Description::default()],
+        };
+        if let Some(dump) = &plan.dump {
+            for description in &mut descriptions {
+                for live in dump.describe(&context)? {
+                    description.live_nodes.extend(live.live_nodes);
+                    description.kubernetes = description.kubernetes.or(live.kubernetes);
+                }
+            }
+        }
+        Ok(descriptions)
+    }
+
+    /// One for each of the cluster's conflicting definitions, the one nearest to its render first.
+    fn reconcile(&self, plan: &Plan, descriptions: Vec<Description>, mut read: Read) -> Result<Vec<Reconciled>> {
+        let mut variants = Vec::new();
+        let count = descriptions.len();
+        for mut description in descriptions {
+            description.faults.extend_from_slice(&read.conflicts);
+            let is_last = variants.len() + 1 == count;
+            variants.push(reconcile::reconcile(reconcile::Inputs {
+                name: plan.name.clone(),
+                description,
+                manifests: if is_last { std::mem::take(&mut read.manifests) } else { read.manifests.clone() },
+                unreadable: read.unreadable.clone(),
+                load: &|workload, start| self.load(workload, start),
+            })?);
+        }
+        let is_stale = |fault: &SourceFault| fault.rule == rule_id::STALE_RENDER;
+        variants.sort_by_key(|variant| variant.cluster.faults.iter().filter(|fault| is_stale(fault)).count());
+        for other in &mut variants[1..] {
+            other.cluster.faults.retain(|fault| !is_stale(fault));
+        }
+        Ok(variants)
+    }
+
+    fn load(&self, workload: &Value, start: &Place) -> Result<Manifest> {
+        let text = Arc::new(Text::new(workload.to_string()));
+        let linted = match self.document(&text, 0..text.as_str().len(), Dialect::Json) {
+            Ok(linted) => linted,
+            Err(NotLinted::Script(error)) => return Err(error),
+            Err(NotLinted::Syntax(error)) => return Err(Diagnostic::at(start, error.cause)),
+        };
+        let own = linted.objects.first().ok_or_else(|| Diagnostic::at(start, "this gives no workload"))?;
+        Ok(Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone()))
+    }
+
+    fn summarize(&self, plan: &Plan, cluster: &Cluster, outcome: &mut Outcome) {
+        let predicted = cluster.manifests.iter().filter(|manifest| manifest.is_predicted()).count();
+        let is_cluster = cluster.settings.is_some() || !cluster.nodes.is_empty();
+        outcome.lacks_nodes = cluster.nodes.is_empty() && (is_cluster || outcome.counts.addons > 0);
+        if let (true, Some(name), Some(distribution)) = (is_cluster, &cluster.name, plan.distribution) {
+            let catalog = distribution.catalog();
+            for unknown in &cluster.unknowns {
+                let problem = format!("{} {}, so it counts as unknown", unknown.what, unknown.reason.described());
+                outcome.log.notices.push(Notice::new(
+                    NoticeKind::UnknownValue,
+                    &unknown.place,
+                    problem,
+                    &catalog.resolve_unknown,
+                ));
+            }
+            let read =
+                cluster.manifests.iter().filter(|manifest| manifest.object.addon.is_some() && !manifest.is_predicted());
+            outcome.cluster = Some(ClusterSummary {
+                name: name.clone(),
+                directories: plan.directories.clone(),
+                distribution: &catalog.name,
+                release: cluster.release.or(catalog.release),
+                is_release_assumed: cluster.release.is_none() && catalog.release.is_some(),
+                kubernetes: cluster.kubernetes,
+                nodes: cluster.nodes.len(),
+                node_noun: NodeGroup::noun(&cluster.nodes),
+                addons_read: read.count(),
+                addons_predicted: predicted,
+                unknowns: cluster.unknowns.clone(),
+            });
+        }
+        outcome.counts += Summary {
+            workloads: predicted,
+            addons: predicted,
+            predicted,
+            unknown: cluster.unknowns.len(),
+            clusters: usize::from(is_cluster),
+            ..Summary::default()
+        };
+        if self.request.wants_views {
+            outcome.view = ClusterView::new(cluster);
+        }
+    }
+}
+
+/// Adds what a conflicting definition shows, and the first did not.
+fn add_new_findings(findings: &mut Vec<Finding>, others: Vec<Finding>) {
+    let key = |finding: &Finding| (finding.identity(), finding.diagnostic.problem.clone());
+    let known: BTreeSet<_> = findings.iter().map(key).collect();
+    findings.extend(others.into_iter().filter(|finding| !known.contains(&key(finding))));
+}
+
+fn ambiguity(plan: &Plan, manifests: &[Manifest]) -> Option<Notice> {
+    if plan.candidates.is_empty() {
+        return None;
+    }
+    let addon = manifests.iter().find(|manifest| manifest.object.addon.is_some())?;
+    let problem = format!("cannot tell whether addons such as these belong to {}", list(&plan.candidates, "or"));
+    let next_step = "use --nodes, --inventory or a [[cluster]] in the config";
+    Some(Notice::new(NoticeKind::AmbiguousCluster, &addon.start.whole_file(), problem, next_step))
+}

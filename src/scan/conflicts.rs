@@ -1,0 +1,86 @@
+//! Objects that one cluster defines twice, differently.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
+
+use super::document::ObjectDefinition;
+use super::file::ScannedDocument;
+use crate::catalog::ADDONS;
+use crate::diagnostic::Diagnostic;
+use crate::finding::{SourceFault, rule_id};
+use crate::kube::{self, ObjectId};
+use crate::text::Place;
+use crate::yaml;
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key<'a> {
+    id: &'a ObjectId,
+    api_group: &'a str,
+    /// An application often has a copy for each environment, so only those side by side conflict.
+    directory: Option<&'a Path>,
+}
+
+#[derive(Clone, Copy)]
+struct Occurrence<'a> {
+    document: &'a ScannedDocument,
+    definition: &'a ObjectDefinition,
+}
+
+/// `is_one_cluster` is false for manifests that may belong to several.
+pub fn find(documents: &[ScannedDocument], is_one_cluster: bool) -> Vec<SourceFault> {
+    let mut first_of: HashMap<Key<'_>, Occurrence<'_>> = HashMap::with_capacity(documents.len());
+    let mut faults = Vec::new();
+    for document in documents {
+        for definition in &document.linted.definitions {
+            let id = &definition.id;
+            let is_system = definition.is_addon || ADDONS.namespaces.iter().any(|own| own == id.namespace());
+            let directory = if is_one_cluster && is_system { None } else { document.start.directory() };
+            let own = Occurrence { document, definition };
+            let first = *first_of.entry(Key { id, api_group: &definition.api_group, directory }).or_insert(own);
+            if first.text() != own.text() && first.value() != own.value() {
+                faults.push(conflict(first, own));
+            }
+        }
+    }
+    faults
+}
+
+fn conflict(first: Occurrence<'_>, later: Occurrence<'_>) -> SourceFault {
+    let id = &later.definition.id;
+    let diagnostic = Diagnostic::at(&later.place(), format!("this {} is defined twice, differently", id.kind))
+        .effect("the cluster gets whichever is applied last, so addonlint checks both")
+        .help("remove one, or leave its file out with `exclude` in the config");
+    let fault = SourceFault::new(rule_id::CONFLICTING_DEFINITION, "metadata.name", diagnostic);
+    SourceFault { object: Some(id.clone()), ..fault }.related(&first.place(), "first defined here")
+}
+
+impl<'a> Occurrence<'a> {
+    fn text(self) -> &'a str {
+        &self.document.linted.source.as_str()[self.definition.span.range()]
+    }
+
+    /// Addons that share a Namespace or a Secret each label it as theirs, which is no conflict.
+    fn value(self) -> Option<serde_json::Value> {
+        let mut value = self.whole_value()?;
+        value.as_object_mut()?.remove("metadata");
+        Some(value)
+    }
+
+    /// Most trees are gone by now, and so rarely needed that they are parsed again.
+    fn whole_value(self) -> Option<serde_json::Value> {
+        let linted = &self.document.linted;
+        if let Some(kept) = linted.objects.iter().find(|kept| kept.object.root().span() == self.definition.span) {
+            return Some(kept.object.root().to_json());
+        }
+        let document = Arc::new(yaml::parse_shared(&linted.source, linted.dialect).ok()?);
+        let objects = kube::objects_in(&document).objects;
+        Some(objects.iter().find(|object| object.root().span() == self.definition.span)?.root().to_json())
+    }
+
+    fn place(self) -> Place {
+        let name = self.definition.name_span;
+        self.document.linted.source.locate(&self.document.start, name, Some(name))
+    }
+}

@@ -1,0 +1,73 @@
+//! GitHub's `primaryLocationLineHash`. upload-sarif warns of any value that differs from its own.
+
+use std::collections::{BTreeSet, HashMap};
+
+const WINDOW: usize = 100;
+const FACTOR: u64 = 37;
+const END_OF_FILE: &str = "\u{ffff}";
+
+/// Each line's hash covers the next 100 UTF-16 units from its start. It is followed by the number
+/// of lines so far that had it.
+pub fn of_lines(bytes: &[u8], wanted: &BTreeSet<u32>) -> HashMap<u32, String> {
+    let text = hashed_text(bytes);
+    let later = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+    let starts: Vec<usize> =
+        [0].into_iter().chain(later).take(wanted.last().map_or(0, |last| *last as usize)).collect();
+    // Lines that differ within as many bytes differ within the window, and need no hash.
+    let head = |start: usize| &text.as_bytes()[start..start + WINDOW];
+    let heads: foldhash::HashSet<&[u8]> =
+        wanted.iter().filter_map(|line| Some(head(*starts.get(*line as usize - 1)?))).collect();
+    let mut seen = HashMap::new();
+    let mut hashes = HashMap::new();
+    for (line, start) in (1..).zip(starts).filter(|(_, start)| heads.contains(head(*start))) {
+        let units = text[start..].encode_utf16().take(WINDOW);
+        let hash = units.fold(0u64, |hash, unit| hash.wrapping_mul(FACTOR).wrapping_add(unit.into()));
+        let count = seen.entry(hash).and_modify(|count| *count += 1).or_insert(1);
+        if wanted.contains(&line) {
+            hashes.insert(line, format!("{hash:x}:{count}"));
+        }
+    }
+    hashes
+}
+
+/// The text with LF for each line break, with no spaces or tabs, and with padding after its end.
+fn hashed_text(bytes: &[u8]) -> String {
+    // GitHub reads every file as UTF-8, with its byte order mark.
+    let mut text = encoding_rs::UTF_8.decode_without_bom_handling(bytes).0.into_owned();
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
+    // With no branch, as spaces come at no rhythm that a processor could learn.
+    let mut bytes = text.into_bytes();
+    let mut kept = 0;
+    for at in 0..bytes.len() {
+        let byte = bytes[at];
+        bytes[kept] = byte;
+        kept += usize::from((byte != b' ') & (byte != b'\t'));
+    }
+    bytes.truncate(kept);
+    String::from_utf8(bytes).unwrap_or_default() + END_OF_FILE + "\0".repeat(WINDOW).as_str()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The values are those that github/codeql-action computes.
+    #[test]
+    fn matches_github() {
+        let pod = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n";
+        let vectors = [
+            (pod, 1, "310c3e61e77f3bf:1"),
+            (&pod.replace('\n', "\r\n").replace("  ", "\t"), 1, "310c3e61e77f3bf:1"),
+            (pod, 4, "57a24e24bf88026a:1"),
+            (pod, 5, "c129715d7a2bc9a3:1"),
+            ("name: \"é😀\"", 1, "136e9311a94a2d0:1"),
+            ("\u{feff}a: 1\n", 1, "b0d247ce31758248:1"),
+            (&"a: 1\n".repeat(40), 2, "42a9af0436f14616:2"),
+        ];
+        for (text, line, hash) in vectors {
+            assert_eq!(of_lines(text.as_bytes(), &BTreeSet::from([line]))[&line], hash);
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The findings that were there when a team adopted addonlint.
+
+mod file;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+pub use self::file::{Baseline, read};
+use self::file::{Entry, project_path};
+use crate::diagnostic::{Notice, NoticeKind};
+use crate::finding::{Finding, Level};
+use crate::report::{ClusterSummary, Report};
+use crate::rule::{Registry, Tier};
+use crate::text::{Place, project_root};
+use crate::words::list;
+use crate::workspace::Workspace;
+
+/// What an entry and its finding share in any case.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    /// As the baseline names it.
+    cluster: Option<String>,
+    object: Option<String>,
+    rule: String,
+}
+
+/// From the strictest comparison to the loosest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pass {
+    SameFile,
+    SameField,
+    /// Format 1 blamed another field for some faults of placement. An addon has one such at most.
+    AnyField,
+}
+
+/// Each entry accepts one finding, and only if that has not grown.
+pub fn apply(baseline: Baseline, path: &Path, report: &mut Report, rules: &Registry, workspace: &Workspace) {
+    let recorded_names = recorded_names(&baseline, &report.clusters, workspace);
+    let key_of = |finding: &Finding| Key {
+        cluster: finding.cluster.as_ref().map(|name| recorded_names.get(name).cloned().unwrap_or(name.to_string())),
+        object: finding.object.as_ref().map(ToString::to_string),
+        rule: finding.rule.to_string(),
+    };
+    let mut entries: BTreeMap<Key, Vec<Entry>> = BTreeMap::new();
+    for entry in baseline.findings {
+        let key = Key { cluster: entry.cluster.clone(), object: entry.object.clone(), rule: entry.rule.clone() };
+        entries.entry(key).or_default().push(entry);
+    }
+    let mut findings: BTreeMap<Key, Vec<usize>> = BTreeMap::new();
+    for (index, finding) in report.findings.iter().enumerate() {
+        findings.entry(key_of(finding)).or_default().push(index);
+    }
+
+    let mut is_accepted = vec![false; report.findings.len()];
+    let mut ambiguous = BTreeSet::new();
+    for (key, indices) in &findings {
+        let Some(candidates) = entries.get_mut(key) else { continue };
+        let is_placement = rules.index_of(&key.rule).is_ok_and(|rule| rules.tier(rule) == Tier::Placement);
+        for pass in [Pass::SameFile, Pass::SameField, Pass::AnyField] {
+            if pass == Pass::AnyField && !(baseline.version == 1 && is_placement) {
+                continue;
+            }
+            let is_wanted = |index: &&usize| {
+                !is_accepted[**index] && candidates.iter().any(|entry| accepts(entry, &report.findings[**index], pass))
+            };
+            let wanted: Vec<usize> = indices.iter().filter(is_wanted).copied().collect();
+            let clusters: BTreeSet<_> = wanted.iter().map(|index| &report.findings[*index].cluster).collect();
+            // Namesakes have more findings than there are entries, so some of those are new.
+            if pass != Pass::SameFile && clusters.len() > 1 && wanted.len() > candidates.len() {
+                ambiguous.extend(key.cluster.clone());
+                candidates.clear();
+            }
+            for index in wanted {
+                if let Some(at) = candidates.iter().position(|entry| accepts(entry, &report.findings[index], pass)) {
+                    candidates.swap_remove(at);
+                    is_accepted[index] = true;
+                }
+            }
+        }
+    }
+    report.summary.baselined = is_accepted.iter().filter(|is_accepted| **is_accepted).count();
+    let mut is_accepted = is_accepted.into_iter();
+    report.findings.retain(|_| is_accepted.next() == Some(false));
+
+    let place = Place::of_file(path);
+    if !ambiguous.is_empty() {
+        let problem =
+            format!("several clusters are called {}, and it does not say which it means", list(ambiguous, "or"));
+        report.log.notices.push(Notice::new(NoticeKind::Baseline, &place, problem, "write the baseline again"));
+    }
+    let unused = entries.values().flatten().filter(|entry| rules.is_on(&entry.rule));
+    let unused =
+        list(unused.map(|entry| format!("{} on {}", entry.rule, entry.object.as_ref().unwrap_or(&entry.field))), "and");
+    if !unused.is_empty() {
+        let problem = format!("these entries no longer match: {unused}");
+        let next_step = "write the baseline again to drop them";
+        report.log.notices.push(Notice::new(NoticeKind::UnusedSuppression, &place, problem, next_step));
+    }
+}
+
+fn accepts(entry: &Entry, finding: &Finding, pass: Pass) -> bool {
+    let is_same = match pass {
+        Pass::SameFile => {
+            let mut files = finding.places().filter_map(Place::file).map(project_path);
+            entry.field == finding.field && entry.path.as_ref().is_some_and(|path| files.any(|file| file == *path))
+        }
+        Pass::SameField => entry.field == finding.field,
+        Pass::AnyField => true,
+    };
+    is_same
+        && finding.parts.iter().all(|part| entry.parts.contains(part))
+        && (!entry.note || finding.level == Level::Note)
+}
+
+/// The name under which the baseline knows each cluster. It is empty for one that it does not know.
+fn recorded_names(
+    baseline: &Baseline,
+    clusters: &[ClusterSummary],
+    workspace: &Workspace,
+) -> BTreeMap<Arc<str>, String> {
+    let mut by_last_part: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+    for recorded in baseline.clusters.keys() {
+        by_last_part.entry(last_part(recorded)).or_default().push(recorded);
+    }
+    let mut names = BTreeMap::new();
+    for cluster in clusters {
+        let name = &cluster.name;
+        if baseline.version == 1 {
+            names.insert(Arc::clone(&name.unique), name.own.to_string());
+            continue;
+        }
+        let own_directories: Vec<String> =
+            cluster.directories.iter().map(|directory| project_path(directory)).collect();
+        let is_same_place =
+            |recorded: &String| baseline.clusters[recorded].iter().any(|directory| own_directories.contains(directory));
+        let has_moved = |recorded: &String| {
+            *recorded == *name.unique
+                && baseline.clusters[recorded]
+                    .iter()
+                    .all(|directory| !workspace.exists(&project_root().join(directory)))
+        };
+        // An entry that was written by hand may name a cluster that is not listed.
+        let Some(namesakes) = by_last_part.get(last_part(&name.own)) else { continue };
+        let recorded =
+            namesakes.iter().find(|own| is_same_place(own)).or_else(|| namesakes.iter().find(|own| has_moved(own)));
+        names.insert(Arc::clone(&name.unique), recorded.map(|recorded| (*recorded).clone()).unwrap_or_default());
+    }
+    names
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
+}

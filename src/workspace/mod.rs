@@ -1,0 +1,229 @@
+//! Every read of a user's file goes through here. Nothing here knows what a file means.
+
+mod contents;
+mod storage;
+#[cfg(test)]
+mod tests;
+mod walk;
+mod write;
+
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use contents::Contents;
+use storage::{Disk, Opened, Storage};
+pub use storage::{Entry, Kind};
+pub use walk::SkippedFile;
+pub use write::{write_atomically, write_new};
+
+use crate::diagnostic::{Diagnostic, InFile, Result};
+use crate::limits::{FILE_BYTES, Limit};
+use crate::text::{Place, absolute};
+
+const STDIN: &str = "<stdin>";
+/// Enough to get past a licence header.
+pub const HEAD_BYTES: usize = 16 << 10;
+/// Past this, a text that is needed again is read again, which keeps a fleet's memory flat.
+const KEPT_BYTES: usize = 4 << 20;
+
+pub struct Workspace {
+    storage: Box<dyn Storage>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    kept: HashMap<PathBuf, Contents>,
+    kept_bytes: usize,
+    /// A pipe can be read only once.
+    pipes: HashMap<PathBuf, Contents>,
+    /// What no command may write over.
+    inputs: Vec<PathBuf>,
+}
+
+/// A file to scan.
+#[derive(Clone, Debug)]
+pub struct File {
+    pub place: Place,
+    /// Given on the command line, not found in a directory.
+    pub is_named: bool,
+    piped: Option<Contents>,
+}
+
+impl File {
+    pub fn found(path: &Path) -> Self {
+        Self { place: Place::of_file(path), is_named: false, piped: None }
+    }
+
+    /// Absolute; empty for a pipe.
+    pub fn path(&self) -> &Path {
+        self.place.file().unwrap_or(Path::new(""))
+    }
+
+    /// Empty for a pipe.
+    pub fn directory(&self) -> &Path {
+        self.place.directory().unwrap_or(Path::new(""))
+    }
+
+    pub fn name(&self) -> &str {
+        self.place.file_name()
+    }
+
+    /// What follows the last dot of its name.
+    pub fn ending(&self) -> &str {
+        self.name().rsplit_once('.').map_or("", |(_, ending)| ending)
+    }
+
+    pub fn is_piped(&self) -> bool {
+        self.piped.is_some()
+    }
+}
+
+impl Workspace {
+    pub fn on_disk() -> Self {
+        Self { storage: Box::new(Disk), state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Follows links.
+    pub fn kind(&self, path: &Path) -> Result<Kind> {
+        self.storage.kind(&absolute(path)).in_file(path)
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        self.storage.kind(&absolute(path)).is_ok()
+    }
+
+    pub fn is_file(&self, path: &Path) -> bool {
+        self.storage.kind(&absolute(path)).is_ok_and(|kind| kind == Kind::File)
+    }
+
+    pub fn is_directory(&self, path: &Path) -> bool {
+        self.storage.kind(&absolute(path)).is_ok_and(|kind| kind == Kind::Directory)
+    }
+
+    /// The path with no link in it, or as it is if it leads nowhere.
+    pub fn real_path(&self, path: &Path) -> PathBuf {
+        let path = absolute(path);
+        self.storage.real_path(&path).unwrap_or(path)
+    }
+
+    /// Sorted by name.
+    pub fn list(&self, directory: &Path) -> Result<Vec<Entry>> {
+        let mut entries = self.storage.list(&absolute(directory)).in_file(directory)?;
+        entries.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        Ok(entries)
+    }
+
+    /// A file that the user named. `-` is standard input.
+    pub fn named_file(&self, path: &Path) -> Result<File> {
+        let is_stdin = path == Path::new("-");
+        if !is_stdin && self.kind(path)? == Kind::File {
+            return Ok(File { is_named: true, ..File::found(path) });
+        }
+        let place = if is_stdin { Place::unsaved(STDIN) } else { Place::unsaved(&path.to_string_lossy()) };
+        if let Some(contents) = self.state().pipes.get(path) {
+            return Ok(File { place, is_named: true, piped: Some(contents.clone()) });
+        }
+        let opened = if is_stdin {
+            // The shell may have opened it on a file.
+            self.mark_as_input(Path::new("/dev/stdin"));
+            Ok(Opened { reader: Box::new(io::stdin()), size: 0 })
+        } else {
+            self.storage.open(&absolute(path))
+        };
+        let contents =
+            opened.and_then(|opened| read_rest(opened, Vec::new())).map_err(|cause| Diagnostic::at(&place, cause))?;
+        self.state().pipes.insert(path.to_owned(), contents.clone());
+        Ok(File { place, is_named: true, piped: Some(contents) })
+    }
+
+    /// Reads a file that is input for certain.
+    pub fn read(&self, path: &Path) -> Result<Contents> {
+        self.mark_as_input(path);
+        self.contents(&File::found(path))
+    }
+
+    /// Reads a file that may turn out to be no input.
+    pub fn contents(&self, file: &File) -> Result<Contents> {
+        if let Some(contents) = self.known(file) {
+            return Ok(contents);
+        }
+        let opened = self.storage.open(file.path()).in_file(file.path())?;
+        let contents = read_rest(opened, Vec::new()).in_file(file.path())?;
+        self.keep(file, &contents);
+        Ok(contents)
+    }
+
+    /// Reads the start of a file, and the rest only if that `is_wanted`. Most such files are of no
+    /// interest, so the caller says which to [`keep`](Self::keep).
+    pub fn contents_if(&self, file: &File, is_wanted: impl FnOnce(&str) -> bool) -> Result<Option<Contents>> {
+        if let Some(contents) = self.known(file) {
+            let head = &contents.as_str()[..contents.as_str().floor_char_boundary(HEAD_BYTES)];
+            return Ok(if is_wanted(head) { Some(contents) } else { None });
+        }
+        let mut opened = self.storage.open(file.path()).in_file(file.path())?;
+        let mut bytes = Vec::with_capacity(HEAD_BYTES.min(opened.size as usize + 1));
+        opened.reader.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut bytes).in_file(file.path())?;
+        let head = Contents::decode(&bytes);
+        if !is_wanted(head.as_str()) {
+            return Ok(None);
+        }
+        if bytes.len() < HEAD_BYTES {
+            return Ok(Some(head));
+        }
+        read_rest(opened, bytes).map(Some).in_file(file.path())
+    }
+
+    fn known(&self, file: &File) -> Option<Contents> {
+        file.piped.clone().or_else(|| self.state().kept.get(file.path()).cloned())
+    }
+
+    /// Spares a second read, while there is room.
+    pub fn keep(&self, file: &File, contents: &Contents) {
+        let mut state = self.state();
+        let has_room = state.kept_bytes < KEPT_BYTES && !file.is_piped();
+        if has_room && state.kept.insert(file.path().to_owned(), contents.clone()).is_none() {
+            state.kept_bytes += contents.as_str().len();
+        }
+    }
+
+    /// Drops the texts that were kept, as the files are about to change.
+    pub fn forget(&self) {
+        let mut state = self.state();
+        state.kept.clear();
+        state.kept_bytes = 0;
+    }
+
+    pub fn mark_as_input(&self, path: &Path) {
+        self.state().inputs.push(absolute(path));
+    }
+
+    /// Fails if `target` is, by whatever path or link, an input or one of the `scanned` files.
+    pub fn refuse_to_overwrite<'a>(&self, target: &Path, mut scanned: impl Iterator<Item = &'a Path>) -> Result<()> {
+        let Some(identity) = storage::identity(target) else { return Ok(()) };
+        let is_target = |input: &Path| storage::identity(input).is_some_and(|own| own == identity);
+        if self.state().inputs.iter().any(|input| is_target(input)) || scanned.any(is_target) {
+            let problem = "this is one of the files that were read";
+            return Err(Diagnostic::in_file(target, problem).help("write somewhere else"));
+        }
+        Ok(())
+    }
+}
+
+/// Appends to the `bytes` that were read already.
+fn read_rest(opened: Opened, mut bytes: Vec<u8>) -> io::Result<Contents> {
+    if opened.size <= FILE_BYTES {
+        bytes.reserve_exact((opened.size as usize).saturating_sub(bytes.len()));
+        opened.reader.take(FILE_BYTES + 1 - bytes.len() as u64).read_to_end(&mut bytes)?;
+    }
+    if opened.size.max(bytes.len() as u64) > FILE_BYTES {
+        return Err(io::Error::other(Limit::FileSize));
+    }
+    Ok(Contents::decode(&bytes))
+}
