@@ -155,9 +155,11 @@ fn placement_agrees_with_the_recorded_scheduler() {
         let placed = run_in(case, "placement --format json workload.yaml --nodes nodes.yaml").exits(0).json();
         let workload = &placed["clusters"][0]["workloads"][0];
         let names = |nodes: &Value| items(nodes).iter().map(Value::to_string).collect::<BTreeSet<_>>();
-        let answer =
-            |it: &Value| (names(&it["nodes"]), names(&it["unknown"]), it["replicas"].clone(), it["scheduled"].clone());
-        assert_eq!(answer(workload), answer(&expected), "{case:?}");
+        assert_eq!(names(&workload["nodes"]), names(&expected["nodes"]), "{case:?}");
+        assert_eq!(workload["replicas"], expected["replicas"], "{case:?}");
+        assert_eq!(workload["scheduled"], expected["scheduled"], "{case:?}");
+        // The recorded nodes are real, so every label is known.
+        assert_eq!(workload["unknown"], json!([]), "{case:?}");
     }
     assert_eq!(cases.len(), 113);
 }
