@@ -69,6 +69,8 @@ struct Entry<'a> {
     source: Option<JsonPlace<'a>>,
     snippet: Option<String>,
     fixable: bool,
+    /// Null, as no base is compared.
+    new: Option<bool>,
     related: Vec<Labelled<'a>>,
     fingerprint: String,
 }
@@ -133,6 +135,7 @@ fn entry((finding, fingerprint): (&Finding, String)) -> Entry<'_> {
         source: finding.remedy.source.as_ref().map(place),
         snippet: finding.remedy.snippet.as_ref().map(|snippet| snippet.lines.join("\n")),
         fixable: matches!(finding.remedy.fix, Fix::Edits(_)),
+        new: None,
         related: finding
             .related
             .iter()

@@ -118,17 +118,16 @@ fn sarif_meets_the_demands_that_validators_miss() {
     }
     let mut identities = BTreeSet::new();
     for result in items(&run["results"]) {
+        let related = result.get("relatedLocations").map_or(&[][..], items);
         assert_eq!(rules[result["ruleIndex"].as_u64().unwrap() as usize]["id"], result["ruleId"]);
         assert!(
             identities.insert(text(&result["partialFingerprints"]["addonlint/v1"]))
                 && text(&result["partialFingerprints"]["primaryLocationLineHash"]).contains(':')
         );
         assert!(
-            items(&result["relatedLocations"])
-                .iter()
-                .all(|related| text(&result["message"]["text"]).contains(&format!("]({})", related["id"])))
+            related.iter().all(|related| text(&result["message"]["text"]).contains(&format!("]({})", related["id"])))
         );
-        for location in items(&result["locations"]).iter().chain(items(&result["relatedLocations"])) {
+        for location in items(&result["locations"]).iter().chain(related) {
             let ((file, line), region) = (place(location), &location["physicalLocation"]["region"]);
             let length = std::fs::read_to_string(project().join(file))
                 .unwrap()
