@@ -42,10 +42,12 @@ fn values_in(range: &str) -> Result<Vec<String>, &'static str> {
         [begin, end, step] => (begin, end, step.parse().ok().filter(|step| *step > 0).ok_or(FORM)?),
         _ => return Err(FORM),
     };
-    let letter = |text: &str| LETTERS.find(text).filter(|_| text.len() == 1);
+    let letter = |text: &str| if text.len() == 1 { LETTERS.find(text) } else { None };
     if let (Some(begin), Some(end)) = (letter(begin), letter(end)) {
-        let letters = LETTERS.get(begin..=end).filter(|_| begin <= end).ok_or("the range ends before it begins")?;
-        return Ok(letters.chars().step_by(step).map(String::from).collect());
+        if begin > end {
+            return Err("the range ends before it begins");
+        }
+        return Ok(LETTERS[begin..=end].chars().step_by(step).map(String::from).collect());
     }
     let width = if begin.len() > 1 && begin.starts_with('0') { begin.len() } else { 0 };
     if width > 0 && (width != end.len() || width > 20) {

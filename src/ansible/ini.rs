@@ -130,7 +130,10 @@ impl<'a> Reader<'a> {
             variables.push(variable(name, value, at)?);
         }
         let names = host_pattern::expand(pattern).map_err(|cause| Diagnostic::at(here, cause))?;
-        names.iter().try_for_each(|name| self.inventory.add_host(name, self.group, &variables, here))
+        for name in names.iter() {
+            self.inventory.add_host(name, self.group, &variables, here)?;
+        }
+        Ok(())
     }
 }
 
@@ -166,7 +169,7 @@ fn words(line: &str) -> Option<Vec<(Range<usize>, String)>> {
         }
         range.end = chars.peek().map_or(line.len(), |(next, _)| *next);
     }
-    quote.is_none().then_some(all)
+    if quote.is_none() { Some(all) } else { None }
 }
 
 /// The name and the value of a plain `name=value` at the start of `text`: one word, perhaps in
@@ -180,5 +183,6 @@ pub fn assignment_at(text: &str) -> Option<(Range<usize>, Option<Range<usize>>)>
     let is_plain = bare.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
         && (after.is_empty() || after.contains('='));
     let start = line.len() - rest.trim_start().len() + (value.len() - bare.len()) / 2;
-    Some((0..name.trim_end().len(), is_plain.then_some(start..start + bare.len())))
+    let value = if is_plain { Some(start..start + bare.len()) } else { None };
+    Some((0..name.trim_end().len(), value))
 }

@@ -145,7 +145,7 @@ impl Inventory {
     }
 
     pub(super) fn add_child(&mut self, parent: usize, child: usize, at: &Place) -> Result<()> {
-        if child == 0 || self.reach([child], |group| &group.children).contains(&parent) {
+        if child == 0 || self.traverse([child], |group| &group.children).contains(&parent) {
             return Err(Diagnostic::at(
                 at,
                 format!("the group {} would contain itself", self.groups[child].scope.name),
@@ -161,7 +161,7 @@ impl Inventory {
     }
 
     /// The groups `from`, and all that `next` leads to, nearest first.
-    fn reach(&self, from: impl IntoIterator<Item = usize>, next: fn(&Group) -> &Vec<usize>) -> Vec<usize> {
+    fn traverse(&self, from: impl IntoIterator<Item = usize>, next: fn(&Group) -> &Vec<usize>) -> Vec<usize> {
         let (mut queue, mut seen, mut order): (VecDeque<usize>, _, _) =
             (from.into_iter().collect(), BTreeSet::new(), Vec::new());
         while let Some(group) = queue.pop_front() {
@@ -191,7 +191,7 @@ impl Inventory {
 
     /// The hosts of a group and of those below it, in Ansible's order.
     pub fn members(&self, group: &str) -> Vec<usize> {
-        let groups = self.reach(self.group_by_name.get(group).copied(), |group| &group.children);
+        let groups = self.traverse(self.group_by_name.get(group).copied(), |group| &group.children);
         let mut seen = BTreeSet::new();
         groups.iter().flat_map(|group| &self.groups[*group].hosts).copied().filter(|host| seen.insert(*host)).collect()
     }
@@ -227,14 +227,14 @@ impl Inventory {
 
     fn layers(&self, groups: impl Iterator<Item = usize>) -> Vec<&Variables> {
         let mut groups: Vec<&Group> =
-            self.reach(groups.chain([0]), |group| &group.parents).iter().map(|group| &self.groups[*group]).collect();
+            self.traverse(groups.chain([0]), |group| &group.parents).iter().map(|group| &self.groups[*group]).collect();
         groups.sort_by_key(|group| {
             let priority = group
                 .scope
                 .inline
                 .defined
                 .get("ansible_group_priority")
-                .and_then(|it| it.value.node().text().parse().ok());
+                .and_then(|priority| priority.value.node().text().parse().ok());
             (group.depth, priority.unwrap_or(1i64), &group.scope.name)
         });
         groups.iter().map(|group| &group.scope.inline).chain(groups.iter().map(|group| &group.scope.beside)).collect()

@@ -47,7 +47,9 @@ pub fn literal(text: &str) -> Option<Value> {
             values.push(reader.value(0)?);
         }
     }
-    reader.at_end().then_some(())?;
+    if !reader.at_end() {
+        return None;
+    }
     if is_tuple { Some(values.into()) } else { values.pop() }
 }
 
@@ -63,7 +65,9 @@ impl Reader<'_> {
     }
 
     fn value(&mut self, depth: usize) -> Option<Value> {
-        (depth < DEEPEST_LITERAL).then_some(())?;
+        if depth >= DEEPEST_LITERAL {
+            return None;
+        }
         if self.eat('[') {
             self.until(']', |reader| reader.value(depth + 1)).map(Value::Array)
         } else if self.eat('(') {
@@ -71,7 +75,9 @@ impl Reader<'_> {
         } else if self.eat('{') {
             let entry = |reader: &mut Self| {
                 let key = reader.value(depth + 1)?;
-                reader.eat(':').then_some(())?;
+                if !reader.eat(':') {
+                    return None;
+                }
                 Some((key.as_str().map_or_else(|| key.to_string(), str::to_owned), reader.value(depth + 1)?))
             };
             self.until('}', entry).map(|entries| entries.into_iter().collect())
@@ -87,7 +93,7 @@ impl Reader<'_> {
         while !self.eat(close) {
             items.push(item(self)?);
             if !self.eat(',') {
-                return self.eat(close).then_some(items);
+                return if self.eat(close) { Some(items) } else { None };
             }
         }
         Some(items)

@@ -18,7 +18,10 @@ pub fn is_yaml(path: &Path, text: &str) -> bool {
 
 pub fn read(inventory: &mut Inventory, text: &str, file_place: &Place) -> Result<()> {
     let file = parse_map(text, file_place)?;
-    file.node().entries().try_for_each(|(name, body)| group(inventory, &file, name, body).map(drop))
+    for (name, body) in file.node().entries() {
+        group(inventory, &file, name, body)?;
+    }
+    Ok(())
 }
 
 fn expect_map(file: &Located, name: Node<'_>) -> Result<()> {

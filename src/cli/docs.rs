@@ -55,9 +55,9 @@ pub fn man() -> Result<Status> {
         let mut command = Cli::command().disable_help_subcommand(true);
         command.build();
         clap_mangen::Man::new(command.clone()).render(out)?;
-        let leaves = command
-            .get_subcommands()
-            .flat_map(|it| if it.has_subcommands() { it.get_subcommands().collect() } else { vec![it] });
+        let leaves = command.get_subcommands().flat_map(|subcommand| {
+            if subcommand.has_subcommands() { subcommand.get_subcommands().collect() } else { vec![subcommand] }
+        });
         for leaf in leaves.filter(|leaf| leaf.get_arguments().count() > 1) {
             let mut options = Vec::new();
             clap_mangen::Man::new(leaf.clone()).render_options_section(&mut options)?;

@@ -71,7 +71,7 @@ pub fn run(args: &Args) -> Result<Status> {
 fn without_settings(report: &Report) -> Option<&str> {
     let lacking = report.findings.iter().filter(|finding| &*finding.rule == "missing-requests");
     let (unsettable, settable): (Vec<_>, Vec<_>) = lacking.partition(|finding| finding.remedy.settings.is_empty());
-    let finding = unsettable.into_iter().find(|it| settable.iter().all(|other| other.object != it.object))?;
+    let finding = unsettable.into_iter().find(|finding| settable.iter().all(|other| other.object != finding.object))?;
     Some(finding.object.as_ref()?.name())
 }
 

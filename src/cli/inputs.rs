@@ -67,7 +67,9 @@ pub struct Inputs {
 impl Inputs {
     /// `None` for one thread on each core, which one small file does not repay.
     pub fn jobs(&self) -> Option<NonZeroUsize> {
-        let is_small = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() < SMALL_FILE_BYTES);
+        let is_small = |path: &PathBuf| {
+            path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < SMALL_FILE_BYTES)
+        };
         match &self.paths[..] {
             [only] if self.jobs.is_none() && is_small(only) => Some(NonZeroUsize::MIN),
             _ => self.jobs,

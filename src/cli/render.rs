@@ -61,6 +61,10 @@ pub fn run(Distribution::Kubespray(args): &Distribution) -> Result<Status> {
     ];
     let passed =
         options.into_iter().flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag}={value}").into()));
+    let mut passed: Vec<_> = passed.collect();
+    if args.ask_vault_pass {
+        passed.push("--ask-vault-pass".into());
+    }
     let observe = |event: Event<'_>| match event {
         Event::Step(name) => console::say("render", name),
         Event::Said(line) if args.verbose => console::say("ansible", line),
@@ -71,7 +75,7 @@ pub fn run(Distribution::Kubespray(args): &Distribution) -> Result<Status> {
         kubespray: &args.kubespray,
         inventory: &args.inventory,
         output: &args.output,
-        ansible_arguments: passed.chain(args.ask_vault_pass.then(|| "--ask-vault-pass".into())).collect(),
+        ansible_arguments: passed,
         any_ansible: args.any_ansible,
         observe: &observe,
     })?;

@@ -55,7 +55,12 @@ pub fn run(args: &Args) -> Result<Status> {
             .help("put NAME.test.yaml beside NAME.rhai; `addonlint new-rule NAME` writes both"));
     }
     lines.push(format!("{passed} passed, {failed} failed"));
-    console::print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
+    console::print(|out| {
+        for line in &lines {
+            writeln!(out, "{}", printable(line))?;
+        }
+        Ok(())
+    })?;
     Ok(if failed == 0 { Status::Clean } else { Status::Findings })
 }
 

@@ -89,18 +89,20 @@ pub fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
 pub fn selects<'a>(selector: &LabelSelector, label: impl Fn(&str) -> Option<&'a str>) -> bool {
     let mut expressions = selector.match_expressions.iter().flatten();
     selector.match_labels.iter().flatten().all(|(key, value)| label(key) == Some(value))
-        && expressions.all(|it| holds(&it.operator, it.values.as_deref().unwrap_or_default(), label(&it.key)))
+        && expressions.all(|expression| {
+            holds(&expression.operator, expression.values.as_deref().unwrap_or_default(), label(&expression.key))
+        })
 }
 
 /// Whether a term, written in a pod of `own_namespace`, selects this pod of `namespace`.
 pub fn term_selects(term: &PodAffinityTerm, own_namespace: &str, namespace: &str, pod: &Scheduling) -> bool {
     let listed = term.namespaces.as_deref().unwrap_or_default();
-    let namespace_label = |key: &str| (key == "kubernetes.io/metadata.name").then_some(namespace);
+    let namespace_label = |key: &str| if key == "kubernetes.io/metadata.name" { Some(namespace) } else { None };
     let in_scope = match &term.namespace_selector {
         None if listed.is_empty() => namespace == own_namespace,
         selector => {
             listed.iter().any(|name| name == namespace)
-                || selector.as_ref().is_some_and(|it| selects(it, namespace_label))
+                || selector.as_ref().is_some_and(|selector| selects(selector, namespace_label))
         }
     };
     in_scope && term.label_selector.as_ref().is_some_and(|selector| selects(selector, |key| pod.label(key)))

@@ -79,7 +79,9 @@ impl Spread {
             constraint.label_selector.as_ref().filter(|selector| selects(selector, |key| candidate.pod.label(key)))?;
         let terms =
             selector.match_labels.iter().flatten().count() + selector.match_expressions.iter().flatten().count();
-        (terms + constraint.match_label_keys.iter().flatten().count() > 0).then_some(())?;
+        if terms + constraint.match_label_keys.iter().flatten().count() == 0 {
+            return None;
+        }
         let topology =
             Some(Topology::new(&constraint.topology_key, machines)).filter(|topology| !topology.is_guessed)?;
         let counts = |machine: &Machine<'_>| {
@@ -96,14 +98,16 @@ impl Spread {
         };
         let mut counted = vec![false; topology.pods.len()];
         for (_, domain) in machines.iter().zip(&topology.domain_of).filter(|(machine, _)| counts(machine)) {
-            domain.iter().for_each(|domain| counted[*domain] = true);
+            if let Some(domain) = domain {
+                counted[*domain] = true;
+            }
         }
         let domains = counted.iter().filter(|counted| **counted).count();
         let has_enough = domains as i64 >= i64::from(constraint.min_domains.unwrap_or(1));
         Some(Self {
             topology,
             max_skew: constraint.max_skew.max(1) as u32,
-            domains_with: has_enough.then_some((0, domains)).into_iter().collect(),
+            domains_with: if has_enough { BTreeMap::from([(0, domains)]) } else { BTreeMap::new() },
         })
     }
 
@@ -116,7 +120,9 @@ impl Spread {
         let before = self.topology.pods_beside(machine);
         self.topology.add(machine);
         if let Some(domains) = self.domains_with.remove(&before) {
-            self.domains_with.extend((domains > 1).then_some((before, domains - 1)));
+            if domains > 1 {
+                self.domains_with.insert(before, domains - 1);
+            }
             *self.domains_with.entry(before + 1).or_default() += 1;
         }
     }
@@ -143,15 +149,20 @@ pub(super) fn count(candidate: &Candidate<'_>, wanted: u32, nodes: &[NodeGroup],
     keep_roomiest_domain(&together, &mut machines);
 
     let mut open: Vec<usize> = (0..machines.len()).filter(|index| machines[*index].room > 0).collect();
-    let (mut placed, mut before) = (0, None);
+    let mut placed = 0;
+    let mut before = None;
     while before.replace(placed) != Some(placed) {
         open.retain(|&index| {
             if apart.iter().any(|topology| topology.pods_beside(index) > 0) {
                 return false;
             }
             if placed < goal && spreads.iter().all(|spread| spread.allows(index)) {
-                apart.iter_mut().for_each(|topology| topology.add(index));
-                spreads.iter_mut().for_each(|spread| spread.add(index));
+                for topology in apart.iter_mut() {
+                    topology.add(index);
+                }
+                for spread in spreads.iter_mut() {
+                    spread.add(index);
+                }
                 machines[index].room -= 1;
                 placed += 1;
             }
@@ -194,9 +205,7 @@ fn keep_roomiest_domain(together: &[Topology], machines: &mut [Machine<'_>]) {
         *room.entry(domains(index)).or_default() += u64::from(machine.room);
     }
     let best = room.into_iter().max_by_key(|(_, room)| *room).map(|(domains, _)| domains);
-    machines
-        .iter_mut()
-        .enumerate()
-        .filter(|(index, _)| Some(domains(*index)) != best)
-        .for_each(|(_, machine)| machine.room = 0);
+    for (_, machine) in machines.iter_mut().enumerate().filter(|(index, _)| Some(domains(*index)) != best) {
+        machine.room = 0;
+    }
 }

@@ -66,7 +66,7 @@ impl<'a> Lenient<'a> {
     }
 
     fn entries(self) -> impl Iterator<Item = (Node<'a>, Node<'a>)> {
-        self.expect("a map", |node| node.is_map().then_some(node)).into_iter().flat_map(Node::entries)
+        self.expect("a map", |node| if node.is_map() { Some(node) } else { None }).into_iter().flat_map(Node::entries)
     }
 
     fn visit_entries<'de, V: Visitor<'de>>(
@@ -137,7 +137,7 @@ impl<'de> Deserializer<'de> for Lenient<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let list = self.expect("a list", |node| (node.kind() == Kind::List).then_some(node));
+        let list = self.expect("a list", |node| if node.kind() == Kind::List { Some(node) } else { None });
         visitor.visit_seq(SeqDeserializer::new(list.into_iter().flat_map(Node::items).map(|item| self.with(item))))
     }
 

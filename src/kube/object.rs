@@ -131,7 +131,7 @@ impl Object {
 
     /// The pod of a workload that is an addon.
     pub fn addon_pod(&self) -> Option<Pod<'_>> {
-        self.pod().filter(|_| self.addon.is_some())
+        if self.addon.is_some() { self.pod() } else { None }
     }
 
     /// The path of `node` below the pod spec, if it lies there.

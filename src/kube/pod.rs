@@ -130,7 +130,7 @@ impl<'a> Pod<'a> {
     pub fn qos_class(self) -> &'static str {
         let has_shared = CPU_AND_MEMORY.iter().any(|resource| self.shared_request(resource).is_some());
         let owners: Vec<Node<'_>> =
-            if has_shared { vec![self.spec] } else { self.containers().map(|it| it.node).collect() };
+            if has_shared { vec![self.spec] } else { self.containers().map(|container| container.node).collect() };
         let set = |node| amount(node).filter(|amount| *amount > Quantity::ZERO);
         let mut pairs = owners.iter().flat_map(|owner| {
             CPU_AND_MEMORY

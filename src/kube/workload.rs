@@ -45,49 +45,49 @@ const KINDS: [WorkloadKind; 8] = [
         api_version: "apps/v1",
         pod_spec: TEMPLATE,
         count: REPLICAS,
-        decode: |node| template(node, |it: Deployment| Some(it.spec?.template)),
+        decode: |node| template(node, |workload: Deployment| Some(workload.spec?.template)),
     },
     WorkloadKind {
         name: "DaemonSet",
         api_version: "apps/v1",
         pod_spec: TEMPLATE,
         count: &[],
-        decode: |node| template(node, |it: DaemonSet| Some(it.spec?.template)),
+        decode: |node| template(node, |workload: DaemonSet| Some(workload.spec?.template)),
     },
     WorkloadKind {
         name: "StatefulSet",
         api_version: "apps/v1",
         pod_spec: TEMPLATE,
         count: REPLICAS,
-        decode: |node| template(node, |it: StatefulSet| Some(it.spec?.template)),
+        decode: |node| template(node, |workload: StatefulSet| Some(workload.spec?.template)),
     },
     WorkloadKind {
         name: "ReplicaSet",
         api_version: "apps/v1",
         pod_spec: TEMPLATE,
         count: REPLICAS,
-        decode: |node| template(node, |it: ReplicaSet| it.spec?.template),
+        decode: |node| template(node, |workload: ReplicaSet| workload.spec?.template),
     },
     WorkloadKind {
         name: "ReplicationController",
         api_version: "v1",
         pod_spec: TEMPLATE,
         count: REPLICAS,
-        decode: |node| template(node, |it: ReplicationController| it.spec?.template),
+        decode: |node| template(node, |workload: ReplicationController| workload.spec?.template),
     },
     WorkloadKind {
         name: "Job",
         api_version: "batch/v1",
         pod_spec: TEMPLATE,
         count: &["spec", "parallelism"],
-        decode: |node| template(node, |it: Job| Some(it.spec?.template)),
+        decode: |node| template(node, |workload: Job| Some(workload.spec?.template)),
     },
     WorkloadKind {
         name: "CronJob",
         api_version: "batch/v1",
         pod_spec: &["spec", "jobTemplate", "spec", "template", "spec"],
         count: &["spec", "jobTemplate", "spec", "parallelism"],
-        decode: |node| template(node, |it: CronJob| Some(it.spec?.job_template.spec?.template)),
+        decode: |node| template(node, |workload: CronJob| Some(workload.spec?.job_template.spec?.template)),
     },
 ];
 
@@ -126,7 +126,9 @@ impl Workload {
 
     pub(super) fn read(root: Node<'_>, api_version: &str, kind: &str) -> Option<Self> {
         // A group with a dot is a custom resource that only shares the kind's name.
-        (!api_version.contains('.')).then_some(())?;
+        if api_version.contains('.') {
+            return None;
+        }
         let is_misspelt =
             |known: &&WorkloadKind| known.api_version == api_version && nearest(kind, [known.name]).is_some();
         let known = KINDS
@@ -140,14 +142,14 @@ impl Workload {
             // An old API version had other fields around the pod.
             mismatches.retain(|mismatch| pod_spec.is_some_and(|spec| spec.contains(mismatch.node)));
         }
-        let count = root.dig(known.count).filter(|_| !known.count.is_empty());
+        let count = if known.count.is_empty() { None } else { root.dig(known.count) };
         let replicas = count.and_then(Node::as_int).map_or(1, |count| count.clamp(0, i32::MAX.into()) as u32);
         Some(Self {
             kind: known.name,
             api_version: known.api_version,
             pod_spec_path: known.pod_spec,
             pod_spec: pod_spec.map(Node::id),
-            replicas: (known.name != "DaemonSet").then_some(replicas),
+            replicas: if known.name == "DaemonSet" { None } else { Some(replicas) },
             replicas_node: count.map(Node::id),
             mismatches,
             scheduling: Box::new(Scheduling::new(template.unwrap_or_default(), pod_spec.map(|spec| Pod { spec }))),

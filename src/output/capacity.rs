@@ -82,8 +82,8 @@ fn to_json(view: &ClusterView) -> Value {
     let clamped = |number: i128| number.clamp(0, i64::MAX.into()) as i64;
     let amounts = |[cpu, memory]: [Option<Quantity>; 2]| {
         json!({
-            "cpu_millis": cpu.map(|it| clamped(it.millis())),
-            "memory_bytes": memory.map(|it| clamped(it.units())),
+            "cpu_millis": cpu.map(|amount| clamped(amount.millis())),
+            "memory_bytes": memory.map(|amount| clamped(amount.units())),
         })
     };
     let group = |column: &Column| {

@@ -20,10 +20,16 @@ pub fn write(format: ViewFormat, views: &[ClusterView], out: &mut dyn Write) -> 
             write_json(&json!({"version": 1, "clusters": views.iter().map(to_json).collect::<Value>()}), out)
         }
         ViewFormat::Markdown => {
-            views.iter().try_for_each(|view| writeln!(out, "### {}\n\n{}", markdown_text(&view.name), markdown(view)))
+            for view in views.iter() {
+                writeln!(out, "### {}\n\n{}", markdown_text(&view.name), markdown(view))?;
+            }
+            Ok(())
         }
         ViewFormat::Text => {
-            views.iter().try_for_each(|view| write_text(view, out)).and_then(|()| writeln!(out, "{LEGEND}"))
+            for view in views {
+                write_text(view, out)?;
+            }
+            writeln!(out, "{LEGEND}")
         }
     }
 }
@@ -116,9 +122,9 @@ fn write_text(view: &ClusterView, out: &mut dyn Write) -> io::Result<()> {
     }
     writeln!(out)?;
     let explained: Vec<&Row> = view.rows.iter().filter(|row| !row.reasons.is_empty()).collect();
-    explained.iter().try_for_each(|row| {
-        writeln!(out, "{bold}{}{bold:#}: {}", row_title(row), printable(&row.reasons.join("; ")))
-    })?;
+    for row in explained.iter() {
+        writeln!(out, "{bold}{}{bold:#}: {}", row_title(row), printable(&row.reasons.join("; ")))?;
+    }
     if explained.is_empty() { Ok(()) } else { writeln!(out) }
 }
 
@@ -130,7 +136,9 @@ pub fn markdown(view: &ClusterView) -> String {
     _ = write!(text, "\n| --- | --- |{}", " :-: |".repeat(view.columns.len()));
     for row in &view.rows {
         _ = write!(text, "\n| {} | {} |", markdown_text(&row_title(row)), pods(row));
-        view.columns.iter().for_each(|column| _ = write!(text, " {} |", sign(row.verdict(column)).0));
+        for column in view.columns.iter() {
+            _ = write!(text, " {} |", sign(row.verdict(column)).0);
+        }
     }
     _ = writeln!(text, "\n\n{LEGEND}\n");
     for row in view.rows.iter().filter(|row| !row.reasons.is_empty()) {

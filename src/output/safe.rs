@@ -47,16 +47,18 @@ pub fn markdown_text(text: &str) -> String {
 /// between them would be markup to a reader that gets code spans wrong.
 pub fn markdown_message(text: &str) -> String {
     let is_balanced = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
-    let part = |(index, part): (usize, &str)| match is_balanced
-        && index % 2 == 1
-        && !part.contains(['<', '|', '\\'])
-        && !part.contains("](")
-    {
-        true => format!("`{}`", printable(part)),
-        false if index % 2 == 1 || (index > 0 && !is_balanced) => {
-            format!("\\`{}{}", markdown_text(part), if is_balanced { "\\`" } else { "" })
+    let mut message = String::new();
+    for (index, part) in text.split('`').enumerate() {
+        let is_code = is_balanced && index % 2 == 1;
+        if is_code && !part.contains(['<', '|', '\\']) && !part.contains("](") {
+            message += &format!("`{}`", printable(part));
+        } else if is_code {
+            message += &format!("\\`{}\\`", markdown_text(part));
+        } else if index > 0 && !is_balanced {
+            message += &format!("\\`{}", markdown_text(part));
+        } else {
+            message += &markdown_text(part);
         }
-        false => markdown_text(part),
-    };
-    text.split('`').enumerate().map(part).collect()
+    }
+    message
 }

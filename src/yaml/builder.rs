@@ -7,7 +7,7 @@ use std::sync::Arc;
 use base64::Engine;
 use foldhash::{HashMap, HashMapExt};
 
-use super::tree::{Duplicate, Slot, flag};
+use super::tree::{Duplicate, Flags, Slot};
 use super::{Dialect, Document, Kind, NodeId, SyntaxError, scalar};
 use crate::limits::{self, Limit};
 use crate::text::{Span, Text};
@@ -24,7 +24,7 @@ pub struct Properties<'a> {
     pub anchor: usize,
     /// A core tag as `!!name`; any other as written.
     pub tag: Option<&'a str>,
-    pub flags: u16,
+    pub flags: Flags,
 }
 
 struct Open {
@@ -82,12 +82,12 @@ impl<'a> Builder<'a> {
     }
 
     pub fn in_flow(&self) -> bool {
-        self.open.last().is_some_and(|open| self.slots[open.slot as usize].has(flag::FLOW))
+        self.open.last().is_some_and(|open| self.slots[open.slot as usize].has(Flags::FLOW))
     }
 
     /// Whether `offset` lies in a quoted or block scalar that was read whole.
     pub fn is_in_literal(&self, offset: usize) -> bool {
-        let is_literal = |slot: &&Slot| slot.has(flag::QUOTED | flag::BLOCK_SCALAR);
+        let is_literal = |slot: &&Slot| slot.has(Flags::QUOTED | Flags::BLOCK_SCALAR);
         self.slots.iter().filter(is_literal).any(|slot| slot.span.range().contains(&offset))
     }
 
@@ -100,13 +100,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Points into the source where the text stands there as it is.
-    fn store(&mut self, text: &str) -> (Span, u16) {
+    fn store(&mut self, text: &str) -> (Span, Flags) {
         let start = text.as_ptr().addr().wrapping_sub(self.source.as_ptr().addr());
         if start < self.source.len() && start + text.len() <= self.source.len() {
-            return ((start..start + text.len()).into(), 0);
+            return ((start..start + text.len()).into(), Flags::empty());
         }
         self.strings.push_str(text);
-        ((self.strings.len() - text.len()..self.strings.len()).into(), flag::DECODED)
+        ((self.strings.len() - text.len()..self.strings.len()).into(), Flags::DECODED)
     }
 
     fn push(&mut self, kind: Kind, content: Span, properties: &Properties<'_>) -> Result<u32, SyntaxError> {
@@ -114,10 +114,10 @@ impl<'a> Builder<'a> {
             return Err(SyntaxError::limit(properties.span.start, Limit::Nodes));
         }
         let index = self.slots.len() as u32;
-        let mut flags = properties.flags | if properties.tag.is_some() { flag::TAGGED } else { 0 };
+        let mut flags = properties.flags | if properties.tag.is_some() { Flags::TAGGED } else { Flags::empty() };
         if properties.anchor != 0 {
             self.anchors.insert(properties.anchor, index);
-            flags |= flag::ANCHORED;
+            flags |= Flags::ANCHORED;
         }
         let parent = self.open.last().map_or(0, |open| open.slot);
         self.slots.push(Slot { kind, flags, parent, span: properties.span.clone().into(), content });
@@ -130,7 +130,7 @@ impl<'a> Builder<'a> {
         let (content, stored) = self.store(&value);
         properties.flags |= stored;
         if self.dialect == Dialect::Ansible && properties.tag.is_some_and(|tag| tag.starts_with("!vault")) {
-            properties.flags |= flag::VAULT;
+            properties.flags |= Flags::VAULT;
         }
         if properties.span.is_empty() {
             properties.span = self.reached..self.reached;
@@ -143,7 +143,7 @@ impl<'a> Builder<'a> {
     fn resolve<'t>(&self, text: &'t str, properties: &Properties<'_>) -> Result<(Kind, Cow<'t, str>), SyntaxError> {
         let mismatch = || SyntaxError::invalid(properties.span.start, "the value does not fit its tag");
         let wanted = match properties.tag {
-            None if properties.flags & (flag::QUOTED | flag::BLOCK_SCALAR) == 0 => {
+            None if !properties.flags.intersects(Flags::QUOTED | Flags::BLOCK_SCALAR) => {
                 return Ok(scalar::resolve(text, self.dialect));
             }
             Some("!!null") => Kind::Null,
@@ -201,7 +201,7 @@ impl<'a> Builder<'a> {
             return Err(SyntaxError::invalid(span.start, "a key must be text, not a map or a list"));
         }
         let index = self.copy(target)?;
-        self.slots[index as usize].flags &= !(flag::KEY | flag::HIDDEN);
+        self.slots[index as usize].flags &= !(Flags::KEY | Flags::HIDDEN);
         self.attach(index)
     }
 
@@ -220,7 +220,7 @@ impl<'a> Builder<'a> {
         self.slots.extend_from_within(range);
         let mut ends: Vec<u32> = Vec::new();
         for (at, slot) in (index..).zip(&mut self.slots[index as usize..]) {
-            slot.flags |= flag::COPIED;
+            slot.flags |= Flags::COPIED;
             slot.parent += shift;
             if !slot.kind.is_scalar() {
                 slot.content = Span { start: at + 1, end: slot.content.end + shift };
@@ -244,7 +244,7 @@ impl<'a> Builder<'a> {
             self.non_finite.push(index);
         }
         match self.open.last_mut().and_then(|open| open.key.take()) {
-            Some(key) if self.slots[key as usize].has(flag::HIDDEN) => self.merge(index),
+            Some(key) if self.slots[key as usize].has(Flags::HIDDEN) => self.merge(index),
             _ => Ok(()),
         }
     }
@@ -265,8 +265,8 @@ impl<'a> Builder<'a> {
             }
             _ => {}
         }
-        let is_merge = self.text(index) == "<<" && (!slot.has(flag::QUOTED) || slot.has(flag::TAGGED));
-        slot.flags |= flag::KEY | if is_merge { flag::HIDDEN } else { 0 };
+        let is_merge = self.text(index) == "<<" && (!slot.has(Flags::QUOTED) || slot.has(Flags::TAGGED));
+        slot.flags |= Flags::KEY | if is_merge { Flags::HIDDEN } else { Flags::empty() };
         self.slots[index as usize] = slot;
         if let Some(open) = self.open.last_mut() {
             open.key = Some(index);
@@ -276,18 +276,18 @@ impl<'a> Builder<'a> {
 
     fn children(&self, parent: u32) -> impl Iterator<Item = u32> {
         let end = self.slots[parent as usize].next(parent);
-        let within = move |index: u32| (index < end).then_some(index);
+        let within = move |index: u32| if index < end { Some(index) } else { None };
         std::iter::successors(within(parent + 1), move |child| within(self.slots[*child as usize].next(*child)))
     }
 
     fn live_keys(&self, map: u32) -> impl Iterator<Item = u32> {
-        self.children(map).step_by(2).filter(|key| !self.slots[*key as usize].has(flag::HIDDEN))
+        self.children(map).step_by(2).filter(|key| !self.slots[*key as usize].has(Flags::HIDDEN))
     }
 
     fn merge(&mut self, value: u32) -> Built {
         let slot = self.slots[value as usize];
         // go-yaml takes a list only where it is written out, not through an alias.
-        let is_list = slot.kind == Kind::List && (self.dialect == Dialect::Ansible || !slot.has(flag::COPIED));
+        let is_list = slot.kind == Kind::List && (self.dialect == Dialect::Ansible || !slot.has(Flags::COPIED));
         let maps: Vec<u32> = if is_list { self.children(value).collect() } else { vec![value] };
         // The last entry for a key is kept, and the first map of a list must win.
         for map in maps.into_iter().rev() {
@@ -296,7 +296,7 @@ impl<'a> Builder<'a> {
             }
             for key in self.live_keys(map).collect::<Vec<_>>() {
                 let copied = self.copy(key)?;
-                self.slots[copied as usize].flags |= flag::MERGED;
+                self.slots[copied as usize].flags |= Flags::MERGED;
                 self.copy(key + 1)?;
             }
         }
@@ -309,7 +309,7 @@ impl<'a> Builder<'a> {
         keys.extend(self.live_keys(map));
         if self.dialect == Dialect::Ansible {
             // PyYAML lets a written key beat a merged one, wherever `<<` stands.
-            keys.sort_by_key(|key| !self.slots[*key as usize].has(flag::MERGED));
+            keys.sort_by_key(|key| !self.slots[*key as usize].has(Flags::MERGED));
         }
         let repeats: Vec<(u32, u32)> = if keys.len() <= SMALL_MAP {
             let earlier = |at: usize| keys[..at].iter().rfind(|other| self.text(**other) == self.text(keys[at]));
@@ -319,8 +319,8 @@ impl<'a> Builder<'a> {
             keys.iter().filter_map(|key| Some((seen.insert(self.text(*key), *key)?, *key))).collect()
         };
         for (lost, kept) in repeats {
-            self.slots[lost as usize].flags |= flag::HIDDEN;
-            if !self.slots[lost as usize].has(flag::MERGED) {
+            self.slots[lost as usize].flags |= Flags::HIDDEN;
+            if !self.slots[lost as usize].has(Flags::MERGED) {
                 self.duplicates.push(Duplicate { lost: NodeId(lost), kept: NodeId(kept) });
             }
         }
@@ -330,7 +330,7 @@ impl<'a> Builder<'a> {
     /// `source` is the text that the builder was made for.
     pub fn finish(mut self, source: Arc<Text>, unread: Option<usize>) -> Result<Document, SyntaxError> {
         if self.slots.is_empty() {
-            self.scalar("", Properties { span: 0..0, anchor: 0, tag: None, flags: 0 })?;
+            self.scalar("", Properties { span: 0..0, anchor: 0, tag: None, flags: Flags::empty() })?;
         }
         self.duplicates.sort_by_key(|duplicate| duplicate.kept);
         self.slots.shrink_to_fit();
@@ -343,11 +343,14 @@ impl<'a> Builder<'a> {
             aliased: self.aliased,
         };
         let unsendable = self.non_finite.iter().map(|index| document.node(NodeId(*index))).find(|node| node.is_live());
-        match unsendable.filter(|_| self.dialect != Dialect::Ansible) {
-            Some(node) => {
-                Err(SyntaxError::invalid(node.span().start as usize, "JSON has no infinity or NaN; quote the value"))
-            }
-            None => Ok(document),
+        if let Some(node) = unsendable
+            && self.dialect != Dialect::Ansible
+        {
+            return Err(SyntaxError::invalid(
+                node.span().start as usize,
+                "JSON has no infinity or NaN; quote the value",
+            ));
         }
+        Ok(document)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::tree::flag;
+use super::tree::Flags;
 use super::{Dialect, Document, FieldPath, Kind, Node, emit, parse};
 use crate::text::line_bounds;
 
@@ -36,8 +36,11 @@ pub enum Refusal {
 pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) -> Result<String, Refusal> {
     let document = parse(text, dialect).map_err(|_| Refusal::Unreadable)?;
     let (node, missing) = document.root().follow(&path.0);
-    if node.ancestors().any(|node| node.has(flag::COPIED)) {
+    if node.ancestors().any(|node| node.has(Flags::COPIED)) {
         return Err(Refusal::Alias);
+    }
+    if !missing.is_empty() && !matches!(change, Change::Set(_)) {
+        return Err(Refusal::Gone);
     }
     let mut expected = document.root().to_json();
     let (range, replacement) = match change {
@@ -50,7 +53,7 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
             }
         }
         Change::RenameKey(name) => {
-            let key = node.key().filter(|_| missing.is_empty()).ok_or(Refusal::Gone)?;
+            let key = node.key().ok_or(Refusal::Gone)?;
             let parent = FieldPath(path.0[..path.0.len() - 1].to_vec());
             let siblings = parent.entry_in(&mut expected).and_then(Value::as_object_mut).ok_or(Refusal::Gone)?;
             let value = siblings.remove(key.text()).ok_or(Refusal::Gone)?;
@@ -60,7 +63,7 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
             (key.span().range(), quoted_like(key, name))
         }
         Change::Within(inner_path, inner_change) => {
-            let inner = node.as_str().filter(|_| missing.is_empty()).ok_or(Refusal::Gone)?;
+            let inner = node.as_str().ok_or(Refusal::Gone)?;
             let edited = apply(inner, Dialect::Kubectl, inner_path, inner_change)?;
             return apply(text, dialect, path, &Change::Set(edited.into()));
         }
@@ -69,10 +72,12 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
     edited.replace_range(range, &replacement);
     let is_as_expected =
         |result: Document| result.root().to_json() == expected && result.unread.is_some() == document.unread.is_some();
-    match parse(&edited, dialect).is_ok_and(is_as_expected) {
-        true => Ok(edited),
-        false if node.ancestors().any(|node| node.has(flag::ANCHORED)) => Err(Refusal::Alias),
-        false => Err(Refusal::Unsafe),
+    if parse(&edited, dialect).is_ok_and(is_as_expected) {
+        Ok(edited)
+    } else if node.ancestors().any(|node| node.has(Flags::ANCHORED)) {
+        Err(Refusal::Alias)
+    } else {
+        Err(Refusal::Unsafe)
     }
 }
 
@@ -89,7 +94,7 @@ fn quoted_like(like: Node<'_>, text: &str) -> String {
 
 fn replace(text: &str, node: Node<'_>, value: &Value) -> (Range<usize>, String) {
     let written = match value {
-        Value::String(string) if node.has(flag::BLOCK_SCALAR) => string.trim_end().to_owned(),
+        Value::String(string) if node.has(Flags::BLOCK_SCALAR) => string.trim_end().to_owned(),
         Value::String(string) => quoted_like(node, string),
         other => emit::flow(other),
     };
@@ -106,8 +111,11 @@ fn replace(text: &str, node: Node<'_>, value: &Value) -> (Range<usize>, String) 
 
 /// Adds the one entry of `addition` to `parent`, which is a map or null.
 fn insert(text: &str, parent: Node<'_>, addition: &Value) -> Result<(Range<usize>, String), Refusal> {
-    let entries = addition.as_object().filter(|_| parent.is_map() || parent.is_null()).ok_or(Refusal::Gone)?;
-    if parent.is_map() && parent.has(flag::FLOW) {
+    if !parent.is_map() && !parent.is_null() {
+        return Err(Refusal::Gone);
+    }
+    let entries = addition.as_object().ok_or(Refusal::Gone)?;
+    if parent.is_map() && parent.has(Flags::FLOW) {
         let inside = parent.span().start as usize + 1;
         let added = emit::flow_entries(entries);
         // As the first entry it needs no care for a trailing comma or comment. JSON stays JSON.
@@ -126,7 +134,7 @@ fn insert(text: &str, parent: Node<'_>, addition: &Value) -> Result<(Range<usize
         };
         return Ok((inside..inside, format!("{added}{comma}")));
     }
-    let in_flow = parent.parent().is_some_and(|outer| outer.has(flag::FLOW));
+    let in_flow = parent.parent().is_some_and(|outer| outer.has(Flags::FLOW));
     if parent.is_null() && (in_flow || !parent.raw().is_empty()) {
         return Ok(replace(text, parent, addition));
     }
@@ -151,6 +159,6 @@ fn column(text: &str, node: Node<'_>) -> usize {
 /// How far the nearest enclosing block map is indented below its key.
 fn indentation_step(text: &str, node: Node<'_>) -> usize {
     let step = |map: Node<'_>| column(text, map.entries().next()?.0).checked_sub(column(text, map.key()?));
-    let block_maps = node.ancestors().filter(|node| node.kind() == Kind::Map && !node.has(flag::FLOW));
+    let block_maps = node.ancestors().filter(|node| node.kind() == Kind::Map && !node.has(Flags::FLOW));
     block_maps.filter_map(step).find(|step| *step > 0).unwrap_or(2)
 }

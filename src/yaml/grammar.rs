@@ -38,9 +38,10 @@ pub fn prepare(source: &str, dialect: Dialect) -> Result<(Cow<'_, str>, bool), S
             format!("the control character U+{:04X} is not allowed{hint}", c as u32),
         ));
     }
-    let text = match source.contains(['\u{85}', '\u{2028}', '\u{2029}']) {
-        true => Cow::Owned(source.replace('\u{85}', " \n").replace(['\u{2028}', '\u{2029}'], "  \n")),
-        false => Cow::Borrowed(source),
+    let text = if source.contains(['\u{85}', '\u{2028}', '\u{2029}']) {
+        Cow::Owned(source.replace('\u{85}', " \n").replace(['\u{2028}', '\u{2029}'], "  \n"))
+    } else {
+        Cow::Borrowed(source)
     };
     Ok((text, source.contains('\t')))
 }
@@ -94,9 +95,8 @@ impl Repair {
     pub fn apply(self, text: &str, offset: usize) -> Option<String> {
         let line = line_bounds(text, offset);
         match self {
-            Self::Tabs => text[line.start..]
-                .contains('\t')
-                .then(|| [&text[..line.start], &text[line.start..].replace('\t', " ")].concat()),
+            Self::Tabs if !text[line.start..].contains('\t') => None,
+            Self::Tabs => Some([&text[..line.start], &text[line.start..].replace('\t', " ")].concat()),
             Self::TouchingComments => {
                 let start = offset + text[offset..line.end].find('#').filter(|distance| *distance <= 1)?;
                 Some([&text[..start], &" ".repeat(line.end - start), &text[line.end..]].concat())
@@ -112,7 +112,9 @@ fn ask_libyaml(source: &str) -> Option<Result<(), yaml_serde::Error>> {
             (depth + usize::from(matches!(byte, b'[' | b'{'))).saturating_sub(usize::from(matches!(byte, b']' | b'}')));
         depth <= 5 * NESTING_DEPTH
     });
-    (is_shallow && source.len() <= LARGEST_SECOND_OPINION).then_some(())?;
+    if !(is_shallow && source.len() <= LARGEST_SECOND_OPINION) {
+        return None;
+    }
     let first = yaml_serde::Deserializer::from_str(source.trim_start_matches('\u{feff}')).next()?;
     Some(IgnoredAny::deserialize(first).map(drop))
 }
@@ -125,9 +127,10 @@ pub fn libyaml_objection(source: &str) -> Option<SyntaxError> {
     let error = ask_libyaml(source)?.err()?;
     let offset = source.floor_char_boundary(error.location().map_or(0, |location| location.index()));
     let message = error.to_string();
-    Some(match source[offset..].starts_with('\t') {
-        true => SyntaxError::invalid(offset, "a tab is not allowed here; use spaces"),
-        false => SyntaxError::invalid(offset, message.split(" at line ").next().unwrap_or_default()),
+    Some(if source[offset..].starts_with('\t') {
+        SyntaxError::invalid(offset, "a tab is not allowed here; use spaces")
+    } else {
+        SyntaxError::invalid(offset, message.split(" at line ").next().unwrap_or_default())
     })
 }
 
@@ -160,7 +163,7 @@ pub fn blame_template(source: &str, error: SyntaxError, is_in_literal: impl Fn(u
         let at = ["{{", "{%", "{#"].into_iter().filter_map(|marker| text.find(marker)).min()?;
         let is_quoted = ['"', '\''].into_iter().any(|quote| text[..at].matches(quote).count() % 2 == 1);
         let is_comment = text[..at].contains('#');
-        (!is_quoted && !is_comment && !is_in_literal(line.start + at)).then_some(line.start + at)
+        if !is_quoted && !is_comment && !is_in_literal(line.start + at) { Some(line.start + at) } else { None }
     };
     match marker_in(previous).or_else(|| marker_in(line)) {
         Some(offset) => SyntaxError { offset, cause: Cause::Template },

@@ -8,7 +8,7 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureS
 
 use super::builder::{Builder, Properties};
 use super::grammar::{self, Repair};
-use super::tree::flag;
+use super::tree::Flags;
 use super::{Cause, Dialect, Document, Kind, SyntaxError};
 use crate::limits::Limit;
 use crate::text::Text;
@@ -29,25 +29,30 @@ pub fn parse_shared(shared: &Arc<Text>, dialect: Dialect) -> Result<Document, Sy
     loop {
         let mut builder = Builder::new(source, dialect);
         let error = match feed(&text, dialect, &mut builder) {
-            // YAML 1.1 allows fewer characters in the name of an anchor.
-            Ok(()) => match (doubtful || builder.has_anchors()).then(|| grammar::libyaml_objection(source)).flatten() {
-                None => {
-                    let unread = grammar::content_after(&text, builder.reached).filter(|_| builder.is_complete());
+            Ok(()) => {
+                // YAML 1.1 allows fewer characters in the name of an anchor.
+                let needs_opinion = doubtful || builder.has_anchors();
+                if needs_opinion && let Some(objection) = grammar::libyaml_objection(source) {
+                    objection
+                } else {
+                    let unread =
+                        if builder.is_complete() { grammar::content_after(&text, builder.reached) } else { None };
                     return builder.finish(Arc::clone(shared), unread);
                 }
-                Some(objection) => objection,
-            },
+            }
             Err(Failure::Built(error)) => error,
             Err(Failure::Scanned(error)) => {
                 let offset = source.floor_char_boundary(error.marker().byte_offset().unwrap_or(builder.reached));
                 let repaired = repair_for(error.kind()).and_then(|repair| repair.apply(&text, offset));
-                match repaired.filter(|_| repairs < MOST_REPAIRS) {
-                    Some(repaired) => {
-                        (text, doubtful, repairs) = (Cow::Owned(repaired), true, repairs + 1);
-                        continue;
-                    }
-                    None => explain(&error, source, offset),
+                if let Some(repaired) = repaired
+                    && repairs < MOST_REPAIRS
+                {
+                    text = Cow::Owned(repaired);
+                    doubtful = true;
+                    repairs += 1;
+                    continue;
                 }
+                explain(&error, source, offset)
             }
         };
         return Err(grammar::blame_template(source, error, |offset| builder.is_in_literal(offset)));
@@ -79,7 +84,7 @@ fn apply(
     builder: &mut Builder<'_>,
 ) -> Result<(), SyntaxError> {
     let mut start = |kind, style: StructureStyle, anchor, span: Range<usize>| {
-        let flags = if style == StructureStyle::Flow { flag::FLOW } else { 0 };
+        let flags = if style == StructureStyle::Flow { Flags::FLOW } else { Flags::empty() };
         builder.start(kind, &Properties { span, anchor, tag: None, flags })
     };
     match event {
@@ -90,14 +95,14 @@ fn apply(
         Event::Scalar { value, style, anchor_id, tag, .. } => {
             let written = &text[span.clone()];
             let (value, length, flags) = match style {
-                ScalarStyle::Plain { implicit: true, .. } => ("", 0, 0),
-                ScalarStyle::Plain { .. } => (&*value, written.len(), 0),
+                ScalarStyle::Plain { implicit: true, .. } => ("", 0, Flags::empty()),
+                ScalarStyle::Plain { .. } => (&*value, written.len(), Flags::empty()),
                 ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => {
-                    (&*value, written.trim_end().len(), flag::BLOCK_SCALAR)
+                    (&*value, written.trim_end().len(), Flags::BLOCK_SCALAR)
                 }
-                _ => (&*value, written.len(), flag::QUOTED),
+                _ => (&*value, written.len(), Flags::QUOTED),
             };
-            if dialect == Dialect::Kubectl && flags != flag::BLOCK_SCALAR {
+            if dialect == Dialect::Kubectl && flags != Flags::BLOCK_SCALAR {
                 grammar::check_go_scalar(&written[..length], span.start, builder.in_flow())?;
             }
             let tag = tag.as_deref().map(tag_name);

@@ -37,7 +37,7 @@ fn split_sign(text: &str) -> (i128, &str) {
 }
 
 fn digits(text: &str, radix: u32) -> Option<i128> {
-    i128::from_str_radix(text, radix).ok().filter(|_| !text.starts_with(['+', '-']))
+    if text.starts_with(['+', '-']) { None } else { i128::from_str_radix(text, radix).ok() }
 }
 
 fn finite_float(text: &str) -> Option<f64> {
@@ -51,7 +51,9 @@ fn go_number(text: &str) -> Option<(Kind, String)> {
         let between_digits = |(at, _)| {
             [at - 1, at + 1].iter().all(|side: &usize| text.as_bytes().get(*side).is_some_and(u8::is_ascii_digit))
         };
-        text.match_indices('_').all(between_digits).then_some(())?;
+        if !text.match_indices('_').all(between_digits) {
+            return None;
+        }
     }
     let plain = text.replace('_', "");
     let (sign, unsigned) = split_sign(&plain);
@@ -94,8 +96,10 @@ fn python_number(text: &str) -> Option<(Kind, String)> {
     if unsigned.contains('.') {
         let exponent_is_signed =
             unsigned.split_once(['e', 'E']).is_none_or(|(_, exponent)| exponent.starts_with(['+', '-']));
-        let value =
-            finite_float(&plain).filter(|_| exponent_is_signed && (plain == unsigned || !unsigned.starts_with('.')))?;
+        if !exponent_is_signed || (plain != unsigned && unsigned.starts_with('.')) {
+            return None;
+        }
+        let value = finite_float(&plain)?;
         return Some((Kind::Float, format!("{value:?}")));
     }
     let magnitude = match unsigned.as_bytes() {

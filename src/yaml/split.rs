@@ -68,7 +68,8 @@ impl Cutter<'_> {
         let text = self.text;
         let later = memchr::memmem::find_iter(&text.as_bytes()[from..], "\n---").map(|at| from + at + 1);
         let mut start = from;
-        for separator in text[from..].starts_with("---").then_some(from).into_iter().chain(later) {
+        let first = if text[from..].starts_with("---") { Some(from) } else { None };
+        for separator in first.into_iter().chain(later) {
             let line_end = text[separator..].find('\n').map_or(text.len(), |at| separator + at + 1);
             let rest = text[separator + 3..line_end].trim();
             let is_separator = rest.is_empty() || rest.starts_with('#');

@@ -36,27 +36,30 @@ impl Kind {
     }
 }
 
-pub(super) mod flag {
-    pub const KEY: u16 = 1;
-    /// On a key: the entry is not part of the map's value.
-    pub const HIDDEN: u16 = 1 << 1;
-    /// On a key: the entry came through `<<`.
-    pub const MERGED: u16 = 1 << 2;
-    pub const COPIED: u16 = 1 << 3;
-    pub const ANCHORED: u16 = 1 << 4;
-    /// The scalar's text lies in `strings`, not in the source.
-    pub const DECODED: u16 = 1 << 5;
-    pub const QUOTED: u16 = 1 << 6;
-    pub const BLOCK_SCALAR: u16 = 1 << 7;
-    pub const FLOW: u16 = 1 << 8;
-    pub const VAULT: u16 = 1 << 9;
-    pub const TAGGED: u16 = 1 << 10;
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(super) struct Flags: u16 {
+        const KEY = 1;
+        /// On a key: the entry is not part of the map's value.
+        const HIDDEN = 1 << 1;
+        /// On a key: the entry came through `<<`.
+        const MERGED = 1 << 2;
+        const COPIED = 1 << 3;
+        const ANCHORED = 1 << 4;
+        /// The scalar's text lies in `strings`, not in the source.
+        const DECODED = 1 << 5;
+        const QUOTED = 1 << 6;
+        const BLOCK_SCALAR = 1 << 7;
+        const FLOW = 1 << 8;
+        const VAULT = 1 << 9;
+        const TAGGED = 1 << 10;
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Slot {
     pub kind: Kind,
-    pub flags: u16,
+    pub flags: Flags,
     /// The root is its own parent.
     pub parent: u32,
     pub span: Span,
@@ -65,8 +68,8 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub fn has(&self, flags: u16) -> bool {
-        self.flags & flags != 0
+    pub fn has(&self, flags: Flags) -> bool {
+        self.flags.intersects(flags)
     }
 
     /// The slot after this one and its descendants.
@@ -75,10 +78,12 @@ impl Slot {
     }
 
     pub fn text<'a>(&self, source: &'a str, strings: &'a str) -> &'a str {
-        match self.kind.is_scalar() {
-            true if self.has(flag::DECODED) => &strings[self.content.range()],
-            true => &source[self.content.range()],
-            false => "",
+        if !self.kind.is_scalar() {
+            ""
+        } else if self.has(Flags::DECODED) {
+            &strings[self.content.range()]
+        } else {
+            &source[self.content.range()]
         }
     }
 }
@@ -127,7 +132,7 @@ impl Document {
     pub fn find_in_comments(&self, needle: &str) -> Vec<usize> {
         let mut found: Vec<usize> = memchr::memmem::find_iter(self.source.as_str().as_bytes(), needle).collect();
         if !found.is_empty() {
-            let written = self.slots.iter().filter(|slot| slot.kind.is_scalar() && !slot.has(flag::COPIED));
+            let written = self.slots.iter().filter(|slot| slot.kind.is_scalar() && !slot.has(Flags::COPIED));
             let spans: Vec<Span> = written.map(|slot| slot.span).collect();
             found.retain(|offset| {
                 let next = spans.partition_point(|span| span.end as usize <= *offset);
@@ -153,7 +158,7 @@ impl<'a> Node<'a> {
         Self { index, ..self }
     }
 
-    pub(super) fn has(self, flags: u16) -> bool {
+    pub(super) fn has(self, flags: Flags) -> bool {
         self.slot().has(flags)
     }
 
@@ -178,15 +183,15 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_key(self) -> bool {
-        self.has(flag::KEY)
+        self.has(Flags::KEY)
     }
 
     pub fn is_vault(self) -> bool {
-        self.has(flag::VAULT)
+        self.has(Flags::VAULT)
     }
 
     pub fn is_merged(self) -> bool {
-        self.has(flag::MERGED)
+        self.has(Flags::MERGED)
     }
 
     /// The text as written.
@@ -200,21 +205,21 @@ impl<'a> Node<'a> {
     }
 
     pub fn as_str(self) -> Option<&'a str> {
-        (self.kind() == Kind::String).then(|| self.text())
+        if self.kind() == Kind::String { Some(self.text()) } else { None }
     }
 
     pub fn as_bool(self) -> Option<bool> {
-        (self.kind() == Kind::Bool).then(|| self.text() == "true")
+        if self.kind() == Kind::Bool { Some(self.text() == "true") } else { None }
     }
 
     /// A whole number. `1.0` is one, since it reaches the server as `1`.
     pub fn as_int(self) -> Option<i64> {
-        matches!(self.kind(), Kind::Int | Kind::Float).then(|| self.text().parse().ok())?
+        if matches!(self.kind(), Kind::Int | Kind::Float) { self.text().parse().ok() } else { None }
     }
 
     fn children(self, of_kind: Kind) -> impl Iterator<Item = Node<'a>> + Clone {
         let end = if self.kind() == of_kind { self.slot().content.end } else { 0 };
-        let within = move |index: u32| (index < end).then(|| self.at(index));
+        let within = move |index: u32| if index < end { Some(self.at(index)) } else { None };
         std::iter::successors(within(self.index + 1), move |child| within(child.slot().next(child.index)))
     }
 
@@ -226,7 +231,7 @@ impl<'a> Node<'a> {
     /// The keys and values of a map; nothing for any other node.
     pub fn entries(self) -> impl Iterator<Item = (Node<'a>, Node<'a>)> + Clone {
         let keys =
-            self.children(Kind::Map).filter(|child| child.slot().flags & (flag::KEY | flag::HIDDEN) == flag::KEY);
+            self.children(Kind::Map).filter(|child| child.slot().flags & (Flags::KEY | Flags::HIDDEN) == Flags::KEY);
         keys.map(|key| (key, key.value()))
     }
 
@@ -275,11 +280,11 @@ impl<'a> Node<'a> {
     /// The node at `path`, even if it is null.
     pub fn find(self, path: &FieldPath) -> Option<Node<'a>> {
         let (node, left) = self.follow(&path.0);
-        left.is_empty().then_some(node)
+        if left.is_empty() { Some(node) } else { None }
     }
 
     pub fn parent(self) -> Option<Node<'a>> {
-        (self.index != 0).then(|| self.at(self.slot().parent))
+        if self.index != 0 { Some(self.at(self.slot().parent)) } else { None }
     }
 
     /// This node, its parent, and so on up to the root.
@@ -298,10 +303,10 @@ impl<'a> Node<'a> {
 
     /// The key of this entry, whether this is its key or its value.
     pub fn key(self) -> Option<Node<'a>> {
-        match self.is_key() {
-            true => Some(self),
-            false => self.parent().filter(|parent| parent.is_map()).map(|_| self.at(self.index - 1)),
+        if self.is_key() {
+            return Some(self);
         }
+        if self.parent()?.is_map() { Some(self.at(self.index - 1)) } else { None }
     }
 
     /// The value of this entry, whether this is its key or its value.
@@ -311,7 +316,7 @@ impl<'a> Node<'a> {
 
     /// Whether no enclosing entry lost to a later key.
     pub fn is_live(self) -> bool {
-        !self.ancestors().filter_map(Node::key).any(|key| key.has(flag::HIDDEN))
+        !self.ancestors().filter_map(Node::key).any(|key| key.has(Flags::HIDDEN))
     }
 
     /// The path down from `ancestor`, with list items named where they have a name.

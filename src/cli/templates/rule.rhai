@@ -1,6 +1,6 @@
 //! An addon pulls its image from another registry
 //!
-//! The first line is the title. Say here why it matters, and how to mend it.
+//! The first line is the title. Say here why it matters, and how to fix it.
 const LEVEL = "warning";
 const OPTIONS = #{ registry: "registry.example.com/" };
 

@@ -300,12 +300,16 @@ impl<'a> Candidate<'a> {
 
     pub fn affinity_terms(&self) -> &'a [PodAffinityTerm] {
         let affinity = self.pod.affinity.as_ref().and_then(|affinity| affinity.pod_affinity.as_ref());
-        affinity.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_deref()).unwrap_or_default()
+        affinity
+            .and_then(|rules| rules.required_during_scheduling_ignored_during_execution.as_deref())
+            .unwrap_or_default()
     }
 
     pub fn anti_affinity_terms(&self) -> &'a [PodAffinityTerm] {
         let affinity = self.pod.affinity.as_ref().and_then(|affinity| affinity.pod_anti_affinity.as_ref());
-        affinity.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_deref()).unwrap_or_default()
+        affinity
+            .and_then(|rules| rules.required_during_scheduling_ignored_during_execution.as_deref())
+            .unwrap_or_default()
     }
 
     pub fn selects_itself(&self, term: &PodAffinityTerm) -> bool {
@@ -348,10 +352,12 @@ impl<'a> Candidate<'a> {
         let affinity = self.pod.affinity.as_ref().and_then(|affinity| affinity.node_affinity.as_ref());
         let preferred = affinity
             .into_iter()
-            .flat_map(|it| it.preferred_during_scheduling_ignored_during_execution.iter().flatten());
+            .flat_map(|rules| rules.preferred_during_scheduling_ignored_during_execution.iter().flatten());
         !self.is_daemon
             && !self.is_bound()
-            && preferred.flat_map(|it| it.preference.match_expressions.iter().flatten()).any(matching::is_unparsable)
+            && preferred
+                .flat_map(|term| term.preference.match_expressions.iter().flatten())
+                .any(matching::is_unparsable)
     }
 }
 

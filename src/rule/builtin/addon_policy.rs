@@ -72,10 +72,12 @@ impl Policy {
                     .suggest(Suggestion::Set(field, value.as_str().into())),
             );
         }
-        let running = pod
-            .containers()
-            .filter(|it| it.role != Role::Init && self.covers_container(it.node.str_at(&["name"]).unwrap_or_default()));
-        running.for_each(|container| self.check_container(pod, container, found));
+        let running = pod.containers().filter(|container| {
+            container.role != Role::Init && self.covers_container(container.node.str_at(&["name"]).unwrap_or_default())
+        });
+        for container in running {
+            self.check_container(pod, container, found);
+        }
     }
 
     fn check_container(&self, pod: Pod<'_>, container: Container<'_>, found: &mut Vec<Violation>) {
@@ -87,7 +89,7 @@ impl Policy {
             for (resource, bound) in bounds {
                 let Some(request) = container
                     .effective_request(resource)
-                    .filter(|it| Quantity::of(*it).is_ok_and(|own| own.cmp(bound) == breach))
+                    .filter(|request| Quantity::of(*request).is_ok_and(|own| own.cmp(bound) == breach))
                 else {
                     continue;
                 };
@@ -124,10 +126,10 @@ impl Policy {
 }
 
 fn is_pinned(pod: Pod<'_>, key: &str, value: &str) -> bool {
-    let allows_only = |it: Node<'_>| {
-        it.str_at(&["key"]) == Some(key)
-            && it.str_at(&["operator"]) == Some("In")
-            && it.items_at(&["values"]).all(|own| own.text() == value)
+    let allows_only = |expression: Node<'_>| {
+        expression.str_at(&["key"]) == Some(key)
+            && expression.str_at(&["operator"]) == Some("In")
+            && expression.items_at(&["values"]).all(|own| own.text() == value)
     };
     let terms: Vec<Node<'_>> =
         pod.spec.items_at(&["affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"]).collect();
@@ -146,10 +148,9 @@ impl Rule for AddonPolicy {
         for (index, manifest) in cluster.manifests.iter().enumerate() {
             let Some(pod) = manifest.object.addon_pod() else { continue };
             let mut own = Vec::new();
-            self.0
-                .iter()
-                .filter(|policy| policy.applies_to(cluster.name.as_ref(), &manifest.object))
-                .for_each(|policy| policy.check(pod, &mut own));
+            for policy in self.0.iter().filter(|policy| policy.applies_to(cluster.name.as_ref(), &manifest.object)) {
+                policy.check(pod, &mut own);
+            }
             let certain =
                 own.into_iter().filter(|violation| !violation.fields.iter().any(|field| manifest.is_in_doubt(field)));
             found.extend(certain.map(|violation| Found::In(index, violation)));

@@ -33,12 +33,17 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
     let (root, all) = (object.root(), &object.document.duplicates);
     let first = all.partition_point(|duplicate| duplicate.kept < root.id());
     let pair = |(lost, kept): (NodeId, NodeId)| (object.node(lost), object.node(kept));
-    let own = all[first..].iter().take_while(|it| root.contains(it.kept)).map(|it| pair((it.lost, it.kept)));
+    let own = all[first..]
+        .iter()
+        .take_while(|duplicate| root.contains(duplicate.kept))
+        .map(|duplicate| pair((duplicate.lost, duplicate.kept)));
     let is_top = |key: Node<'_>| key.parent().is_some_and(|parent| parent.id() == root.id());
 
     let repeats = |name| own.clone().any(|(_, kept)| is_top(kept) && kept.text() == name);
     let joins_objects = repeats("kind") && repeats("metadata");
-    if let Some((lost, kept)) = own.clone().find(|(_, kept)| is_top(*kept)).filter(|_| joins_objects) {
+    if let Some((lost, kept)) = own.clone().find(|(_, kept)| is_top(*kept))
+        && joins_objects
+    {
         let violation = Violation::silent(
             kept,
             "a second object starts here with no `---` before it",

@@ -52,10 +52,12 @@ struct Checker<'a, 'f> {
 fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
     let Some(affinity) = pod.spec.get("affinity") else { return };
     found.extend(wrong_types(object, Area::Affinity));
-    let misspelled =
-        unknown_fields(object).filter(|it| !it.key.value().is_null()).filter_map(|it| it.key.parent()).collect();
+    let misspelled = unknown_fields(object)
+        .filter(|unknown| !unknown.key.value().is_null())
+        .filter_map(|unknown| unknown.key.parent())
+        .collect();
     let mut checker = Checker { pod, misspelled, found };
-    if let Some(required) = affinity.dig(&["nodeAffinity", REQUIRED]).filter(|it| checker.is_sound(*it)) {
+    if let Some(required) = affinity.dig(&["nodeAffinity", REQUIRED]).filter(|required| checker.is_sound(*required)) {
         if required.get("nodeSelectorTerms").is_none_or(|terms| terms.kind() == Kind::List && terms.is_empty()) {
             let at = field_or_parent(required, "nodeSelectorTerms");
             checker.found.push(
@@ -63,14 +65,20 @@ fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
                     .help("add a term, or remove the affinity"),
             );
         }
-        required.items_at(&["nodeSelectorTerms"]).for_each(|term| checker.node_term(term, Context::Required));
+        for term in required.items_at(&["nodeSelectorTerms"]) {
+            checker.node_term(term, Context::Required);
+        }
     }
     for weighted in affinity.items_at(&["nodeAffinity", PREFERRED]) {
         checker.weight(weighted);
-        weighted.get("preference").into_iter().for_each(|term| checker.node_term(term, Context::Preferred));
+        if let Some(term) = weighted.get("preference") {
+            checker.node_term(term, Context::Preferred);
+        }
     }
     for kind in ["podAffinity", "podAntiAffinity"] {
-        affinity.items_at(&[kind, REQUIRED]).for_each(|term| checker.pod_term(term));
+        for term in affinity.items_at(&[kind, REQUIRED]) {
+            checker.pod_term(term);
+        }
         for weighted in affinity.items_at(&[kind, PREFERRED]) {
             checker.weight(weighted);
             checker.pod_term(field_or_parent(weighted, "podAffinityTerm"));
@@ -111,19 +119,22 @@ impl Checker<'_, '_> {
             );
         }
         let before = self.found.len();
-        term.items_at(&["matchExpressions"]).for_each(|expression| self.expression(expression, context));
-        term.items_at(&["matchFields"]).for_each(|requirement| self.field_requirement(requirement));
+        for expression in term.items_at(&["matchExpressions"]) {
+            self.expression(expression, context);
+        }
+        for requirement in term.items_at(&["matchFields"]) {
+            self.field_requirement(requirement);
+        }
         if context == Context::Required && self.found.len() == before {
             self.contradiction(term);
         }
     }
 
     fn expression(&mut self, expression: Node<'_>, context: Context) {
-        let Some((key, operator)) =
-            text_of(expression, "key").zip(text_of(expression, "operator")).filter(|_| self.is_sound(expression))
-        else {
+        if !self.is_sound(expression) {
             return;
-        };
+        }
+        let (Some(key), Some(operator)) = (text_of(expression, "key"), text_of(expression, "operator")) else { return };
         let operators = if context == Context::PodLabels { &NODE_OPERATORS[..4] } else { &NODE_OPERATORS };
         if !operators.contains(&operator) {
             return self.found.push(not_one_of(self.pod, expression, "operator", operators));
@@ -144,11 +155,16 @@ impl Checker<'_, '_> {
                 Violation::rejected(field_or_parent(expression, "values"), format!("{operator} {problem}")).help(help),
             );
         }
-        values.into_iter().for_each(|value| self.value(value, operator, context));
+        for value in values {
+            self.value(value, operator, context);
+        }
     }
 
     fn value(&mut self, value: Node<'_>, operator: &str, context: Context) {
-        let Some(text) = value.as_str().or(value.is_null().then_some("")) else { return };
+        if value.as_str().is_none() && !value.is_null() {
+            return;
+        }
+        let text = value.text();
         let effect = match context {
             Context::Preferred => {
                 "the scheduler cannot parse the term, and leaves replicas Pending whenever it has several nodes to choose from"
@@ -186,9 +202,10 @@ impl Checker<'_, '_> {
     }
 
     fn field_requirement(&mut self, requirement: Node<'_>) {
-        let Some((key, operator)) =
-            text_of(requirement, "key").zip(text_of(requirement, "operator")).filter(|_| self.is_sound(requirement))
-        else {
+        if !self.is_sound(requirement) {
+            return;
+        }
+        let (Some(key), Some(operator)) = (text_of(requirement, "key"), text_of(requirement, "operator")) else {
             return;
         };
         let values: Vec<Node<'_>> = requirement.items_at(&["values"]).collect();
@@ -242,13 +259,12 @@ impl Checker<'_, '_> {
             None => {}
         }
         for selector in ["labelSelector", "namespaceSelector"].into_iter().filter_map(|field| term.get(field)) {
-            selector
-                .get("matchLabels")
-                .into_iter()
-                .for_each(|map| labels::check_map(self.pod, map, "the term selects more than was meant", self.found));
-            selector
-                .items_at(&["matchExpressions"])
-                .for_each(|expression| self.expression(expression, Context::PodLabels));
+            if let Some(map) = selector.get("matchLabels") {
+                labels::check_map(self.pod, map, "the term selects more than was meant", self.found);
+            }
+            for expression in selector.items_at(&["matchExpressions"]) {
+                self.expression(expression, Context::PodLabels);
+            }
         }
         for name in term
             .items_at(&["namespaces"])
@@ -259,8 +275,12 @@ impl Checker<'_, '_> {
                     .help("use lower-case letters, digits and `-`"),
             );
         }
-        term.items_at(&["matchLabelKeys"]).for_each(|key| self.label_key(term, key, true));
-        term.items_at(&["mismatchLabelKeys"]).for_each(|key| self.label_key(term, key, false));
+        for key in term.items_at(&["matchLabelKeys"]) {
+            self.label_key(term, key, true);
+        }
+        for key in term.items_at(&["mismatchLabelKeys"]) {
+            self.label_key(term, key, false);
+        }
     }
 
     fn label_key(&mut self, term: Node<'_>, key: Node<'_>, must_match: bool) {
@@ -270,8 +290,10 @@ impl Checker<'_, '_> {
                 .push(Violation::rejected(key, "label keys need a labelSelector beside them").help("add one"));
         };
         labels::check_key(key, key.text(), self.found);
-        let in_expressions =
-            selector.items_at(&["matchExpressions"]).filter(|it| it.str_at(&["key"]) == Some(key.text())).count();
+        let in_expressions = selector
+            .items_at(&["matchExpressions"])
+            .filter(|expression| expression.str_at(&["key"]) == Some(key.text()))
+            .count();
         let uses = in_expressions + usize::from(selector.dig(&["matchLabels", key.text()]).is_some());
         if must_match && (uses > 1 || term.items_at(&["mismatchLabelKeys"]).any(|other| other.text() == key.text())) {
             self.found.push(

@@ -36,11 +36,11 @@ fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
     let mut own = Vec::new();
     for (node, problem) in undecodable(object, Area::NodeSelector) {
         let violation = wrong_type(object, node, problem);
-        own.push(match pairs_in(node).filter(|_| node.id() == selector.id()) {
-            Some(pairs) => violation
+        own.push(match pairs_in(node) {
+            Some(pairs) if node.id() == selector.id() => violation
                 .help(format!("write {}", code(&emit::flow_entries(&pairs))))
                 .suggest(Suggestion::Set(node.path_from(pod.spec), pairs.into())),
-            None => violation,
+            _ => violation,
         });
     }
     labels::check_map(pod, selector, "the pods can land on nodes without it", &mut own);
@@ -54,7 +54,7 @@ fn pairs_in(node: Node<'_>) -> Option<Map<String, Value>> {
     let pair = |text: &str| {
         let (key, value) = text.split_once(['=', ':'])?;
         let (key, value) = (key.trim(), value.trim().trim_matches(['"', '\'']));
-        label::label_problem(key, value).is_none().then(|| (key.to_owned(), value.into()))
+        if label::label_problem(key, value).is_some() { None } else { Some((key.to_owned(), value.into())) }
     };
     texts
         .iter()

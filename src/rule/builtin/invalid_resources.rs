@@ -43,8 +43,12 @@ fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
         }
     }
     let before = found.len();
-    pod.resource_blocks().for_each(|block| check_block(pod, block, found));
-    if let Some(shared) = pod.spec.get("resources").filter(|_| found.len() == before) {
+    for block in pod.resource_blocks() {
+        check_block(pod, block, found);
+    }
+    if let Some(shared) = pod.spec.get("resources")
+        && found.len() == before
+    {
         check_shared(pod, shared, found);
     }
 }
@@ -86,8 +90,8 @@ fn respell(text: &str, is_cpu: bool) -> Option<(String, bool)> {
         },
     };
     let meant = format!("{number}{unit}");
-    (text.len() < 40 && Quantity::parse(&meant).is_ok_and(|amount| amount > Quantity::ZERO))
-        .then_some((meant, decimal == compact))
+    let is_quantity = text.len() < 40 && Quantity::parse(&meant).is_ok_and(|amount| amount > Quantity::ZERO);
+    if is_quantity { Some((meant, decimal == compact)) } else { None }
 }
 
 fn is_extended(name: &str) -> bool {
@@ -108,9 +112,9 @@ fn check_block(pod: Pod<'_>, block: Node<'_>, found: &mut Vec<Violation>) {
         );
     }
     let has_cpu_or_memory = entries().any(|(key, _)| CPU_AND_MEMORY.contains(&key.text()));
-    if let Some((key, _)) = entries()
-        .find(|(key, _)| key.text().starts_with(HUGE_PAGES))
-        .filter(|_| !has_cpu_or_memory && found.len() == before)
+    if let Some((key, _)) = entries().find(|(key, _)| key.text().starts_with(HUGE_PAGES))
+        && !has_cpu_or_memory
+        && found.len() == before
     {
         found.push(
             Violation::rejected(key, "huge pages need cpu or memory beside them").help("add a cpu or memory request"),
@@ -137,7 +141,7 @@ fn check_name(pod: Pod<'_>, key: Node<'_>, is_shared: bool) -> Option<Violation>
     let fits_quota = || !name.starts_with("requests.") && label::key_problem(&format!("requests.{name}")).is_none();
     if is_well_formed && (STANDARD.contains(&name) || (name.contains('/') && (!is_extended(name) || fits_quota()))) {
         let problem = format!("{} cannot be set for the whole pod", code(name));
-        return is_shared.then(|| Violation::rejected(key, problem).help("move it to a container"));
+        return if is_shared { Some(Violation::rejected(key, problem).help("move it to a container")) } else { None };
     }
     let violation = Violation::rejected(key, format!("{} is no resource name", code(name)));
     let abbreviated = || STANDARD.into_iter().find(|known| name.len() >= 3 && known.contains(&name.to_lowercase()));
@@ -147,7 +151,8 @@ fn check_name(pod: Pod<'_>, key: Node<'_>, is_shared: bool) -> Option<Violation>
         );
     };
     let (path, section) = (key.path_from(pod.spec), key.parent()?.path_from(pod.spec));
-    let suggestion = name.eq_ignore_ascii_case(meant).then(|| Suggestion::RenameKey(path, meant.to_owned()));
+    let suggestion =
+        if name.eq_ignore_ascii_case(meant) { Some(Suggestion::RenameKey(path, meant.to_owned())) } else { None };
     Some(violation.help(format!("did you mean {}?", code(meant))).field(section.key(meant)).suggest(suggestion))
 }
 
@@ -177,14 +182,18 @@ fn check_against_limit(pod: Pod<'_>, block: Node<'_>, key: Node<'_>, request: Qu
     let Some(limit_node) = block.dig(&["limits", name]) else {
         let is_malformed = block.get("limits").is_some_and(|limits| !limits.is_map());
         let problem = format!("{} has a request but no limit", code(name));
-        return (must_be_equal && !is_malformed)
-            .then(|| Violation::rejected(key, problem).help("add an equal limit, as it cannot be overcommitted"));
+        if !must_be_equal || is_malformed {
+            return None;
+        }
+        return Some(Violation::rejected(key, problem).help("add an equal limit, as it cannot be overcommitted"));
     };
     let limit = Quantity::of(limit_node).ok().filter(|limit| *limit >= Quantity::ZERO)?;
-    let (relation, help) = match () {
-        () if must_be_equal && request != limit => ("differs from", "make them equal, as it cannot be overcommitted"),
-        () if request > limit => ("is above", "lower the request or raise the limit"),
-        () => return None,
+    let (relation, help) = if must_be_equal && request != limit {
+        ("differs from", "make them equal, as it cannot be overcommitted")
+    } else if request > limit {
+        ("is above", "lower the request or raise the limit")
+    } else {
+        return None;
     };
     let problem = format!("the {name} request {} {relation} the limit {}", code(value.text()), code(limit_node.text()));
     let violation = Violation::rejected(value, problem).help(help).nearby(limit_node, "the limit");
@@ -213,30 +222,37 @@ fn check_shared(pod: Pod<'_>, shared: Node<'_>, found: &mut Vec<Violation>) {
                 code(value.text())
             )
         };
-        let main_limits =
-            || pod.containers().filter(|it| it.role == Role::Main).filter_map(|it| it.amount("limits", name)).max();
-        let violation = if section == "requests" && exceeds(pod.aggregate(|it| it.amount("requests", name))) {
-            Violation::rejected(value, problem("requests"))
-        } else if section == "limits"
-            && (exceeds(main_limits())
-                || (name.starts_with(HUGE_PAGES) && exceeds(pod.aggregate(|it| it.amount("limits", name)))))
-        {
-            Violation::rejected(value, problem("limits"))
-        } else if exceeds(pod.aggregate(|it| it.requested(name)))
-            && (section == "requests" || shared.dig(&["requests", name]).is_none())
-        {
-            // Requests are filled in on a Pod, not on a template, so only Pods are refused.
-            match is_pod {
-                true => Violation::rejected(value, problem("requests")),
-                false => Violation::silent(
-                    value,
-                    problem("requests"),
-                    "every pod made from it is refused, so the workload never starts",
-                ),
-            }
-        } else {
-            continue;
+        let main_limits = || {
+            pod.containers()
+                .filter(|container| container.role == Role::Main)
+                .filter_map(|container| container.amount("limits", name))
+                .max()
         };
+        let violation =
+            if section == "requests" && exceeds(pod.aggregate(|container| container.amount("requests", name))) {
+                Violation::rejected(value, problem("requests"))
+            } else if section == "limits"
+                && (exceeds(main_limits())
+                    || (name.starts_with(HUGE_PAGES)
+                        && exceeds(pod.aggregate(|container| container.amount("limits", name)))))
+            {
+                Violation::rejected(value, problem("limits"))
+            } else if exceeds(pod.aggregate(|container| container.requested(name)))
+                && (section == "requests" || shared.dig(&["requests", name]).is_none())
+            {
+                // Requests are filled in on a Pod, not on a template, so only Pods are refused.
+                if is_pod {
+                    Violation::rejected(value, problem("requests"))
+                } else {
+                    Violation::silent(
+                        value,
+                        problem("requests"),
+                        "every pod made from it is refused, so the workload never starts",
+                    )
+                }
+            } else {
+                continue;
+            };
         found.push(violation.help("raise it, or lower the containers'"));
     }
 }

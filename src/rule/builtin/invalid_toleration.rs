@@ -31,8 +31,8 @@ pub(super) const RULE: Builtin = Builtin {
 fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
     found.extend(wrong_types(object, Area::Tolerations));
     let misspelled: Vec<Node<'_>> =
-        unknown_fields(object).map(|it| it.key).filter(|key| !key.value().is_null()).collect();
-    for toleration in pod.spec.items_at(&["tolerations"]).filter(|it| it.is_map() || it.is_null()) {
+        unknown_fields(object).map(|unknown| unknown.key).filter(|key| !key.value().is_null()).collect();
+    for toleration in pod.spec.items_at(&["tolerations"]).filter(|unknown| unknown.is_map() || unknown.is_null()) {
         if !misspelled.iter().any(|key| toleration.contains(key.id())) {
             check_one(pod, toleration, found);
         }
@@ -75,7 +75,9 @@ fn check_one(pod: Pod<'_>, toleration: Node<'_>, found: &mut Vec<Violation>) {
     }
     if !effect.is_empty() && !label::TAINT_EFFECTS.contains(&effect) {
         found.push(not_one_of(pod, toleration, "effect", &label::TAINT_EFFECTS));
-    } else if let Some(seconds) = toleration.get("tolerationSeconds").filter(|_| effect != "NoExecute") {
+    } else if let Some(seconds) = toleration.get("tolerationSeconds")
+        && effect != "NoExecute"
+    {
         found.push(
             Violation::rejected(seconds, "tolerationSeconds needs the effect NoExecute")
                 .help("write `effect: NoExecute`, or remove the seconds"),

@@ -59,7 +59,7 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
     }
     // A file that was cut short often still parses.
     if workload.mismatches.is_empty()
-        && object.pod().is_none_or(|pod| pod.spec.items_at(&["containers"]).all(|it| it.is_null()))
+        && object.pod().is_none_or(|pod| pod.spec.items_at(&["containers"]).all(|container| container.is_null()))
     {
         let path: Vec<Step> =
             workload.pod_spec_path.iter().chain(&["containers"]).map(|key| Step::Key((*key).to_owned())).collect();

@@ -51,10 +51,14 @@ fn too_many(object: &Object, placement: &Placement, homes: &[&NodeGroup]) -> Opt
     let pod = &workload.scheduling;
     let affinity = pod.affinity.as_deref();
     let keeps_apart = affinity
-        .and_then(|it| it.pod_anti_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref())
+        .and_then(|affinity| {
+            affinity.pod_anti_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref()
+        })
         .is_some();
     let keeps_together = affinity
-        .and_then(|it| it.pod_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref())
+        .and_then(|affinity| {
+            affinity.pod_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref()
+        })
         .is_some();
     let mut limits = Vec::new();
     if keeps_apart {

@@ -41,9 +41,9 @@ fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
             {
                 let what = format!("the {} {noun}", key.text());
                 if !value.is_null() {
-                    found.extend(
-                        judge(&what, key.text(), value, section == "limits").filter(|_| !is_refused(block, key.text())),
-                    );
+                    if !is_refused(block, key.text()) {
+                        found.extend(judge(&what, key.text(), value, section == "limits"));
+                    }
                 } else if !is_only_missing_request(object, pod, block, key) {
                     let effect = "kubectl apply drops it without a word, and server-side apply reads it as zero";
                     found.push(
@@ -67,9 +67,11 @@ fn is_only_missing_request(object: &Object, pod: Pod<'_>, block: Node<'_>, key: 
     let container =
         pod.containers().find(|container| container.role != Role::Init && container.node.contains(key.id()));
     let is_request = block.get("requests").is_some_and(|requests| requests.contains(key.id()));
-    container.filter(|_| is_request && object.addon.is_some()).is_some_and(|container| {
-        CPU_AND_MEMORY.iter().filter(|resource| container.effective_request(resource).is_none()).eq([&key.text()])
-    })
+    is_request
+        && object.addon.is_some()
+        && container.is_some_and(|container| {
+            CPU_AND_MEMORY.iter().filter(|resource| container.effective_request(resource).is_none()).eq([&key.text()])
+        })
 }
 
 fn judge(what: &str, resource: &str, value: Node<'_>, is_limit: bool) -> Option<Violation> {
@@ -80,14 +82,15 @@ fn judge(what: &str, resource: &str, value: Node<'_>, is_limit: bool) -> Option<
     let too_much = if is_limit { "it limits nothing" } else { "no node is that large, so the pod stays Pending" };
     Some(if amount == Quantity::ZERO {
         let effect = if is_limit { "it limits nothing" } else { "nothing is reserved, so the container starves first" };
-        match number.contains(|c: char| c.is_ascii_digit()) {
-            true => suspect("is zero", effect).help("give a real figure"),
-            false => suspect("has no number, and so means zero", effect).help("put the number before the unit"),
+        if number.contains(|c: char| c.is_ascii_digit()) {
+            suspect("is zero", effect).help("give a real figure")
+        } else {
+            suspect("has no number, and so means zero", effect).help("put the number before the unit")
         }
+    } else if resource == "cpu" && amount > MOST_CORES {
+        suspect(&format!("is {} cores", amount.units()), too_much).help(format!("did you mean {number}m?"))
     } else if resource == "cpu" {
-        (amount > MOST_CORES).then(|| {
-            suspect(&format!("is {} cores", amount.units()), too_much).help(format!("did you mean {number}m?"))
-        })?
+        return None;
     } else if amount < LEAST_BYTES {
         let bytes = format!("{}.{:03}", amount.millis() / 1000, amount.millis() % 1000);
         let effect = if is_limit { "no container can start within that" } else { "next to nothing is reserved" };
@@ -95,7 +98,9 @@ fn judge(what: &str, resource: &str, value: Node<'_>, is_limit: bool) -> Option<
             "m" | "" => format!("did you mean {number}Mi?"),
             _ => "check the unit".to_owned(),
         })
+    } else if amount > MOST_BYTES {
+        suspect("is over a petabyte", too_much).help("check the unit")
     } else {
-        (amount > MOST_BYTES).then(|| suspect("is over a petabyte", too_much).help("check the unit"))?
+        return None;
     })
 }

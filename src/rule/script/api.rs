@@ -27,54 +27,66 @@ fn text(value: Option<&str>) -> Dynamic {
 
 fn containers(handle: &ObjectHandle, wanted: fn(Role) -> bool) -> Dynamic {
     let all = handle.object.pod().into_iter().flat_map(|pod| pod.containers());
-    Dynamic::from_array(all.filter(|it| wanted(it.role)).map(|it| handle.value(Some(it.node))).collect())
+    Dynamic::from_array(
+        all.filter(|container| wanted(container.role)).map(|container| handle.value(Some(container.node))).collect(),
+    )
 }
 
 const OBJECT: [Property<ObjectHandle>; 20] = [
-    ("kind", |it| text(Some(&it.object.id.kind))),
-    ("name", |it| text(it.object.id.name.as_deref())),
-    ("namespace", |it| text(it.object.id.namespace.as_deref())),
-    ("api_version", |it| text(Some(&it.object.api_version))),
-    ("labels", |it| it.value(it.object.root().dig(&["metadata", "labels"]))),
-    ("annotations", |it| it.value(it.object.root().dig(&["metadata", "annotations"]))),
-    ("is_workload", |it| it.object.workload.is_some().into()),
-    ("is_addon", |it| it.object.addon.is_some().into()),
-    ("is_core", |it| it.object.addon.as_ref().is_some_and(|addon| addon.is_core).into()),
-    ("addon", |it| text(it.object.addon.as_ref().map(|addon| addon.family.as_deref().unwrap_or(it.object.id.name())))),
-    ("pod", |it| it.value(it.object.pod().map(|pod| pod.spec))),
-    ("containers", |it| containers(it, |role| role == Role::Main)),
-    ("init_containers", |it| containers(it, |role| role != Role::Main)),
-    ("all_containers", |it| containers(it, |_| true)),
-    ("replicas", |it| or_unit(it.object.workload.as_ref().and_then(|workload| workload.replicas).map(i64::from))),
-    ("qos", |it| text(it.object.pod().map(|pod| pod.qos_class()))),
-    ("is_static", |it| it.object.is_static_pod().into()),
-    ("nodes", |it| it.nodes_where(|verdict| *verdict == Verdict::Runs)),
-    ("unknown_nodes", |it| it.nodes_where(|verdict| matches!(verdict, Verdict::Unknown(_)))),
-    ("scheduled", |it| or_unit(it.placement().and_then(|(_, placement)| placement.scheduled).map(i64::from))),
+    ("kind", |handle| text(Some(&handle.object.id.kind))),
+    ("name", |handle| text(handle.object.id.name.as_deref())),
+    ("namespace", |handle| text(handle.object.id.namespace.as_deref())),
+    ("api_version", |handle| text(Some(&handle.object.api_version))),
+    ("labels", |handle| handle.value(handle.object.root().dig(&["metadata", "labels"]))),
+    ("annotations", |handle| handle.value(handle.object.root().dig(&["metadata", "annotations"]))),
+    ("is_workload", |handle| handle.object.workload.is_some().into()),
+    ("is_addon", |handle| handle.object.addon.is_some().into()),
+    ("is_core", |handle| handle.object.addon.as_ref().is_some_and(|addon| addon.is_core).into()),
+    ("addon", |handle| {
+        text(handle.object.addon.as_ref().map(|addon| addon.family.as_deref().unwrap_or(handle.object.id.name())))
+    }),
+    ("pod", |handle| handle.value(handle.object.pod().map(|pod| pod.spec))),
+    ("containers", |handle| containers(handle, |role| role == Role::Main)),
+    ("init_containers", |handle| containers(handle, |role| role != Role::Main)),
+    ("all_containers", |handle| containers(handle, |_| true)),
+    ("replicas", |handle| {
+        or_unit(handle.object.workload.as_ref().and_then(|workload| workload.replicas).map(i64::from))
+    }),
+    ("qos", |handle| text(handle.object.pod().map(|pod| pod.qos_class()))),
+    ("is_static", |handle| handle.object.is_static_pod().into()),
+    ("nodes", |handle| handle.nodes_where(|verdict| *verdict == Verdict::Runs)),
+    ("unknown_nodes", |handle| handle.nodes_where(|verdict| matches!(verdict, Verdict::Unknown(_)))),
+    ("scheduled", |handle| or_unit(handle.placement().and_then(|(_, placement)| placement.scheduled).map(i64::from))),
 ];
 
 const CLUSTER: [Property<ClusterHandle>; 5] = [
-    ("name", |it| text(it.0.unique_name())),
-    ("nodes", |it| it.nodes(|_| true).into()),
-    ("objects", |it| it.objects(|_, _| true).into()),
-    ("workloads", |it| it.objects(|_, object| object.pod().is_some()).into()),
-    ("addons", |it| it.objects(|_, object| object.addon_pod().is_some()).into()),
+    ("name", |handle| text(handle.0.unique_name())),
+    ("nodes", |handle| handle.nodes(|_| true).into()),
+    ("objects", |handle| handle.objects(|_, _| true).into()),
+    ("workloads", |handle| handle.objects(|_, object| object.pod().is_some()).into()),
+    ("addons", |handle| handle.objects(|_, object| object.addon_pod().is_some()).into()),
 ];
 
 const NODE: [Property<NodeHandle>; 7] = [
-    ("name", |it| text(Some(&it.group().name))),
-    ("labels", |it| {
-        Dynamic::from_map(it.group().labels.iter().map(|(key, label)| (key.into(), text(Some(&label.value)))).collect())
+    ("name", |handle| text(Some(&handle.group().name))),
+    ("labels", |handle| {
+        Dynamic::from_map(
+            handle.group().labels.iter().map(|(key, label)| (key.into(), text(Some(&label.value)))).collect(),
+        )
     }),
-    ("taints", |it| Dynamic::from_array(it.group().taints.iter().map(|own| from_json(&json!(own.taint))).collect())),
-    ("is_control_plane", |it| it.group().is_control_plane().into()),
-    ("min_size", |it| it.group().size.map_or(1, |size| i64::from(size.min)).into()),
-    ("max_size", |it| or_unit(it.group().size.map_or(Some(1), |size| size.max).map(i64::from))),
-    ("addons", |it| {
+    ("taints", |handle| {
+        Dynamic::from_array(handle.group().taints.iter().map(|own| from_json(&json!(own.taint))).collect())
+    }),
+    ("is_control_plane", |handle| handle.group().is_control_plane().into()),
+    ("min_size", |handle| handle.group().size.map_or(1, |size| i64::from(size.min)).into()),
+    ("max_size", |handle| or_unit(handle.group().size.map_or(Some(1), |size| size.max).map(i64::from))),
+    ("addons", |handle| {
         let runs_here = |index: usize| {
-            it.cluster.placements[index].as_ref().is_some_and(|placement| placement.verdicts[it.index] == Verdict::Runs)
+            handle.cluster.placements[index]
+                .as_ref()
+                .is_some_and(|placement| placement.verdicts[handle.index] == Verdict::Runs)
         };
-        ClusterHandle(Arc::clone(&it.cluster)).objects(|index, _| runs_here(index)).into()
+        ClusterHandle(Arc::clone(&handle.cluster)).objects(|index, _| runs_here(index)).into()
     }),
 ];
 
@@ -111,23 +123,23 @@ fn add_properties<T: Clone + Send + Sync + 'static>(module: &mut Module, propert
 /// Any raw field. A missing one is `()`, which in turn has no fields and no items.
 fn add_fields(module: &mut Module) {
     let index = || FuncRegistration::new_index_getter();
-    index().set_into_module(module, |it: &mut ObjectHandle, key: &str| it.value(it.object.root().get(key)));
-    index().set_into_module(module, |it: &mut FieldHandle, key: &str| it.owner.value(it.node().get(key)));
+    index().set_into_module(module, |handle: &mut ObjectHandle, key: &str| handle.value(handle.object.root().get(key)));
+    index().set_into_module(module, |handle: &mut FieldHandle, key: &str| handle.owner.value(handle.node().get(key)));
     index().set_into_module(module, |_: &mut (), _: &str| ());
     module.set_iter(TypeId::of::<()>(), |_| Box::new(std::iter::empty()));
-    module.set_native_fn("keys", |it: &mut FieldHandle| {
-        Ok(it.entries().map(|(key, _)| text(Some(key.text()))).collect::<Array>())
+    module.set_native_fn("keys", |handle: &mut FieldHandle| {
+        Ok(handle.entries().map(|(key, _)| text(Some(key.text()))).collect::<Array>())
     });
     module.set_native_fn("keys", |(): ()| Ok(Array::new()));
-    module.set_native_fn("values", |it: &mut FieldHandle| {
-        Ok(it.entries().map(|(_, value)| it.owner.value(Some(value))).collect::<Array>())
+    module.set_native_fn("values", |handle: &mut FieldHandle| {
+        Ok(handle.entries().map(|(_, value)| handle.owner.value(Some(value))).collect::<Array>())
     });
     module.set_native_fn("values", |(): ()| Ok(Array::new()));
-    module.set_native_fn("len", |it: &mut FieldHandle| Ok(it.entries().count() as i64));
+    module.set_native_fn("len", |handle: &mut FieldHandle| Ok(handle.entries().count() as i64));
     module.set_native_fn("len", |(): ()| Ok(0i64));
-    module.set_native_fn("is_empty", |it: &mut FieldHandle| Ok(it.entries().next().is_none()));
+    module.set_native_fn("is_empty", |handle: &mut FieldHandle| Ok(handle.entries().next().is_none()));
     module.set_native_fn("is_empty", |(): ()| Ok(true));
-    module.set_native_fn("contains", |it: &mut FieldHandle, key: &str| Ok(it.node().get(key).is_some()));
+    module.set_native_fn("contains", |handle: &mut FieldHandle, key: &str| Ok(handle.node().get(key).is_some()));
     module.set_native_fn("contains", |(): (), _: Dynamic| Ok(false));
     module.set_native_fn("filter", |(): (), _: Dynamic| Ok(Array::new()));
     module.set_native_fn("map", |(): (), _: Dynamic| Ok(Array::new()));
@@ -136,7 +148,7 @@ fn add_fields(module: &mut Module) {
     module.set_native_fn("==", |a: FieldHandle, b: FieldHandle| Ok(a.node().same_value(b.node())));
     module.set_native_fn("!=", |a: FieldHandle, b: FieldHandle| Ok(!a.node().same_value(b.node())));
     for name in ["to_string", "to_debug"] {
-        module.set_native_fn(name, |it: &mut FieldHandle| Ok(to_json(&Dynamic::from(it.clone())).to_string()));
+        module.set_native_fn(name, |handle: &mut FieldHandle| Ok(to_json(&Dynamic::from(handle.clone())).to_string()));
     }
 }
 
@@ -154,16 +166,17 @@ fn add_quantities(module: &mut Module) {
         "quantity",
         |value: Dynamic| if value.is_unit() { Ok(value) } else { quantity(&value).map(Dynamic::from) },
     );
-    module
-        .set_native_fn("request", |it: &mut FieldHandle, name: &str| Ok(or_unit(container(it.node()).requested(name))));
-    module.set_native_fn("limit", |it: &mut FieldHandle, name: &str| {
-        Ok(or_unit(container(it.node()).amount("limits", name)))
+    module.set_native_fn("request", |handle: &mut FieldHandle, name: &str| {
+        Ok(or_unit(container(handle.node()).requested(name)))
     });
-    module.set_native_fn("request", |it: &mut ObjectHandle, name: &str| {
-        Ok(it.object.pod().and_then(|pod| pod.requested(name)).unwrap_or_default())
+    module.set_native_fn("limit", |handle: &mut FieldHandle, name: &str| {
+        Ok(or_unit(container(handle.node()).amount("limits", name)))
     });
-    module.set_native_fn("allocatable", |it: &mut NodeHandle, name: &str| {
-        Ok(or_unit(it.group().allocatable.get(name).copied()))
+    module.set_native_fn("request", |handle: &mut ObjectHandle, name: &str| {
+        Ok(handle.object.pod().and_then(|pod| pod.requested(name)).unwrap_or_default())
+    });
+    module.set_native_fn("allocatable", |handle: &mut NodeHandle, name: &str| {
+        Ok(or_unit(handle.group().allocatable.get(name).copied()))
     });
     type Holds = fn(Ordering) -> bool;
     let comparisons: [(&str, Holds); 6] = [
@@ -186,10 +199,11 @@ fn add_quantities(module: &mut Module) {
     module.set_native_fn("-", |a: Quantity, b: Quantity| Ok(a - b));
     module.set_native_fn("*", |a: Quantity, factor: i64| Ok(a.times(factor)));
     let clamped = |number: i128| Dynamic::from(number.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
-    FuncRegistration::new_getter("millis").set_into_module(module, move |it: &mut Quantity| clamped(it.millis()));
-    FuncRegistration::new_getter("units").set_into_module(module, move |it: &mut Quantity| clamped(it.units()));
+    FuncRegistration::new_getter("millis")
+        .set_into_module(module, move |amount: &mut Quantity| clamped(amount.millis()));
+    FuncRegistration::new_getter("units").set_into_module(module, move |amount: &mut Quantity| clamped(amount.units()));
     for name in ["to_string", "to_debug"] {
-        module.set_native_fn(name, |it: &mut Quantity| Ok(it.exact()));
+        module.set_native_fn(name, |amount: &mut Quantity| Ok(amount.exact()));
     }
 }
 

@@ -54,10 +54,10 @@ pub fn new(rule_directories: &[PathBuf], workspace: &Arc<Workspace>) -> Engine {
     api::name_types(&mut engine);
     guards::install(&mut engine, rule_directories, workspace);
     engine.on_progress(|operations| {
-        operations
-            .is_multiple_of(guards::CHECK_EVERY)
-            .then(|| Call::with(|call| call.budget.exceeded(operations)))?
-            .map(Dynamic::from)
+        if !operations.is_multiple_of(guards::CHECK_EVERY) {
+            return None;
+        }
+        Call::with(|call| call.budget.exceeded(operations)).map(Dynamic::from)
     });
     let print = |text: &str| _ = writeln!(anstream::stderr(), "script: {}", printable(text));
     engine.on_print(print).on_debug(move |text, _, _| print(text));
@@ -65,7 +65,7 @@ pub fn new(rule_directories: &[PathBuf], workspace: &Arc<Workspace>) -> Engine {
     #[expect(deprecated, reason = "marked so only to say that the API may change")]
     engine.on_var(|name, index, context| {
         let is_unresolved = index == 0 && !context.scope().contains(name);
-        Ok(is_unresolved.then(|| Call::with(|call| call.constants.as_ref()?.get(name).cloned())).flatten())
+        Ok(if is_unresolved { Call::with(|call| call.constants.as_ref()?.get(name).cloned()) } else { None })
     });
     engine
 }

@@ -49,10 +49,14 @@ impl Budget {
         if operations > BASE_OPERATIONS + self.allowance {
             return Some("it ran past its limit of operations; is there an endless loop?");
         }
-        self.checks.is_multiple_of(32).then_some(())?;
+        if !self.checks.is_multiple_of(32) {
+            return None;
+        }
         let allowed = BASE_TIME + Duration::from_nanos(self.allowance.saturating_mul(NANOSECONDS_PER_EXTRA_OPERATION));
-        (self.started.get_or_insert_with(ThreadTime::now).elapsed() > allowed)
-            .then_some("it ran past its limit of CPU time; does a value grow without end?")
+        if self.started.get_or_insert_with(ThreadTime::now).elapsed() > allowed {
+            return Some("it ran past its limit of CPU time; does a value grow without end?");
+        }
+        None
     }
 }
 

@@ -23,8 +23,8 @@ impl Hook {
         });
         // The body finds its parameter as the last variable that was declared before it.
         let binding = engine.compile(format!("let {} = {ARGUMENT};", function.params.first()?)).ok()?;
-        let top_level = script.statements().iter().filter(|_| needs_top_level);
-        let statements = top_level.chain(binding.statements()).cloned().chain(body);
+        let top_level = if needs_top_level { script.statements() } else { &[] };
+        let statements = top_level.iter().chain(binding.statements()).cloned().chain(body);
         Some(Self(AST::new_with_source(statements, script.shared_lib().clone(), script.source()?)))
     }
 

@@ -122,7 +122,9 @@ fn parse(engine: &Engine, path: &str, text: &str) -> Result<(AST, Hooks)> {
     let code = ["\n".repeat(lines).as_str(), &text[bytes..]].concat();
     let mut ast = engine.compile(code).map_err(|error| script_error(path, &error.into(), "it does not compile"))?;
     ast.set_source(path);
-    if let Some(odd) = ast.iter_functions().find(|it| HOOKS.contains(&it.name) && it.params.len() != 1) {
+    if let Some(odd) =
+        ast.iter_functions().find(|function| HOOKS.contains(&function.name) && function.params.len() != 1)
+    {
         return Err(Diagnostic::new(format!("{path}: {} must take one argument", odd.name)));
     }
     let needs_top_level = text.contains("import") || text.contains("global");
@@ -144,8 +146,8 @@ impl Script {
         let (ast, hooks) = parse(engine, &path, text)?;
         let near_miss = ast
             .iter_functions()
-            .filter(|it| !HOOKS.contains(&it.name))
-            .map(|it| (it.name, did_you_mean(it.name, HOOKS)))
+            .filter(|function| !HOOKS.contains(&function.name))
+            .map(|function| (function.name, did_you_mean(function.name, HOOKS)))
             .find(|(_, meant)| !meant.is_empty());
         let mut scope = Scope::new();
         let (outcome, _) = Call::new(0).run(|| engine.run_ast_with_scope(&mut scope, &ast));
@@ -156,8 +158,8 @@ impl Script {
             .map(|(name, _, value)| (name.to_owned(), value))
             .collect();
         if deferred.is_none() && hooks.iter().all(Option::is_none) {
-            let is_meant_as_rule =
-                constants.contains_key("LEVEL") || ast.iter_functions().all(|it| it.name.starts_with("check"));
+            let is_meant_as_rule = constants.contains_key("LEVEL")
+                || ast.iter_functions().all(|function| function.name.starts_with("check"));
             return match near_miss {
                 Some((name, meant)) => Err(fail(format!("{} is never called{meant}", code(name)))),
                 None if is_meant_as_rule => Err(fail(format!("it defines none of {}", HOOKS.join(", ")))
@@ -246,7 +248,8 @@ impl Rule for Script {
 
     fn check_object(&self, object: &Arc<Object>, options: &Arc<Options>, found: &mut Vec<Violation>) -> Result<()> {
         let [on_object, on_workload, _] = self.hooks()?;
-        for hook in on_object.iter().chain(on_workload.iter().filter(|_| object.pod().is_some())) {
+        let on_workload = if object.pod().is_some() { on_workload.as_ref() } else { None };
+        for hook in on_object.iter().chain(on_workload) {
             let handle = ObjectHandle { object: Arc::clone(object), member: None };
             let call = Call {
                 options: Some(Arc::clone(options)),

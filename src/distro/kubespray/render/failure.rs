@@ -1,4 +1,4 @@
-//! Boils a failed run's output down to its cause and what mends it.
+//! Boils a failed run's output down to its cause and what fixes it.
 
 use std::path::Path;
 

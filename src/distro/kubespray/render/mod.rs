@@ -158,7 +158,11 @@ impl Rendered {
                 (request.observe)(Event::Step(&name));
                 self.files.insert(name, output::without_secrets(&text));
             }
-            Message::Unrendered(addons) => addons.iter().for_each(|addon| left_out(addon)),
+            Message::Unrendered(addons) => {
+                for addon in &addons {
+                    left_out(addon);
+                }
+            }
         }
     }
 }

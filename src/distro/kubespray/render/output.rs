@@ -41,7 +41,9 @@ impl Output {
         fs::create_dir_all(parent)?;
         let staging = tempfile::Builder::new().prefix(".addonlint").tempdir_in(parent)?;
         let (new, old) = (staging.path().join("new"), staging.path().join("old"));
-        files.iter().try_for_each(|(name, text)| write_new(&new.join(name), text.as_bytes()))?;
+        for (name, text) in files.iter() {
+            write_new(&new.join(name), text.as_bytes())?;
+        }
         if self.path.exists() {
             fs::rename(&self.path, &old)?;
         }

@@ -62,8 +62,11 @@ pub fn write(checkout: &Checkout, directory: &Path) -> io::Result<Playbook> {
         base_roles.push(stand_in(&checkout.role(role), &directory.join(format!("roles/base{index}")), &[])?);
     }
     let (mut on_control_plane, mut on_worker) = (Vec::new(), Vec::new());
-    let mut unrendered: Vec<(String, String)> =
-        TEMPLATES.unrenderable.iter().map(|it| (format!("{}: {}", it.name, it.because), it.when.clone())).collect();
+    let mut unrendered: Vec<(String, String)> = TEMPLATES
+        .unrenderable
+        .iter()
+        .map(|addon| (format!("{}: {}", addon.name, addon.because), addon.when.clone()))
+        .collect();
     for (index, addon) in TEMPLATES.addon.iter().enumerate() {
         let role = checkout.role(&addon.role);
         let tasks = tasks_of(addon, &role);

@@ -80,7 +80,9 @@ impl Runner {
         let sender = self.sender.clone();
         std::thread::spawn(move || {
             let lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);
-            lines.for_each(|line| _ = sender.send(Event::Line(String::from_utf8_lossy(&line).into_owned())));
+            for line in lines {
+                _ = sender.send(Event::Line(String::from_utf8_lossy(&line).into_owned()));
+            }
             _ = sender.send(Event::Closed);
         });
         loop {

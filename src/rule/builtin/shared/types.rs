@@ -27,8 +27,11 @@ pub fn area_of(object: &Object, node: Node<'_>) -> Area {
 
 /// The values in `area` that did not decode, each with its problem.
 pub fn undecodable(object: &Object, area: Area) -> impl Iterator<Item = (Node<'_>, &Problem)> {
-    let all =
-        object.workload.iter().flat_map(|workload| &workload.mismatches).map(|it| (object.node(it.node), &it.problem));
+    let all = object
+        .workload
+        .iter()
+        .flat_map(|workload| &workload.mismatches)
+        .map(|mismatch| (object.node(mismatch.node), &mismatch.problem));
     all.filter(move |(node, problem)| {
         !matches!(problem, Problem::UnknownField { .. }) && area_of(object, *node) == area
     })

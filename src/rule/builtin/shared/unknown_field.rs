@@ -59,7 +59,7 @@ pub fn unknown_fields(object: &Object) -> impl Iterator<Item = UnknownField<'_>>
         let cut_short = || known.iter().copied().find(|name| key.text().len() >= 8 && name.starts_with(key.text()));
         let respelled = nearest(&key.text().replace(['_', '-'], ""), known.iter().copied()).or_else(cut_short);
         let never_implemented =
-            key.text().strip_suffix("RequiredDuringExecution").map(|_| REQUIRED).filter(|it| known.contains(it));
+            key.text().strip_suffix("RequiredDuringExecution").map(|_| REQUIRED).filter(|name| known.contains(name));
         let respelled = respelled.or(never_implemented);
         Some(UnknownField { key, parent, respelled, meant: meant(object, key, respelled) })
     })
@@ -71,12 +71,15 @@ fn meant(object: &Object, key: Node<'_>, respelled: Option<&'static str>) -> Opt
         let field = here?.key(name);
         let is_steering =
             field.0.iter().filter_map(|step| step.as_key()).any(|step| HOMES.iter().any(|(known, _)| *known == step));
-        return is_steering.then(|| Meant { name: name.to_owned(), home: None, field });
+        return if is_steering { Some(Meant { name: name.to_owned(), home: None, field }) } else { None };
     }
     match nearest(&key.text().replace('_', ""), HOMES.map(|(name, _)| name)) {
         Some(name) => belongs(object, key, name),
         // A label beside an empty nodeSelector has lost its indentation.
-        None if key.parent()?.entry("nodeSelector").is_some_and(|it| it.is_null() || key.text().contains('/'))
+        None if key
+            .parent()?
+            .entry("nodeSelector")
+            .is_some_and(|selector| selector.is_null() || key.text().contains('/'))
             && key.value().kind().is_scalar() =>
         {
             Some(Meant {
@@ -96,9 +99,10 @@ pub fn belongs(object: &Object, key: Node<'_>, name: &str) -> Option<Meant> {
     let (home, field) = match home.strip_prefix('*') {
         None => (format!("{pod_spec}.{home}").trim_end_matches('.').to_owned(), FieldPath::parse(home).key(name)),
         Some(below) => {
-            let container = object.pod().and_then(|pod| pod.containers().find(|it| it.node.contains(key.id())));
+            let container =
+                object.pod().and_then(|pod| pod.containers().find(|container| container.node.contains(key.id())));
             let field = container
-                .and_then(|it| object.pod_path(it.node))
+                .and_then(|container| object.pod_path(container.node))
                 .map(|path| path.join(&FieldPath::parse(below).0).key(name));
             let owner = if container.is_some() { "the container" } else { "a container" };
             let home = if below.is_empty() { owner.to_owned() } else { format!("{owner}'s {}", &below[1..]) };
@@ -110,9 +114,10 @@ pub fn belongs(object: &Object, key: Node<'_>, name: &str) -> Option<Meant> {
 
 /// `kubectl apply` prunes a null before the server can object to its name.
 pub fn violation(key: Node<'_>, problem: String) -> Violation {
-    match key.value().is_null() {
-        true => Violation::silent(key, problem, "only because it has no value; server-side apply refuses it")
-            .at_most(Level::Warning),
-        false => Violation::rejected(key, problem),
+    if key.value().is_null() {
+        Violation::silent(key, problem, "only because it has no value; server-side apply refuses it")
+            .at_most(Level::Warning)
+    } else {
+        Violation::rejected(key, problem)
     }
 }
