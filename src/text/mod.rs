@@ -3,6 +3,7 @@
 mod excerpt;
 mod paths;
 mod place;
+pub mod placeholder;
 
 pub use excerpt::{Text, line_bounds};
 pub use paths::{absolute, display_path, project_root, relative_to, repository_root, slashed, within_project};

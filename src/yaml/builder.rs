@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::tree::{Duplicate, Flags, Slot};
 use super::{Dialect, Document, Kind, NodeId, SyntaxError, scalar};
 use crate::limits::{self, Limit};
-use crate::text::{Span, Text};
+use crate::text::{Span, Text, placeholder};
 
 /// Up to this many keys, comparing each pair is faster than hashing.
 const SMALL_MAP: usize = 12;
@@ -36,6 +36,7 @@ struct Open {
 pub struct Builder<'a> {
     source: &'a str,
     dialect: Dialect,
+    pub has_placeholders: bool,
     slots: Vec<Slot>,
     strings: String,
     open: Vec<Open>,
@@ -56,10 +57,11 @@ fn expected_slots(source: &str) -> usize {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(source: &'a str, dialect: Dialect) -> Self {
+    pub fn new(source: &'a str, dialect: Dialect, has_placeholders: bool) -> Self {
         Self {
             source,
             dialect,
+            has_placeholders,
             slots: Vec::with_capacity(expected_slots(source)),
             strings: String::new(),
             open: Vec::new(),
@@ -138,6 +140,25 @@ impl<'a> Builder<'a> {
         self.reached = properties.span.end;
         let index = self.push(kind, content, &properties)?;
         self.attach(index)
+    }
+
+    /// `parsed` is the text that the parser saw, in which placeholders may have been masked.
+    pub fn scalar_of_template(&mut self, value: &str, parsed: &str, mut properties: Properties<'_>) -> Built {
+        let source = self.source;
+        let mut value = value;
+        if let Some(written) = source.get(properties.span.clone())
+            && written != parsed
+        {
+            let is_quoted = properties.flags.contains(Flags::QUOTED);
+            value = if is_quoted { written.get(1..written.len() - 1).unwrap_or(written) } else { written };
+        }
+        // A script's `${X:-1}` is for its shell.
+        let is_script = properties.flags.contains(Flags::BLOCK_SCALAR) || value.contains(char::is_whitespace);
+        let value = if is_script { Cow::Borrowed(value) } else { placeholder::with_defaults(value) };
+        if placeholder::is_in(&value) || placeholder::is_encrypted(&value) {
+            properties.flags |= Flags::UNKNOWN;
+        }
+        self.scalar(&value, properties)
     }
 
     fn resolve<'t>(&self, text: &'t str, properties: &Properties<'_>) -> Result<(Kind, Cow<'t, str>), SyntaxError> {
@@ -341,6 +362,9 @@ impl<'a> Builder<'a> {
             duplicates: self.duplicates,
             unread,
             aliased: self.aliased,
+            has_placeholders: self.has_placeholders,
+            gaps: Vec::new(),
+            logic: None,
         };
         let unsendable = self.non_finite.iter().map(|index| document.node(NodeId(*index))).find(|node| node.is_live());
         if let Some(node) = unsendable

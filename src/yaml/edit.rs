@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::tree::Flags;
-use super::{Dialect, Document, FieldPath, Kind, Node, emit, parse};
-use crate::text::line_bounds;
+use super::{Dialect, Document, FieldPath, Kind, Node, Step, emit, parse};
+use crate::text::{line_bounds, placeholder};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
@@ -22,6 +22,8 @@ pub enum Change {
 pub enum Refusal {
     #[error("the value is shared through an anchor or alias")]
     Alias,
+    #[error("a template fills this in, or may add to it")]
+    Template,
     #[error("the file is not valid YAML")]
     Unreadable,
     #[error("the field is no longer where it was")]
@@ -38,6 +40,13 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
     let (node, missing) = document.root().follow(&path.0);
     if node.ancestors().any(|node| node.has(Flags::COPIED)) {
         return Err(Refusal::Alias);
+    }
+    let is_uncertain = match missing.first().and_then(Step::as_key) {
+        Some(key) => node.may_gain(key),
+        None => node.uncertain_part().is_some() || (document.has_placeholders && placeholder::is_in(node.raw())),
+    };
+    if is_uncertain && !matches!(change, Change::RenameKey(_)) {
+        return Err(Refusal::Template);
     }
     if !missing.is_empty() && !matches!(change, Change::Set(_)) {
         return Err(Refusal::Gone);

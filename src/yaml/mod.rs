@@ -10,13 +10,15 @@ mod path;
 mod scalar;
 mod sections;
 mod split;
+mod template;
 mod tree;
 
 pub use located::{Located, documents_in};
 pub use parser::{parse, parse_shared};
 pub use path::{FieldPath, Step};
 pub use sections::parse_sections;
-pub use split::chunks;
+pub use split::{Chunk, chunks};
+pub use template::{conditional_ranges, parse as parse_template};
 pub use tree::{Document, Kind, Node, NodeId};
 
 use crate::limits::Limit;
@@ -35,6 +37,8 @@ pub enum Dialect {
     Json,
     /// PyYAML, as in Ansible.
     Ansible,
+    /// What kubectl will read, once its placeholders are filled in.
+    Template,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

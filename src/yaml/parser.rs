@@ -9,7 +9,7 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureS
 use super::builder::{Builder, Properties};
 use super::grammar::{self, Repair};
 use super::tree::Flags;
-use super::{Cause, Dialect, Document, Kind, SyntaxError};
+use super::{Cause, Dialect, Document, Kind, SyntaxError, template};
 use crate::limits::Limit;
 use crate::text::Text;
 
@@ -23,11 +23,27 @@ pub fn parse(source: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
 
 /// The same, without a copy of the text.
 pub fn parse_shared(shared: &Arc<Text>, dialect: Dialect) -> Result<Document, SyntaxError> {
-    let source = shared.as_str();
+    if dialect != Dialect::Template {
+        return parse_as(shared, &Reading { text: shared.as_str(), dialect, has_placeholders: false });
+    }
+    let is_json = serde_json::from_str::<serde::de::IgnoredAny>(shared.as_str()).is_ok();
+    template::parse(shared, if is_json { Dialect::Json } else { Dialect::Kubectl })
+}
+
+/// How to read a source.
+pub(super) struct Reading<'a> {
+    /// The source, or a text of its length with its template syntax masked.
+    pub text: &'a str,
+    pub dialect: Dialect,
+    pub has_placeholders: bool,
+}
+
+pub(super) fn parse_as(shared: &Arc<Text>, reading: &Reading<'_>) -> Result<Document, SyntaxError> {
+    let Reading { text: source, dialect, has_placeholders } = *reading;
     let (mut text, mut doubtful) = grammar::prepare(source, dialect)?;
     let mut repairs = 0;
     loop {
-        let mut builder = Builder::new(source, dialect);
+        let mut builder = Builder::new(shared.as_str(), dialect, has_placeholders);
         let error = match feed(&text, dialect, &mut builder) {
             Ok(()) => {
                 // YAML 1.1 allows fewer characters in the name of an anchor.
@@ -55,6 +71,10 @@ pub fn parse_shared(shared: &Arc<Text>, dialect: Dialect) -> Result<Document, Sy
                 explain(&error, source, offset)
             }
         };
+        let error = SyntaxError { offset: shared.as_str().floor_char_boundary(error.offset), ..error };
+        if has_placeholders {
+            return Err(error);
+        }
         return Err(grammar::blame_template(source, error, |offset| builder.is_in_literal(offset)));
     }
 }
@@ -107,7 +127,11 @@ fn apply(
             }
             let tag = tag.as_deref().map(tag_name);
             let span = span.start..span.start + length;
-            builder.scalar(value, Properties { span, anchor: anchor_id, tag: tag.as_deref(), flags })
+            let properties = Properties { span, anchor: anchor_id, tag: tag.as_deref(), flags };
+            if builder.has_placeholders {
+                return builder.scalar_of_template(value, &written[..length], properties);
+            }
+            builder.scalar(value, properties)
         }
         _ => Ok(()),
     }

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::template::Gap;
 use super::{FieldPath, Step};
 use crate::text::{Span, Text};
 
@@ -53,6 +54,8 @@ bitflags::bitflags! {
         const FLOW = 1 << 8;
         const VAULT = 1 << 9;
         const TAGGED = 1 << 10;
+        /// A template fills the scalar in.
+        const UNKNOWN = 1 << 11;
     }
 }
 
@@ -109,6 +112,12 @@ pub struct Document {
     pub unread: Option<usize>,
     /// How many values aliases added.
     pub aliased: usize,
+    /// It was read as a template.
+    pub has_placeholders: bool,
+    /// Sorted.
+    pub(super) gaps: Vec<Gap>,
+    /// Where a template's first conditional, repeated or filled-in lines start.
+    pub logic: Option<usize>,
 }
 
 impl Document {
@@ -160,6 +169,10 @@ impl<'a> Node<'a> {
 
     pub(super) fn has(self, flags: Flags) -> bool {
         self.slot().has(flags)
+    }
+
+    pub(super) fn document(self) -> &'a Document {
+        self.document
     }
 
     pub fn id(self) -> NodeId {
