@@ -15,7 +15,7 @@ pub static ADDONS: LazyLock<Addons> = LazyLock::new(|| embedded!("catalog/addons
 #[serde(deny_unknown_fields)]
 pub struct Addons {
     pub namespaces: Vec<String>,
-    priority_classes: Vec<String>,
+    pub priority_classes: Vec<String>,
     labels: Vec<String>,
     pub kubelet_labels: Vec<String>,
     pub runtime_labels: Vec<String>,
@@ -24,9 +24,24 @@ pub struct Addons {
     pub group_name_labels: Vec<String>,
     pub on_demand_labels: Vec<String>,
     pub generic_names: Vec<String>,
+    pub foreign_directories: Vec<String>,
+    charts: Vec<String>,
+    pub release: Vec<Release>,
     addon: Vec<AddonEntry>,
     static_pods: BTreeMap<String, StaticPod>,
     fragments: BTreeMap<String, String>,
+}
+
+/// A kind of object that installs a Helm chart.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    pub group: String,
+    pub kind: String,
+    /// The fields that may name the chart.
+    pub charts: Vec<String>,
+    /// The command that prints its manifests.
+    pub render: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -35,9 +50,26 @@ pub struct AddonEntry {
     pub family: Option<String>,
     pub core: bool,
     pub per_node: Option<String>,
+    /// It gives `per_node` only from the host's network.
+    pub per_node_needs_host_network: bool,
+    /// A node can do without it.
+    pub is_csi_plugin: bool,
     pub names: Vec<String>,
     pub namespace: Option<String>,
     pub pod_labels: Vec<String>,
+    /// Without registry and tag.
+    pub images: Vec<String>,
+}
+
+impl Addons {
+    /// Whether a chart, given by its name, path or URL, is that of an addon.
+    pub fn is_chart(&self, reference: &str) -> bool {
+        let name = reference.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        let name = name.split([':', '@']).next().unwrap_or_default();
+        // An archive is called NAME-VERSION.tgz.
+        let name = name.strip_suffix(".tgz").and_then(|stem| stem.rsplit_once('-')).map_or(name, |(name, _)| name);
+        self.charts.iter().any(|chart| WildMatch::new(chart).matches(name))
+    }
 }
 
 /// `key=value`, or a key with an empty value.
@@ -74,6 +106,38 @@ impl Matcher {
         self.names.iter().any(|name| name.matches(id.name()))
             || labels.any(|(key, value)| workload.scheduling.label(key) == Some(value))
     }
+
+    fn matches_image(&self, repository: &str) -> bool {
+        let ends_with = |known: &String| {
+            repository
+                .strip_suffix(known.as_str())
+                .is_some_and(|registry| registry.is_empty() || registry.ends_with('/'))
+        };
+        self.entry.images.iter().any(ends_with)
+    }
+}
+
+/// The images of a pod that keeps running, without their tags. A Job may only borrow a tool.
+fn repositories<'a>(object: &'a Object, workload: &Workload) -> Vec<&'a str> {
+    let Some(pod) = object.pod().filter(|_| !workload.kind.ends_with("Job")) else { return Vec::new() };
+    let mut repositories = Vec::new();
+    for image in pod.spec.items_at(&["containers"]).filter_map(|container| container.str_at(&["image"])) {
+        let name_start = image.rfind('/').unwrap_or(0);
+        repositories.push(&image[..image[name_start..].find([':', '@']).map_or(image.len(), |tag| name_start + tag)]);
+    }
+    repositories
+}
+
+/// The name under which a CSI node plugin registers, from the path of its socket.
+fn csi_driver(object: &Object) -> &str {
+    let volumes = object.pod().into_iter().flat_map(|pod| pod.spec.items_at(&["volumes"]));
+    for path in volumes.filter_map(|volume| volume.str_at(&["hostPath", "path"])) {
+        let mut below_plugins = path.split(['/', '\\']).skip_while(|part| *part != "plugins").skip(1);
+        if let Some(driver) = below_plugins.find(|part| !part.is_empty()) {
+            return driver;
+        }
+    }
+    object.id.name()
 }
 
 impl Recognizer {
@@ -91,7 +155,13 @@ impl Recognizer {
         }
         let Some(workload) = &object.workload else { return };
         let matching = self.matchers.iter().filter(|matcher| matcher.matches(&object.id, workload));
-        let entries: Vec<&AddonEntry> = matching.map(|matcher| &matcher.entry).collect();
+        let mut entries: Vec<&AddonEntry> = matching.map(|matcher| &matcher.entry).collect();
+        // An image tells less than a name, as addons bundle one another's.
+        if entries.iter().all(|entry| entry.family.is_none()) {
+            let repositories = repositories(object, workload);
+            let by_image = self.matchers.iter().find(|own| repositories.iter().any(|image| own.matches_image(image)));
+            entries.extend(by_image.map(|matcher| &matcher.entry));
+        }
         let is_addon = !entries.is_empty()
             || self.all_workloads
             || is_marked(object, workload)
@@ -106,7 +176,14 @@ impl Recognizer {
             ..Addon::default()
         };
         if workload.replicas.is_none() {
-            addon.per_node = entries.iter().find_map(|entry| entry.per_node.clone());
+            let on_host_network =
+                object.pod().and_then(|pod| pod.spec.get("hostNetwork")?.as_bool()).unwrap_or_default();
+            let mut serving = entries.iter().filter(|entry| on_host_network || !entry.per_node_needs_host_network);
+            addon.per_node = serving.find_map(|entry| entry.per_node.clone());
+            if addon.per_node.is_none() && entries.iter().any(|entry| entry.is_csi_plugin) {
+                addon.per_node = Some(format!("volumes of {}", csi_driver(object)));
+                addon.is_csi_plugin = true;
+            }
         }
         if workload.kind == "Pod" && workload.scheduling.node_name.is_none() {
             let known = ADDONS.static_pods.iter().find(|(name, _)| WildMatch::new(name).matches(object.id.name()));

@@ -48,6 +48,7 @@ pub struct Addon {
     pub is_core: bool,
     /// The service that every node needs from it. DaemonSets that give the same one count together.
     pub per_node: Option<String>,
+    pub is_csi_plugin: bool,
     pub static_pod: Option<StaticPod>,
     /// A piece of another pod, not a pod of its own.
     pub is_fragment: bool,

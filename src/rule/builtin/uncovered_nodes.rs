@@ -2,15 +2,17 @@ use std::collections::BTreeMap;
 
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
-use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Placement, exclusions};
+use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Placement, Reason, Verdict, exclusions};
 use crate::finding::Level;
 use crate::rule::{Found, Meta, Tier, Violation};
 use crate::words::{count, list};
 
 const DOCS: &str = "\
-The cluster's CNI or node-local DNS is missing on some nodes
+An addon that every node needs is missing on some
 
-A node without the CNI never becomes Ready. A node without nodelocaldns looks healthy, but its pods resolve no names. Both usually follow from a narrowed selector, or from a new taint that the DaemonSet does not tolerate.
+A node without the CNI never becomes Ready. A node without nodelocaldns looks healthy, but its pods resolve no names. Without kube-proxy, no Service address works. CoreDNS counts as node-local DNS where it is a DaemonSet on the host's network. Each usually follows from a narrowed selector, or from a new taint that the DaemonSet does not tolerate.
+
+A CSI node plugin that misses a worker is a warning, as that may be meant.
 
 DaemonSets that give the same service count together, such as one for each architecture. Windows and virtual nodes are left out. To hold another DaemonSet to every node, give it `per_node` in the config.
 
@@ -42,11 +44,22 @@ fn check(cluster: &Cluster, found: &mut Vec<Found>) {
 
 fn check_service(cluster: &Cluster, service: &str, siblings: &[PlacedAddon<'_>]) -> Option<Found> {
     let nodes = &cluster.nodes;
-    let in_need: Vec<usize> = (0..nodes.len()).filter(|node| !nodes[*node].is_self_sufficient()).collect();
+    let is_csi_plugin = siblings[0].manifest.object.addon.as_ref()?.is_csi_plugin;
+    let is_spared = |node: &NodeGroup| node.is_self_sufficient() || (is_csi_plugin && node.is_control_plane());
+    let in_need: Vec<usize> = (0..nodes.len()).filter(|node| !is_spared(&nodes[*node])).collect();
     let is_excluded = |placement: &Placement, node: usize| placement.verdicts[node].is_excluded();
     let is_uncovered = |node: &usize| siblings.iter().all(|sibling| is_excluded(sibling.placement, *node));
     let uncovered: Vec<usize> = in_need.iter().copied().filter(is_uncovered).collect();
     let first = *uncovered.first()?;
+    // Such a plugin is for another system, as one for Windows is.
+    let is_for_other_nodes = |sibling: &PlacedAddon<'_>| {
+        let is_unselected =
+            |verdict: &Verdict| matches!(verdict, Verdict::Excluded(Reason::Selector { .. } | Reason::Affinity { .. }));
+        sibling.placement.verdicts.iter().all(is_unselected)
+    };
+    if is_csi_plugin && siblings.iter().all(is_for_other_nodes) {
+        return None;
+    }
 
     // Blame the sibling that comes nearest: a later reason means that earlier filters passed.
     let covered = |placement| in_need.iter().filter(|node| !is_excluded(placement, **node)).count();
@@ -57,5 +70,6 @@ fn check_service(cluster: &Cluster, service: &str, siblings: &[PlacedAddon<'_>])
     let problem = format!("misses {} of {of_all}: {}", uncovered.len(), reasons(&excluded, cluster));
     let effect = format!("this passes, but {} will have no {service}", list(&names, "and"));
     let violation = blame(nearest.manifest, cluster, &excluded, problem)?.effect(effect);
-    Some(Found::In(nearest.index, Violation { parts: names, ..violation }))
+    let ceiling = if is_csi_plugin { Level::Warning.min(violation.ceiling) } else { violation.ceiling };
+    Some(Found::In(nearest.index, Violation { parts: names, ceiling, ..violation }))
 }
