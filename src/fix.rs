@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::ansible;
 use crate::diagnostic::{InFile, Result};
 use crate::finding::{Edit, Finding, Fix, Target};
-use crate::text::{Place, Position};
+use crate::text::{Place, Position, placeholder};
 use crate::workspace::{Contents, Workspace, write_atomically};
 use crate::yaml::edit::{self, Change, Refusal};
 use crate::yaml::{self, Dialect};
@@ -128,7 +128,8 @@ fn apply(text: &str, edit: &Edit) -> Result<Splice, String> {
         Target::Yaml(start, _) => {
             let mut chunks = yaml::chunks(text).into_iter();
             let chunk = chunks.find(|chunk| chunk.start == start.start).ok_or_else(|| Refusal::Gone.to_string())?;
-            (chunk.range, chunk.dialect)
+            let has_placeholders = placeholder::is_in(&text[chunk.range.clone()]);
+            (chunk.range, if has_placeholders { Dialect::Template } else { chunk.dialect })
         }
     };
     match edit::apply(&text[range.clone()], dialect, &edit.at.path, &edit.change) {

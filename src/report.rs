@@ -53,6 +53,7 @@ pub mod skip {
     pub const BLANK: &str = "blank";
     pub const NOT_YAML: &str = "neither YAML nor JSON";
     pub const NO_OBJECT: &str = "no Kubernetes object in it";
+    pub const PROGRAM: &str = "it would have to be run";
     pub const TEMPLATE: &str = "an unrendered template";
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{Inventory, Variable, host_pattern, python};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::limits::Limit;
 use crate::text::{Place, Text};
 use crate::words::code;
 use crate::yaml::Located;
@@ -40,12 +41,21 @@ pub fn read(inventory: &mut Inventory, text: &str, file: &Place) -> Result<()> {
         used: Vec::new(),
     };
     let mut offset = 0;
+    // The lines after a faulty one are still read, for their variables.
+    let mut first_error = None;
     for whole in text.as_str().split_inclusive(['\n', '\r']) {
         let line = whole.trim();
         if !line.is_empty() && !line.starts_with(['#', ';']) {
-            reader.line(line, offset + whole.len() - whole.trim_start().len())?;
+            match reader.line(line, offset + whole.len() - whole.trim_start().len()) {
+                Err(error) if Limit::is_cause_of(&error.problem) => return Err(error),
+                Err(error) => _ = first_error.get_or_insert(error),
+                Ok(()) => {}
+            }
         }
         offset += whole.len();
+    }
+    if let Some(error) = first_error {
+        return Err(error);
     }
     match reader.used.iter().find(|(name, _)| !reader.declared.contains(name)) {
         Some((name, at)) => Err(Diagnostic::at(at, format!("the group {} is not declared", code(name)))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::variable::{Variable, Variables};
-use super::{ini, vars_files, yaml_source};
+use super::{HostVariables, ini, vars_files, yaml_source};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::limits::{INVENTORY_HOSTS, Limit};
 use crate::text::{Place, Text};
@@ -17,8 +17,25 @@ pub struct Scope {
     pub name: String,
     /// Written in the inventory file itself.
     pub inline: Variables,
-    /// From `group_vars` or `host_vars`.
-    pub beside: Variables,
+    /// From the `group_vars` or `host_vars` beside each source, in their order.
+    pub beside: Vec<Variables>,
+    /// From those beside the playbook.
+    pub of_playbook: Variables,
+}
+
+impl Scope {
+    pub fn layers(&self) -> impl Iterator<Item = &Variables> {
+        [&self.inline].into_iter().chain(&self.beside).chain([&self.of_playbook])
+    }
+}
+
+/// The directories whose `group_vars` and `host_vars` count, and how their maps combine.
+#[derive(Clone, Debug, Default)]
+pub struct VariableSources {
+    /// Those of the inventory's sources, in their order.
+    pub directories: Vec<PathBuf>,
+    pub playbook_directory: Option<PathBuf>,
+    pub merges_hashes: bool,
 }
 
 #[derive(Debug, Default)]
@@ -43,8 +60,13 @@ pub struct Inventory {
     hosts: Vec<Host>,
     group_by_name: BTreeMap<String, usize>,
     host_by_name: BTreeMap<String, usize>,
-    /// Where `group_vars` and `host_vars` are.
-    pub directory: PathBuf,
+    pub variable_sources: VariableSources,
+    /// From `-e`.
+    pub extra: Variables,
+    /// Why Ansible would refuse a source. What could be read of it is here all the same.
+    pub errors: Vec<Diagnostic>,
+    /// What Ansible passes over in a source.
+    pub warnings: Vec<Diagnostic>,
     /// The static inventory files.
     pub files: Vec<Place>,
     /// Variable files that Ansible passes over.
@@ -58,6 +80,8 @@ pub struct HiddenFile {
     pub path: PathBuf,
     /// What Ansible reads instead.
     pub hidden_by: PathBuf,
+    /// The name of its group or host.
+    pub scope: String,
 }
 
 #[derive(Debug)]
@@ -66,34 +90,37 @@ pub struct FileText {
     pub text: Arc<Text>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Lookup<'a> {
-    Defined(&'a Variable),
-    /// An encrypted file outranks every definition that can be read.
-    MaybeIn(&'a Place),
-    Undefined,
-}
-
 impl Inventory {
     /// Reads hosts and groups. Call [`Self::load_variables`] once all groups are there.
-    pub fn read(directory: &Path, files: &[PathBuf], workspace: &Workspace) -> Result<Self> {
-        let mut inventory = Self { directory: directory.to_owned(), ..Self::default() };
-        inventory.group("all");
+    pub fn read(files: &[PathBuf], workspace: &Workspace) -> Result<Self> {
+        let mut inventory = Self::new();
         for path in files {
-            let text = workspace.read(path)?.text;
-            let file = Place::of_file(path);
-            if yaml_source::is_yaml(path, text.as_str()) {
-                yaml_source::read(&mut inventory, text.as_str(), &file)?;
-            } else {
-                ini::read(&mut inventory, text.as_str(), &file)?;
-            }
-            inventory.files.push(file.clone());
-            inventory.texts.push(FileText { file, text });
+            inventory.add_source(path, workspace.read(path)?.text)?;
         }
         Ok(inventory)
     }
 
-    pub fn load_variables(&mut self, workspace: &Workspace) -> Result<()> {
+    pub fn new() -> Self {
+        let mut inventory = Self::default();
+        inventory.group("all");
+        inventory
+    }
+
+    /// Fails only for a source that is over a limit.
+    pub fn add_source(&mut self, path: &Path, text: Arc<Text>) -> Result<()> {
+        let file = Place::of_file(path);
+        let read = if yaml_source::is_yaml(path, text.as_str()) { yaml_source::read } else { ini::read };
+        match read(self, text.as_str(), &file) {
+            Err(error) if Limit::is_cause_of(&error.problem) => return Err(error),
+            Err(error) => self.errors.push(error),
+            Ok(()) => {}
+        }
+        self.files.push(file.clone());
+        self.texts.push(FileText { file, text });
+        Ok(())
+    }
+
+    pub fn load_variables(&mut self, sources: VariableSources, workspace: &Workspace) {
         let ungrouped = self.group("ungrouped");
         for host in 0..self.hosts.len() {
             self.hosts[host].groups.remove(&ungrouped);
@@ -103,13 +130,16 @@ impl Inventory {
         }
         self.measure_depths();
         let mut loader = vars_files::Loader { workspace, hidden: &mut self.hidden, texts: &mut self.texts };
-        for group in &mut self.groups {
-            group.scope.beside = loader.load(&self.directory.join("group_vars"), &group.scope.name)?;
+        let groups = self.groups.iter_mut().map(|group| ("group_vars", &mut group.scope));
+        for (folder, scope) in groups.chain(self.hosts.iter_mut().map(|host| ("host_vars", &mut host.scope))) {
+            for directory in &sources.directories {
+                scope.beside.push(loader.load(&directory.join(folder), &scope.name));
+            }
+            if let Some(directory) = &sources.playbook_directory {
+                scope.of_playbook = loader.load(&directory.join(folder), &scope.name);
+            }
         }
-        for host in &mut self.hosts {
-            host.scope.beside = loader.load(&self.directory.join("host_vars"), &host.scope.name)?;
-        }
-        Ok(())
+        self.variable_sources = sources;
     }
 
     /// Makes the group if it is new.
@@ -200,6 +230,14 @@ impl Inventory {
         &self.hosts[host].scope.name
     }
 
+    pub fn host_names(&self) -> impl Iterator<Item = &str> {
+        self.host_by_name.keys().map(String::as_str)
+    }
+
+    pub fn group_names(&self) -> impl Iterator<Item = &str> {
+        self.group_by_name.keys().map(String::as_str)
+    }
+
     pub fn host_place(&self, host: usize) -> Place {
         self.hosts[host].declared.clone().unwrap_or_default()
     }
@@ -213,18 +251,32 @@ impl Inventory {
         self.groups.iter().map(|group| &group.scope).chain(self.hosts.iter().map(|host| &host.scope))
     }
 
-    /// The places that give a host its variables, weakest first.
-    pub fn layers_of_host(&self, host: usize) -> Vec<&Variables> {
+    /// The scopes that give variables to any of these hosts, or to the hosts of these groups.
+    pub fn scopes_of(&self, hosts: &[usize], groups: &[&str]) -> Vec<&Scope> {
+        let named = groups.iter().filter_map(|name| self.group_by_name.get(*name).copied());
+        let own = hosts.iter().flat_map(|host| self.hosts[*host].groups.iter().copied());
+        let groups = self.traverse(named.chain(own).chain([0]), |group| &group.parents);
+        let groups = groups.into_iter().map(|group| &self.groups[group].scope);
+        groups.chain(hosts.iter().map(|host| &self.hosts[*host].scope)).collect()
+    }
+
+    pub fn variables_of_host(&self, host: usize) -> HostVariables<'_> {
         let mut layers = self.layers(self.hosts[host].groups.iter().copied());
-        layers.extend([&self.hosts[host].scope.inline, &self.hosts[host].scope.beside]);
-        layers
+        layers.extend(self.hosts[host].scope.layers());
+        self.with_extra(layers)
     }
 
-    /// The same for a host that is not listed, but is known to be in these groups.
-    pub fn layers_of_groups(&self, names: &[&str]) -> Vec<&Variables> {
-        self.layers(names.iter().filter_map(|name| self.group_by_name.get(*name).copied()))
+    /// For a host that is not listed, but is known to be in these groups.
+    pub fn variables_of_groups(&self, names: &[&str]) -> HostVariables<'_> {
+        self.with_extra(self.layers(names.iter().filter_map(|name| self.group_by_name.get(*name).copied())))
     }
 
+    fn with_extra<'a>(&'a self, mut layers: Vec<&'a Variables>) -> HostVariables<'a> {
+        layers.push(&self.extra);
+        HostVariables { layers, merges_hashes: self.variable_sources.merges_hashes }
+    }
+
+    /// Weakest first, in the order of Ansible's `VARIABLE_PRECEDENCE`.
     fn layers(&self, groups: impl Iterator<Item = usize>) -> Vec<&Variables> {
         let mut groups: Vec<&Group> =
             self.traverse(groups.chain([0]), |group| &group.parents).iter().map(|group| &self.groups[*group]).collect();
@@ -237,15 +289,14 @@ impl Inventory {
                 .and_then(|priority| priority.value.node().text().parse().ok());
             (group.depth, priority.unwrap_or(1i64), &group.scope.name)
         });
-        groups.iter().map(|group| &group.scope.inline).chain(groups.iter().map(|group| &group.scope.beside)).collect()
-    }
-}
-
-impl<'a> Lookup<'a> {
-    pub fn of(name: &str, layers: &[&'a Variables]) -> Self {
-        let in_layer = |layer: &&'a Variables| {
-            layer.defined.get(name).map(Self::Defined).or(layer.vault.as_ref().map(Self::MaybeIn))
-        };
-        layers.iter().rev().find_map(in_layer).unwrap_or(Self::Undefined)
+        let mut layers: Vec<&Variables> = groups.iter().map(|group| &group.scope.inline).collect();
+        let (all, others) = groups.split_at(1);
+        for groups in [all, others] {
+            for source in 0..self.variable_sources.directories.len() {
+                layers.extend(groups.iter().map(|group| &group.scope.beside[source]));
+            }
+            layers.extend(groups.iter().map(|group| &group.scope.of_playbook));
+        }
+        layers
     }
 }

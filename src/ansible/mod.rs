@@ -1,7 +1,12 @@
-//! Static Ansible inventories: hosts, groups and literal variables. Nothing here runs Ansible,
-//! Jinja or an inventory script.
+//! Static Ansible inventories: hosts, groups and variables. Nothing here runs Ansible, Jinja or an
+//! inventory script.
 
+mod config;
+#[cfg(test)]
+mod differential;
+mod extra_vars;
 mod host_pattern;
+mod host_variables;
 mod ini;
 mod inventory;
 pub mod python;
@@ -9,8 +14,11 @@ mod variable;
 mod vars_files;
 mod yaml_source;
 
+pub use config::{CONFIG_NAME, Config};
+pub use extra_vars::read_extra_variables;
+pub use host_variables::{HostVariables, Lookup};
 pub use ini::assignment_at;
-pub use inventory::{HiddenFile, Inventory, Lookup};
+pub use inventory::{HiddenFile, Inventory, Scope, VariableSources};
 pub use variable::{Variable, Variables, is_jinja};
 
 #[cfg(test)]

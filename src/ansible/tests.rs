@@ -65,19 +65,53 @@ fn load(directory: &Path, name: &str, text: &str) -> Result<Inventory> {
         std::fs::create_dir_all(directory.join(path).parent().unwrap()).unwrap();
         std::fs::write(directory.join(path), text).unwrap();
     }
-    let mut inventory = Inventory::read(directory, &[directory.join(name)], &Workspace::on_disk())?;
-    inventory.load_variables(&Workspace::on_disk())?;
-    Ok(inventory)
+    let mut inventory = Inventory::read(&[directory.join(name)], &Workspace::on_disk())?;
+    let sources = VariableSources { directories: vec![directory.to_owned()], ..VariableSources::default() };
+    inventory.load_variables(sources, &Workspace::on_disk());
+    inventory.errors.pop().map_or(Ok(inventory), Err)
 }
 
-fn variables_of(inventory: &Inventory, host: usize) -> Value {
-    let layers = inventory.layers_of_host(host);
-    let names = layers.iter().flat_map(|layer| layer.defined.keys()).filter(|name| !name.starts_with("ansible_"));
-    let value = |name| match Lookup::of(name, &layers) {
-        Lookup::Defined(variable) => variable.value.node().to_json(),
-        other => panic!("{other:?}"),
-    };
-    names.map(|name| (name.clone(), value(name))).collect()
+pub fn variables_of(inventory: &Inventory, host: usize) -> Value {
+    let variables = inventory.variables_of_host(host);
+    let names = variables.layers.iter().flat_map(|layer| layer.defined.keys());
+    let names = names.filter(|name| !name.starts_with("ansible_"));
+    names.map(|name| (name.clone(), variables.written(name).unwrap().node().to_json())).collect()
+}
+
+#[test]
+fn plain_references_are_resolved_and_the_rest_stays() {
+    let text = r#"
+all:
+  hosts: {h: }
+  vars:
+    size: 70
+    sizes: {small: ["{{ size }}Mi"]}
+    key: small
+    whole: "{{ sizes.small[0] }}"
+    quoted: "{{ sizes['small'] }}"
+    indirect: "{{ sizes[key] }}"
+    logic: "{{ size | int }}"
+    ring: "{{ ring }}"
+    doubling: "{{ doubling }}{{ doubling }}"
+    default: ${SIZE:=10m}
+"#;
+    let directory = tempfile::tempdir().unwrap();
+    let inventory = load(directory.path(), "hosts.yml", text).unwrap();
+    let variables = inventory.variables_of_host(0);
+    let value = |name| variables.resolve(&variables.written(name).unwrap()).node().to_json();
+    assert_eq!([value("whole"), value("quoted"), value("default")], [json!("70Mi"), json!(["70Mi"]), json!("10m")]);
+    for name in ["indirect", "logic", "ring", "doubling"] {
+        assert!(value(name).as_str().unwrap().starts_with("{{"), "{name}");
+    }
+}
+
+#[test]
+fn the_config_gives_its_sources_and_its_hash_behaviour() {
+    let text = "[defaults]\r\nInventory: a.ini, ./b ; note\r\nhash_behaviour=merge\r\n[other]\r\ninventory = c\r\n";
+    let directory = crate::text::absolute(Path::new("project"));
+    let inventory = vec![directory.join("a.ini"), directory.join("b")];
+    assert_eq!(Config::parse(text, &directory), Config { inventory, merges_hashes: true });
+    assert_eq!(Config::parse("[defaults]\n#hash_behaviour = merge\n", &directory), Config::default());
 }
 
 #[test]
@@ -155,7 +189,7 @@ proptest! {
     fn any_inventory_is_read_or_refused_with_a_line(text in "(\\[|\\]|:|=|a|é|0|9| |\n|\r|'|\"|\\\\|#|\\{|,|-|vars|children|hosts|all){0,30}") {
         let origin = crate::text::Place::unsaved("f");
         for read in [ini::read, yaml_source::read] {
-            let mut inventory = Inventory::read(Path::new(""), &[], &Workspace::on_disk()).unwrap();
+            let mut inventory = Inventory::new();
             prop_assert!(read(&mut inventory, &text, &origin).err().is_none_or(|error| error.to_string().starts_with("f:")));
         }
         prop_assert!(assignment_at(&text).is_none_or(|(name, value)| text.get(name).and(text.get(value.unwrap_or(0..0))).is_some()));

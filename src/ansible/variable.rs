@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::diagnostic::Diagnostic;
 use crate::text::Place;
 use crate::yaml::{Located, Node};
 
@@ -27,14 +28,22 @@ pub fn is_jinja(value: Node<'_>) -> bool {
 #[derive(Debug, Default)]
 pub struct Variables {
     pub defined: BTreeMap<String, Variable>,
+    /// The definitions that a later one replaced, in order.
+    pub replaced: Vec<Variable>,
     /// The plain files that they came from, in the order in which Ansible loads them.
     pub files: Vec<Located>,
-    /// A file that is encrypted whole, and so may define anything.
-    pub vault: Option<Place>,
+    /// A file that is encrypted whole or does not parse, and so may define anything.
+    pub unread: Option<Place>,
+    /// Why files could not be read.
+    pub errors: Vec<Diagnostic>,
+    /// Where files that are templates have logic.
+    pub logic: Vec<Place>,
 }
 
 impl Variables {
     pub fn add(&mut self, variables: impl IntoIterator<Item = Variable>) {
-        self.defined.extend(variables.into_iter().map(|variable| (variable.name.clone(), variable)));
+        for variable in variables {
+            self.replaced.extend(self.defined.insert(variable.name.clone(), variable));
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! `group_vars` and `host_vars`. Mirrors `DataLoader.find_vars_files` in ansible-core 2.18.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::inventory::{FileText, HiddenFile};
 use super::{Variable, Variables};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::text::{Place, Position};
+use crate::text::{Place, Position, Text};
 use crate::workspace::{Kind, Workspace};
 use crate::yaml::{self, Dialect, Located};
 
@@ -21,46 +22,58 @@ pub struct Loader<'a> {
 
 impl Loader<'_> {
     /// Ansible reads the first of `name`, `name.yml`, `name.yaml` and `name.json`, and no other.
-    pub fn load(&mut self, directory: &Path, name: &str) -> Result<Variables> {
+    pub fn load(&mut self, directory: &Path, name: &str) -> Variables {
         let mut variables = Variables::default();
         if name.contains(['/', '\\']) || name.starts_with('.') {
-            return Ok(variables);
+            return variables;
         }
         let candidates = ENDINGS.iter().map(|ending| directory.join(format!("{name}{ending}")));
         let mut found = candidates.filter(|path| self.workspace.exists(path));
-        let Some(first) = found.next() else { return Ok(variables) };
-        self.hidden.extend(found.map(|path| HiddenFile { path, hidden_by: first.clone() }));
-        self.load_path(&first, 0, &mut variables)?;
-        Ok(variables)
+        let Some(first) = found.next() else { return variables };
+        self.hidden.extend(found.map(|path| HiddenFile { path, hidden_by: first.clone(), scope: name.to_owned() }));
+        self.load_path(&first, 0, &mut variables);
+        variables
     }
 
-    fn load_path(&mut self, path: &Path, depth: usize, variables: &mut Variables) -> Result<()> {
+    fn load_path(&mut self, path: &Path, depth: usize, variables: &mut Variables) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let ending = name.rfind('.').map_or("", |dot| &name[dot..]);
         if depth > 0 && (name.starts_with('.') || name.ends_with('~')) {
-            return Ok(());
+            return;
         }
-        match self.workspace.kind(path) {
+        let loaded = match self.workspace.kind(path) {
             Ok(Kind::Directory) if depth == 0 || (ending.is_empty() && depth < DEEPEST) => {
-                for entry in self.workspace.list(path)? {
-                    self.load_path(&entry.path, depth + 1, variables)?;
-                }
+                self.load_directory(path, depth, variables)
             }
-            Ok(Kind::File) if depth == 0 || ENDINGS.contains(&ending) => self.load_file(path, variables)?,
+            Ok(Kind::File) if depth == 0 || ENDINGS.contains(&ending) => self.load_file(path, variables),
             // Ansible passes over a link that leads nowhere.
-            _ => {}
+            _ => Ok(()),
+        };
+        if let Err(error) = loaded {
+            variables.unread = Some(Place::of_file(path));
+            variables.errors.push(error);
+        }
+    }
+
+    fn load_directory(&mut self, path: &Path, depth: usize, variables: &mut Variables) -> Result<()> {
+        for entry in self.workspace.list(path)? {
+            self.load_path(&entry.path, depth + 1, variables);
         }
         Ok(())
     }
 
-    fn load_file(&mut self, path: &Path, variables: &mut Variables) -> Result<()> {
+    pub fn load_file(&mut self, path: &Path, variables: &mut Variables) -> Result<()> {
         let text = self.workspace.read(path)?.text;
         let file = Place::of_file(path);
         if text.as_str().starts_with("$ANSIBLE_VAULT;") {
-            variables.vault = Some(file);
+            variables.unread = Some(file);
             return Ok(());
         }
         let map = parse_map(text.as_str(), &file)?;
+        if let Some(offset) = map.document.logic {
+            variables.logic.push(file.at(Position::START.advance(text.as_str(), 0..offset)));
+            variables.unread = Some(file.clone());
+        }
         variables.add(Variable::all_in(&map));
         variables.files.push(map);
         self.texts.push(FileText { file, text });
@@ -72,12 +85,15 @@ impl Loader<'_> {
 pub fn parse_map(text: &str, file: &Place) -> Result<Located> {
     let at = |offset| file.at(Position::START.advance(text, 0..offset));
     let is_json = serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    let document = yaml::parse(text, if is_json { Dialect::Json } else { Dialect::Ansible }).map_err(|error| {
-        match error.cause {
-            yaml::Cause::Template => Diagnostic::at(&at(error.offset), "a value that starts with Jinja must be quoted"),
-            cause => Diagnostic::at(&at(error.offset), cause),
+    let document = match yaml::parse(text, if is_json { Dialect::Json } else { Dialect::Ansible }) {
+        Ok(document) => document,
+        Err(error) if error.cause == yaml::Cause::Template && text[error.offset..].starts_with("{{") => {
+            return Err(Diagnostic::at(&at(error.offset), "a value that starts with Jinja must be quoted"));
         }
-    })?;
+        // Something else may fill the file in before Ansible reads it.
+        Err(error) => yaml::parse_template(&Arc::new(Text::new(text)), Dialect::Ansible)
+            .map_err(|_| Diagnostic::at(&at(error.offset), error.cause))?,
+    };
     if let Some(offset) = document.unread {
         return Err(Diagnostic::at(&at(offset), "Ansible reads one document from a file, and this is outside it"));
     }

@@ -5,23 +5,30 @@ use std::path::Path;
 use super::vars_files::parse_map;
 use super::{Inventory, Variable, host_pattern};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::text::Place;
+use crate::text::{Place, Position};
 use crate::words::code;
-use crate::yaml::{self, Dialect, Located, Node};
+use crate::yaml::{self, Cause, Dialect, Located, Node};
 
 pub fn is_yaml(path: &Path, text: &str) -> bool {
-    match path.extension() {
-        Some(ending) => ["yml", "yaml", "json"].iter().any(|known| ending == *known),
-        None => yaml::parse(text, Dialect::Ansible).is_ok_and(|document| document.root().is_map()),
+    match path.extension().and_then(|ending| ending.to_str()) {
+        Some("yml" | "yaml" | "json") => true,
+        Some("ini") => false,
+        _ => yaml::parse(text, Dialect::Ansible).is_ok_and(|document| document.root().is_map()),
     }
 }
 
 pub fn read(inventory: &mut Inventory, text: &str, file_place: &Place) -> Result<()> {
     let file = parse_map(text, file_place)?;
     for (name, body) in file.node().entries() {
-        group(inventory, &file, name, body)?;
+        match expect_map(&file, name) {
+            Ok(()) => _ = group(inventory, &file, name, body)?,
+            Err(warning) => inventory.warnings.push(warning),
+        }
     }
-    Ok(())
+    match file.document.logic {
+        Some(offset) => Err(Diagnostic::at(&file_place.at(Position::START.advance(text, 0..offset)), Cause::Template)),
+        None => Ok(()),
+    }
 }
 
 fn expect_map(file: &Located, name: Node<'_>) -> Result<()> {
@@ -74,7 +81,7 @@ fn group(inventory: &mut Inventory, file: &Located, name: Node<'_>, body: Node<'
             }
             other => {
                 let cause = format!("Ansible skips {}: a group holds only `hosts`, `children` and `vars`", code(other));
-                return Err(Diagnostic::at(&file.place_of(section), cause));
+                inventory.warnings.push(Diagnostic::at(&file.place_of(section), cause));
             }
         }
     }

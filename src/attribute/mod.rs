@@ -45,7 +45,10 @@ impl Attributor<'_> {
         };
         let overlaps = |other: &FieldPath| fields.iter().any(|field| field.overlaps(other));
         let is_known = !remedy.settings.is_empty() || tier == Tier::Placement;
-        if manifest.is_predicted() && (!is_known || manifest.unknown_fields().any(overlaps)) {
+        // A malformed literal is a fault whatever stands beside it, and placement allows for unknowns.
+        let hangs_on_unknown =
+            !tier.is_validity() && tier != Tier::Placement && manifest.unknown_fields().any(overlaps);
+        if manifest.is_predicted() && (!is_known || hangs_on_unknown) {
             return None;
         }
 

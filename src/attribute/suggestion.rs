@@ -55,8 +55,11 @@ pub(super) fn for_source(
     let mut file = None;
     for proposal in &proposals {
         let bound = proposal.cause.bound;
-        emit::merge(&mut shown, emit::nest(&FieldPath::parse(&bound.name).0, proposal.result()));
-        let Some(settings) = settings else { continue };
+        let Some(settings) = settings else {
+            emit::merge(&mut shown, emit::nest(&FieldPath::parse(&bound.name).0, proposal.result()));
+            continue;
+        };
+        emit::merge(&mut shown, settings.snippet(&bound.setting.name, proposal.result()));
         let edit = proposal.edit(settings);
         if let Ok(edit) = &edit
             && settings.why_not_editable().is_none()

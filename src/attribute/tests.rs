@@ -14,7 +14,7 @@ fn bound(field: &str, value: &str) -> BoundSetting {
         field: FieldPath::parse(field),
         setting: &APPENDS,
         name: "extra".to_owned(),
-        lookup: Lookup::Set(Defined { value, edit: Err("") }),
+        lookup: Lookup::Set(Defined { value, edit: Err(""), unknown_part: None }),
         origin: Origin::Default,
         ineffective: None,
     }
@@ -22,7 +22,7 @@ fn bound(field: &str, value: &str) -> BoundSetting {
 
 fn manifest(spec: &str, file: &str) -> Manifest {
     let document = yaml::parse(&format!("apiVersion: v1\nkind: Pod\nspec:\n{spec}"), Dialect::Kubectl).unwrap();
-    let object = objects_in(&Arc::new(document)).objects.remove(0);
+    let object = objects_in(&Arc::new(document), |_| false).objects.remove(0);
     Manifest::read(Arc::new(object), Arc::default(), Place::unsaved(file))
 }
 

@@ -20,6 +20,10 @@ pub struct Catalog {
     pub source: String,
     /// How to get a fresh render.
     pub render_again: String,
+    /// How to get what a template of its source stands for.
+    pub render_template: String,
+    /// Programs that define its clusters or addons, and that we do not run.
+    pub program: Vec<Program>,
     /// How to make an unknown value known.
     pub resolve_unknown: String,
     /// What lasts where there is no setting for a request.
@@ -34,6 +38,21 @@ pub struct Catalog {
     /// Workloads with no setting at all, by namespace.
     fixed: BTreeMap<String, Vec<String>>,
     pub workload: Vec<WorkloadEntry>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Program {
+    /// Of the file's name.
+    pub endings: Vec<String>,
+    /// The file holds all of these, outside comments.
+    pub marks: Vec<String>,
+    /// The line with the first mark ends in the name of an addon's chart.
+    pub names_chart: bool,
+    /// It may only apply a source that lies elsewhere, so it counts only where none is found.
+    pub is_fallback: bool,
+    pub problem: String,
+    pub help: String,
 }
 
 /// Switches, and the value that each must have.
@@ -199,6 +218,11 @@ impl Catalog {
     /// Whether the object carries a label that the distribution puts on what it renders.
     pub fn has_labelled(&self, object: &Object) -> bool {
         self.object_labels.iter().any(|key| object.label(key).is_some())
+    }
+
+    /// The same, for text that may not parse.
+    pub fn has_labelled_text(&self, text: &str) -> bool {
+        self.object_labels.iter().any(|key| text.contains(key))
     }
 
     pub fn roles(&self, name: &str, kubernetes: Option<Version>) -> impl Iterator<Item = &Role> {

@@ -5,7 +5,7 @@ mod distribution;
 mod version;
 
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
-pub use distribution::{Catalog, Condition, Known, Role, Setting, SettingField, Switch, WorkloadEntry};
+pub use distribution::{Catalog, Condition, Known, Program, Role, Setting, SettingField, Switch, WorkloadEntry};
 pub use version::{Range, Version};
 
 /// Reads `src/NAME.toml` in the form that `build.rs` gave it.

@@ -42,9 +42,12 @@ pub struct Inputs {
     /// Nodes, as `kubectl get nodes -o yaml` prints them
     #[arg(long, value_name = "FILE")]
     nodes: Option<PathBuf>,
-    /// A kubespray inventory
-    #[arg(long, value_name = "PATH")]
-    inventory: Option<PathBuf>,
+    /// A kubespray inventory; repeat it to merge several into one cluster
+    #[arg(long, short, value_name = "PATH")]
+    inventory: Vec<PathBuf>,
+    /// As for ansible-playbook: KEY=VALUE, JSON or @FILE; repeatable
+    #[arg(long, short, value_name = "VARS")]
+    extra_vars: Vec<String>,
     #[command(flatten)]
     rule_sources: RuleSources,
     /// Run only this rule, even if it is off; repeatable
@@ -77,9 +80,14 @@ impl Inputs {
     }
 
     pub fn open(&self) -> Result<Job<'_>> {
-        let named = NamedSources { inventories: self.inventory.iter().cloned().collect(), nodes: self.nodes.clone() };
-        let flags =
-            Flags { only: self.only.clone(), named, all_workloads: self.all_workloads, ..self.rule_sources.flags() };
+        let named = NamedSources { inventories: self.inventory.clone(), nodes: self.nodes.clone() };
+        let flags = Flags {
+            only: self.only.clone(),
+            named,
+            extra_variables: self.extra_vars.clone(),
+            all_workloads: self.all_workloads,
+            ..self.rule_sources.flags()
+        };
         let workspace = Arc::new(Workspace::on_disk());
         Ok(Job { inputs: self, config: config::load(&flags, &workspace)?, workspace })
     }

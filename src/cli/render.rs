@@ -16,9 +16,9 @@ pub struct Args {
     /// A kubespray checkout, or the installed collection
     #[arg(long, value_name = "DIR")]
     kubespray: PathBuf,
-    /// An inventory file, or its directory
-    #[arg(long, short, value_name = "PATH")]
-    inventory: PathBuf,
+    /// An inventory file, or its directory; repeat it to merge several
+    #[arg(long, short, value_name = "PATH", required = true)]
+    inventory: Vec<PathBuf>,
     /// A new directory, or an earlier render to replace
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
@@ -44,7 +44,7 @@ pub struct Args {
 
 #[cfg(not(unix))]
 pub fn run(_: &Distribution) -> Result<Status> {
-    Err(crate::diagnostic::Error::new("Ansible does not run on Windows").help("render under WSL"))
+    Err(crate::diagnostic::Diagnostic::new("Ansible does not run on Windows").help("render under WSL"))
 }
 
 #[cfg(unix)]
@@ -73,7 +73,8 @@ pub fn run(Distribution::Kubespray(args): &Distribution) -> Result<Status> {
     };
     let rendered = render::kubespray(&Request {
         kubespray: &args.kubespray,
-        inventory: &args.inventory,
+        inventories: &args.inventory,
+        extra_variables: &args.extra_vars,
         output: &args.output,
         ansible_arguments: passed,
         any_ansible: args.any_ansible,

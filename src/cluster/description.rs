@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{NodeGroup, Settings};
 use crate::catalog::Version;
-use crate::diagnostic::Notice;
+use crate::diagnostic::{Diagnostic, Notice};
 use crate::finding::SourceFault;
 use crate::text::{Place, Text};
 
@@ -28,7 +28,11 @@ pub struct Description {
     pub live_nodes: Vec<NodeGroup>,
     pub release: Option<Version>,
     pub kubernetes: Option<Version>,
+    /// A template may leave the whole source out.
+    pub is_conditional: bool,
     pub faults: Vec<SourceFault>,
+    /// Files that stop the distribution. The rest is checked all the same.
+    pub failures: Vec<Diagnostic>,
     pub notices: Vec<Notice>,
     /// The files that are no manifests, and may have ignore comments.
     pub texts: Vec<SourceText>,

@@ -55,6 +55,8 @@ pub struct BoundSetting {
 pub struct Checks {
     pub violations: Vec<RuleViolation>,
     pub invalid_fields: Vec<InvalidField>,
+    /// The fields of the pod that a template fills in, or may add.
+    pub unknown_fields: Vec<FieldPath>,
 }
 
 #[derive(Clone, Debug)]
@@ -90,7 +92,8 @@ impl Manifest {
 
     /// The fields of the pod whose values are unknown.
     pub fn unknown_fields(&self) -> impl Iterator<Item = &FieldPath> {
-        self.settings.iter().filter(|bound| matches!(bound.origin, Origin::Unknown(_))).map(|bound| &bound.field)
+        let unknown = self.settings.iter().filter(|bound| matches!(bound.origin, Origin::Unknown(_)));
+        unknown.map(|bound| &bound.field).chain(&self.checks.unknown_fields)
     }
 
     /// Whether a field of the pod is malformed or unknown, so that nothing follows from it.

@@ -25,6 +25,8 @@ pub struct NodeGroup {
     /// Keys of labels and taints that the distribution may add, as only a render shows.
     pub maybe_labels: Vec<String>,
     pub maybe_taints: Vec<String>,
+    /// Keys of taints that reach the node in a way that no render records.
+    pub taints_beyond_render: Vec<String>,
     /// Labels that are there, with a value that is unknown.
     pub unknown_values: BTreeMap<String, Unknown>,
     /// Why it may have any further label, or any further taint.

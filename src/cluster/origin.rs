@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::text::Place;
+use crate::text::{Place, placeholder};
+use crate::yaml::Located;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Origin {
@@ -47,6 +48,10 @@ pub enum UnknownReason {
     /// The place is a file that may or may not define the value.
     EncryptedFile,
     Placeholder,
+    /// A template sets it under a condition, or may fill it in.
+    Template,
+    /// The render was given a value on the command line.
+    ExtraVariable,
 }
 
 impl UnknownReason {
@@ -55,8 +60,10 @@ impl UnknownReason {
         match self {
             Self::Jinja => "holds Jinja",
             Self::Encrypted => "is encrypted",
-            Self::EncryptedFile => "may be in an encrypted file",
+            Self::EncryptedFile => "may be in a file that is encrypted or unreadable",
             Self::Placeholder => "holds a placeholder",
+            Self::Template => "hangs on a template's logic",
+            Self::ExtraVariable => "was given to the render with -e",
         }
     }
 }
@@ -68,6 +75,22 @@ impl Unknown {
 
     /// The line that defines the value, if one is known to.
     pub fn definition(&self) -> Option<&Place> {
-        if self.reason == UnknownReason::EncryptedFile { None } else { Some(&self.place) }
+        match self.reason {
+            UnknownReason::EncryptedFile | UnknownReason::ExtraVariable => None,
+            _ => Some(&self.place),
+        }
+    }
+
+    /// For a part of a template that is unknown, or that it may add to.
+    pub fn in_template(what: impl Into<String>, part: &Located) -> Self {
+        let text = part.node().text();
+        let reason = if placeholder::is_encrypted(text) {
+            UnknownReason::Encrypted
+        } else if placeholder::is_in(text) {
+            UnknownReason::Placeholder
+        } else {
+            UnknownReason::Template
+        };
+        Self::new(what, reason, part.place())
     }
 }

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::Unknown;
+use super::{Unknown, UnknownReason};
 use crate::catalog::{Catalog, Condition, Switch};
 use crate::finding::EditPoint;
 use crate::text::Place;
-use crate::yaml::{Kind, Located, Node};
+use crate::yaml::{FieldPath, Kind, Located, Node, emit};
 
 pub trait Settings: Send + Sync {
     fn catalog(&self) -> &'static Catalog;
@@ -14,6 +14,11 @@ pub trait Settings: Send + Sync {
     /// The catalog's name for a setting, as this source must spell it.
     fn spelling(&self, name: &str) -> String {
         name.to_owned()
+    }
+
+    /// What to write in the source to give a setting this value.
+    fn snippet(&self, name: &str, value: Value) -> Value {
+        emit::nest(&FieldPath::parse(&self.spelling(name)).0, value)
     }
 
     /// The definition that wins. A `per_host` setting is looked up for a worker.
@@ -55,18 +60,25 @@ pub trait Settings: Send + Sync {
         Some(match (self.lookup(name, false), wanted) {
             (Lookup::Set(defined), Switch::Is(on)) => self.is_on(name, defined.value.node()) == *on,
             (Lookup::Set(defined), Switch::OneOf(choices)) => {
-                choices.iter().any(|choice| is_choice(defined.value.node(), choice))
+                let value = defined.value.node();
+                let is_chosen = choices.iter().any(|choice| is_choice(value, choice));
+                if !is_chosen && choices.iter().any(|choice| value.may_gain(choice)) {
+                    return None;
+                }
+                is_chosen
             }
-            (Lookup::Unset, Switch::Is(on)) => (*default() == true) == *on,
-            (Lookup::Unset, Switch::OneOf(choices)) => choices.iter().any(|choice| default() == choice),
-            (Lookup::Unknown(_), _) => return None,
+            (Lookup::Unknown(unknown), _) if unknown.reason != UnknownReason::EncryptedFile => return None,
+            // People encrypt secrets, not switches. To doubt each would hide every error.
+            (_, Switch::Is(on)) => (*default() == true) == *on,
+            (_, Switch::OneOf(choices)) => choices.iter().any(|choice| default() == choice),
         })
     }
 }
 
 /// A choice is made by its name, or by a section of that name.
 fn is_choice(value: Node<'_>, choice: &str) -> bool {
-    value.text().eq_ignore_ascii_case(choice) || value.get(choice).is_some()
+    value.text().eq_ignore_ascii_case(choice)
+        || value.entry(choice).is_some_and(|section| !section.is_null() || section.is_unknown())
 }
 
 #[derive(Clone, Debug)]
@@ -87,6 +99,14 @@ pub struct Defined {
     pub value: Located,
     /// Or why `fix` cannot edit it.
     pub edit: Result<EditPoint, &'static str>,
+    /// In a collection, a part that is unknown. The rest can still be checked.
+    pub unknown_part: Option<Box<Unknown>>,
+}
+
+impl Defined {
+    pub fn in_part(value: Located, unknown: Unknown) -> Self {
+        Self { value, edit: Err("a part of its value is unknown"), unknown_part: Some(Box::new(unknown)) }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -30,6 +30,7 @@ pub struct Flags {
     pub only: Vec<String>,
     pub all_workloads: bool,
     pub named: NamedSources,
+    pub extra_variables: Vec<String>,
 }
 
 pub struct Config {
@@ -43,6 +44,7 @@ pub struct Config {
     pub exemptions: Vec<Exemption>,
     pub baseline: Option<PathBuf>,
     pub named: NamedSources,
+    pub extra_variables: Vec<String>,
 }
 
 pub struct ClusterConfig {

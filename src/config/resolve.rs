@@ -135,6 +135,7 @@ impl Resolver<'_> {
             exemptions: file.exempt.iter().map(|exempt| self.exemption(exempt, &rules)).collect::<Result<_>>()?,
             baseline: file.baseline.map(|path| self.base.join(path)),
             named: flags.named.clone(),
+            extra_variables: flags.extra_variables.clone(),
             rules,
             rule_directories,
             policies,

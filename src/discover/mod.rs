@@ -2,6 +2,7 @@
 
 mod names;
 mod pair;
+mod program;
 mod survey;
 
 use std::collections::BTreeSet;
@@ -11,11 +12,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 pub use survey::TEST_CASE_ENDING;
 
+use self::program::UnreadProgram;
 use self::survey::Survey;
+use crate::catalog::ADDONS;
 use crate::cluster::ClusterName;
 use crate::config::{ClusterConfig, Config};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::distro::{self, Definition, Distribution, FilePart, FoundCluster, NamedSources, Search};
+use crate::finding::SourceFault;
 use crate::report::{FileOutcome, Log};
 use crate::text::absolute;
 use crate::workspace::{File, Workspace};
@@ -36,6 +40,8 @@ pub struct Plan {
     pub definition: Option<Arc<dyn Definition>>,
     /// Its real Nodes.
     pub dump: Option<Arc<dyn Definition>>,
+    /// Input that belongs to no cluster that could be read.
+    pub unchecked: Vec<SourceFault>,
     /// A flag or the config names it.
     is_named: bool,
 }
@@ -49,6 +55,16 @@ pub struct Discovery {
 struct Surveyed {
     file: File,
     survey: Survey,
+}
+
+struct Discoverer<'a> {
+    config: &'a Config,
+    workspace: &'a Workspace,
+    log: Log,
+    /// Further names of the files that were found.
+    links: Vec<PathBuf>,
+    programs: Vec<UnreadProgram>,
+    unchecked: Vec<SourceFault>,
 }
 
 /// What some files turned out to hold.
@@ -89,127 +105,152 @@ impl Plan {
 }
 
 pub fn discover(paths: &[PathBuf], config: &Config, workspace: &Workspace) -> Result<Discovery> {
-    let mut log = Log::default();
-    let mut files = survey_all(paths, config, workspace, &mut log);
+    let mut discoverer = Discoverer {
+        config,
+        workspace,
+        log: Log::default(),
+        links: Vec::new(),
+        programs: Vec::new(),
+        unchecked: Vec::new(),
+    };
+    let mut files = discoverer.survey_all(paths);
     let mut plans = Vec::new();
     let mut configured = BTreeSet::new();
     for cluster in &config.clusters {
         let own: Vec<&Surveyed> = files.iter().filter(|own| cluster.holds(own.file.path())).collect();
         if !own.is_empty() {
             configured.extend(own.iter().map(|own| own.file.place.path().to_owned()));
-            plans.extend(configured_plans(cluster, own, config, workspace, &mut log));
+            plans.extend(discoverer.configured_plans(cluster, own));
         }
     }
     files.retain(|own| !configured.contains(own.file.place.path()));
+    discoverer.links.retain(|link| !config.clusters.iter().any(|cluster| cluster.holds(link)));
 
-    let mut sorted = sort(&files.iter().collect::<Vec<_>>(), &config.named, workspace, &mut log);
+    let mut sorted = discoverer.sort(&files.iter().collect::<Vec<_>>(), &config.named, &discoverer.links.clone());
     // A cluster that a flag names is at home in every directory given.
     let given: Vec<PathBuf> = paths.iter().map(|path| absolute(path)).collect();
     let loose = pair::manifests_with_clusters(&mut sorted.plans, sorted.manifests, &given);
     plans.extend(sorted.plans);
     plans.extend(loose);
     if let Some(dump) = sorted.named_dump {
-        log.notices.extend(pair::named_dump_with_cluster(dump, &mut plans, config.named.nodes.as_deref()));
+        discoverer.log.notices.extend(pair::named_dump_with_cluster(dump, &mut plans, config.named.nodes.as_deref()));
     }
     names::make_unique(&mut plans);
     for plan in &mut plans {
         plan.manifests.sort_by(|a, b| (a.file.place.path(), a.lines.start).cmp(&(b.file.place.path(), b.lines.start)));
     }
+
+    let Discoverer { log, programs, mut unchecked, .. } = discoverer;
+    let has_cluster = |name| plans.iter().filter_map(|plan| plan.distribution).any(|own| own.catalog().name == name);
+    for program in programs.into_iter().filter(|program| !program.fallback_for.is_some_and(has_cluster)) {
+        unchecked.push(program.fault);
+    }
+    if !unchecked.is_empty() {
+        plans.push(Plan { unchecked, ..Plan::default() });
+    }
     Ok(Discovery { plans, log })
 }
 
-/// Looks into every file, and returns those that a plan may need.
-fn survey_all(paths: &[PathBuf], config: &Config, workspace: &Workspace, log: &mut Log) -> Vec<Surveyed> {
-    let reason_to_skip = |path: &Path| {
-        if config.exclude.cover(path) {
-            return Some("excluded by the config");
-        }
-        distro::ALL.iter().find_map(|distribution| distribution.reason_to_skip(path, workspace))
-    };
-    let walk = workspace.walk(paths, &reason_to_skip);
-    log.files.extend(walk.skipped.into_iter().map(FileOutcome::from));
-    log.notices.extend(walk.notices);
-    log.failures.extend(walk.failures);
+impl Discoverer<'_> {
+    /// Looks into every file, and returns those that a plan may need.
+    fn survey_all(&mut self, paths: &[PathBuf]) -> Vec<Surveyed> {
+        let Self { config, workspace, log, .. } = self;
+        let reason_to_skip = |path: &Path| {
+            if config.exclude.cover(path) {
+                return Some("excluded by the config");
+            }
+            let name = path.file_name()?;
+            if ADDONS.foreign_directories.iter().any(|known| name == known.as_str()) {
+                return Some("installed by a package manager");
+            }
+            distro::ALL.iter().find_map(|distribution| distribution.reason_to_skip(path, workspace))
+        };
+        let walk = workspace.walk(paths, &reason_to_skip);
+        log.files.extend(walk.skipped.into_iter().map(FileOutcome::from));
+        log.notices.extend(walk.notices);
+        log.failures.extend(walk.failures);
+        self.links.extend(walk.links);
 
-    let surveys: Vec<Result<Survey, Diagnostic>> =
-        walk.files.par_iter().map(|file| survey::survey(file, workspace)).collect();
-    let patches: BTreeSet<PathBuf> = surveys.iter().flatten().flat_map(|survey| survey.patches.clone()).collect();
-    let mut files = Vec::new();
-    for (file, survey) in walk.files.into_iter().zip(surveys) {
-        match survey {
-            Err(error) => log.failures.push(error),
-            Ok(Survey { skipped: Some(reason), .. }) => log.skip(&file, reason),
-            Ok(_) if !file.is_named && patches.contains(file.path()) => log.skip(&file, "a kustomize patch"),
-            Ok(survey) => files.push(Surveyed { file, survey }),
-        }
-    }
-    files
-}
-
-/// Lets each distribution find its clusters among the files.
-fn sort(files: &[&Surveyed], named: &NamedSources, workspace: &Workspace, log: &mut Log) -> Sorted {
-    let mut sorted = Sorted::default();
-    let mut skipped = BTreeSet::new();
-    for (index, distribution) in distro::ALL.iter().enumerate() {
-        let own = files.iter().filter(|own| own.survey.defines_for.contains(&index));
-        let own: Vec<File> = own.map(|own| own.file.clone()).collect();
-        let found = distribution.find_clusters(&own, &Search { workspace, named });
-        for cluster in found.clusters {
-            if cluster.is_named && cluster.is_dump {
-                sorted.named_dump = Some(Plan::of(cluster, *distribution));
-            } else {
-                sorted.plans.push(Plan::of(cluster, *distribution));
+        let surveys: Vec<Result<Survey, Diagnostic>> =
+            walk.files.par_iter().map(|file| survey::survey(file, workspace)).collect();
+        let patches: BTreeSet<PathBuf> = surveys.iter().flatten().flat_map(|survey| survey.patches.clone()).collect();
+        let mut files = Vec::new();
+        for (file, survey) in walk.files.into_iter().zip(surveys) {
+            match survey {
+                Err(error) => log.failures.push(error),
+                Ok(Survey { skipped: Some(reason), program, .. }) => {
+                    log.skip(&file, reason);
+                    self.programs.extend(program.map(|program| *program));
+                }
+                Ok(_) if !file.is_named && patches.contains(file.path()) => log.skip(&file, "a kustomize patch"),
+                Ok(survey) => files.push(Surveyed { file, survey }),
             }
         }
-        skipped.extend(found.skipped.iter().map(|file| file.place.path().to_owned()));
-        log.files.extend(found.skipped.into_iter().map(FileOutcome::from));
-        log.failures.extend(found.failures);
+        files
     }
-    let parts = sorted.plans.iter().flat_map(|plan| &plan.manifests);
-    let taken: BTreeSet<&str> = parts.map(|part| part.file.place.path()).collect();
-    for Surveyed { file, survey } in files {
-        if skipped.contains(file.place.path()) {
-            continue;
-        }
-        if !survey.may_hold_manifests {
-            log.files.push(FileOutcome { place: file.place.clone(), skipped: None });
-        } else if !taken.contains(file.place.path()) {
-            sorted.manifests.push(file.clone());
-        }
-    }
-    sorted
-}
 
-/// The cluster itself comes first. Any other that its files define stays a cluster.
-fn configured_plans(
-    cluster: &ClusterConfig,
-    files: Vec<&Surveyed>,
-    config: &Config,
-    workspace: &Workspace,
-    log: &mut Log,
-) -> Vec<Plan> {
-    let mut in_spec = survey_all(cluster.spec.as_slice(), config, workspace, log);
-    in_spec
-        .retain(|new| !new.survey.defines_for.is_empty() && files.iter().all(|own| own.file.path() != new.file.path()));
-    let all: Vec<&Surveyed> = in_spec.iter().chain(files).collect();
-    let Sorted { mut plans, named_dump, manifests } = sort(&all, &cluster.named, workspace, log);
-
-    let has_its_name = |plan: &Plan| plan.name.as_ref().is_some_and(|name| *name.own == *cluster.name);
-    let own = (0..plans.len()).min_by_key(|index| {
-        let plan = &plans[*index];
-        (plan.definition.is_none(), !plan.is_named, !has_its_name(plan))
-    });
-    let mut plan = own.map(|index| plans.remove(index)).unwrap_or_default();
-    for dump in plans.extract_if(.., |other| other.definition.is_none()).chain(named_dump) {
-        plan.take_dump(dump);
+    /// Lets each distribution find its clusters among the files.
+    fn sort(&mut self, files: &[&Surveyed], named: &NamedSources, links: &[PathBuf]) -> Sorted {
+        let search = Search { workspace: self.workspace, named, links, extra_variables: &self.config.extra_variables };
+        let mut sorted = Sorted::default();
+        let mut skipped = BTreeSet::new();
+        for (index, distribution) in distro::ALL.iter().enumerate() {
+            let own = files.iter().filter(|own| own.survey.defines_for.contains(&index));
+            let own: Vec<File> = own.map(|own| own.file.clone()).collect();
+            let found = distribution.find_clusters(&own, &search);
+            for cluster in found.clusters {
+                if cluster.is_named && cluster.is_dump {
+                    sorted.named_dump = Some(Plan::of(cluster, *distribution));
+                } else {
+                    sorted.plans.push(Plan::of(cluster, *distribution));
+                }
+            }
+            skipped.extend(found.skipped.iter().map(|file| file.place.path().to_owned()));
+            self.log.files.extend(found.skipped.into_iter().map(FileOutcome::from));
+            self.log.failures.extend(found.failures);
+            self.log.notices.extend(found.notices);
+            self.unchecked.extend(found.unchecked);
+        }
+        let parts = sorted.plans.iter().flat_map(|plan| &plan.manifests);
+        let taken: BTreeSet<&str> = parts.map(|part| part.file.place.path()).collect();
+        for Surveyed { file, survey } in files {
+            if skipped.contains(file.place.path()) {
+                continue;
+            }
+            if !survey.may_hold_manifests {
+                self.log.files.push(FileOutcome { place: file.place.clone(), skipped: None });
+            } else if !taken.contains(file.place.path()) {
+                sorted.manifests.push(file.clone());
+            }
+        }
+        sorted
     }
-    let name: Arc<str> = cluster.name.as_str().into();
-    plan.name = Some(ClusterName { unique: Arc::clone(&name), own: name });
-    plan.is_named = false;
-    plan.is_all_rendered = cluster.distribution.is_some();
-    plan.distribution = cluster.distribution.or(plan.distribution);
-    plan.directories.extend(cluster.manifests.iter().cloned());
-    plan.manifests.extend(manifests.iter().map(FilePart::whole));
-    plans.insert(0, plan);
-    plans
+
+    /// The cluster itself comes first. Any other that its files define stays a cluster.
+    fn configured_plans(&mut self, cluster: &ClusterConfig, files: Vec<&Surveyed>) -> Vec<Plan> {
+        let mut in_spec = self.survey_all(cluster.spec.as_slice());
+        let is_new = |new: &Surveyed| files.iter().all(|own| own.file.path() != new.file.path());
+        in_spec.retain(|new| !new.survey.defines_for.is_empty() && is_new(new));
+        let all: Vec<&Surveyed> = in_spec.iter().chain(files).collect();
+        let Sorted { mut plans, named_dump, manifests } = self.sort(&all, &cluster.named, &[]);
+
+        let has_its_name = |plan: &Plan| plan.name.as_ref().is_some_and(|name| *name.own == *cluster.name);
+        let own = (0..plans.len()).min_by_key(|index| {
+            let plan = &plans[*index];
+            (plan.definition.is_none(), !plan.is_named, !has_its_name(plan))
+        });
+        let mut plan = own.map(|index| plans.remove(index)).unwrap_or_default();
+        for dump in plans.extract_if(.., |other| other.definition.is_none()).chain(named_dump) {
+            plan.take_dump(dump);
+        }
+        let name: Arc<str> = cluster.name.as_str().into();
+        plan.name = Some(ClusterName { unique: Arc::clone(&name), own: name });
+        plan.is_named = false;
+        plan.is_all_rendered = cluster.distribution.is_some();
+        plan.distribution = cluster.distribution.or(plan.distribution);
+        plan.directories.extend(cluster.manifests.iter().cloned());
+        plan.manifests.extend(manifests.iter().map(FilePart::whole));
+        plans.insert(0, plan);
+        plans
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::program::{self, UnreadProgram};
 use crate::diagnostic::Result;
 use crate::distro::{self, Role};
 use crate::report::skip;
@@ -12,7 +13,6 @@ use crate::yaml;
 
 pub const TEST_CASE_ENDING: &str = ".test.yaml";
 
-const TEMPLATE_ENDINGS: [&str; 8] = ["j2", "jinja", "jinja2", "tpl", "tmpl", "gotmpl", "template", "tftpl"];
 const LEFTOVER_ENDINGS: [&str; 5] = ["bak", "orig", "rej", "swp", "old"];
 const TOP_LEVEL_KEYS: [&str; 12] = [
     "apiVersion",
@@ -29,7 +29,7 @@ const TOP_LEVEL_KEYS: [&str; 12] = [
     "allowVolumeExpansion",
 ];
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Survey {
     /// Why it is passed over, if it is.
     pub skipped: Option<&'static str>,
@@ -38,6 +38,7 @@ pub struct Survey {
     pub defines_for: Vec<usize>,
     /// Files that this one, a kustomization, uses as patches. They are objects only in part.
     pub patches: Vec<PathBuf>,
+    pub program: Option<Box<UnreadProgram>>,
 }
 
 impl Survey {
@@ -67,24 +68,39 @@ pub fn survey(file: &File, workspace: &Workspace) -> Result<Survey> {
     if let Some(reason) = reason_to_skip_unread(file, workspace) {
         return Ok(Survey::skip(reason));
     }
-    let is_data = file.is_named || ["yaml", "yml", "json"].iter().any(|own| own.eq_ignore_ascii_case(file.ending()));
-    let mut may_be_manifest = is_data;
+    let is_data = ["yaml", "yml", "json"].iter().any(|own| own.eq_ignore_ascii_case(file.ending()));
+    let mut may_be_manifest = is_data || file.is_named;
     let mut is_binary = false;
     let contents = workspace.contents_if(file, |head| {
-        may_be_manifest |= starts_like_manifest(head) || distro::renderer_of(file.name()).is_some();
+        may_be_manifest |= (file.is_named_as_template() && head.contains("\napiVersion:"))
+            || starts_like_manifest(head)
+            || distro::renderer_of(file.name()).is_some();
         is_binary = head.contains('\0');
-        may_be_manifest || distro::ALL.iter().any(|distribution| distribution.may_recognize(file, head))
+        may_be_manifest
+            || program::may_be_one(file)
+            || distro::ALL.iter().any(|distribution| distribution.may_recognize(file, head))
     })?;
     let Some(contents) = contents else {
         return Ok(Survey::skip(if is_binary { skip::BINARY } else { skip::NOT_YAML }));
     };
 
     let text = contents.as_str();
+    let mut survey = survey_text(file, text, may_be_manifest);
+    if let Some(program) = program::recognize(file, text) {
+        survey = Survey { program: Some(Box::new(program)), patches: survey.patches, ..Survey::skip(skip::PROGRAM) };
+    }
+    if survey.skipped.is_none() {
+        workspace.keep(file, &contents);
+    }
+    Ok(survey)
+}
+
+fn survey_text(file: &File, text: &str, may_be_manifest: bool) -> Survey {
     let recognize = |distribution: &dyn distro::Distribution| match distribution.recognize_text(file, text) {
         Some(Role::DefiningObjects) if !may_be_manifest => None,
         role => role,
     };
-    let survey = if let Some(survey) = Survey::by_distributions(recognize) {
+    if let Some(survey) = Survey::by_distributions(recognize) {
         survey
     } else if !may_be_manifest {
         Survey::skip(skip::NOT_YAML)
@@ -95,24 +111,13 @@ pub fn survey(file: &File, workspace: &Workspace) -> Result<Survey> {
         Survey { may_hold_manifests: true, ..Survey::default() }
     } else {
         Survey::skip(if text.trim().is_empty() { skip::BLANK } else { skip::NO_OBJECT })
-    };
-    if survey.skipped.is_none() {
-        workspace.keep(file, &contents);
     }
-    Ok(survey)
 }
 
 /// What a file's name or directory alone tells.
 fn reason_to_skip_unread(file: &File, workspace: &Workspace) -> Option<&'static str> {
     if file.is_named {
         return None;
-    }
-    let is_in_chart = file
-        .directory()
-        .ancestors()
-        .any(|directory| directory.ends_with("templates") && workspace.exists(&directory.with_file_name("Chart.yaml")));
-    if is_in_chart || TEMPLATE_ENDINGS.contains(&file.ending()) {
-        return Some(skip::TEMPLATE);
     }
     if LEFTOVER_ENDINGS.contains(&file.ending()) || file.name().ends_with('~') || is_left_by_fix(file.name()) {
         return Some("a backup");
@@ -137,18 +142,20 @@ fn starts_like_manifest(head: &str) -> bool {
     if head.starts_with("#!") {
         return false;
     }
-    let is_significant = |line: &&str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("---");
+    let is_significant = |line: &&str| {
+        !line.is_empty() && !["#", "---", "{{", "{%", "{#", "%{"].iter().any(|mark| line.starts_with(mark))
+    };
     let Some(line) = head.lines().map(str::trim).find(is_significant) else {
         return head.len() >= HEAD_BYTES - 4 && !head.contains('\0');
     };
-    if line.starts_with('{') {
+    if line.starts_with(['{', '[']) {
         return head.contains("\"apiVersion\"");
     }
     line.split_once(':').is_some_and(|(key, _)| TOP_LEVEL_KEYS.contains(&key.trim().trim_matches(['"', '\''])))
 }
 
 fn patches_in(text: &str, path: &Path) -> Vec<PathBuf> {
-    let Ok(document) = yaml::parse(text, yaml::Dialect::Kubectl) else { return Vec::new() };
+    let Ok(document) = yaml::parse(text, yaml::Dialect::Template) else { return Vec::new() };
     let entries = ["patches", "patchesStrategicMerge"].into_iter().flat_map(|field| document.root().items_at(&[field]));
     entries
         .filter_map(|entry| entry.as_str().or_else(|| entry.str_at(&["path"])))

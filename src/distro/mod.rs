@@ -12,7 +12,8 @@ use std::sync::Arc;
 
 use crate::catalog::{ADDONS, Catalog};
 use crate::cluster::{Description, Manifest, RuntimeLabels};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Notice, Result};
+use crate::finding::SourceFault;
 use crate::kube::{Object, ObjectId};
 use crate::text::within_project;
 use crate::workspace::{File, SkippedFile, Workspace};
@@ -43,6 +44,16 @@ pub trait Distribution: Sync {
 
     /// Whether the distribution writes manifests of this name.
     fn renders_file(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether the directory holds nothing but what the distribution rendered.
+    fn is_render(&self, _directory: &Path, _workspace: &Workspace) -> bool {
+        false
+    }
+
+    /// Whether its own tools print objects of this API version as a bare list.
+    fn prints_as_list(&self, _api_version: &str) -> bool {
         false
     }
 
@@ -86,6 +97,10 @@ impl NamedSources {
 pub struct Search<'a> {
     pub workspace: &'a Workspace,
     pub named: &'a NamedSources,
+    /// Further names of files and directories that were found.
+    pub links: &'a [PathBuf],
+    /// As given to `-e`.
+    pub extra_variables: &'a [String],
 }
 
 #[derive(Default)]
@@ -93,6 +108,9 @@ pub struct Found {
     pub clusters: Vec<FoundCluster>,
     /// Files that belong to no cluster after all.
     pub skipped: Vec<SkippedFile>,
+    /// Files that define a cluster of which nothing can be read.
+    pub unchecked: Vec<SourceFault>,
+    pub notices: Vec<Notice>,
     pub failures: Vec<Diagnostic>,
 }
 
@@ -133,6 +151,8 @@ pub struct Context<'a> {
     /// The cluster's objects, with all that some distribution reads among them.
     pub manifests: &'a [Manifest],
     pub runtime_labels: &'a RuntimeLabels,
+    /// A template among its files may give further objects.
+    pub has_unread_objects: bool,
 }
 
 pub fn names() -> Vec<&'static str> {
@@ -141,6 +161,15 @@ pub fn names() -> Vec<&'static str> {
 
 pub fn named(name: &str) -> Option<&'static dyn Distribution> {
     ALL.iter().copied().find(|distribution| distribution.catalog().name == name)
+}
+
+/// The catalog that says how to render the template of an addon.
+pub fn plain_catalog() -> &'static Catalog {
+    plain::Plain.catalog()
+}
+
+pub fn prints_as_list(api_version: &str) -> bool {
+    ALL.iter().any(|distribution| distribution.prints_as_list(api_version))
 }
 
 /// Whether some distribution installs the workload.

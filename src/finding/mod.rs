@@ -181,6 +181,14 @@ impl SourceFault {
         fault
     }
 
+    /// A file that defines a cluster or an addon, and could not be read in full.
+    pub fn unchecked(place: &Place, problem: impl std::fmt::Display, help: impl Into<String>) -> Self {
+        let diagnostic = Diagnostic::at(place, problem)
+            .effect("a fault in what was not read would reach the cluster unseen")
+            .help(help);
+        Self::new(rule_id::UNCHECKED_INPUT, place.file_name(), diagnostic)
+    }
+
     pub fn related(mut self, place: &Place, label: &str) -> Self {
         self.related.push(Related { place: place.clone(), label: label.to_owned() });
         self
@@ -190,10 +198,12 @@ impl SourceFault {
 /// The ids of the rules whose faults are found while the files are read.
 pub mod rule_id {
     pub const CONFLICTING_DEFINITION: &str = "conflicting-definition";
+    pub const INEFFECTIVE_FIELD: &str = "ineffective-field";
     pub const INEFFECTIVE_VARIABLE: &str = "ineffective-variable";
     pub const INVALID_NODE_SETTING: &str = "invalid-node-setting";
     pub const INVALID_YAML: &str = "invalid-yaml";
     pub const STALE_RENDER: &str = "stale-render";
+    pub const UNCHECKED_INPUT: &str = "unchecked-input";
 }
 
 impl Finding {

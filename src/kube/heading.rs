@@ -2,7 +2,8 @@
 
 use memchr::memmem;
 
-use crate::yaml::{self, Node};
+use crate::text::placeholder;
+use crate::yaml::{self, Dialect, Node};
 
 /// What identifies an object.
 #[derive(Clone, Debug)]
@@ -38,9 +39,14 @@ pub fn headings(text: &str, kinds: &[&str]) -> Vec<Heading> {
             continue;
         }
         let identifies = |key: &str| !matches!(key, "spec" | "status");
-        let Ok(document) = yaml::parse_sections(source, chunk.dialect, identifies) else { continue };
+        let parsed = if placeholder::is_in(source) {
+            yaml::parse(source, Dialect::Template)
+        } else {
+            yaml::parse_sections(source, chunk.dialect, identifies)
+        };
+        let Ok(document) = parsed else { continue };
         let root = document.root();
-        for object in root.items_at(&["items"]).chain([root]) {
+        for object in root.items_at(&["items"]).chain(root.items()).chain([root]) {
             let Some(kind) = object.str_at(&["kind"]).filter(|kind| kinds.contains(kind)) else { continue };
             found.push(Heading {
                 line: chunk.start.line,

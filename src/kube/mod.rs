@@ -8,7 +8,7 @@ mod pod;
 mod quantity;
 mod workload;
 
-pub use decode::Problem;
+pub use decode::{Problem, decode};
 pub use heading::{Heading, headings, mentions_kind};
 pub use object::{Addon, NonObject, Object, ObjectId, StaticPod, looks_secret, objects_in};
 pub use pod::{CPU_AND_MEMORY, Container, Pod, Role};

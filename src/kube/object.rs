@@ -187,7 +187,8 @@ struct TypeMeta<'a> {
 }
 
 /// The objects of a document, with lists unwrapped, and whatever else stands in an object's place.
-pub fn objects_in(document: &Arc<Document>) -> Objects {
+/// kubectl takes no bare list, but another tool may, of the API versions that `may_be_listed`.
+pub fn objects_in(document: &Arc<Document>, may_be_listed: impl Fn(&str) -> bool) -> Objects {
     let root = document.root();
     let mut found = Objects::default();
     let mut add = |node: Node<'_>, inherited: TypeMeta<'_>, is_item: bool| match identify(node, inherited, is_item) {
@@ -202,6 +203,10 @@ pub fn objects_in(document: &Arc<Document>) -> Objects {
         let inherited = if kind.is_empty() { TypeMeta::default() } else { TypeMeta { api_version, kind } };
         for item in items.items() {
             add(item, inherited, true);
+        }
+    } else if root.items().any(|item| item.str_at(&["apiVersion"]).is_some_and(&may_be_listed)) {
+        for item in root.items() {
+            add(item, TypeMeta::default(), true);
         }
     } else if !root.is_null() {
         add(root, TypeMeta::default(), false);

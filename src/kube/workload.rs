@@ -159,7 +159,7 @@ impl Workload {
 
 /// What the scheduler reads of a pod. Its maps are sorted slices, as a `BTreeMap` of one entry is
 /// larger than many a manifest.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Scheduling {
     labels: Box<[(String, String)]>,
     pub node_selector: Box<[(String, String)]>,

@@ -25,9 +25,10 @@ use crate::catalog::Version;
 use crate::cluster::{Cluster, ClusterName, Description, Lookup, Manifest, Settings};
 use crate::diagnostic::{Notice, Result};
 use crate::text::Place;
+use crate::yaml::Dialect;
 
 /// Decodes and checks a workload that was worked out, as if it had been read at the place.
-pub type Load<'a> = dyn Fn(&Value, &Place) -> Result<Manifest> + 'a;
+pub type Load<'a> = dyn Fn(&Value, Dialect, &Place) -> Result<Manifest> + 'a;
 
 pub struct Inputs<'a> {
     pub name: Option<ClusterName>,

@@ -115,7 +115,8 @@ impl Comparison<'_> {
         let mut differing = Vec::new();
         for own in &node.taints {
             let Origin::Source(line) = &own.origin else { continue };
-            if rendered.taints.iter().all(|other| other.taint != own.taint) {
+            let is_recorded = !node.taints_beyond_render.contains(&own.taint.key);
+            if is_recorded && rendered.taints.iter().all(|other| other.taint != own.taint) {
                 let problem = format!("the render lacks the taint {}", code(&label::show_taint(&own.taint)));
                 differing.push(Difference::new(&own.taint.key, problem, Some(line), &rendered.origin));
             }

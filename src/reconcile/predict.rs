@@ -83,6 +83,7 @@ impl PredictedPod {
                 emit::merge(&mut self.spec, emit::nest(&bound.field.0, value.clone()));
                 emit::merge(&mut field.written, value);
             }
+            Rendering::Broken { .. } if defined.unknown_part.is_some() => {}
             Rendering::Broken { because, help } => {
                 self.faults.push(broken_file(bound, defined, &because, help));
                 field.breaks_file = true;
@@ -91,7 +92,9 @@ impl PredictedPod {
                 field.origin = Origin::Unknown(Box::new(unknown));
             }
         }
-        if field.origin == Origin::Default {
+        if let Some(unknown) = &defined.unknown_part {
+            field.origin = Origin::Unknown(unknown.clone());
+        } else if field.origin == Origin::Default {
             field.origin = Origin::Source(defined.value.place());
         }
         true

@@ -14,7 +14,7 @@ use crate::finding::SourceFault;
 use crate::kube::Object;
 use crate::text::Place;
 use crate::words::code;
-use crate::yaml::{FieldPath, Node, Step, emit};
+use crate::yaml::{Dialect, FieldPath, Node, Step, emit};
 
 /// Text that should have held an object, and does not parse.
 #[derive(Clone)]
@@ -160,6 +160,9 @@ impl Reconciler<'_> {
             if bound.ineffective.is_some() || !has_container || matches!(own.origin, Origin::Unknown(_)) {
                 continue;
             }
+            if render.checks.unknown_fields.iter().any(|unknown| unknown.overlaps(&bound.field)) {
+                continue;
+            }
             let rendered = pod.spec.find(&bound.field).map(Node::to_json);
             let field = Field {
                 setting: bound.setting,
@@ -189,7 +192,7 @@ impl Reconciler<'_> {
         if is_scaled_down {
             set(&mut updated, &FieldPath::parse("spec.replicas"), Value::Null);
         }
-        let loaded = (self.load)(&updated, &render.start)?;
+        let loaded = (self.load)(&updated, dialect(render.object.document.has_placeholders), &render.start)?;
         Ok(Manifest {
             installer: render.installer,
             settings,
@@ -258,12 +261,14 @@ impl Reconciler<'_> {
                 self.cluster.unknowns.push(unknown);
             }
         }
+        let has_unknown_part =
+            bound.iter().filter_map(|own| own.lookup.defined()).any(|own| own.unknown_part.is_some());
         let manifest = Manifest {
             provenance: Provenance::Predicted { is_placeable: entry.is_placeable() },
             installer: Some(settings.catalog()),
             settings: bound,
-            is_conditional: is_installed.is_none(),
-            ..(self.load)(&pod.into_manifest(entry), &start)?
+            is_conditional: is_installed.is_none() || self.description.is_conditional,
+            ..(self.load)(&pod.into_manifest(entry), dialect(has_unknown_part), &start)?
         };
         if entry.built_on_node && self.description.source.is_some() {
             self.compare_with_recorded(&manifest);
@@ -365,6 +370,10 @@ impl UnreadableManifest {
 
 fn entries_of(catalog: &'static Catalog, unreadable: &UnreadableManifest) -> Vec<&'static WorkloadEntry> {
     catalog.workload.iter().filter(|entry| unreadable.is_of(entry)).collect()
+}
+
+fn dialect(has_placeholders: bool) -> Dialect {
+    if has_placeholders { Dialect::Template } else { Dialect::Json }
 }
 
 fn origin_of_read(manifest: &Manifest) -> Origin {

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::document::NotLinted;
 use super::{Scanner, conflicts, owners, parallel};
-use crate::cluster::{Cluster, ClusterView, Description, Manifest, NodeGroup};
+use crate::catalog::Catalog;
+use crate::cluster::{Cluster, ClusterView, Description, Manifest, NodeGroup, Unknown, UnknownReason};
 use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::discover::Plan;
 use crate::distro::Context;
@@ -36,7 +37,8 @@ pub struct Outcome {
 struct Read {
     manifests: Vec<Manifest>,
     unreadable: Vec<UnreadableManifest>,
-    conflicts: Vec<SourceFault>,
+    faults: Vec<SourceFault>,
+    has_unread_objects: bool,
 }
 
 impl Scanner<'_> {
@@ -44,10 +46,13 @@ impl Scanner<'_> {
         let mut outcome = Outcome::default();
         let read = self.read_manifests(plan, in_parallel, &mut outcome)?;
         outcome.log.notices.extend(ambiguity(plan, &read.manifests));
-        let descriptions = self.describe(plan, &read.manifests).unwrap_or_else(|error| {
+        let mut descriptions = self.describe(plan, &read).unwrap_or_else(|error| {
             outcome.log.failures.push(error);
             vec![Description::default()]
         });
+        for description in &mut descriptions {
+            outcome.log.failures.append(&mut description.failures);
+        }
         for source in descriptions.iter().flat_map(|description| &description.texts) {
             outcome.ignores.extend(Ignore::all_in(&source.text, &source.file));
         }
@@ -69,11 +74,11 @@ impl Scanner<'_> {
 
     fn read_manifests(&self, plan: &Plan, in_parallel: bool, outcome: &mut Outcome) -> Result<Read> {
         let files = parallel::try_map(&plan.manifests, in_parallel, |part| {
-            let scanned = self.file(part);
+            let scanned = self.file(part, plan.is_all_rendered);
             self.count_file();
             scanned
         })?;
-        let mut read = Read::default();
+        let mut read = Read { faults: plan.unchecked.clone(), ..Read::default() };
         let mut documents = Vec::new();
         for (part, file) in plan.manifests.iter().zip(files) {
             match file.skipped {
@@ -85,9 +90,11 @@ impl Scanner<'_> {
             outcome.counts += file.counts;
             read.manifests.extend(file.manifests);
             read.unreadable.extend(file.unreadable.into_iter().map(|unreadable| unreadable.manifest));
+            read.faults.extend(file.unchecked);
+            read.has_unread_objects |= file.has_unread_objects;
             documents.extend(file.documents);
         }
-        read.conflicts = conflicts::find(&documents, plan.name.is_some());
+        read.faults.extend(conflicts::find(&documents, plan.name.is_some()));
         owners::drop_owned(&mut read.manifests);
         if let (true, Some(distribution)) = (plan.is_all_rendered, plan.distribution) {
             for manifest in &mut read.manifests {
@@ -110,8 +117,13 @@ impl Scanner<'_> {
     }
 
     /// Never empty.
-    fn describe(&self, plan: &Plan, manifests: &[Manifest]) -> Result<Vec<Description>> {
-        let context = Context { workspace: self.workspace, manifests, runtime_labels: &self.config.runtime_labels };
+    fn describe(&self, plan: &Plan, read: &Read) -> Result<Vec<Description>> {
+        let context = Context {
+            workspace: self.workspace,
+            manifests: &read.manifests,
+            runtime_labels: &self.config.runtime_labels,
+            has_unread_objects: read.has_unread_objects,
+        };
         let mut descriptions = match &plan.definition {
             Some(definition) => definition.describe(&context)?,
             None => vec![Description::default()],
@@ -132,14 +144,14 @@ impl Scanner<'_> {
         let mut variants = Vec::new();
         let count = descriptions.len();
         for mut description in descriptions {
-            description.faults.extend_from_slice(&read.conflicts);
+            description.faults.extend_from_slice(&read.faults);
             let is_last = variants.len() + 1 == count;
             variants.push(reconcile::reconcile(reconcile::Inputs {
                 name: plan.name.clone(),
                 description,
                 manifests: if is_last { std::mem::take(&mut read.manifests) } else { read.manifests.clone() },
                 unreadable: read.unreadable.clone(),
-                load: &|workload, start| self.load(workload, start),
+                load: &|workload, dialect, start| self.load(workload, dialect, start),
             })?);
         }
         let is_stale = |fault: &SourceFault| fault.rule == rule_id::STALE_RENDER;
@@ -150,9 +162,9 @@ impl Scanner<'_> {
         Ok(variants)
     }
 
-    fn load(&self, workload: &Value, start: &Place) -> Result<Manifest> {
+    fn load(&self, workload: &Value, dialect: Dialect, start: &Place) -> Result<Manifest> {
         let text = Arc::new(Text::new(workload.to_string()));
-        let linted = match self.document(&text, 0..text.as_str().len(), Dialect::Json) {
+        let linted = match self.document(&text, 0..text.as_str().len(), dialect) {
             Ok(linted) => linted,
             Err(NotLinted::Script(error)) => return Err(error),
             Err(NotLinted::Syntax(error)) => return Err(Diagnostic::at(start, error.cause)),
@@ -167,15 +179,7 @@ impl Scanner<'_> {
         outcome.lacks_nodes = cluster.nodes.is_empty() && (is_cluster || outcome.counts.addons > 0);
         if let (true, Some(name), Some(distribution)) = (is_cluster, &cluster.name, plan.distribution) {
             let catalog = distribution.catalog();
-            for unknown in &cluster.unknowns {
-                let problem = format!("{} {}, so it counts as unknown", unknown.what, unknown.reason.described());
-                outcome.log.notices.push(Notice::new(
-                    NoticeKind::UnknownValue,
-                    &unknown.place,
-                    problem,
-                    &catalog.resolve_unknown,
-                ));
-            }
+            outcome.log.notices.extend(cluster.unknowns.iter().map(|unknown| unknown_value(unknown, catalog)));
             let read =
                 cluster.manifests.iter().filter(|manifest| manifest.object.addon.is_some() && !manifest.is_predicted());
             outcome.cluster = Some(ClusterSummary {
@@ -192,11 +196,13 @@ impl Scanner<'_> {
                 unknowns: cluster.unknowns.clone(),
             });
         }
+        let read = cluster.manifests.iter().filter(|manifest| !manifest.is_predicted());
+        let in_manifests: usize = read.map(|manifest| manifest.checks.unknown_fields.len()).sum();
         outcome.counts += Summary {
             workloads: predicted,
             addons: predicted,
             predicted,
-            unknown: cluster.unknowns.len(),
+            unknown: cluster.unknowns.len() + in_manifests,
             clusters: usize::from(is_cluster),
             ..Summary::default()
         };
@@ -211,6 +217,17 @@ fn add_new_findings(findings: &mut Vec<Finding>, others: Vec<Finding>) {
     let key = |finding: &Finding| (finding.identity(), finding.diagnostic.problem.clone());
     let known: BTreeSet<_> = findings.iter().map(key).collect();
     findings.extend(others.into_iter().filter(|finding| !known.contains(&key(finding))));
+}
+
+/// The notices of all that one unread file may define are the same, and so become one.
+fn unknown_value(unknown: &Unknown, catalog: &Catalog) -> Notice {
+    let problem = match unknown.reason {
+        UnknownReason::EncryptedFile => {
+            "this file is encrypted or unreadable, so what it may set counts as unknown".to_owned()
+        }
+        reason => format!("{} {}, so it counts as unknown", unknown.what, reason.described()),
+    };
+    Notice::new(NoticeKind::UnknownValue, &unknown.place, problem, &catalog.resolve_unknown)
 }
 
 fn ambiguity(plan: &Plan, manifests: &[Manifest]) -> Option<Notice> {

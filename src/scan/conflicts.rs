@@ -9,6 +9,7 @@ use super::document::ObjectDefinition;
 use super::file::ScannedDocument;
 use crate::catalog::ADDONS;
 use crate::diagnostic::Diagnostic;
+use crate::distro;
 use crate::finding::{SourceFault, rule_id};
 use crate::kube::{self, ObjectId};
 use crate::text::Place;
@@ -18,8 +19,8 @@ use crate::yaml;
 struct Key<'a> {
     id: &'a ObjectId,
     api_group: &'a str,
-    /// An application often has a copy for each environment, so only those side by side conflict.
-    directory: Option<&'a Path>,
+    /// The directory or file within which two of them conflict, unless that is the whole cluster.
+    scope: Option<&'a Path>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,9 +37,14 @@ pub fn find(documents: &[ScannedDocument], is_one_cluster: bool) -> Vec<SourceFa
         for definition in &document.linted.definitions {
             let id = &definition.id;
             let is_system = definition.is_addon || ADDONS.namespaces.iter().any(|own| own == id.namespace());
-            let directory = if is_one_cluster && is_system { None } else { document.start.directory() };
+            let scope = match (is_system, is_one_cluster) {
+                (true, true) => None,
+                (true, false) => document.start.directory(),
+                // An application often has a file for each environment or variant.
+                (false, _) => document.start.file(),
+            };
             let own = Occurrence { document, definition };
-            let first = *first_of.entry(Key { id, api_group: &definition.api_group, directory }).or_insert(own);
+            let first = *first_of.entry(Key { id, api_group: &definition.api_group, scope }).or_insert(own);
             if first.text() != own.text() && first.value() != own.value() {
                 faults.push(conflict(first, own));
             }
@@ -75,7 +81,7 @@ impl<'a> Occurrence<'a> {
             return Some(kept.object.root().to_json());
         }
         let document = Arc::new(yaml::parse_shared(&linted.source, linted.dialect).ok()?);
-        let objects = kube::objects_in(&document).objects;
+        let objects = kube::objects_in(&document, distro::prints_as_list).objects;
         Some(objects.iter().find(|object| object.root().span() == self.definition.span)?.root().to_json())
     }
 

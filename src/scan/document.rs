@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Scanner;
+use super::{Scanner, template};
 use crate::cluster::{Checks, InvalidField, RuleViolation};
 use crate::diagnostic::Diagnostic;
 use crate::distro;
 use crate::finding::Level;
 use crate::kube::{self, NonObject, Object, ObjectId};
 use crate::report::Summary;
+use crate::rule::Tier;
 use crate::suppress::MARKER;
 use crate::text::{Span, Text};
 use crate::yaml::{self, Dialect, SyntaxError};
@@ -26,6 +27,12 @@ pub struct Linted {
     pub non_objects: Vec<NonObject>,
     pub unread: Option<usize>,
     pub aliased: usize,
+    /// Where a template's logic starts.
+    pub logic: Option<usize>,
+    /// Where its first key stands, if it has one.
+    pub first_key: Option<usize>,
+    /// A template may add whole documents here.
+    pub may_grow: bool,
     /// Where ignore comments stand.
     pub comments: Vec<usize>,
 }
@@ -75,7 +82,12 @@ impl Scanner<'_> {
             let is_whole = text.len() == file.as_str().len();
             let parsed = if is_whole { yaml::parse_shared(file, dialect) } else { yaml::parse(text, dialect) };
             let document = Arc::new(parsed.map_err(NotLinted::Syntax)?);
-            let found = kube::objects_in(&document);
+            let mut found = kube::objects_in(&document, distro::prints_as_list);
+            let root = document.root();
+            // What it lacks may be in the lines that were left out.
+            if document.logic.is_some() {
+                found.non_objects.clear();
+            }
             let mut linted = Linted {
                 source: Arc::clone(document.source()),
                 dialect,
@@ -85,6 +97,9 @@ impl Scanner<'_> {
                 non_objects: found.non_objects,
                 unread: document.unread,
                 aliased: document.aliased,
+                logic: document.logic,
+                first_key: root.entries().next().map(|(key, _)| key.span().start as usize),
+                may_grow: document.logic.is_some() && root.may_gain("---"),
                 comments: document.find_in_comments(MARKER),
             };
             // A kubeconfig only looks like an object.
@@ -107,6 +122,7 @@ impl Scanner<'_> {
         // A static pod is written once for each group of nodes that runs it.
         if let Some(name) = object.root().dig(&["metadata", "name"])
             && !(describes_cluster || object.is_static_pod() || object.is_live())
+            && object.root().uncertain_part().is_none()
         {
             linted.definitions.push(ObjectDefinition {
                 id: object.id.clone(),
@@ -125,7 +141,7 @@ impl Scanner<'_> {
     }
 
     fn check(&self, object: &Arc<Object>) -> Result<Checks, Diagnostic> {
-        let mut checks = Checks::default();
+        let mut checks = Checks { unknown_fields: template::unknown_fields(object), ..Checks::default() };
         let mut found = Vec::new();
         for (index, rule) in self.config.rules.enabled() {
             // A script may count on the types that Kubernetes promises. An object that breaks them
@@ -134,6 +150,9 @@ impl Scanner<'_> {
                 && object.workload.as_ref().is_none_or(|workload| !workload.is_mistyped())
             {
                 return Err(error);
+            }
+            if !matches!(rule.rule.meta().tier, Tier::Syntax | Tier::Independent | Tier::Absence) {
+                found.retain(|violation| !template::may_be_unfounded(violation, object));
             }
             for violation in found.drain(..) {
                 if rule.rule.meta().tier.is_validity() && violation.ceiling == Level::Error {

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use super::Scanner;
 use super::document::{Linted, NotLinted};
 use super::unreadable::{self, Unreadable};
+use super::{Scanner, template};
 use crate::cluster::Manifest;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::distro::{self, FilePart};
+use crate::finding::SourceFault;
 use crate::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::report::{Summary, skip};
 use crate::suppress::Ignore;
 use crate::text::Place;
-use crate::yaml::{self, Cause, SyntaxError};
+use crate::yaml::{self, Cause, Dialect, SyntaxError};
 
 #[derive(Default)]
 pub struct ScannedFile {
@@ -20,6 +21,9 @@ pub struct ScannedFile {
     pub manifests: Vec<Manifest>,
     pub documents: Vec<ScannedDocument>,
     pub unreadable: Vec<Unreadable>,
+    pub unchecked: Option<SourceFault>,
+    /// It is a template that may give further objects.
+    pub has_unread_objects: bool,
     pub ignores: Vec<Ignore>,
     pub counts: Summary,
     pub skipped: Option<&'static str>,
@@ -33,7 +37,7 @@ pub struct ScannedDocument {
 
 impl Scanner<'_> {
     /// Fails only for a broken script.
-    pub(super) fn file(&self, part: &FilePart) -> Result<ScannedFile> {
+    pub(super) fn file(&self, part: &FilePart, is_rendered: bool) -> Result<ScannedFile> {
         let file = &part.file;
         let mut scanned = ScannedFile::default();
         let text = match self.workspace.contents(file) {
@@ -41,13 +45,19 @@ impl Scanner<'_> {
             Err(error) => return Ok(ScannedFile { failures: vec![error], ..scanned }),
         };
         let mut aliased = 0;
-        let mut has_template = false;
+        let templating = self.templating(file, text.as_str(), is_rendered);
+        let mut logic = None;
         for chunk in yaml::chunks(text.as_str()).into_iter().filter(|chunk| part.lines.contains(&chunk.start.line)) {
             let source = &text.as_str()[chunk.range.clone()];
             let start = file.place.at(chunk.start);
-            let linted = match chunk.error {
-                Some(error) => Err(NotLinted::Syntax(error)),
-                None => self.document(&text, chunk.range, chunk.dialect),
+            let dialect = templating.dialect(&chunk, source);
+            let in_file = |offset| file.place.at(chunk.start.advance(source, 0..offset));
+            let linted = match &chunk.error {
+                Some(_) if dialect == Dialect::Template => {
+                    Err(NotLinted::Syntax(SyntaxError { offset: 0, cause: Cause::Template }))
+                }
+                Some(error) => Err(NotLinted::Syntax(error.clone())),
+                None => self.document(&text, chunk.range.clone(), dialect),
             };
             match linted {
                 Ok(linted) => {
@@ -56,13 +66,19 @@ impl Scanner<'_> {
                         scanned.failures.push(Diagnostic::at(&start, Limit::Aliases));
                         break;
                     }
-                    scanned.add_document(linted, start);
+                    logic = logic.or(linted.logic.map(in_file));
+                    let is_conditional =
+                        linted.first_key.is_some_and(|key| templating.is_conditional(chunk.range.start + key));
+                    scanned.add_document(linted, start, is_conditional);
+                }
+                Err(NotLinted::Syntax(error)) if dialect == Dialect::Template && error.cause == Cause::Template => {
+                    logic = logic.or(Some(in_file(error.offset)));
+                    scanned.has_unread_objects = true;
                 }
                 Err(NotLinted::Script(error)) => {
                     return Err(Diagnostic { problem: format!("{} (in {start})", error.problem), ..error });
                 }
                 Err(NotLinted::Syntax(error)) => {
-                    has_template |= error.cause == Cause::Template;
                     scanned.add_syntax_error(source, &start, &error, file.is_named);
                     if matches!(error.cause, Cause::Limit(_)) {
                         break;
@@ -71,12 +87,20 @@ impl Scanner<'_> {
             }
         }
 
-        // What a distribution wrote is meant to be rendered, whatever is left in it.
-        let renderer = distro::renderer_of(file.name());
-        if has_template && !file.is_named && renderer.is_none() {
-            return Ok(ScannedFile { skipped: Some(skip::TEMPLATE), ..ScannedFile::default() });
+        if logic.is_some() || templating.is_declared {
+            let distribution = template::defined_distribution(file, text.as_str());
+            let is_of_interest = file.is_named
+                || distribution.is_some()
+                || scanned.counts.addons > 0
+                || (scanned.has_unread_objects && template::may_define_addon(text.as_str()));
+            if !is_of_interest {
+                return Ok(ScannedFile { skipped: Some(skip::TEMPLATE), ..ScannedFile::default() });
+            }
+            scanned.unchecked = logic.map(|place| template::unchecked(&place, distribution));
         }
+        let renderer = distro::renderer_of(file.name());
         for manifest in scanned.manifests.iter_mut().filter(|manifest| manifest.object.workload.is_some()) {
+            manifest.is_conditional |= templating.is_in_chart;
             let mut catalogs = distro::ALL.iter().map(|distribution| distribution.catalog());
             let by_label = catalogs.find(|catalog| catalog.has_labelled(&manifest.object));
             manifest.installer = by_label.or(renderer.map(|renderer| renderer.catalog()));
@@ -92,7 +116,8 @@ impl Scanner<'_> {
 }
 
 impl ScannedFile {
-    fn add_document(&mut self, linted: Arc<Linted>, start: Place) {
+    fn add_document(&mut self, linted: Arc<Linted>, start: Place, is_conditional: bool) {
+        self.has_unread_objects |= linted.may_grow;
         let text = &linted.source;
         for non_object in &linted.non_objects {
             self.unreadable.push(Unreadable::non_object(text, &start, non_object));
@@ -105,9 +130,13 @@ impl ScannedFile {
         self.ignores.extend(linted.comments.iter().filter_map(|offset| Ignore::at(text, &start, *offset, true)));
         self.counts += linted.counts;
         for own in &linted.objects {
-            self.manifests.push(Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone()));
+            let manifest = Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone());
+            self.manifests.push(Manifest { is_conditional, ..manifest });
         }
-        self.documents.push(ScannedDocument { linted, start });
+        // Two branches may define one object.
+        if !is_conditional {
+            self.documents.push(ScannedDocument { linted, start });
+        }
     }
 
     fn add_syntax_error(&mut self, source: &str, start: &Place, error: &SyntaxError, is_named: bool) {

@@ -10,6 +10,7 @@ mod judge;
 mod line_hash;
 mod owners;
 mod parallel;
+mod template;
 mod unreadable;
 
 use std::collections::BTreeSet;
@@ -25,6 +26,7 @@ use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::discover::{self, Discovery, Plan};
+use crate::finding::{Finding, rule_id};
 use crate::report::{Log, Report, RuleDocs};
 use crate::rule::Tier;
 use crate::suppress;
@@ -138,7 +140,15 @@ fn sort(report: &mut Report) {
 
 fn remark_on_empty_scan(report: &mut Report) {
     let summary = report.summary;
-    if summary.objects + summary.clusters == 0 && report.findings.is_empty() && report.log.failures.is_empty() {
+    let is_unchecked = |finding: &Finding| *finding.rule == *rule_id::UNCHECKED_INPUT;
+    let found_nothing = summary.objects + summary.clusters == 0
+        && report.findings.iter().all(is_unchecked)
+        && report.log.failures.is_empty();
+    if found_nothing && !report.findings.is_empty() {
+        let files = list(report.findings.iter().map(|finding| finding.diagnostic.place.path()), "or");
+        let error = Diagnostic::new(format!("nothing was checked, as addonlint cannot read {files}"));
+        report.log.failures.push(error.help(report.findings[0].diagnostic.help.clone().unwrap_or_default()));
+    } else if found_nothing {
         let error = Diagnostic::new("found no Kubernetes object, Cluster spec or inventory");
         let help = "point addonlint at a spec, an inventory or rendered manifests; --verbose lists the files that were skipped";
         report.log.failures.push(error.help(help));

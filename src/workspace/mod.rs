@@ -22,6 +22,7 @@ use crate::diagnostic::{Diagnostic, InFile, Result};
 use crate::limits::{FILE_BYTES, Limit};
 use crate::text::{Place, absolute};
 
+const TEMPLATE_ENDINGS: [&str; 9] = ["j2", "jinja", "jinja2", "tpl", "tmpl", "gotmpl", "template", "tftpl", "erb"];
 const STDIN: &str = "<stdin>";
 /// Enough to get past a licence header.
 pub const HEAD_BYTES: usize = 16 << 10;
@@ -74,6 +75,11 @@ impl File {
     /// What follows the last dot of its name.
     pub fn ending(&self) -> &str {
         self.name().rsplit_once('.').map_or("", |(_, ending)| ending)
+    }
+
+    /// Whether its name says that it is filled in before use, as `a.yaml.j2` and `a.tmpl.yaml` do.
+    pub fn is_named_as_template(&self) -> bool {
+        self.name().split('.').skip(1).any(|part| TEMPLATE_ENDINGS.contains(&part))
     }
 
     pub fn is_piped(&self) -> bool {

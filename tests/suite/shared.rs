@@ -232,7 +232,9 @@ fn sarif_is_valid_against_the_oasis_schema() {
 #[ignore = "needs ../shared and Python"]
 fn the_cases_of_each_finished_theme_pass() {
     let cases = shared().join("cases");
-    tool("python3", &cases, ["run", PROGRAM, "model"]).exits(0);
+    for theme in ["model", "kubespray-repos", "kops-repos", "manifest-repos"] {
+        tool("python3", &cases, ["run", PROGRAM, theme]).exits(0);
+    }
 }
 
 #[test]

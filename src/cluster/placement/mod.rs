@@ -92,10 +92,7 @@ pub(super) fn place(manifest: &Manifest, cluster: &Cluster) -> Option<Placement>
     let candidate = Candidate::new(&workload.scheduling, object.id.namespace(), workload.replicas.is_none());
     let mut verdicts: Vec<Verdict> = match unreadable_field(manifest) {
         Some(field) => vec![Verdict::Unknown(format!("its {field}, which cannot be read")); cluster.nodes.len()],
-        None => {
-            let peers = candidate.peers(object, cluster);
-            cluster.nodes.iter().map(|node| candidate.verdict(node, &peers)).collect()
-        }
+        None => verdicts_despite_unknowns(manifest, &candidate, cluster),
     };
     if candidate.fails_scoring() && verdicts.iter().filter(|verdict| **verdict == Verdict::Runs).count() > 1 {
         for verdict in verdicts.iter_mut().filter(|verdict| !verdict.is_excluded()) {
@@ -104,6 +101,36 @@ pub(super) fn place(manifest: &Manifest, cluster: &Cluster) -> Option<Placement>
     }
     let scheduled = workload.replicas.map(|wanted| replicas::count(&candidate, wanted, &cluster.nodes, &verdicts));
     Some(Placement { verdicts, scheduled })
+}
+
+/// A field that is unknown may exclude any node, but admits none that the other fields exclude.
+fn verdicts_despite_unknowns(manifest: &Manifest, candidate: &Candidate<'_>, cluster: &Cluster) -> Vec<Verdict> {
+    let verdicts = |candidate: &Candidate<'_>| {
+        let peers = candidate.peers(&manifest.object, cluster);
+        cluster.nodes.iter().map(|node| candidate.verdict(node, &peers)).collect::<Vec<_>>()
+    };
+    let unknown: Vec<&str> = manifest.unknown_fields().filter_map(steering_field).collect();
+    let Some(first) = unknown.first() else { return verdicts(candidate) };
+    let mut known = candidate.pod.clone();
+    if unknown.contains(&"nodeSelector") {
+        known.node_selector = Box::default();
+    }
+    if unknown.contains(&"affinity") {
+        known.affinity = None;
+    }
+    if unknown.contains(&"tolerations") {
+        known.tolerations = Box::new([Toleration { operator: Some("Exists".to_owned()), ..Toleration::default() }]);
+    }
+    let mut verdicts = verdicts(&Candidate::new(&known, candidate.namespace, candidate.is_daemon));
+    for verdict in verdicts.iter_mut().filter(|verdict| !verdict.is_excluded()) {
+        *verdict = Verdict::Unknown(format!("its {first}, which cannot be read"));
+    }
+    verdicts
+}
+
+fn steering_field(path: &FieldPath) -> Option<&'static str> {
+    let top = path.0.first()?.as_key()?;
+    STEERING_FIELDS.into_iter().find(|field| *field == top)
 }
 
 fn static_pod_verdict(static_pod: StaticPod, node: &NodeGroup) -> Verdict {
@@ -115,17 +142,15 @@ fn static_pod_verdict(static_pod: StaticPod, node: &NodeGroup) -> Verdict {
     if runs { Verdict::Runs } else { Verdict::Excluded(Reason::OtherRole) }
 }
 
-/// The first field that steers the pod and is mistyped, rejected or unknown.
+/// The first field that steers the pod and is mistyped or rejected.
 fn unreadable_field(manifest: &Manifest) -> Option<&'static str> {
     let object = &manifest.object;
     let mismatches = object.workload.iter().flat_map(|workload| &workload.mismatches);
-    let mut unreadable: Vec<FieldPath> =
-        mismatches.filter_map(|mismatch| object.pod_path(object.node(mismatch.node))).collect();
-    unreadable.extend(manifest.unknown_fields().cloned());
+    let mistyped = mismatches.map(|mismatch| object.node(mismatch.node)).filter(|node| !node.is_unknown());
+    let mut unreadable: Vec<FieldPath> = mistyped.filter_map(|node| object.pod_path(node)).collect();
     let rejected = manifest.checks.invalid_fields.iter().filter(|invalid| invalid.rejected);
     unreadable.extend(rejected.map(|invalid| invalid.field.clone()));
-    let mut top_fields = unreadable.iter().filter_map(|path| path.0.first()?.as_key());
-    top_fields.find_map(|top| STEERING_FIELDS.into_iter().find(|field| *field == top))
+    unreadable.iter().find_map(steering_field)
 }
 
 fn judged(answer: Answer<'_>, reason: impl FnOnce() -> Reason) -> Verdict {

@@ -18,7 +18,7 @@ fn placed(kind: &str, replicas: u32, pod: &str, nodes: Vec<NodeGroup>) -> Placem
     let template = format!("{{metadata: {{labels: {{app: a}}}}, spec: {{{pod}}}}}");
     let count = if kind == "DaemonSet" { String::new() } else { format!("replicas: {replicas}, ") };
     let text = format!("{{apiVersion: apps/v1, kind: {kind}, spec: {{{count}template: {template}}}}}");
-    let mut object = objects_in(&Arc::new(yaml::parse(&text, Dialect::Kubectl).unwrap())).objects.remove(0);
+    let mut object = objects_in(&Arc::new(yaml::parse(&text, Dialect::Kubectl).unwrap()), |_| false).objects.remove(0);
     object.addon = Some(Addon::default());
     let manifest = Manifest::read(Arc::new(object), Arc::default(), Place::default());
     place(&manifest, &Cluster { nodes, ..Cluster::default() }).unwrap()

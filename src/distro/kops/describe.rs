@@ -6,12 +6,13 @@ use super::instance_group::{self, GroupReader};
 use super::layout::{LAYOUT, is_completed_spec};
 use super::nodeup::Nodeup;
 use super::spec::Spec;
-use super::{CATALOG, CLUSTER, CLUSTER_LABEL, Kops, is_node_pool};
+use super::{CATALOG, CLUSTER, CLUSTER_LABEL, Kops, ineffective, is_node_pool};
 use crate::catalog::Version;
-use crate::cluster::{Description, NodeGroup, Origin, Settings};
+use crate::cluster::{Description, NodeGroup, Origin, Settings, Size, Unknown, UnknownReason};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::distro::{Context, Definition, Distribution};
 use crate::finding::{SourceFault, rule_id};
+use crate::text::placeholder;
 use crate::workspace::File;
 use crate::yaml::{Located, Node};
 
@@ -27,6 +28,9 @@ struct Objects {
     completed: Option<Located>,
     /// Each definition of each group.
     groups: BTreeMap<String, Vec<Located>>,
+    /// Those that a template may leave out or repeat.
+    conditional_groups: Vec<Located>,
+    has_conditional_spec: bool,
     /// Karpenter's.
     node_pools: Vec<Located>,
     nodeups: Vec<Nodeup>,
@@ -45,16 +49,22 @@ impl Definition for KopsCluster {
             }
             _ => None,
         };
-        let mut conflicts = drop_copies(&mut objects.specs);
+        let mut faults = drop_copies(&mut objects.specs);
+        if objects.has_conditional_spec {
+            faults.clear();
+        }
         for definitions in objects.groups.values_mut() {
-            conflicts.extend(drop_copies(definitions));
+            faults.extend(drop_copies(definitions));
+        }
+        for object in objects.specs.iter().chain(objects.groups.values().flatten()).chain(&objects.conditional_groups) {
+            faults.extend(ineffective::find(object));
         }
 
         let variants = objects.groups.values().map(Vec::len).fold(objects.specs.len().max(1), usize::max);
         let mut descriptions = Vec::new();
         for variant in 0..variants {
             let mut description = objects.describe(variant, why_not_editable.clone(), context);
-            description.faults.extend_from_slice(&conflicts);
+            description.faults.extend_from_slice(&faults);
             descriptions.push(description);
         }
         Ok(descriptions)
@@ -74,12 +84,18 @@ impl KopsCluster {
                     objects.node_pools.push(located);
                 }
             } else if object.id.kind != CLUSTER {
-                if is_own(object.label(CLUSTER_LABEL)) {
-                    objects.groups.entry(name_of(&located).to_owned()).or_default().push(located);
+                if !is_own(object.label(CLUSTER_LABEL)) {
+                    continue;
+                }
+                if manifest.is_conditional {
+                    objects.conditional_groups.push(located);
+                } else {
+                    objects.add_group(located);
                 }
             } else if is_completed_spec(manifest.start.file_name()) {
                 objects.completed = Some(located);
             } else if is_own(object.id.name.as_deref()) {
+                objects.has_conditional_spec |= manifest.is_conditional;
                 objects.specs.push(located);
             }
         }
@@ -114,6 +130,15 @@ fn drop_copies(definitions: &mut Vec<Located>) -> Vec<SourceFault> {
 }
 
 impl Objects {
+    fn add_group(&mut self, group: Located) {
+        let mut name = name_of(&group).to_owned();
+        // One placeholder may stand for two names.
+        if placeholder::is_in(&name) && self.groups.contains_key(&name) {
+            name = format!("{name} ({})", group.place());
+        }
+        self.groups.entry(name).or_default().push(group);
+    }
+
     /// With the definitions of that number, or else the last ones.
     fn describe(&self, variant: usize, why_not_editable: Option<String>, context: &Context<'_>) -> Description {
         let spec = self.specs.get(variant).or(self.specs.last()).map(|object| Spec::source(object, why_not_editable));
@@ -122,7 +147,8 @@ impl Objects {
         let version_in = |own: &Spec| Version::parse(own.get("spec.kubernetesVersion")?.node().text());
         let kubernetes = [&spec, &completed, &nodeups].into_iter().flatten().find_map(version_in);
 
-        let mut description = Description { kubernetes, ..Description::default() };
+        let mut description =
+            Description { kubernetes, is_conditional: self.has_conditional_spec, ..Description::default() };
         let mut reader = GroupReader {
             spec: spec.as_ref().or(completed.as_ref()),
             kubernetes,
@@ -136,6 +162,10 @@ impl Objects {
             });
             let group = beside_spec.or(definitions.get(variant)).unwrap_or(&definitions[definitions.len() - 1]);
             description.source_nodes.extend(reader.instance_group(name, group));
+        }
+        for group in &self.conditional_groups {
+            let node = reader.instance_group(name_of(group), group);
+            description.source_nodes.extend(node.map(|node| uncertain(node, group)));
         }
         for nodeup in &self.nodeups {
             let declared = description.source_nodes.iter().find(|node| node.name == nodeup.group);
@@ -154,8 +184,16 @@ impl Objects {
             self.node_pools.iter().map(|pool| instance_group::node_pool(pool, context.runtime_labels)).collect();
         description.faults = reader.into_faults();
 
+        let has_unknown_names =
+            !self.conditional_groups.is_empty() || self.groups.keys().any(|name| placeholder::is_in(name));
+        // A render knows the groups that a template only stands for.
+        let is_replaced = has_unknown_names && !self.nodeups.is_empty();
+        if is_replaced {
+            let is_literal = |node: &NodeGroup| self.groups.contains_key(&node.name) && !placeholder::is_in(&node.name);
+            description.source_nodes.retain(is_literal);
+        }
         let declared = &description.source_nodes;
-        if declared.iter().all(NodeGroup::is_control_plane) {
+        if declared.iter().all(NodeGroup::is_control_plane) || context.has_unread_objects || is_replaced {
             description.unlisted_nodes = Some("there are more InstanceGroups than those checked");
         }
         let uses_karpenter = context.manifests.iter().any(|manifest| is_node_pool(&manifest.object))
@@ -168,6 +206,16 @@ impl Objects {
             [nodeups, completed].into_iter().flatten().map(|own| Box::new(own) as _).collect();
         description
     }
+}
+
+/// Nothing may follow from a group that may not be there.
+fn uncertain(mut node: NodeGroup, group: &Located) -> NodeGroup {
+    let unknown = Unknown::new(format!("the group {}", node.name), UnknownReason::Template, group.place());
+    node.taints.retain(|taint| taint.origin == Origin::Default);
+    node.unknown_labels = Some(Box::new(unknown.clone()));
+    node.unknown_taints = Some(Box::new(unknown));
+    node.size = node.size.map(|size| Size { max: None, ..size });
+    node
 }
 
 fn add_group_name_label(node: &mut NodeGroup, spec: Option<&Spec>) {

@@ -15,6 +15,7 @@ use super::{CLUSTER, CLUSTER_LABEL, INSTANCE_GROUP, is_kops_api, nodeup};
 use crate::diagnostic::Result;
 use crate::distro::{FilePart, Found, FoundCluster, closeness, name_after};
 use crate::kube;
+use crate::text::placeholder;
 use crate::workspace::{File, Workspace};
 
 struct Part<'a> {
@@ -48,6 +49,7 @@ struct Draft<'a> {
 struct Drafts<'a> {
     all: Vec<Draft<'a>>,
     by_name: BTreeMap<Option<&'a str>, Vec<usize>>,
+    with_unknown_name: Vec<usize>,
 }
 
 pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
@@ -102,6 +104,15 @@ fn parts_in<'a>(file: &'a File, workspace: &Workspace) -> Result<Vec<Part<'a>>> 
 }
 
 impl Part<'_> {
+    fn has_unknown_name(&self) -> bool {
+        self.cluster.as_deref().is_some_and(placeholder::is_in)
+    }
+
+    /// Two templates in one directory are two clusters, though both are called `${NAME}`.
+    fn home(&self) -> &Path {
+        if self.has_unknown_name() { self.file.path() } else { self.directory }
+    }
+
     fn is_of_render(&self) -> bool {
         matches!(self.kind, PartKind::CompletedSpec | PartKind::Nodeup)
     }
@@ -111,7 +122,7 @@ impl Part<'_> {
 fn side_by_side<'a>(parts: impl Iterator<Item = &'a Part<'a>>) -> Vec<Vec<&'a Part<'a>>> {
     let mut by_directory: BTreeMap<&Path, BTreeMap<Option<&str>, Vec<&Part<'_>>>> = BTreeMap::new();
     for part in parts {
-        by_directory.entry(part.directory).or_default().entry(part.cluster.as_deref()).or_default().push(part);
+        by_directory.entry(part.home()).or_default().entry(part.cluster.as_deref()).or_default().push(part);
     }
     let mut sets = Vec::new();
     for mut by_name in by_directory.into_values() {
@@ -130,16 +141,25 @@ impl<'a> Drafts<'a> {
     fn add(&mut self, parts: Vec<&'a Part<'a>>) -> usize {
         let name = parts[0].cluster.as_deref();
         self.by_name.entry(name).or_default().push(self.all.len());
+        if parts[0].has_unknown_name() {
+            self.with_unknown_name.push(self.all.len());
+        }
         self.all.push(Draft { name, parts, ..Draft::default() });
         self.all.len() - 1
     }
 
     /// The clusters that the part may belong to, and that are equally near to it.
     fn nearest(&self, part: &Part<'a>, is_eligible: impl Fn(&Draft<'a>) -> bool) -> Vec<usize> {
-        let candidates: Vec<usize> = match part.cluster.as_deref() {
+        let mut candidates: Vec<usize> = match part.cluster.as_deref() {
             None => (0..self.all.len()).collect(),
             name => [name, None].iter().filter_map(|name| self.by_name.get(name)).flatten().copied().collect(),
         };
+        // A placeholder may stand for any name.
+        if candidates.is_empty() && part.has_unknown_name() {
+            candidates.extend(0..self.all.len());
+        } else if candidates.is_empty() {
+            candidates.clone_from(&self.with_unknown_name);
+        }
         let mut nearest = Vec::new();
         let mut best = 0;
         for index in candidates.into_iter().filter(|index| is_eligible(&self.all[*index])) {
@@ -195,6 +215,9 @@ impl<'a> Drafts<'a> {
                 None => self.nearest(group, has_room),
             };
         }
+        if owners.iter().any(|owner| self.all[*owner].has_spec) {
+            owners.retain(|owner| self.all[*owner].has_spec || group.cluster.is_some());
+        }
         if owners.is_empty() || (owners.len() > 1 && group.cluster.is_none()) {
             self.add(vec![group]);
             return;
@@ -207,11 +230,11 @@ impl<'a> Drafts<'a> {
 
 impl Draft<'_> {
     fn closeness(&self, part: &Part<'_>) -> usize {
-        closeness(self.parts[0].directory, part.directory)
+        closeness(self.parts[0].home(), part.home())
     }
 
     fn finish(&self, manifests: Vec<FilePart>) -> FoundCluster {
-        let mut directories: Vec<PathBuf> = Vec::new();
+        let mut directories: Vec<PathBuf> = vec![self.parts[0].home().to_owned()];
         for part in &self.parts {
             if directories.iter().all(|known| known != part.directory) {
                 directories.push(part.directory.to_owned());

@@ -5,15 +5,16 @@
 use super::CATALOG;
 use super::describe::name_of;
 use super::layout::LAYOUT;
-use super::spec::{Spec, edit_point};
+use super::spec::{Field, Spec, edit_point};
 use crate::catalog::Version;
 use crate::cluster::{NodeGroup, Origin, RuntimeLabels, Size, Unknown, UnknownReason};
 use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::kube::label;
+use crate::text::placeholder;
 use crate::words::code;
 use crate::yaml::edit::Change;
-use crate::yaml::{Kind, Located, Node};
+use crate::yaml::{FieldPath, Kind, Located, Node};
 
 const UNREADABLE: &str = "kops cannot read the spec, so the update will fail";
 const TAINTS_FORM: &str = "write a list of `key=value:Effect` strings";
@@ -46,29 +47,41 @@ impl GroupReader<'_> {
             node.unknown_taints = Some(Box::new(unknown));
         }
 
-        let in_cluster = |path: &str| self.spec.and_then(|spec| spec.get(path));
-        let in_group = |path: &[&str]| root.dig(path).map(|section| group.to(section));
+        let in_cluster = |path: &str| self.spec.map_or(Field::Unset, |spec| spec.find(path));
+        let in_group = |path: &str| Field::at(group, &FieldPath::parse(path));
         let kubelet = if node.is_control_plane() { "spec.masterKubelet" } else { "spec.kubelet" };
         let labels = [
             in_cluster(&format!("{kubelet}.nodeLabels")),
-            in_group(&["spec", "kubelet", "nodeLabels"]),
-            in_group(&["spec", "nodeLabels"]),
+            in_group("spec.kubelet.nodeLabels"),
+            in_group("spec.nodeLabels"),
         ];
         let taints = [
             in_cluster("spec.kubelet.taints"),
             in_cluster(&format!("{kubelet}.taints")),
-            in_group(&["spec", "kubelet", "taints"]),
-            in_group(&["spec", "taints"]),
+            in_group("spec.kubelet.taints"),
+            in_group("spec.taints"),
         ];
-        let tags = [in_cluster("spec.cloudLabels"), in_group(&["spec", "cloudLabels"])];
-        for section in labels.iter().flatten() {
-            self.read_labels(&mut node, section);
+        let tags = [in_cluster("spec.cloudLabels"), in_group("spec.cloudLabels")];
+        for field in &labels {
+            if let Some(part) = open_part(field) {
+                node.unknown_labels = Some(Box::new(Unknown::in_template("nodeLabels", part)));
+            }
+            if let Field::Set(section) = field {
+                self.read_labels(&mut node, section);
+            }
         }
-        for section in taints.iter().flatten() {
-            self.read_taints(&mut node, section);
+        for field in &taints {
+            if let Some(part) = open_part(field) {
+                node.unknown_taints = Some(Box::new(Unknown::in_template("a taint", part)));
+            }
+            if let Field::Set(section) = field {
+                self.read_taints(&mut node, section);
+            }
         }
-        for section in tags.iter().flatten() {
-            read_tags(&mut node, section);
+        for field in &tags {
+            if let Field::Set(section) = field {
+                read_tags(&mut node, section);
+            }
         }
         node.size = Some(size(root, roles.iter().find_map(|role| role.size).unwrap_or(1)));
         node.zones = self.zones(root);
@@ -98,15 +111,15 @@ impl GroupReader<'_> {
             let problem = format!("nodeLabels is {}, not a map", labels.kind().described());
             self.report(section, labels, Diagnostic::new(problem).effect(UNREADABLE).help("write `key: value` pairs"));
         }
-        for (key, value) in labels.entries() {
+        for key in labels.conditional_keys() {
+            node.set_unknown_label(key, Unknown::in_template(format!("the label {}", code(key)), section));
+        }
+        for (key, value) in labels.entries().filter(|(key, _)| !key.is_unknown()) {
             let is_text = matches!(value.kind(), Kind::String | Kind::Null);
             let text = if is_text { value.text() } else { value.raw() };
-            if text.contains("{{") {
+            if value.is_unknown() {
                 let what = format!("the label {}", code(key.text()));
-                node.set_unknown_label(
-                    key.text(),
-                    Unknown::new(what, UnknownReason::Placeholder, section.place_of(value)),
-                );
+                node.set_unknown_label(key.text(), Unknown::in_template(what, &section.to(value)));
                 continue;
             }
             if let Some(problem) = label::label_problem(key.text(), text) {
@@ -135,11 +148,10 @@ impl GroupReader<'_> {
         }
         for item in taints.items() {
             match label::parse_taint_item(item) {
-                Ok(taint) => node.declare_taint(taint, Origin::Source(section.place_of(item))),
-                Err(_) if item.text().contains("{{") => {
-                    let unknown = Unknown::new("a taint", UnknownReason::Placeholder, section.place_of(item));
-                    node.unknown_taints = Some(Box::new(unknown));
+                _ if item.is_unknown() => {
+                    node.unknown_taints = Some(Box::new(Unknown::in_template("a taint", &section.to(item))));
                 }
+                Ok(taint) => node.declare_taint(taint, Origin::Source(section.place_of(item))),
                 Err(problem) => {
                     let diagnostic = Diagnostic::new(format!("this taint is invalid: {problem}"));
                     self.report(
@@ -166,14 +178,36 @@ impl GroupReader<'_> {
                 zones.push(zone.to_owned());
             }
         }
+        // A list that is known in part would make a spread look impossible.
+        let is_uncertain = |list: Node<'_>| list.uncertain_part().is_some();
+        let is_open = subnets.is_some_and(|subnets| subnets.node().is_open());
+        if is_open
+            || group.dig(&["spec", "subnets"]).is_some_and(is_uncertain)
+            || zones.iter().any(|zone| placeholder::is_in(zone))
+        {
+            zones.clear();
+        }
         zones.sort();
         zones.dedup();
         zones
     }
 }
 
+/// The place where a template may add any label or taint.
+fn open_part(field: &Field) -> Option<&Located> {
+    match field {
+        Field::Unknown(part) => Some(part),
+        Field::Set(section) if section.node().is_open() => Some(section),
+        Field::Set(_) | Field::Unset => None,
+    }
+}
+
 fn read_tags(node: &mut NodeGroup, tags: &Located) {
     for (key, value) in tags.node().entries() {
+        if value.is_unknown() || key.is_unknown() {
+            node.maybe_labels.extend(key.text().strip_prefix(&LAYOUT.cloud_labels.tag_prefix).map(str::to_owned));
+            continue;
+        }
         if let Some(key) = key.text().strip_prefix(&LAYOUT.cloud_labels.tag_prefix)
             && node.labels.get(key).is_none_or(|label| label.value != value.text())
         {
@@ -188,6 +222,9 @@ fn size(group: Node<'_>, default: u32) -> Size {
     let min = bound("minSize");
     if group.str_at(&["spec", "manager"]) == Some("Karpenter") {
         return Size { min: min.unwrap_or(0), max: bound("maxSize"), on_demand: true };
+    }
+    if group.dig(&["spec", "maxSize"]).is_some_and(Node::is_unknown) {
+        return Size { min: min.unwrap_or(default), max: None, on_demand: false };
     }
     let max = bound("maxSize").unwrap_or(default.max(min.unwrap_or(0)));
     Size { min: min.unwrap_or(default.min(max)), max: Some(max), on_demand: false }

@@ -18,6 +18,13 @@ pub struct Layout {
     manifest_marks: Vec<String>,
     pub key_directories: Vec<String>,
     pub state_store_marks: Vec<String>,
+    pub completed_spec: String,
+    /// Those of a state store that hold manifests.
+    pub rendered_directories: Vec<String>,
+    /// Fields of an InstanceGroup that decide what runs on its nodes.
+    pub node_fields: Vec<String>,
+    /// Fields that give a pod its resources or its place, or that users expect to.
+    pub pod_fields: Vec<String>,
     /// Prefixes of v1alpha2 paths, and what they became.
     pub v1alpha3: Moves,
     pub nodeup: Moves,
@@ -81,5 +88,5 @@ impl Layout {
 
 /// The Cluster as kops writes it back, with defaults filled in.
 pub fn is_completed_spec(file_name: &str) -> bool {
-    file_name.contains("cluster-completed.spec")
+    file_name.contains(&LAYOUT.completed_spec)
 }

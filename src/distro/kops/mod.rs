@@ -2,6 +2,7 @@
 
 mod describe;
 mod find;
+mod ineffective;
 mod instance_group;
 mod layout;
 mod nodeup;
@@ -67,6 +68,19 @@ impl Distribution for Kops {
 
     fn renders_file(&self, name: &str) -> bool {
         LAYOUT.terraform_name(name).is_some()
+    }
+
+    fn is_render(&self, directory: &Path, workspace: &Workspace) -> bool {
+        directory.ancestors().take(4).any(|store| workspace.exists(&store.join(&LAYOUT.completed_spec)))
+            && directory
+                .ancestors()
+                .take(3)
+                .any(|own| LAYOUT.rendered_directories.iter().any(|name| own.ends_with(name)))
+    }
+
+    /// `kops get all -o json` does.
+    fn prints_as_list(&self, api_version: &str) -> bool {
+        is_kops_api(api_version)
     }
 
     fn reads_object(&self, object: &Object) -> bool {

@@ -4,9 +4,9 @@ use super::CATALOG;
 use super::layout::LAYOUT;
 use super::nodeup::Nodeup;
 use crate::catalog::Catalog;
-use crate::cluster::{Defined, InsertionPoint, Lookup, Settings, Unknown, UnknownReason};
+use crate::cluster::{Defined, InsertionPoint, Lookup, Settings, Unknown};
 use crate::finding::{EditPoint, Target};
-use crate::yaml::{Dialect, FieldPath, Located};
+use crate::yaml::{Dialect, FieldPath, Located, Step};
 
 const NO_SPEC: &str = "the Cluster spec is not among the files checked; add its path to get the line";
 
@@ -41,17 +41,36 @@ impl Spec {
         Some(FieldPath::parse(&name))
     }
 
-    /// The value at a v1alpha2 path.
+    /// Takes a v1alpha2 path.
+    pub fn find(&self, name: &str) -> Field {
+        let Some(path) = self.path(name) else { return Field::Unset };
+        let mut fields = self.documents.iter().map(|document| Field::at(document, &path));
+        fields.find(|field| !matches!(field, Field::Unset)).unwrap_or(Field::Unset)
+    }
+
+    /// The value at a v1alpha2 path, if it is known.
     pub fn get(&self, name: &str) -> Option<Located> {
-        let path = self.path(name)?;
-        for document in &self.documents {
-            if let Some(value) = document.node().find(&path)
-                && !value.is_null()
-            {
-                return Some(document.to(value));
-            }
+        if let Field::Set(value) = self.find(name) { Some(value) } else { None }
+    }
+}
+
+/// A field of an object that may be a template.
+pub enum Field {
+    Set(Located),
+    /// The value that is filled in, or the map that may gain the field.
+    Unknown(Located),
+    Unset,
+}
+
+impl Field {
+    pub fn at(object: &Located, path: &FieldPath) -> Self {
+        let (nearest, missing) = object.node().follow(&path.0);
+        match missing.first().and_then(Step::as_key) {
+            _ if nearest.is_unknown() => Self::Unknown(object.to(nearest)),
+            Some(key) if nearest.may_gain(key) => Self::Unknown(object.to(nearest)),
+            None if missing.is_empty() && !nearest.is_null() => Self::Set(object.to(nearest)),
+            _ => Self::Unset,
         }
-        None
     }
 }
 
@@ -71,11 +90,15 @@ impl Settings for Spec {
     }
 
     fn lookup(&self, name: &str, _per_host: bool) -> Lookup {
-        let Some(value) = self.get(name) else { return Lookup::Unset };
-        if value.node().subtree().any(|part| part.text().contains("{{")) {
-            return Lookup::Unknown(Unknown::new(self.spelling(name), UnknownReason::Placeholder, value.place()));
+        let value = match self.find(name) {
+            Field::Set(value) => value,
+            Field::Unset => return Lookup::Unset,
+            Field::Unknown(part) => return Lookup::Unknown(Unknown::in_template(self.spelling(name), &part)),
+        };
+        match value.node().uncertain_part().map(|part| value.to(part)) {
+            Some(part) => Lookup::Set(Defined::in_part(value, Unknown::in_template(self.spelling(name), &part))),
+            None => Lookup::Set(Defined { edit: Ok(edit_point(&value)), value, unknown_part: None }),
         }
-        Lookup::Set(Defined { edit: Ok(edit_point(&value)), value })
     }
 
     fn insertion_point(&self, name: &str) -> Option<InsertionPoint> {

@@ -3,73 +3,184 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::find::{inventory_sources, needs_ansible};
 use super::playbook::PLAYBOOK;
 use super::settings::InventorySettings;
+use super::source::{self, RENDER, Source, SourceKind};
 use super::stamp::Stamp;
-use super::{CLUSTER, CLUSTER_PARTS, ineffective, nodes};
-use crate::ansible::Inventory;
+use super::{CLUSTER, CLUSTER_PARTS, ineffective, nodes, project};
+use crate::ansible::{self, Inventory, VariableSources};
 use crate::cluster::{Description, SourceText};
-use crate::diagnostic::{Notice, NoticeKind, Result};
+use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::distro::{Context, Definition};
-use crate::text::Place;
+use crate::finding::SourceFault;
+use crate::text::{Place, absolute};
 use crate::workspace::Workspace;
 
 pub struct KubesprayCluster {
-    pub inventory: PathBuf,
+    pub layout: Layout,
     pub stamp: Option<Arc<Stamp>>,
+    pub extra_variables: Vec<String>,
 }
 
-pub fn load(path: &Path, workspace: &Workspace) -> Result<Inventory> {
-    let directory = if workspace.is_directory(path) { path } else { path.parent().unwrap_or(path) };
-    let mut files = inventory_sources(path, workspace)?;
-    files.retain(|file| !workspace.read(file).is_ok_and(|contents| needs_ansible(contents.as_str())));
-    let mut inventory = Inventory::read(directory, &files, workspace)?;
-    // kubespray makes these groups at run time, so their group_vars apply.
-    let renames = PLAYBOOK.old_groups.iter().map(|(old, new)| (old.as_str(), new.as_str()));
-    for (from, to) in renames.chain(CLUSTER_PARTS.map(|group| (group, CLUSTER))) {
-        let group = inventory.group(to);
-        for host in inventory.members(from) {
-            inventory.join(host, group);
-        }
+/// The files that Ansible reads for one cluster.
+#[derive(Default)]
+pub struct Layout {
+    /// The file or directory that the cluster is called after.
+    pub main: PathBuf,
+    pub sources: Vec<Source>,
+    pub variables: VariableSources,
+    /// Another cluster lies in the same directory.
+    pub shares_directory: bool,
+}
+
+impl Layout {
+    /// For sources that lie side by side. `main` is one of them, or their directory.
+    pub fn of(main: &Path, sources: Vec<Source>, workspace: &Workspace) -> Self {
+        Self::new(main, sources, vec![directory_of(main, workspace)], workspace)
     }
-    inventory.load_variables(workspace)?;
-    Ok(inventory)
+
+    /// For the paths of repeated `-i`.
+    pub fn named(paths: &[PathBuf], workspace: &Workspace) -> Result<Self> {
+        let mut sources = Vec::new();
+        let mut directories = Vec::new();
+        let mut main = None;
+        for given in paths {
+            workspace.kind(given)?;
+            let path = absolute(given);
+            let own = source::at(&path, workspace)?;
+            if own.is_empty() && !workspace.is_directory(&path.join("group_vars")) {
+                return Err(Diagnostic::in_file(given, "no inventory file and no group_vars here"));
+            }
+            let directory = directory_of(&path, workspace);
+            directories.retain(|earlier| *earlier != directory);
+            directories.push(directory);
+            if main.is_none() || own.iter().any(|source| source.has_control_plane) {
+                main = Some(path);
+            }
+            sources.extend(own);
+        }
+        Ok(Self::new(&main.unwrap_or_default(), sources, directories, workspace))
+    }
+
+    /// For an inventory that only a stamp remembers.
+    pub fn gone(main: &Path) -> Self {
+        Self { main: main.to_owned(), ..Self::default() }
+    }
+
+    fn new(main: &Path, sources: Vec<Source>, directories: Vec<PathBuf>, workspace: &Workspace) -> Self {
+        let variables = VariableSources {
+            playbook_directory: project::playbook_directory(&directories, workspace),
+            merges_hashes: project::config_for(&directory_of(main, workspace), workspace).merges_hashes,
+            directories,
+        };
+        Self { main: main.to_owned(), sources, variables, shares_directory: false }
+    }
+
+    pub fn load(&self, workspace: &Workspace) -> Result<Inventory> {
+        let is_text = |source: &&Source| matches!(source.kind, SourceKind::Static | SourceKind::Template);
+        let files: Vec<PathBuf> = self.sources.iter().filter(is_text).map(|source| source.path.clone()).collect();
+        let mut inventory = Inventory::read(&files, workspace)?;
+        // kubespray makes these groups at run time, so their group_vars apply.
+        let renames = PLAYBOOK.old_groups.iter().map(|(old, new)| (old.as_str(), new.as_str()));
+        for (from, to) in renames.chain(CLUSTER_PARTS.map(|group| (group, CLUSTER))) {
+            inventory.group(from);
+            let group = inventory.group(to);
+            for host in inventory.members(from) {
+                inventory.join(host, group);
+            }
+        }
+        inventory.load_variables(self.variables.clone(), workspace);
+        Ok(inventory)
+    }
+}
+
+fn directory_of(source: &Path, workspace: &Workspace) -> PathBuf {
+    if workspace.is_directory(source) { source } else { source.parent().unwrap_or(source) }.to_owned()
 }
 
 impl Definition for KubesprayCluster {
     fn describe(&self, context: &Context<'_>) -> Result<Vec<Description>> {
+        let workspace = context.workspace;
         let mut description = Description::default();
         if let Some(stamp) = &self.stamp {
             description.release = stamp.release();
             description.rendered_nodes = stamp.nodes(context.runtime_labels);
             description.render_directory = Some(stamp.directory().to_owned());
         }
-        let place = Place::of_file(&self.inventory);
-        if !context.workspace.exists(&self.inventory) {
+        if !workspace.exists(&self.layout.main) {
             let problem = "this inventory no longer exists, so findings cannot point into it";
             let next_step = "render again, or name it with --inventory";
+            let place = Place::of_file(&self.layout.main);
             description.notices.push(Notice::new(NoticeKind::SkippedFile, &place, problem, next_step));
             return Ok(vec![description]);
         }
+        let directory = directory_of(&self.layout.main, workspace);
+        description.release = description.release.or_else(|| project::release(&directory, workspace));
 
-        let settings = InventorySettings::new(load(&self.inventory, context.workspace)?);
+        let mut inventory = self.layout.load(workspace)?;
+        ansible::read_extra_variables(&mut inventory, &self.extra_variables, workspace)?;
+        let is_template = self.layout.sources.iter().any(|source| source.kind == SourceKind::Template);
+        let knows_hosts = !is_template && inventory.errors.is_empty();
+        let mut settings = InventorySettings::new(inventory, self.stamp.clone());
+        settings.read_patches(workspace, &mut description);
         description.kubernetes = settings.kubernetes();
-        nodes::describe(&settings, context.runtime_labels, &mut description);
-        description.faults.extend(ineffective::find(&settings, description.release));
-        if description.source_nodes.is_empty() && self.stamp.is_none() {
-            let next_step = "for a dynamic inventory, check the output of `addonlint render kubespray`";
-            description.notices.push(Notice::new(
-                NoticeKind::NoNodes,
-                &place,
-                "no inventory file declares a host",
-                next_step,
-            ));
+        if knows_hosts {
+            nodes::describe(&settings, context.runtime_labels, &mut description);
         }
+        description.faults.extend(ineffective::find(&settings, description.release, description.kubernetes));
+        report_unread_variables(&settings, &mut description);
+        self.report_unread_hosts(&settings.inventory, &mut description);
+
         let texts = settings.inventory.texts.iter();
         description.texts =
             texts.map(|own| SourceText { file: own.file.clone(), text: Arc::clone(&own.text) }).collect();
         description.source = Some(Box::new(settings));
         Ok(vec![description])
+    }
+}
+
+impl KubesprayCluster {
+    fn report_unread_hosts(&self, inventory: &Inventory, description: &mut Description) {
+        let mut faults: Vec<SourceFault> = self.layout.sources.iter().filter_map(Source::unchecked).collect();
+        if !faults.is_empty() {
+            description.unlisted_nodes = Some("a source that was not read has further hosts");
+        }
+        // Ansible has read them for the render.
+        if self.stamp.is_some() {
+            faults.clear();
+        }
+        let is_template = |place: &Place| {
+            self.layout.sources.iter().any(|own| !own.is_static() && place.file() == Some(own.path.as_path()))
+        };
+        for error in inventory.errors.iter().filter(|error| !is_template(&error.place)) {
+            let problem =
+                format!("Ansible cannot parse this inventory, so its hosts were not checked: {}", error.problem);
+            let help =
+                error.help.as_deref().unwrap_or("fix it or fill it in; `ansible-inventory --graph` shows the result");
+            faults.push(SourceFault::unchecked(&error.place, problem, help));
+        }
+        for warning in inventory.warnings.iter().filter(|warning| !is_template(&warning.place)) {
+            faults.push(SourceFault::unchecked(&warning.place, &warning.problem, "move it, or remove it"));
+        }
+        if faults.is_empty() && description.source_nodes.is_empty() && self.stamp.is_none() {
+            let first_file = inventory.texts.first().map(|own| own.file.clone());
+            let place = first_file.unwrap_or_else(|| Place::of_file(&self.layout.main));
+            let problem = "no inventory file declares a host for these variables, so no node was checked";
+            let help = format!("name the file that is made later with --inventory, or {RENDER}");
+            faults.push(SourceFault::unchecked(&place, problem, help));
+        }
+        description.faults.extend(faults);
+    }
+}
+
+/// Ansible reads the variables of the hosts in a play, and no others.
+fn report_unread_variables(settings: &InventorySettings, description: &mut Description) {
+    for layer in settings.layers_of_cluster() {
+        description.failures.extend_from_slice(&layer.errors);
+        for place in &layer.logic {
+            let problem =
+                "this template has parts that are conditional, repeated or filled in, and those were not checked";
+            description.faults.push(SourceFault::unchecked(place, problem, "fill it in, and check the result"));
+        }
     }
 }

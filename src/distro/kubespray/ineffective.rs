@@ -1,12 +1,13 @@
 //! Inventory variables that kubespray never reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::playbook::PLAYBOOK;
 use super::settings::{InventorySettings, edit_point};
 use super::{CATALOG, LABELS, TAINTS};
-use crate::ansible::{HiddenFile, Lookup, Variable, Variables, is_jinja};
-use crate::catalog::Version;
+use crate::ansible::{HiddenFile, HostVariables, Lookup, Scope, Variable, is_jinja};
+use crate::catalog::{Switch, Version};
+use crate::cluster::Settings;
 use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::text::{Place, display_path};
@@ -26,27 +27,39 @@ fn known_variables() -> BTreeMap<&'static str, ReadOn> {
     let mut known = BTreeMap::from([(LABELS, ReadOn::EachHost), (TAINTS, ReadOn::EachHost)]);
     for entry in &CATALOG.workload {
         let read_on = if entry.per_host { ReadOn::EachHost } else { ReadOn::FirstControlPlaneHost };
-        for own in entry.settings().iter().filter(|own| !own.setting.name.contains('.')) {
+        for own in entry.settings().iter().filter(|own| !own.setting.name.contains(['.', '/'])) {
             known.insert(&own.setting.name, read_on);
         }
     }
     known
 }
 
-pub fn find(settings: &InventorySettings, release: Option<Version>) -> Vec<SourceFault> {
+/// Whether a file of variables sets one of the addons'.
+pub fn sets_known_variable(text: &str) -> bool {
+    let known = known_variables();
+    let mut names = text.lines().filter_map(|line| line.split_once(':')).map(|(name, _)| name);
+    names.any(|name| {
+        (known.contains_key(name) && ![LABELS, TAINTS].contains(&name)) || CATALOG.defaults.contains_key(name)
+    })
+}
+
+pub fn find(settings: &InventorySettings, release: Option<Version>, kubernetes: Option<Version>) -> Vec<SourceFault> {
     let inventory = &settings.inventory;
     let known = known_variables();
-    let layers: Vec<&Variables> = inventory.scopes().flat_map(|scope| [&scope.inline, &scope.beside]).collect();
-    let values = layers.iter().flat_map(|layer| layer.defined.values()).map(|variable| variable.value.node());
+    let everywhere = inventory.scopes().flat_map(Scope::layers).chain([&inventory.extra]);
+    let values = everywhere.flat_map(|layer| layer.defined.values()).map(|variable| variable.value.node());
     let templates: Vec<&str> = values.flat_map(Node::subtree).filter(|part| is_jinja(*part)).map(Node::text).collect();
-    let seen_by_renderer = settings.layers(false);
+    let seen_by_renderer = settings.variables(false);
 
-    let mut faults: Vec<SourceFault> = inventory.hidden.iter().map(hidden_file).collect();
-    for layer in layers {
-        let is_seen_by_renderer = seen_by_renderer.iter().any(|seen| std::ptr::eq(*seen, layer));
+    let scopes = settings.scopes_of_cluster();
+    let hidden = inventory.hidden.iter().filter(|file| scopes.iter().any(|scope| scope.name == file.scope));
+    let mut faults: Vec<SourceFault> = hidden.map(hidden_file).collect();
+    faults.extend(switches_in_text(settings, &seen_by_renderer));
+    for layer in settings.layers_of_cluster() {
+        let is_seen_by_renderer = seen_by_renderer.layers.iter().any(|seen| std::ptr::eq(*seen, layer));
         for variable in layer.defined.values() {
             let fault = match known.get(variable.name.as_str()) {
-                None => retired(variable, release).or_else(|| misnamed(variable, &known)),
+                None => retired(variable, release, kubernetes).or_else(|| misnamed(variable, &known)),
                 Some(ReadOn::FirstControlPlaneHost) if !is_seen_by_renderer => {
                     unseen(variable, settings, &seen_by_renderer)
                 }
@@ -90,11 +103,11 @@ fn misnamed(variable: &Variable, known: &BTreeMap<&'static str, ReadOn>) -> Opti
     Some(fault(variable, meant, diagnostic.effect(IGNORED).help(format!("did you mean {}?", code(meant)))))
 }
 
-fn retired(variable: &Variable, release: Option<Version>) -> Option<SourceFault> {
+fn retired(variable: &Variable, release: Option<Version>, kubernetes: Option<Version>) -> Option<SourceFault> {
     let retired = PLAYBOOK.retired.iter().find(|retired| retired.names.contains(&variable.name))?;
-    if let (Some(since), Some(release)) = (retired.since, release)
-        && release < since
-    {
+    let is_older =
+        |own: Option<Version>, first: Option<Version>| own.zip(first).is_some_and(|(own, first)| own < first);
+    if is_older(release, retired.since) || (release.is_none() && is_older(kubernetes, retired.kubernetes)) {
         return None;
     }
     let since = retired.since.map(|since| format!(" in v{since}")).unwrap_or_default();
@@ -107,9 +120,17 @@ fn retired(variable: &Variable, release: Option<Version>) -> Option<SourceFault>
     Some(fault)
 }
 
-fn unseen(variable: &Variable, settings: &InventorySettings, seen_by_renderer: &[&Variables]) -> Option<SourceFault> {
+fn unseen(
+    variable: &Variable,
+    settings: &InventorySettings,
+    seen_by_renderer: &HostVariables<'_>,
+) -> Option<SourceFault> {
     let renderer = settings.inventory.host_name(settings.renderer?);
-    if let Lookup::Defined(winner) = Lookup::of(&variable.name, seen_by_renderer)
+    // What `-e` overrides is overridden everywhere.
+    if settings.inventory.extra.defined.contains_key(&variable.name) {
+        return None;
+    }
+    if let Lookup::Defined(winner) = seen_by_renderer.lookup(&variable.name)
         && winner.value.node().same_value(variable.value.node())
     {
         return None;
@@ -119,4 +140,24 @@ fn unseen(variable: &Variable, settings: &InventorySettings, seen_by_renderer: &
         .effect("kubespray renders them once, with the variables of the first control-plane host, so this value is never used")
         .help("move it to group_vars/k8s_cluster");
     Some(fault(variable, &variable.name, diagnostic))
+}
+
+/// Switches that read as off, and are on.
+fn switches_in_text(settings: &InventorySettings, variables: &HostVariables<'_>) -> Vec<SourceFault> {
+    let conditions = CATALOG.workload.iter().flat_map(|entry| &entry.when);
+    let switches: BTreeSet<&String> =
+        conditions.filter(|(_, wanted)| matches!(wanted, Switch::Is(_))).map(|(name, _)| name).collect();
+    let mut faults = Vec::new();
+    for name in switches {
+        let Lookup::Defined(variable) = variables.lookup(name) else { continue };
+        let value = variable.value.node();
+        if matches!(value.text().to_lowercase().as_str(), "false" | "no" | "off") && settings.is_on(name, value) {
+            let diagnostic =
+                Diagnostic::new(format!("{} is the text {}, which counts as true", code(name), code(value.text())))
+                    .effect("kubespray tests it without the `bool` filter, so the addon is installed")
+                    .help("write `False` in an INI file, `false` with no quotes in YAML, or JSON after -e");
+            faults.push(fault(variable, name, diagnostic));
+        }
+    }
+    faults
 }

@@ -3,19 +3,25 @@
 mod describe;
 mod find;
 mod ineffective;
+mod kubelet_flags;
 mod nodes;
+mod patches;
 mod playbook;
+mod project;
 #[cfg(unix)]
 pub mod render;
 mod settings;
+mod source;
 mod stamp;
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use self::playbook::PLAYBOOK;
 use super::{Distribution, Found, Role, Search};
+use crate::ansible;
 use crate::catalog::{Catalog, embedded};
-use crate::workspace::File;
+use crate::workspace::{File, HEAD_BYTES, Workspace};
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| embedded!("distro/kubespray/catalog"));
 
@@ -24,6 +30,8 @@ const WORKERS: &str = "kube_node";
 const CLUSTER: &str = "k8s_cluster";
 /// The groups that together make [`CLUSTER`].
 const CLUSTER_PARTS: [&str; 3] = [CONTROL_PLANE, WORKERS, "calico_rr"];
+const ETCD: &str = "etcd";
+const SHIPPED: &str = "a part of kubespray itself";
 const LABELS: &str = "node_labels";
 const TAINTS: &str = "node_taints";
 
@@ -34,18 +42,33 @@ impl Distribution for Kubespray {
         &CATALOG
     }
 
+    fn reason_to_skip(&self, path: &Path, workspace: &Workspace) -> Option<&'static str> {
+        let name = path.file_name()?;
+        let is_shipped = PLAYBOOK.shipped_directories.iter().any(|known| name == known.as_str())
+            && project::is_checkout(path.parent()?, workspace);
+        if is_shipped { Some(SHIPPED) } else { None }
+    }
+
     fn recognize_path(&self, file: &File) -> Option<Role> {
-        let is_own = file.name() == stamp::FILE_NAME || find::owner_of_variables(file.path()).is_some();
+        let is_own = [stamp::FILE_NAME, ansible::CONFIG_NAME].contains(&file.name())
+            || find::owner_of_variables(file.path()).is_some()
+            || patches::is_patch_file(file);
         if is_own { Some(Role::Definition) } else { None }
     }
 
     fn may_recognize(&self, file: &File, head: &str) -> bool {
-        matches!(file.ending(), "" | "ini" | "cfg") && !head.contains('\0')
+        // The groups may follow a long list of hosts.
+        let may_follow = head.len() > HEAD_BYTES / 2 && matches!(file.ending(), "" | "ini" | "cfg");
+        (may_follow || source::mentions_groups(head) || head.starts_with("#!/usr/bin/env python"))
+            && !head.contains('\0')
     }
 
     fn recognize_text(&self, file: &File, text: &str) -> Option<Role> {
-        let is_inventory = !file.is_piped() && !text.contains("apiVersion") && find::is_inventory(file.path(), text);
-        if is_inventory { Some(Role::Definition) } else { None }
+        if !file.is_piped() && source::is_inventory(file, text) { Some(Role::Definition) } else { None }
+    }
+
+    fn is_render(&self, directory: &Path, workspace: &Workspace) -> bool {
+        directory.ancestors().take(4).any(|render| workspace.exists(&render.join(stamp::FILE_NAME)))
     }
 
     fn renders_file(&self, name: &str) -> bool {

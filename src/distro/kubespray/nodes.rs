@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::playbook::{HostList, PLAYBOOK};
 use super::settings::{InventorySettings, edit_point, why_unknown};
-use super::{CATALOG, CLUSTER, LABELS, TAINTS, WORKERS};
-use crate::ansible::{self, Variable, Variables, is_jinja, python};
+use super::{CATALOG, CLUSTER, LABELS, TAINTS, WORKERS, kubelet_flags};
+use crate::ansible::{self, HostVariables, Variable, python};
 use crate::catalog::{Version, split_label};
-use crate::cluster::{Description, Lookup, NodeGroup, Origin, RuntimeLabels, Settings, Unknown, UnknownReason};
+use crate::cluster::{Description, Lookup, NodeGroup, Origin, RuntimeLabels, Settings, Unknown};
 use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::kube::label;
@@ -49,10 +49,10 @@ pub fn describe(settings: &InventorySettings, runtime_labels: &RuntimeLabels, de
         groups.map(|group| (group, inventory.members(group).into_iter().collect())).collect();
     let lists = active_lists(settings);
     let mut faults = Faults::default();
-    let mut all_layers = Vec::new();
+    let mut hosts = Vec::new();
     for host in inventory.members(CLUSTER) {
-        let layers = inventory.layers_of_host(host);
-        let name = node_name(&layers).unwrap_or(inventory.host_name(host));
+        let variables = inventory.variables_of_host(host);
+        let name = &node_name(&variables).unwrap_or_else(|| inventory.host_name(host).to_owned());
         let mut node = NodeGroup::declared(name, Origin::Source(inventory.host_place(host)), runtime_labels);
         node.set_label(label::HOSTNAME, &name.to_lowercase(), Origin::Default);
         let is_in = |group: &str| members.get(group).is_some_and(|members| members.contains(&host));
@@ -60,21 +60,23 @@ pub fn describe(settings: &InventorySettings, runtime_labels: &RuntimeLabels, de
         for list in &lists {
             list.apply(&mut node, inventory.host_name(host));
         }
-        faults.read_labels(&mut node, &layers);
-        faults.read_taints(&mut node, &layers);
+        kubelet_flags::apply(&mut node, &variables);
+        faults.read_labels(&mut node, settings, &variables);
+        faults.read_taints(&mut node, settings, &variables);
         description.source_nodes.push(node);
-        all_layers.push(layers);
+        hosts.push(variables);
     }
     for name in [LABELS, TAINTS] {
-        faults.find_overridden(name, &all_layers);
+        faults.find_overridden(name, &hosts);
     }
     description.faults.extend(faults.0.into_values());
 }
 
-fn node_name<'a>(layers: &[&'a Variables]) -> Option<&'a str> {
-    let ansible::Lookup::Defined(variable) = ansible::Lookup::of("kube_override_hostname", layers) else { return None };
-    let name = variable.value.node();
-    if why_unknown(name).is_some() || name.text().is_empty() { None } else { Some(name.text()) }
+fn node_name(variables: &HostVariables<'_>) -> Option<String> {
+    let ansible::Lookup::Defined(variable) = variables.lookup("kube_override_hostname") else { return None };
+    let name = variables.resolve(&variable.value);
+    let name = name.node();
+    if why_unknown(name).is_some() || name.text().is_empty() { None } else { Some(name.text().to_owned()) }
 }
 
 fn active_lists(settings: &InventorySettings) -> Vec<ActiveList> {
@@ -84,6 +86,7 @@ fn active_lists(settings: &InventorySettings) -> Vec<ActiveList> {
         let hosts = match (settings.meets(&list.when), settings.lookup(&list.variable, false)) {
             (Some(false), _) => continue,
             (None, _) | (_, Lookup::Unknown(_)) => None,
+            (_, Lookup::Set(hosts)) if hosts.unknown_part.is_some() => None,
             (_, Lookup::Set(hosts)) => Some(hosts.value.node().items().map(|host| host.text().to_owned()).collect()),
             (_, Lookup::Unset) => {
                 let members = list.default_group.iter().flat_map(|group| inventory.members(group));
@@ -120,24 +123,23 @@ impl Faults {
         self.0.entry(format!("{} {}", fault.diagnostic.place, fault.field)).or_insert(fault)
     }
 
-    /// The definition that wins, if it is of the wanted kind, or else why it is unknown as a whole.
-    fn collection<'a>(
+    /// The definitions that count, if they are of the wanted kind, or else why it is unknown as a whole.
+    fn collections(
         &mut self,
         name: &str,
         wanted: Kind,
-        layers: &[&'a Variables],
-    ) -> Result<Option<&'a Variable>, Box<Unknown>> {
-        let variable = match ansible::Lookup::of(name, layers) {
-            ansible::Lookup::Undefined => return Ok(None),
-            ansible::Lookup::MaybeIn(vault) => {
-                return Err(Box::new(Unknown::new(name, UnknownReason::EncryptedFile, vault.clone())));
-            }
-            ansible::Lookup::Defined(variable) => variable,
+        settings: &InventorySettings,
+        variables: &HostVariables<'_>,
+    ) -> Result<Vec<Variable>, Box<Unknown>> {
+        if settings.definition(name, variables)?.is_none() {
+            return Ok(Vec::new());
+        }
+        let follow = |own: &Variable| Variable { name: name.to_owned(), value: variables.follow(&own.value) };
+        let definitions: Vec<Variable> = variables.definitions(name).into_iter().map(follow).collect();
+        let Some(variable) = definitions.iter().find(|own| own.value.node().kind() != wanted) else {
+            return Ok(definitions);
         };
         let value = variable.value.node();
-        if value.kind() == wanted {
-            return Ok(Some(variable));
-        }
         if let Some(reason) = why_unknown(value) {
             return Err(Box::new(Unknown::new(name, reason, variable.value.key_place())));
         }
@@ -149,30 +151,33 @@ impl Faults {
                     .help(format!("write {form}"));
             self.report(variable, value, diagnostic);
         }
-        Ok(None)
+        Ok(Vec::new())
     }
 
-    fn read_labels(&mut self, node: &mut NodeGroup, layers: &[&Variables]) {
-        match self.collection(LABELS, Kind::Map, layers) {
-            Ok(Some(variable)) => {
-                for (key, value) in variable.value.node().entries() {
-                    self.read_label(node, variable, key, value);
+    fn read_labels(&mut self, node: &mut NodeGroup, settings: &InventorySettings, variables: &HostVariables<'_>) {
+        match self.collections(LABELS, Kind::Map, settings, variables) {
+            Ok(definitions) => {
+                for variable in &definitions {
+                    for (key, _) in variable.value.node().entries() {
+                        self.read_label(node, variable, key, variables);
+                    }
                 }
             }
-            Ok(None) => {}
             Err(unknown) => node.unknown_labels = Some(unknown),
         }
     }
 
-    fn read_label(&mut self, node: &mut NodeGroup, variable: &Variable, key: Node<'_>, value: Node<'_>) {
+    fn read_label(&mut self, node: &mut NodeGroup, variable: &Variable, key: Node<'_>, variables: &HostVariables<'_>) {
+        let value = key.value();
+        let resolved = variables.resolve(&variable.value.to(value));
         let name = python::str(key);
-        let text = python::str(value);
+        let text = python::str(resolved.node());
         let unknown = |reason| Unknown::new(format!("the label {}", code(&name)), reason, variable.value.place_of(key));
-        if is_jinja(key) {
-            node.unknown_labels = Some(Box::new(unknown(UnknownReason::Jinja)));
+        if let Some(reason) = why_unknown(key) {
+            node.unknown_labels = Some(Box::new(unknown(reason)));
             return;
         }
-        if let Some(reason) = why_unknown(value) {
+        if let Some(reason) = why_unknown(resolved.node()) {
             return node.set_unknown_label(&name, unknown(reason));
         }
         if let Some(problem) = label::label_problem(&name, &text) {
@@ -196,20 +201,29 @@ impl Faults {
         }
     }
 
-    fn read_taints(&mut self, node: &mut NodeGroup, layers: &[&Variables]) {
-        match self.collection(TAINTS, Kind::List, layers) {
-            Ok(Some(variable)) => {
-                for item in variable.value.node().items() {
-                    self.read_taint(node, variable, item);
+    fn read_taints(&mut self, node: &mut NodeGroup, settings: &InventorySettings, variables: &HostVariables<'_>) {
+        match self.collections(TAINTS, Kind::List, settings, variables) {
+            Ok(definitions) => {
+                for variable in &definitions {
+                    for item in variable.value.node().items() {
+                        self.read_taint(node, variable, item, variables);
+                    }
                 }
             }
-            Ok(None) => {}
             Err(unknown) => node.unknown_taints = Some(unknown),
         }
     }
 
-    fn read_taint(&mut self, node: &mut NodeGroup, variable: &Variable, item: Node<'_>) {
-        let place = variable.value.place_of(item);
+    fn read_taint(
+        &mut self,
+        node: &mut NodeGroup,
+        variable: &Variable,
+        written: Node<'_>,
+        variables: &HostVariables<'_>,
+    ) {
+        let place = variable.value.place_of(written);
+        let resolved = variables.resolve(&variable.value.to(written));
+        let item = resolved.node();
         if let Some(reason) = why_unknown(item) {
             node.unknown_taints = Some(Box::new(Unknown::new("a taint", reason, place)));
             return;
@@ -222,22 +236,22 @@ impl Faults {
             Ok(taint) => node.declare_taint(taint, Origin::Source(place)),
             Err(problem) => {
                 let diagnostic = Diagnostic::new(format!("this taint is invalid: {problem}"));
-                self.report(variable, item, diagnostic.effect(TASK_FAILS).help("write `key=value:Effect`"));
+                self.report(variable, written, diagnostic.effect(TASK_FAILS).help("write `key=value:Effect`"));
             }
         }
     }
 
     /// Ansible replaces such a variable whole. A small group that loses to a large one is an accident.
-    fn find_overridden(&mut self, name: &str, hosts: &[Vec<&Variables>]) {
+    fn find_overridden(&mut self, name: &str, hosts: &[HostVariables<'_>]) {
         let mut host_counts: BTreeMap<*const Variable, usize> = BTreeMap::new();
-        for variable in hosts.iter().flatten().filter_map(|layer| layer.defined.get(name)) {
+        for variable in hosts.iter().flat_map(|host| &host.layers).filter_map(|layer| layer.defined.get(name)) {
             *host_counts.entry(variable).or_default() += 1;
         }
         let host_count = |variable: &Variable| host_counts[&std::ptr::from_ref(variable)];
-        for layers in hosts {
-            let mut strongest_first = layers.iter().rev().filter_map(|layer| layer.defined.get(name));
+        for host in hosts {
+            let mut strongest_first = host.layers.iter().rev().filter_map(|layer| layer.defined.get(name));
             let Some(winner) = strongest_first.next() else { continue };
-            if why_unknown(winner.value.node()).is_some() {
+            if why_unknown(winner.value.node()).is_some() || (host.merges_hashes && winner.value.node().is_map()) {
                 continue;
             }
             for loser in strongest_first.filter(|loser| host_count(loser) < host_count(winner)) {

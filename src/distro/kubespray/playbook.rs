@@ -13,10 +13,25 @@ pub static PLAYBOOK: LazyLock<Playbook> = LazyLock::new(|| embedded!("distro/kub
 #[serde(deny_unknown_fields)]
 pub struct Playbook {
     pub file_names: Vec<String>,
+    pub checkout_marks: Vec<String>,
+    pub shipped_directories: Vec<String>,
+    pub shipped_inventory: ShippedInventory,
+    pub sample_words: Vec<String>,
+    pub not_inventories: Vec<String>,
+    pub bool_filtered: Vec<String>,
+    pub kubelet_flags: Vec<String>,
+    pub patch_targets: Vec<String>,
     pub old_groups: BTreeMap<String, String>,
     pub host_list: Vec<HostList>,
     pub renamed: BTreeMap<String, String>,
     pub retired: Vec<Retired>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ShippedInventory {
+    pub directory: String,
+    pub host: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -35,5 +50,7 @@ pub struct Retired {
     pub names: Vec<String>,
     pub because: String,
     pub since: Option<Version>,
+    /// The oldest Kubernetes that `since` installs.
+    pub kubernetes: Option<Version>,
     pub instead: Vec<String>,
 }

@@ -1,12 +1,20 @@
 //! An inventory's variables, as kubespray's templates see them.
 
-use super::{CATALOG, CLUSTER, CONTROL_PLANE, WORKERS};
-use crate::ansible::{self, Inventory, Variable, Variables, is_jinja, python};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::patches::{self, Patches};
+use super::playbook::PLAYBOOK;
+use super::stamp::Stamp;
+use super::{CATALOG, CLUSTER, CLUSTER_PARTS, CONTROL_PLANE, ETCD, WORKERS};
+use crate::ansible::{self, HostVariables, Inventory, Scope, Variable, Variables, is_jinja, python};
 use crate::catalog::{Catalog, Version};
-use crate::cluster::{Defined, InsertionPoint, Lookup, Settings, Unknown, UnknownReason};
+use crate::cluster::{Defined, Description, InsertionPoint, Lookup, Settings, Unknown, UnknownReason};
 use crate::finding::{EditPoint, Target};
-use crate::text::Place;
-use crate::yaml::{Dialect, FieldPath, Node};
+use crate::text::{Place, placeholder};
+use crate::workspace::Workspace;
+use crate::yaml::{Dialect, FieldPath, Kind, Located, Node, emit};
 
 /// Where the sample inventory keeps the cluster's settings.
 const USUAL_FILE: &str = "k8s-cluster.yml";
@@ -16,40 +24,121 @@ pub struct InventorySettings {
     /// The first control-plane host, with whose variables the addons are rendered.
     pub renderer: Option<usize>,
     worker: Option<usize>,
+    stamp: Option<Arc<Stamp>>,
+    patches: Patches,
 }
 
 impl InventorySettings {
-    pub fn new(inventory: Inventory) -> Self {
-        let first = |group| inventory.members(group).first().copied();
-        Self { renderer: first(CONTROL_PLANE), worker: first(WORKERS), inventory }
+    pub fn new(inventory: Inventory, stamp: Option<Arc<Stamp>>) -> Self {
+        let is_literal = |host: &usize| !placeholder::is_in(inventory.host_name(*host));
+        let first = |group| inventory.members(group).first().copied().filter(is_literal);
+        Self { renderer: first(CONTROL_PLANE), worker: first(WORKERS), inventory, stamp, patches: Patches::default() }
     }
 
-    pub fn layers(&self, per_host: bool) -> Vec<&Variables> {
+    pub fn read_patches(&mut self, workspace: &Workspace, description: &mut Description) {
+        let directory = self.inventory.variable_sources.directories.last().cloned().unwrap_or_default();
+        self.patches = Patches::read(&self.variables(false), &directory, workspace, description);
+    }
+
+    pub fn variables(&self, per_host: bool) -> HostVariables<'_> {
         // Kubelet settings are read on each host; addons are rendered once.
         let host = if per_host { self.worker.or(self.renderer) } else { self.renderer };
         match host {
-            Some(host) => self.inventory.layers_of_host(host),
-            None => self.inventory.layers_of_groups(&[CLUSTER, CONTROL_PLANE]),
+            Some(host) => self.inventory.variables_of_host(host),
+            None => self.inventory.variables_of_groups(&with_old_names(&[CLUSTER, CONTROL_PLANE])),
         }
+    }
+
+    /// The groups and hosts that kubespray's plays reach. The others are for other roles.
+    pub fn scopes_of_cluster(&self) -> Vec<&Scope> {
+        let mut hosts = [CLUSTER, ETCD].map(|group| self.inventory.members(group)).concat();
+        hosts.sort_unstable();
+        hosts.dedup();
+        self.inventory.scopes_of(&hosts, &with_old_names(&[&CLUSTER_PARTS[..], &[CLUSTER, ETCD]].concat()))
+    }
+
+    pub fn layers_of_cluster(&self) -> Vec<&Variables> {
+        self.scopes_of_cluster().into_iter().flat_map(Scope::layers).chain([&self.inventory.extra]).collect()
     }
 
     pub fn kubernetes(&self) -> Option<Version> {
         let lookup = self.lookup("kube_version", false);
         Version::parse(lookup.defined()?.value.node().raw().trim_matches(['"', '\'']))
     }
+
+    /// The inventory does not hold what `-e` gave to the render, unless it is given again.
+    fn given_to_render(&self, variable: &str) -> Option<Unknown> {
+        let stamp = self.stamp.as_ref().filter(|stamp| stamp.extra_variables.iter().any(|name| name == variable))?;
+        if self.inventory.extra.defined.contains_key(variable) {
+            return None;
+        }
+        Some(Unknown::new(variable, UnknownReason::ExtraVariable, stamp.place.clone()))
+    }
+
+    /// The definition of a variable that wins, or why none can be read.
+    pub fn definition<'a>(
+        &self,
+        name: &str,
+        variables: &HostVariables<'a>,
+    ) -> Result<Option<&'a Variable>, Box<Unknown>> {
+        if let Some(unknown) = self.given_to_render(name) {
+            return Err(Box::new(unknown));
+        }
+        match variables.lookup(name) {
+            ansible::Lookup::Defined(variable) => Ok(Some(variable)),
+            ansible::Lookup::Undefined => Ok(None),
+            ansible::Lookup::MaybeIn(file) => {
+                Err(Box::new(Unknown::new(name, UnknownReason::EncryptedFile, file.clone())))
+            }
+        }
+    }
+}
+
+fn with_old_names(groups: &[&'static str]) -> Vec<&'static str> {
+    let old = PLAYBOOK.old_groups.iter().filter(|(_, new)| groups.contains(&new.as_str()));
+    old.map(|(old, _)| old.as_str()).chain(groups.iter().copied()).collect()
 }
 
 /// Why a value cannot be known without running Ansible, if so.
 pub fn why_unknown(value: Node<'_>) -> Option<UnknownReason> {
     for part in value.subtree() {
-        if part.is_vault() {
+        if part.is_vault() || placeholder::is_encrypted(part.text()) {
             return Some(UnknownReason::Encrypted);
         }
         if is_jinja(part) {
             return Some(UnknownReason::Jinja);
         }
+        if placeholder::is_in(part.text()) {
+            return Some(UnknownReason::Placeholder);
+        }
     }
-    None
+    value.uncertain_part().map(|_| UnknownReason::Template)
+}
+
+/// The part of a value at `path`, or the unknown value that may hold it.
+pub fn value_below(variables: &HostVariables<'_>, mut value: Located, path: &FieldPath) -> Option<Located> {
+    for step in &path.0 {
+        value = variables.follow(&value);
+        match value.node().follow(std::slice::from_ref(step)) {
+            (part, []) => value = value.to(part),
+            (whole, _) if whole.kind().is_scalar() && why_unknown(whole).is_some() => break,
+            _ => return None,
+        }
+    }
+    Some(value)
+}
+
+/// What a value amounts to once its references are filled in.
+pub fn judged(name: &str, value: Located, edit: Result<EditPoint, &'static str>) -> Lookup {
+    let Some(reason) = why_unknown(value.node()) else {
+        return Lookup::Set(Defined { value, edit, unknown_part: None });
+    };
+    let unknown = Unknown::new(name, reason, value.key_place());
+    if value.node().kind().is_scalar() {
+        Lookup::Unknown(unknown)
+    } else {
+        Lookup::Set(Defined::in_part(value, unknown))
+    }
 }
 
 pub fn edit_point(variable: &Variable) -> EditPoint {
@@ -66,49 +155,82 @@ impl Settings for InventorySettings {
         &CATALOG
     }
 
-    fn lookup(&self, name: &str, per_host: bool) -> Lookup {
-        let (variable_name, below) = name.split_once('.').unwrap_or((name, ""));
-        let variable = match ansible::Lookup::of(variable_name, &self.layers(per_host)) {
-            ansible::Lookup::Defined(variable) => variable,
-            ansible::Lookup::Undefined => return Lookup::Unset,
-            ansible::Lookup::MaybeIn(vault) => {
-                return Lookup::Unknown(Unknown::new(name, UnknownReason::EncryptedFile, vault.clone()));
-            }
-        };
-        let below = FieldPath::parse(below);
-        let (nearest, missing) = variable.value.node().follow(&below.0);
-        if !missing.is_empty() && nearest.is_map() {
-            return Lookup::Unset;
-        }
-        let value = variable.value.to(nearest);
-        match why_unknown(nearest) {
-            Some(reason) => Lookup::Unknown(Unknown::new(name, reason, value.key_place())),
-            None if missing.is_empty() => Lookup::Set(Defined { value, edit: Ok(edit_point(variable).join(&below.0)) }),
-            None => Lookup::Unset,
+    fn spelling(&self, name: &str) -> String {
+        name.split('/').next().unwrap_or(name).to_owned()
+    }
+
+    fn snippet(&self, name: &str, value: Value) -> Value {
+        match patches::Field::parse(name) {
+            Some(field) => self.patches.snippet(&field, value),
+            None => emit::nest(&FieldPath::parse(name).0, value),
         }
     }
 
+    fn lookup(&self, name: &str, per_host: bool) -> Lookup {
+        let variables = self.variables(per_host);
+        if let Some(field) = patches::Field::parse(name) {
+            return self.patches.lookup(&field, &variables);
+        }
+        let (variable_name, below) = name.split_once('.').unwrap_or((name, ""));
+        let variable = match self.definition(variable_name, &variables) {
+            Ok(Some(variable)) => variable,
+            Ok(None) => return Lookup::Unset,
+            Err(unknown) => return Lookup::Unknown(Unknown { what: name.to_owned(), ..*unknown }),
+        };
+        let below = FieldPath::parse(below);
+        let whole = variables.written(variable_name).unwrap_or_else(|| variable.value.clone());
+        let Some(value) = value_below(&variables, whole, &below) else { return Lookup::Unset };
+        let value = variables.resolve(&value);
+        let is_as_written =
+            Arc::ptr_eq(&value.document, &variable.value.document) && variable.value.node().contains(value.node().id());
+        let edit = if variable.value.start.file().is_none() {
+            Err("it is given on the command line")
+        } else if is_as_written {
+            Ok(edit_point(variable).join(&below.0))
+        } else {
+            Err("its value comes from other variables")
+        };
+        judged(name, value, edit)
+    }
+
     fn insertion_point(&self, name: &str) -> Option<InsertionPoint> {
+        if patches::Field::parse(name).is_some() {
+            return None;
+        }
         let inventory = &self.inventory;
-        let files = |group| inventory.group_scope(group).map(|scope| scope.beside.files.as_slice()).unwrap_or_default();
+        // Those of the last source outrank the others.
+        let files = |group| {
+            let beside = inventory.group_scope(group).map(|scope| scope.beside.as_slice()).unwrap_or_default();
+            beside.iter().rev().map(|layer| layer.files.as_slice()).find(|files| !files.is_empty()).unwrap_or_default()
+        };
         let edit = |file: &Place| EditPoint {
             target: Target::Yaml(file.clone(), Dialect::Ansible),
             path: FieldPath::parse(name),
         };
+        let is_plain = |file: &&Located| file.node().get("sops").is_none();
         let usual = files(CLUSTER).iter().find(|file| file.start.file_name() == USUAL_FILE);
-        if let Some(file) = usual.or(files(CLUSTER).first()).or(files("all").first()) {
+        if let Some(file) = usual.into_iter().chain(files(CLUSTER)).chain(files("all")).find(is_plain) {
             let first_line = file.node().entries().next().map_or(file.start.clone(), |(key, _)| file.place_of(key));
             return Some(InsertionPoint { place: first_line.without_excerpt(), edit: edit(&file.start) });
         }
-        let new_file = Place::of_file(&inventory.directory.join("group_vars").join(CLUSTER).join(USUAL_FILE));
-        Some(InsertionPoint { place: inventory.files.first()?.clone(), edit: edit(&new_file) })
+        let directory = inventory.variable_sources.directories.last()?;
+        let new_file = Place::of_file(&directory.join("group_vars").join(CLUSTER).join(USUAL_FILE));
+        Some(InsertionPoint { place: inventory.texts.first()?.file.clone(), edit: edit(&new_file) })
     }
 
     fn interpolate(&self, value: Node<'_>) -> String {
         python::printed(value)
     }
 
-    fn is_on(&self, _: &str, value: Node<'_>) -> bool {
-        value.is_map() || matches!(value.text().to_lowercase().as_str(), "true" | "yes" | "on" | "1")
+    /// As in a `when:`, where any text is true.
+    fn is_on(&self, name: &str, value: Node<'_>) -> bool {
+        if PLAYBOOK.bool_filtered.iter().any(|own| own == name) {
+            return matches!(value.text().to_lowercase().as_str(), "true" | "yes" | "on" | "1");
+        }
+        match value.kind() {
+            Kind::String => !value.text().is_empty(),
+            Kind::Bool | Kind::Int | Kind::Float => !matches!(value.text(), "false" | "0"),
+            Kind::Null | Kind::List | Kind::Map => !value.is_empty(),
+        }
     }
 }

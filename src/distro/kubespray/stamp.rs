@@ -22,6 +22,12 @@ pub struct Stamp {
     pub kubespray: Option<String>,
     /// Relative to the directory of this file.
     pub inventory: String,
+    /// Those of any further `-i`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub further_inventories: Vec<String>,
+    /// The names of the variables that `-e` gave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extra_variables: Vec<String>,
     pub hosts: Vec<Host>,
     /// The file that it was read from.
     #[serde(skip)]
@@ -76,8 +82,10 @@ impl Stamp {
         self.place.directory().unwrap_or(Path::new(""))
     }
 
-    pub fn inventory_path(&self) -> PathBuf {
-        absolute(&self.directory().join(&self.inventory))
+    /// Never empty.
+    pub fn inventory_paths(&self) -> Vec<PathBuf> {
+        let all = [&self.inventory].into_iter().chain(&self.further_inventories);
+        all.map(|path| absolute(&self.directory().join(path))).collect()
     }
 
     pub fn release(&self) -> Option<Version> {

@@ -99,7 +99,7 @@ impl Definition for NamedDump {
         let contents = context.workspace.contents(file)?;
         let mut objects = Vec::new();
         for document in yaml::documents_in(contents.as_str(), &file.place, yaml::parse)? {
-            let found = kube::objects_in(&document.document).objects;
+            let found = kube::objects_in(&document.document, |_| false).objects;
             objects.extend(found.iter().filter(|own| Plain.reads_object(own)).map(|own| own.located(&document.start)));
         }
         if objects.is_empty() {

@@ -3,6 +3,7 @@
 mod addon_policy;
 mod conflicting_definition;
 mod duplicate_key;
+mod ineffective_field;
 mod ineffective_variable;
 mod invalid_node_affinity;
 mod invalid_node_selector;
@@ -17,6 +18,7 @@ mod pending_replicas;
 mod shared;
 mod stale_render;
 mod suspicious_quantity;
+mod unchecked_input;
 mod uncovered_nodes;
 mod unschedulable_addon;
 
@@ -34,6 +36,7 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(addon_policy::AddonPolicy(policies)),
         Box::new(conflicting_definition::RULE),
         Box::new(duplicate_key::RULE),
+        Box::new(ineffective_field::RULE),
         Box::new(ineffective_variable::RULE),
         Box::new(invalid_node_affinity::RULE),
         Box::new(invalid_node_selector::RULE),
@@ -48,6 +51,7 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(pending_replicas::RULE),
         Box::new(stale_render::RULE),
         Box::new(suspicious_quantity::RULE),
+        Box::new(unchecked_input::UncheckedInput),
         Box::new(uncovered_nodes::RULE),
         Box::new(unschedulable_addon::RULE),
     ]

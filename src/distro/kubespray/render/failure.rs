@@ -1,10 +1,9 @@
 //! Boils a failed run's output down to its cause and what fixes it.
 
-use std::path::Path;
-
 use super::checkout::Checkout;
+use crate::ansible::Scope;
 use crate::diagnostic::Diagnostic;
-use crate::distro::kubespray::describe;
+use crate::distro::kubespray::describe::Layout;
 use crate::words::{code, shorten};
 use crate::workspace::Workspace;
 
@@ -15,7 +14,7 @@ fn task_name(line: &str) -> Option<&str> {
     line.strip_prefix("TASK [")?.rsplit_once(']')?.0.rsplit(" : ").next()
 }
 
-pub fn explain(output: &[String], checkout: &Checkout, inventory: &Path) -> Diagnostic {
+pub fn explain(output: &[String], checkout: &Checkout, layout: &Layout) -> Diagnostic {
     let is_error =
         |line: &String| ["fatal:", "failed:", "ERROR", "[ERROR]"].iter().any(|start| line.starts_with(start));
     let at = output.iter().position(is_error).unwrap_or(output.len().saturating_sub(1));
@@ -36,8 +35,7 @@ pub fn explain(output: &[String], checkout: &Checkout, inventory: &Path) -> Diag
             .help(format!("define it in the inventory, or pass `-e {name}=VALUE`"))
     } else {
         // Our own reader names the line, where Ansible gives one error for each of its plugins.
-        let malformed =
-            if task == "the inventory" { describe::load(inventory, &Workspace::on_disk()).err() } else { None };
+        let malformed = if task == "the inventory" { first_error(layout) } else { None };
         malformed
             .unwrap_or_else(|| Diagnostic::new(format!("Ansible failed on {task}: {}", shorten(&cause, 400))))
             .help(VERBOSE)
@@ -54,4 +52,14 @@ fn cause(lines: &[String]) -> String {
         .unwrap_or_else(|| lines.iter().take(2).map(String::as_str).collect::<Vec<_>>().join(" "));
     let before_position = text.split("The error appears to be in").next().unwrap_or_default();
     before_position.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Our own reading of the inventory gives the line.
+fn first_error(layout: &Layout) -> Option<Diagnostic> {
+    let inventory = match layout.load(&Workspace::on_disk()) {
+        Ok(inventory) => inventory,
+        Err(error) => return Some(error),
+    };
+    let in_variables = inventory.scopes().flat_map(Scope::layers).flat_map(|layer| &layer.errors);
+    inventory.errors.iter().chain(in_variables).next().cloned()
 }

@@ -17,16 +17,21 @@ use self::checkout::Checkout;
 use self::output::Output;
 use self::playbook::{Message, Playbook};
 use self::process::Runner;
+use crate::ansible::{self, Inventory};
 use crate::catalog::Version;
 use crate::diagnostic::{Diagnostic, InFile, Result};
+use crate::distro::kubespray::CONTROL_PLANE;
+use crate::distro::kubespray::describe::Layout;
+use crate::distro::kubespray::source::SourceKind;
 use crate::distro::kubespray::stamp::{self, Host, Stamp};
-use crate::distro::kubespray::{CONTROL_PLANE, find};
 use crate::text::{Place, absolute, display_path, relative_to, slashed};
 use crate::workspace::Workspace;
 
 pub struct Request<'a> {
     pub kubespray: &'a Path,
-    pub inventory: &'a Path,
+    /// Never empty.
+    pub inventories: &'a [PathBuf],
+    pub extra_variables: &'a [String],
     pub output: &'a Path,
     /// Extra variables and vault options.
     pub ansible_arguments: Vec<OsString>,
@@ -50,8 +55,12 @@ pub struct Rendered {
 
 pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
     let checkout = Checkout::open(request.kubespray)?;
-    let sources = sources(request)?;
-    let output = Output::claim(request.output, &[request.kubespray, request.inventory, Path::new(".")])?;
+    let workspace = Workspace::on_disk();
+    let layout = Layout::named(request.inventories, &workspace)?;
+    let sources = sources(&layout, request);
+    let mut inputs = vec![request.kubespray, Path::new(".")];
+    inputs.extend(request.inventories.iter().map(PathBuf::as_path));
+    let output = Output::claim(request.output, &inputs)?;
     if !checkout
         .version
         .as_deref()
@@ -68,7 +77,7 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
         ErrorKind::Interrupted => Diagnostic::new("interrupted; nothing was written"),
         _ => Diagnostic::new(format!("cannot run ansible-playbook: {cause}")),
     };
-    let runner = Runner::new().map_err(cannot_run)?;
+    let runner = Runner::new(layout.variables.merges_hashes).map_err(cannot_run)?;
     let scratch = tempfile::Builder::new().prefix("addonlint").tempdir().in_file(&std::env::temp_dir())?;
 
     if !request.any_ansible {
@@ -83,6 +92,7 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
 
     (request.observe)(Event::Step("the labels and taints of the hosts"));
     let playbook = playbook::write(&checkout, scratch.path()).in_file(scratch.path())?;
+    link_playbook_variables(&layout, scratch.path()).in_file(scratch.path())?;
     let (mut rendered, mut said) = (Rendered::default(), Vec::new());
     let on_line = |line: String| match Message::from_line(&line) {
         Some(message) => rendered.take(message, request),
@@ -92,20 +102,27 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
         }
     };
     if !runner.run(&arguments(request, &sources, playbook), scratch.path(), on_line).map_err(cannot_run)? {
-        return Err(failure::explain(&said, &checkout, request.inventory));
+        return Err(failure::explain(&said, &checkout, &layout));
     }
     if !rendered.hosts.iter().any(Host::is_control_plane) {
-        return Err(Diagnostic::in_file(request.inventory, format!("the inventory has no host in {CONTROL_PLANE}"))
+        return Err(Diagnostic::in_file(&layout.main, format!("the inventory has no host in {CONTROL_PLANE}"))
             .help("add the hosts; `ansible-inventory -i INVENTORY --graph` shows what Ansible sees"));
     }
 
     // Hosts answer in any order.
     rendered.hosts.sort_by(|a, b| (!a.is_control_plane(), &a.name).cmp(&(!b.is_control_plane(), &b.name)));
-    let inventory = slashed(&relative_to(&absolute(request.inventory), &absolute(request.output)));
+    let from_output = |path: &PathBuf| slashed(&relative_to(&absolute(path), &absolute(request.output)));
+    // Ansible took these arguments, so one that we cannot read only goes unrecorded.
+    let mut given = Inventory::new();
+    for argument in request.extra_variables.chunks(1) {
+        _ = ansible::read_extra_variables(&mut given, argument, &workspace);
+    }
     let stamp = Stamp {
         version: stamp::FORMAT,
         kubespray: checkout.version.clone(),
-        inventory,
+        inventory: from_output(&request.inventories[0]),
+        further_inventories: request.inventories[1..].iter().map(from_output).collect(),
+        extra_variables: given.extra.defined.into_keys().collect(),
         hosts: rendered.hosts.clone(),
         place: Place::default(),
     };
@@ -116,21 +133,28 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
 }
 
 /// A script beside an inventory file may be anything, so it runs only if it is named or alone.
-fn sources(request: &Request<'_>) -> Result<Vec<PathBuf>> {
-    let workspace = Workspace::on_disk();
-    let is_script = |file: &PathBuf| workspace.read(file).is_ok_and(|contents| contents.as_str().starts_with("#!"));
-    let (scripts, others): (Vec<_>, Vec<_>) =
-        find::inventory_sources(request.inventory, &workspace)?.into_iter().partition(is_script);
-    if others.is_empty() {
-        return Ok(scripts);
+fn sources(layout: &Layout, request: &Request<'_>) -> Vec<PathBuf> {
+    let is_alone = layout.sources.iter().all(|source| source.kind == SourceKind::Script);
+    let mut paths = Vec::new();
+    for source in &layout.sources {
+        let is_named = request.inventories.iter().any(|path| absolute(path) == source.path);
+        if source.kind != SourceKind::Script || is_alone || is_named {
+            paths.push(source.path.clone());
+        } else {
+            let notice = format!("{} was not run; if it is the inventory, name it", display_path(&source.path));
+            (request.observe)(Event::Notice(notice));
+        }
     }
-    for script in &scripts {
-        (request.observe)(Event::Notice(format!(
-            "{} was not run; if it is the inventory, name it",
-            display_path(script)
-        )));
+    paths
+}
+
+/// Our playbook stands in for the user's, so it needs the variables that lie beside theirs.
+fn link_playbook_variables(layout: &Layout, scratch: &Path) -> io::Result<()> {
+    let Some(directory) = &layout.variables.playbook_directory else { return Ok(()) };
+    for name in ["group_vars", "host_vars"] {
+        std::os::unix::fs::symlink(directory.join(name), scratch.join(name))?;
     }
-    Ok(others)
+    Ok(())
 }
 
 fn arguments(request: &Request<'_>, sources: &[PathBuf], playbook: Playbook) -> Vec<OsString> {

@@ -46,15 +46,16 @@ enum Event {
 pub struct Runner {
     sender: Sender<Event>,
     events: Receiver<Event>,
+    merges_hashes: bool,
 }
 
 impl Runner {
     /// From here on, Ctrl-C gives an `Interrupted` error, so that temporary files are removed.
-    pub fn new() -> io::Result<Self> {
+    pub fn new(merges_hashes: bool) -> io::Result<Self> {
         let (sender, events) = mpsc::channel();
         let on_signal = sender.clone();
         ctrlc::set_handler(move || _ = on_signal.send(Event::Interrupted)).map_err(io::Error::other)?;
-        Ok(Self { sender, events })
+        Ok(Self { sender, events, merges_hashes })
     }
 
     /// Returns whether Ansible succeeded. `scratch` takes its temporary files.
@@ -67,6 +68,9 @@ impl Runner {
             .env("ANSIBLE_LOCAL_TEMP", scratch)
             .stdout(writer.try_clone()?)
             .stderr(writer);
+        if self.merges_hashes {
+            command.env("ANSIBLE_HASH_BEHAVIOUR", "merge");
+        }
         // A group of its own can be ended whole, but cannot read a password from the terminal.
         let prompts = arguments
             .iter()

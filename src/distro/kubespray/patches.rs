@@ -1,0 +1,229 @@
+//! kubeadm's patches, with which kubespray users set the requests of the static pods.
+//!
+//! Until 2.26 `kubeadm_patches` names a directory of files. Since 2.27 it lists the patches.
+
+use std::path::{Path, PathBuf};
+
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::{Value, json};
+
+use super::playbook::PLAYBOOK;
+use super::settings::{judged, value_below, why_unknown};
+use crate::ansible::{self, HostVariables};
+use crate::cluster::{Description, Lookup, Unknown, UnknownReason};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::finding::{SourceFault, rule_id};
+use crate::kube::{Problem, decode};
+use crate::text::{Place, placeholder};
+use crate::words::{code, did_you_mean, list};
+use crate::workspace::{File, Workspace};
+use crate::yaml::{self, Dialect, FieldPath, Kind, Located, Node, emit};
+
+const VARIABLE: &str = "kubeadm_patches";
+const TYPES: [&str; 3] = ["strategic", "merge", "json"];
+const EDIT_BY_HAND: &str = "it is a part of a kubeadm patch";
+
+/// A field of `resources`, in the one container of a static pod.
+pub struct Field<'a> {
+    pod: &'a str,
+    /// Such as `requests.cpu`.
+    path: &'a str,
+}
+
+#[derive(Default)]
+pub struct Patches {
+    /// In the order in which kubeadm applies them.
+    all: Vec<Patch>,
+    /// Why there may be others.
+    unknown: Option<Unknown>,
+    are_files: bool,
+}
+
+struct Patch {
+    target: String,
+    body: Located,
+}
+
+impl<'a> Field<'a> {
+    /// Reads a setting's name in the catalog.
+    pub fn parse(name: &'a str) -> Option<Self> {
+        let (pod, path) = name.strip_prefix(VARIABLE)?.strip_prefix('/')?.split_once('/')?;
+        Some(Self { pod, path })
+    }
+}
+
+/// kubeadm names a patch `TARGET[SUFFIX][+TYPE].yaml`.
+fn target_of(file: &File) -> Option<&'static str> {
+    let target = PLAYBOOK.patch_targets.iter().find(|target| file.name().starts_with(*target))?;
+    if matches!(file.ending(), "yaml" | "json") { Some(target) } else { None }
+}
+
+pub fn is_patch_file(file: &File) -> bool {
+    let has_type = || TYPES.iter().any(|own| file.name().contains(&format!("+{own}.")));
+    target_of(file).is_some() && (has_type() || file.directory().to_string_lossy().ends_with("patches"))
+}
+
+impl Patches {
+    pub fn read(
+        variables: &HostVariables<'_>,
+        inventory: &Path,
+        workspace: &Workspace,
+        description: &mut Description,
+    ) -> Self {
+        let mut patches = Self::default();
+        let ansible::Lookup::Defined(variable) = variables.lookup(VARIABLE) else { return patches };
+        let value = variables.follow(&variable.value);
+        if value.node().is_map() {
+            patches.are_files = true;
+            if value.node().get("enabled").and_then(Node::as_bool) == Some(true)
+                && let Err(error) = patches.read_files(&value, variables, inventory, workspace)
+            {
+                description.failures.push(error);
+            }
+        } else if value.node().kind() == Kind::List {
+            for item in value.node().items() {
+                description.faults.extend(patches.read_item(&variables.follow(&value.to(item)), variables));
+            }
+        } else if let Some(reason) = why_unknown(value.node()) {
+            patches.unknown = Some(Unknown::new(VARIABLE, reason, value.key_place()));
+        }
+        description.faults.extend(patches.all.iter().flat_map(Patch::faults));
+        patches
+    }
+
+    fn read_files(
+        &mut self,
+        value: &Located,
+        variables: &HostVariables<'_>,
+        inventory: &Path,
+        workspace: &Workspace,
+    ) -> Result<()> {
+        let directory = value.node().get("source_dir").map(|own| variables.resolve(&value.to(own)));
+        let directory = directory.as_ref().map_or(String::new(), |own| own.node().text().replace(' ', ""));
+        let directory: PathBuf = match directory.strip_prefix("{{inventory_dir}}/") {
+            Some(below) => inventory.join(below),
+            None => inventory.join(&directory),
+        };
+        if placeholder::is_in(&directory.to_string_lossy()) || !workspace.is_directory(&directory) {
+            self.unknown = Some(Unknown::new(VARIABLE, UnknownReason::Jinja, value.key_place()));
+            return Ok(());
+        }
+        for entry in workspace.list(&directory)? {
+            let file = File::found(&entry.path);
+            let Some(target) = target_of(&file).filter(|_| workspace.is_file(file.path())) else { continue };
+            let contents = workspace.read(file.path())?;
+            let parse = |text: &str, _| yaml::parse(text, Dialect::Template);
+            for body in yaml::documents_in(contents.as_str(), &file.place, parse)? {
+                self.all.push(Patch { target: target.to_owned(), body });
+            }
+        }
+        Ok(())
+    }
+
+    fn read_item(&mut self, item: &Located, variables: &HostVariables<'_>) -> Option<SourceFault> {
+        let part = |name| item.node().get(name).map(|own| variables.follow(&item.to(own)));
+        let (Some(target), Some(body)) = (part("target"), part("patch")) else {
+            self.unknown = why_unknown(item.node()).map(|reason| Unknown::new(VARIABLE, reason, item.place()));
+            return None;
+        };
+        let name = target.node().text();
+        let is_text = body.node().kind().is_scalar();
+        if let Some(reason) = why_unknown(target.node()).or(why_unknown(body.node()).filter(|_| is_text)) {
+            self.unknown = Some(Unknown::new(VARIABLE, reason, target.place()));
+        } else if PLAYBOOK.patch_targets.iter().any(|known| name.starts_with(known)) {
+            self.all.push(Patch { target: name.to_owned(), body });
+        } else {
+            let targets = list(PLAYBOOK.patch_targets.iter().map(|own| code(own)), "or");
+            return Some(fault(
+                &target.place(),
+                format!("kubeadm cannot patch {}", code(name)),
+                format!("use {targets}"),
+            ));
+        }
+        None
+    }
+
+    pub fn lookup(&self, field: &Field<'_>, variables: &HostVariables<'_>) -> Lookup {
+        let mut latest_first = self.all.iter().rev().filter(|patch| patch.target == field.pod);
+        match (latest_first.find_map(|patch| patch.value(field, variables)), &self.unknown) {
+            (Some(value), _) => judged(VARIABLE, variables.resolve(&value), Err(EDIT_BY_HAND)),
+            (None, Some(unknown)) => Lookup::Unknown(unknown.clone()),
+            (None, None) => Lookup::Unset,
+        }
+    }
+
+    pub fn snippet(&self, field: &Field<'_>, value: Value) -> Value {
+        let resources = emit::nest(&FieldPath::parse(field.path).0, value);
+        let patch = json!({"spec": {"containers": [{"name": field.pod, "resources": resources}]}});
+        if self.are_files { patch } else { json!({VARIABLE: [{"target": field.pod, "patch": patch}]}) }
+    }
+}
+
+impl Patch {
+    /// What it gives the field, or the unknown value that may hold it.
+    fn value(&self, field: &Field<'_>, variables: &HostVariables<'_>) -> Option<Located> {
+        if self.body.node().kind() != Kind::List {
+            let path = FieldPath::parse(&format!("spec.containers[name={}].resources.{}", field.pod, field.path));
+            return value_below(variables, self.body.clone(), &path);
+        }
+        // A JSON patch: a list of operations.
+        let pointer = format!("/spec/containers/0/resources/{}", field.path.replace('.', "/"));
+        let mut found = None;
+        for operation in self.body.node().items() {
+            if let Some(rest) = operation.str_at(&["path"]).and_then(|path| pointer.strip_prefix(path))
+                && let Some(value) = operation.get("value")
+            {
+                found = value_below(
+                    variables,
+                    self.body.to(value),
+                    &FieldPath::parse(&rest.trim_start_matches('/').replace('/', ".")),
+                );
+            }
+        }
+        found
+    }
+
+    fn faults(&self) -> Vec<SourceFault> {
+        let body = self.body.node();
+        let mut faults = Vec::new();
+        let is_pod = !["kubeletconfiguration", "corednsdeployment"].contains(&self.target.as_str());
+        if !is_pod || !body.is_map() {
+            return faults;
+        }
+        for mismatch in decode::<Pod>(body).1 {
+            let key = self.body.document.node(mismatch.node);
+            // `$patch` and its like are directives.
+            if let Problem::UnknownField { known, .. } = mismatch.problem
+                && !key.text().starts_with('$')
+                && why_unknown(key).is_none()
+            {
+                let problem = format!(
+                    "a pod has no field {} here{}",
+                    code(key.text()),
+                    did_you_mean(key.text(), known.iter().copied())
+                );
+                faults.push(fault(&self.body.place_of(key), problem, "correct it, or remove it".to_owned()));
+            }
+        }
+        for container in body.items_at(&["spec", "containers"]).filter(|own| own.get("image").is_none()) {
+            if let Some(name) =
+                container.get("name").filter(|own| own.text() != self.target && why_unknown(*own).is_none())
+            {
+                let diagnostic = Diagnostic::at(
+                    &self.body.place_of(name),
+                    format!("{} has no container {}", self.target, code(name.text())),
+                )
+                .effect("the patch adds one with no image, so the kubelet refuses the pod")
+                .help(format!("name it {}", code(&self.target)));
+                faults.push(SourceFault::in_setting(rule_id::INEFFECTIVE_VARIABLE, VARIABLE, diagnostic));
+            }
+        }
+        faults
+    }
+}
+
+fn fault(place: &Place, problem: String, help: String) -> SourceFault {
+    let diagnostic =
+        Diagnostic::at(place, problem).effect("kubeadm passes over it, so the pod keeps its default").help(help);
+    SourceFault::in_setting(rule_id::INEFFECTIVE_VARIABLE, VARIABLE, diagnostic)
+}

@@ -1,0 +1,23 @@
+use super::{Builtin, Check};
+use crate::finding::{Level, rule_id};
+use crate::rule::{Meta, Tier};
+
+const DOCS: &str = "\
+A field of a kops spec that has no effect
+
+kops drops a field that it does not know, without a message, so the addon keeps its default. Case matters.
+
+The rule reports every unknown field in the section of an addon or a control-plane component. At the top of a Cluster or an InstanceGroup it reports those that misspell a field about addons or nodes, or that belong in such a section. It knows the `v1alpha2` fields of kops 1.22 to 1.37.
+
+## Example
+
+```yaml
+spec:
+  kubeDns: # kubeDNS
+    memoryRequest: 100Mi
+```";
+
+pub(super) const RULE: Builtin = Builtin {
+    meta: Meta { id: rule_id::INEFFECTIVE_FIELD, level: Level::Warning, tier: Tier::Independent, docs: DOCS },
+    check: Check::WhileReading,
+};

@@ -1,0 +1,123 @@
+//! What holds for a manifest that is filled in before it is applied.
+
+use std::ops::Range;
+
+use super::Scanner;
+use crate::catalog::{ADDONS, Catalog};
+use crate::distro::{self, Role};
+use crate::finding::{SourceFault, Violation};
+use crate::kube::{self, Object, STEERING_FIELDS};
+use crate::text::{Place, placeholder};
+use crate::workspace::File;
+use crate::yaml::{self, Chunk, Dialect, FieldPath, Node};
+
+/// Every object of a live dump has it, in YAML or in JSON.
+const LIVE_MARKS: [&str; 2] = [" uid: ", "\"uid\":"];
+
+/// How to read the documents of one file.
+#[derive(Default)]
+pub struct Templating {
+    may_have_placeholders: bool,
+    /// Its name or its directory says that it is a template.
+    pub is_declared: bool,
+    /// Whether a chart is installed at all, and with which values, is decided elsewhere.
+    pub is_in_chart: bool,
+    conditional: Vec<Range<usize>>,
+}
+
+impl Scanner<'_> {
+    pub(super) fn templating(&self, file: &File, text: &str, is_rendered: bool) -> Templating {
+        let mut templating = Templating::default();
+        // What was rendered is meant to be complete, whatever is left in it.
+        if is_rendered || file.is_piped() || distro::renderer_of(file.name()).is_some() {
+            return templating;
+        }
+        templating.is_in_chart = file.directory().ancestors().any(|directory| {
+            directory.ends_with("templates") && self.workspace.exists(&directory.with_file_name("Chart.yaml"))
+        });
+        templating.is_declared = templating.is_in_chart || file.is_named_as_template();
+        templating.may_have_placeholders = may_hold_unknown(text)
+            && !distro::ALL.iter().any(|distribution| distribution.is_render(file.directory(), self.workspace));
+        if templating.may_have_placeholders {
+            templating.conditional = yaml::conditional_ranges(text);
+        }
+        templating
+    }
+}
+
+fn may_hold_unknown(text: &str) -> bool {
+    placeholder::is_in(text) || text.contains("ENC[")
+}
+
+impl Templating {
+    pub fn dialect(&self, chunk: &Chunk, source: &str) -> Dialect {
+        if !self.may_have_placeholders || !may_hold_unknown(source) {
+            return chunk.dialect;
+        }
+        let is_live = LIVE_MARKS.iter().any(|mark| source.contains(mark)) && source.contains("resourceVersion");
+        let is_rendered = !self.is_declared
+            && distro::ALL.iter().any(|distribution| distribution.catalog().has_labelled_text(source));
+        if is_live || is_rendered { chunk.dialect } else { Dialect::Template }
+    }
+
+    /// Whether the template may leave out, or repeat, what stands at this offset of the file.
+    pub fn is_conditional(&self, offset: usize) -> bool {
+        let next = self.conditional.partition_point(|range| range.end <= offset);
+        self.conditional.get(next).is_some_and(|range| range.contains(&offset))
+    }
+}
+
+/// The catalog of the distribution whose cluster the text defines.
+pub fn defined_distribution(file: &File, text: &str) -> Option<&'static Catalog> {
+    let mut all = distro::ALL.iter();
+    all.find(|own| own.recognize_text(file, text) == Some(Role::DefiningObjects)).map(|own| own.catalog())
+}
+
+/// Judges by text alone, for a template that does not parse.
+pub fn may_define_addon(text: &str) -> bool {
+    let mut marks = ADDONS.namespaces.iter().chain(&ADDONS.priority_classes);
+    kube::mentions_kind(text, &["DaemonSet", "Deployment", "StatefulSet"]) && marks.any(|mark| text.contains(mark))
+}
+
+pub fn unchecked(logic: &Place, distribution: Option<&'static Catalog>) -> SourceFault {
+    let problem = "this template has parts that are conditional, repeated or filled in, and those were not checked";
+    SourceFault::unchecked(logic, problem, &distribution.unwrap_or(distro::plain_catalog()).render_template)
+}
+
+/// Whether a violation of validity may vanish once the template is filled in.
+pub fn may_be_unfounded(violation: &Violation, object: &Object) -> bool {
+    if !object.document.has_placeholders {
+        return false;
+    }
+    let node = object.node(violation.node);
+    let has_gap = |node: Node<'_>| node.is_open() || node.conditional_keys().next().is_some();
+    let decides = |key: Node<'_>| !matches!(key.text(), "name" | "image");
+    node.is_unknown()
+        || has_gap(node)
+        || node.items().any(Node::is_unknown)
+        || node.entries().any(|(key, value)| value.is_unknown() && decides(key))
+}
+
+/// The fields of the pod that bear on its requests or its place, and that the template leaves open.
+pub fn unknown_fields(object: &Object) -> Vec<FieldPath> {
+    let mut fields = Vec::new();
+    let Some(pod) = object.pod().filter(|_| object.document.has_placeholders) else { return fields };
+    for field in STEERING_FIELDS {
+        if pod.spec.get(field).map_or(pod.spec.may_gain(field), |value| value.uncertain_part().is_some()) {
+            fields.push(FieldPath::default().key(field));
+        }
+    }
+    for owner in pod.containers().map(|container| container.node) {
+        for section in ["requests", "limits"] {
+            for resource in ["cpu", "memory"] {
+                let below = FieldPath::parse("resources").key(section).key(resource);
+                let (nearest, missing) = owner.follow(&below.0);
+                let may_gain = missing.first().and_then(|step| step.as_key()).is_some_and(|key| nearest.may_gain(key));
+                if nearest.is_unknown() || may_gain {
+                    fields.push(owner.path_from(pod.spec).join(&below.0));
+                }
+            }
+        }
+    }
+    fields
+}
