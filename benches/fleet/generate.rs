@@ -43,7 +43,32 @@ pub fn all(directory: &Path) -> Result<()> {
     loose_files(&directory.join("many-files"), 3000)?;
     fs::write(directory.join("many-files/cluster.yaml"), spec("large.example.com"))?;
     wide_cluster(&directory.join("many-nodes"), 5000, 50)?;
+    unrelated_files(&directory.join("unrelated"), 50_000)?;
     list(&directory.join("list.yaml"), LIST_BYTES)
+}
+
+/// An application's repository around one spec: code, prose, data and templates of 0.5 to 16 kB.
+fn unrelated_files(directory: &Path, count: usize) -> Result<()> {
+    const FILES: [(&str, &str); 10] = [
+        ("go", "\tif err := handle(request); err != nil { return err }\n"),
+        ("ts", "export const greeting = `hello ${name}`;\n"),
+        ("py", "    result = {key: value for key, value in pairs}\n"),
+        ("md", "This page says how the service is built and run.\n"),
+        ("json", "{\"id\": 7, \"title\": \"an entry\", \"tags\": [\"a\", \"b\"]}\n"),
+        ("yaml", "- {name: a step, run: make test, when: \"{{ enabled }}\"}\n"),
+        ("html.j2", "<li>{% if user %}{{ user.name }}{% endif %}</li>\n"),
+        ("tf", "variable \"size\" { default = \"${local.size}\" }\n"),
+        ("sh", "echo \"building $TARGET\" && make all\n"),
+        ("png", "\u{89}PNG\0\0\0\rIHDR\0\0\u{1}\0\0\0\u{1}\0\u{8}\u{6}\0\0\0 image data\n"),
+    ];
+    let mut random = Rng::with_seed(1);
+    for number in 0..count {
+        let folder = directory.join(format!("part{}/package{}", number / 1000, number / 25));
+        let (ending, line) = FILES[number % FILES.len()];
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join(format!("file{number}.{ending}")), line.repeat((512 << random.u8(..6)) / line.len()))?;
+    }
+    fs::write(directory.join("cluster.yaml"), spec("small.example.com"))
 }
 
 fn cluster(directory: &Path, number: usize, is_unique: bool) -> Result<()> {

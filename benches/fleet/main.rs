@@ -83,13 +83,17 @@ fn sarif(name: &'static str, directory: &Path, flags: &[&str]) -> Job {
     Job { name, commands: vec![addonlint(directory, &[&["--format=sarif"], flags].concat())] }
 }
 
-fn against_conftest(args: &Args, title: &str, directory: &Path) -> Result<()> {
-    let bytes: u64 = files_in(directory).filter_map(|file| Some(file.metadata().ok()?.len())).sum();
+fn plain_read(directory: &Path) -> Result<Job> {
     let mut read = Command::new(std::env::current_exe()?);
     read.arg("--read").arg(directory);
+    Ok(Job { name: "plain read", commands: vec![read] })
+}
+
+fn against_conftest(args: &Args, title: &str, directory: &Path) -> Result<()> {
+    let bytes: u64 = files_in(directory).filter_map(|file| Some(file.metadata().ok()?.len())).sum();
     let jobs = [
         Conftest::new(directory, &args.policy)?.job(),
-        Job { name: "plain read", commands: vec![read] },
+        plain_read(directory)?,
         sarif("addonlint --jobs 1", directory, &["--jobs=1"]),
         sarif("addonlint --jobs 2", directory, &["--jobs=2"]),
     ];
@@ -138,6 +142,11 @@ fn extremes(args: &Args, scratch: &Path) -> Result<()> {
     let jobs = [sarif("nodes alone", &wide, &["nodes.yaml"]), sarif("nodes and addons", &wide, &[])];
     let [parsing, all] = side_by_side("5000 nodes and 50 addons", args.rounds.get(), jobs)?;
     println!("  placement takes {:.2} s of CPU", all.cpu - parsing.cpu);
+
+    let unrelated = scratch.join("unrelated");
+    let jobs = [plain_read(&unrelated)?, sarif("addonlint", &unrelated, &["--jobs=2"])];
+    let [read, own] = side_by_side("50,000 unrelated files", args.rounds.get(), jobs)?;
+    println!("  {:.1} times the CPU of a plain read", own.cpu / read.cpu);
 
     let [list] = side_by_side("One 100 MB List", args.rounds.get(), [sarif("addonlint", scratch, &["list.yaml"])])?;
     println!("  peak memory is {:.1} times the file", list.peak_mb * 1e6 / LIST_BYTES as f64);

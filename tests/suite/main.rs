@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, clippy::print_stderr)]
 
 mod action;
+mod addons;
 mod clusters;
 mod config;
 mod control_plane;
@@ -12,6 +13,7 @@ mod differential;
 mod docs;
 mod fix;
 mod input;
+mod inventories;
 mod layers;
 mod model;
 mod output;
@@ -21,3 +23,4 @@ mod scripts;
 mod shared;
 mod sources;
 mod support;
+mod templates;

@@ -91,6 +91,26 @@ fn render_check_fix_render_ends_clean() {
 
 #[test]
 #[ignore = "needs ansible"]
+fn a_render_sees_the_hosts_and_variables_that_check_sees() {
+    let sandbox = miniature();
+    sandbox
+        .write(VARIABLES, "node_labels: {site: north}\ndns_memory_requests: 70Mi\n")
+        .write("inventory/machines", "[gpu]\nw1\nw2\n")
+        .write("inventory/workers", "[kube_node]\nw2\n")
+        .write("more/hosts.ini", "[kube_node]\nw3\n")
+        .write("inventory/ansible.cfg", "[defaults]\nhash_behaviour = merge\n")
+        .write("site.yml", "- {hosts: k8s_cluster, roles: [kubespray_defaults]}\n")
+        .write("group_vars/gpu.yml", "node_labels: {pool: gpu}\n")
+        .write("host_vars/w2.yml", "kubelet_custom_flags: ['--register-with-taints=a=b:NoSchedule']\n");
+    let unrendered = sandbox.clusters("-i inventory -i more");
+    sandbox.run(&format!("{RENDER} -i more -e dns_memory_requests=90Mi")).exits(0);
+    assert_eq!(sandbox.clusters(""), unrendered);
+    assert!(sandbox.read("out/addonlint-render.json").contains("\"pool\": \"gpu\""));
+    sandbox.run("check --only stale-render --fail-on note").exits(0);
+}
+
+#[test]
+#[ignore = "needs ansible"]
 fn the_nodes_of_a_dynamic_encrypted_inventory_are_known_afterwards() {
     let sandbox = miniature();
     std::fs::remove_file(sandbox.path().join("inventory/hosts.ini")).unwrap();

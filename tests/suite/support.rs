@@ -203,3 +203,33 @@ pub fn run_capped(directory: &Path, arguments: &str) -> Run {
     let script = ["-c", "ulimit -v 1048576; ulimit -t 60; exec \"$@\"", "sh", PROGRAM];
     tool("sh", directory, script.into_iter().chain(arguments.split_whitespace()))
 }
+
+impl Sandbox {
+    /// Each finding as `rule path:line`, at the line to edit where there is one. Sorted.
+    pub fn outline(&self, arguments: &str) -> Vec<String> {
+        let outline = |finding: &Value| {
+            let place = if finding["source"].is_null() { finding } else { &finding["source"] };
+            format!("{} {}:{}", text(&finding["rule"]), text(&place["path"]), place["line"])
+        };
+        let mut all: Vec<String> = self.findings(arguments).iter().map(outline).collect();
+        all.sort();
+        all
+    }
+
+    /// Each cluster as `name: node node`.
+    pub fn clusters(&self, arguments: &str) -> Vec<String> {
+        let view = self.run(&format!("placement --format json {arguments}")).exits(0).json();
+        let outline = |cluster: &Value| {
+            let nodes: Vec<&str> = items(&cluster["nodes"]).iter().map(text).collect();
+            format!("{}: {}", text(&cluster["name"]), nodes.join(" "))
+        };
+        items(&view["clusters"]).iter().map(outline).collect()
+    }
+
+    pub fn link(&self, name: &str, target: &str) -> &Self {
+        let link = self.path().join(name);
+        std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, link).unwrap();
+        self
+    }
+}

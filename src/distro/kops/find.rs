@@ -216,7 +216,7 @@ impl<'a> Drafts<'a> {
             };
         }
         if owners.iter().any(|owner| self.all[*owner].has_spec) {
-            owners.retain(|owner| self.all[*owner].has_spec || group.cluster.is_some());
+            owners.retain(|owner| self.all[*owner].has_spec || (group.cluster.is_some() && !group.has_unknown_name()));
         }
         if owners.is_empty() || (owners.len() > 1 && group.cluster.is_none()) {
             self.add(vec![group]);
