@@ -12,10 +12,11 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Sections = BTreeMap<String, BTreeSet<String>>;
 
 /// Below `spec`, the sections of addons and of control-plane components.
-const CLUSTER_SECTIONS: [&str; 16] = [
+const CLUSTER_SECTIONS: [&str; 17] = [
     "awsLoadBalancerController",
     "certManager",
-    "cloudConfig",
+    "cloudConfig.awsEBSCSIDriver",
+    "cloudConfig.gcpPDCSIDriver",
     "cloudControllerManager",
     "clusterAutoscaler",
     "externalDns",
@@ -46,7 +47,12 @@ fn main() -> Result<()> {
             let mut versions = crd["spec"]["versions"].as_array().into_iter().flatten();
             let version = versions.find(|version| version["name"] == "v1alpha2").ok_or("no v1alpha2 in the CRD")?;
             let spec = &version["schema"]["openAPIV3Schema"]["properties"]["spec"];
-            collect("spec", spec, &|field| wanted.contains(&field), &mut sections);
+            let top = spec["properties"].as_object().into_iter().flat_map(|properties| properties.keys().cloned());
+            sections.entry("spec".to_owned()).or_default().extend(top);
+            for path in wanted {
+                let section = path.split('.').fold(spec, |schema, field| &schema["properties"][field]);
+                collect(&format!("spec.{path}"), section, &mut sections);
+            }
         }
         println!("\n[{kind}]");
         for (path, fields) in sections {
@@ -61,11 +67,11 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn collect(path: &str, schema: &Value, descends: &dyn Fn(&str) -> bool, sections: &mut Sections) {
+fn collect(path: &str, schema: &Value, sections: &mut Sections) {
     for (field, schema) in schema["properties"].as_object().into_iter().flatten() {
         sections.entry(path.to_owned()).or_default().insert(field.clone());
-        if descends(field) {
-            collect(&format!("{path}.{field}"), schema, &|field| !POD_FIELDS.contains(&field), sections);
+        if !POD_FIELDS.contains(&field.as_str()) {
+            collect(&format!("{path}.{field}"), schema, sections);
         }
     }
 }

@@ -80,6 +80,11 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether two names differ at most in case and in a plural's `s`.
+pub fn is_same_word(a: &str, b: &str) -> bool {
+    a.trim_end_matches(['s', 'S']).eq_ignore_ascii_case(b.trim_end_matches(['s', 'S']))
+}
+
 /// A clause to append to an error, or nothing.
 pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(word, candidates).map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default()

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::tree::Flags;
 use super::{Dialect, Document, FieldPath, Kind, Node, Step, emit, parse};
 use crate::text::{line_bounds, placeholder};
+use crate::words::is_same_word;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
@@ -50,6 +51,12 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
     }
     if !missing.is_empty() && !matches!(change, Change::Set(_)) {
         return Err(Refusal::Gone);
+    }
+    // That key is to be renamed, not joined by a second.
+    if let Some(key) = missing.first().and_then(Step::as_key)
+        && let Some((misspelt, _)) = node.entries().find(|(own, _)| is_same_word(own.text(), key))
+    {
+        return Err(Refusal::Taken(misspelt.text().to_owned()));
     }
     let mut expected = document.root().to_json();
     let (range, replacement) = match change {

@@ -149,7 +149,7 @@ fn a_field_that_kops_drops_is_reported_with_what_was_meant() {
     }
     assert_eq!(spec().replace(SPEC, "  cloudProvider", "  ofANewerKops: 1\n  cloudProvider").outline(""), NONE);
     let sandbox = spec();
-    sandbox.replace(SPEC, "  kubeDNS:", "  kubeDns:").run("fix").exits(0);
+    sandbox.replace(SPEC, "  kubeDNS:", "  kubeDns:").replace(SPEC, "  kubeProxy:", "  kubeproxy:").run("fix").exits(0);
     assert_eq!(sandbox.read(SPEC), spec().read(SPEC));
 }
 

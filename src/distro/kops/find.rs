@@ -218,7 +218,9 @@ impl<'a> Drafts<'a> {
         if owners.iter().any(|owner| self.all[*owner].has_spec) {
             owners.retain(|owner| self.all[*owner].has_spec || (group.cluster.is_some() && !group.has_unknown_name()));
         }
-        if owners.is_empty() || (owners.len() > 1 && group.cluster.is_none()) {
+        // Among namesakes elsewhere, nothing is guessed.
+        let is_beside_each = owners.iter().all(|owner| self.all[*owner].parts[0].directory == group.directory);
+        if owners.is_empty() || (owners.len() > 1 && (group.cluster.is_none() || !is_beside_each)) {
             self.add(vec![group]);
             return;
         }

@@ -9,7 +9,7 @@ use super::spec::edit_point;
 use crate::catalog::embedded;
 use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
-use crate::words::{code, list, nearest};
+use crate::words::{code, is_same_word, list, nearest};
 use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Located, Node};
 
@@ -71,7 +71,7 @@ impl Checker<'_> {
             }
             let mut fault = self.fault(key, format!("did you mean {}?", code(meant)), vec![format!("{path}.{meant}")]);
             // Any other guess is for the user to confirm.
-            if meant.trim_end_matches('s').eq_ignore_ascii_case(name.trim_end_matches('s')) {
+            if is_same_word(meant, name) {
                 let edit =
                     Edit { at: edit_point(&self.object.to(key.value())), change: Change::RenameKey(meant.to_owned()) };
                 fault.remedy.fix = Fix::Edits(vec![edit]);
