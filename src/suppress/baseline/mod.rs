@@ -79,6 +79,9 @@ pub fn apply(baseline: Baseline, path: &Path, report: &mut Report, rules: &Regis
             }
         }
     }
+    if baseline.version == 1 {
+        accept_newly_paired(&mut entries, &findings, report, &mut is_accepted);
+    }
     report.summary.baselined = is_accepted.iter().filter(|is_accepted| **is_accepted).count();
     let mut is_accepted = is_accepted.into_iter();
     report.findings.retain(|_| is_accepted.next() == Some(false));
@@ -96,6 +99,29 @@ pub fn apply(baseline: Baseline, path: &Path, report: &mut Report, rules: &Regis
         let problem = format!("these entries no longer match: {unused}");
         let next_step = "write the baseline again to drop them";
         report.log.notices.push(Notice::new(NoticeKind::UnusedSuppression, &place, problem, next_step));
+    }
+}
+
+/// Format 1 has no cluster for a manifest that stood beside a sample as well as beside its own
+/// inventory. With only one cluster in the scan, that is the one meant.
+fn accept_newly_paired(
+    entries: &mut BTreeMap<Key, Vec<Entry>>,
+    findings: &BTreeMap<Key, Vec<usize>>,
+    report: &Report,
+    is_accepted: &mut [bool],
+) {
+    if report.clusters.len() != 1 {
+        return;
+    }
+    for (key, indices) in findings {
+        let Some(candidates) = entries.get_mut(&Key { cluster: None, ..key.clone() }) else { continue };
+        for &index in indices {
+            let is_its_entry = |entry: &Entry| accepts(entry, &report.findings[index], Pass::SameField);
+            if let (false, Some(at)) = (is_accepted[index], candidates.iter().position(is_its_entry)) {
+                candidates.swap_remove(at);
+                is_accepted[index] = true;
+            }
+        }
     }
 }
 
