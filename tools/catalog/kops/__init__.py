@@ -1,0 +1,1 @@
+"""Reads kops's API types, the Go code that picks its addons, and their templates."""

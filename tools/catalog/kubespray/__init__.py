@@ -1,0 +1,1 @@
+"""Renders kubespray's templates with its own defaults, through Ansible's filters."""
