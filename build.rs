@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::{env, fs};
 
+use serde_json::{Value, json};
+
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Result<()> {
@@ -26,8 +28,23 @@ fn restate_all_in(directory: &Path) -> Result<()> {
 }
 
 fn restate(source: &Path) -> Result<()> {
-    let table: toml::Table = fs::read_to_string(source)?.parse()?;
+    let mut table: Value = toml::from_str(&fs::read_to_string(source)?)?;
     let target = Path::new(&env::var("OUT_DIR")?).join(source.strip_prefix("src")?).with_extension("");
     fs::create_dir_all(target.parent().ok_or("no directory")?)?;
-    Ok(fs::write(target, serde_json::to_string(&table)?)?)
+    if let Some(Value::Array(workloads)) = table.get_mut("workload") {
+        fs::write(target.with_extension("facts"), take_facts(workloads))?;
+    }
+    Ok(fs::write(target, table.to_string())?)
+}
+
+/// Leaves in each workload only where its facts lie in the result, so that a run parses just
+/// those that it needs.
+fn take_facts(workloads: &mut [Value]) -> String {
+    let mut all = String::new();
+    for workload in workloads {
+        let start = all.len();
+        all += &workload["facts"].to_string();
+        workload["facts"] = json!({"start": start, "end": all.len()});
+    }
+    all
 }

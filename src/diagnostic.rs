@@ -91,11 +91,13 @@ pub enum NoticeKind {
     /// Text that could not be read, while the rule that reports it is off.
     UncheckedText,
     UnknownValue,
+    UnknownRelease,
     AmbiguousCluster,
     NoNodes,
     NoAddons,
     /// An exemption, comment or baseline entry that has expired or accepts nothing.
     UnusedSuppression,
+    UnusedOverride,
     Baseline,
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::catalog::Version;
-use crate::cluster::{ClusterName, ClusterView, Unknown};
+use crate::cluster::{AppliedOverride, ClusterName, ClusterView, Unknown};
 use crate::diagnostic::{Diagnostic, Notice, NoticeKind};
 use crate::finding::{Finding, Level};
 use crate::rule::Configured;
@@ -25,6 +25,8 @@ pub struct Report {
     pub clusters: Vec<ClusterSummary>,
     /// The rules that were on.
     pub rules: Vec<RuleDocs>,
+    /// Sorted by cluster and addon.
+    pub overrides: Vec<AppliedOverride>,
     /// Filled only on request.
     pub views: Vec<ClusterView>,
     /// By the path that is shown. Filled only on request.
@@ -146,14 +148,6 @@ pub struct RuleDocs {
 impl Report {
     pub fn count(&self, level: Level) -> usize {
         self.findings.iter().filter(|finding| finding.level == level).count()
-    }
-
-    /// The findings with errors first, and otherwise in order.
-    pub fn worst_first(&self) -> Vec<&Finding> {
-        Level::REPORTED
-            .iter()
-            .flat_map(|level| self.findings.iter().filter(move |finding| finding.level == *level))
-            .collect()
     }
 }
 

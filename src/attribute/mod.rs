@@ -1,12 +1,15 @@
 //! From a violation to a finding. The origin of the field at fault gives the line and the setting.
 
+mod figure;
+mod request;
 mod suggestion;
 #[cfg(test)]
 mod tests;
 
-use crate::catalog::Catalog;
+use self::figure::Figure;
+use crate::catalog::{Catalog, Range};
 use crate::cluster::{BoundSetting, Cluster, Lookup, Manifest, Origin, Provenance};
-use crate::finding::{Finding, Fix, Level, Related, Remedy, Violation};
+use crate::finding::{Finding, Fix, Level, Related, Remedy, Suggestion, Violation};
 use crate::rule::builtin::Policy;
 use crate::rule::{Configured, Tier};
 use crate::text::{Place, Span};
@@ -38,17 +41,15 @@ impl Attributor<'_> {
         let object = &manifest.object;
         let tier = rule.rule.meta().tier;
         let fields = violation.fields_in(object);
-        let is_request = tier == Tier::Absence && !violation.parts.is_empty();
-        let Attribution { mut remedy, setting_line, has_no_setting } = match manifest.installer {
+        let is_request = matches!(violation.suggestion, Some(Suggestion::Requests { accepts_default: true }));
+        let Attribution { mut remedy, mut setting_line, has_no_setting } = match manifest.installer {
             Some(catalog) => self.attribute(manifest, catalog, violation, &fields, is_request),
             None => Attribution::default(),
         };
-        let overlaps = |other: &FieldPath| fields.iter().any(|field| field.overlaps(other));
-        let is_known = !remedy.settings.is_empty() || tier == Tier::Placement;
-        // A malformed literal is a fault whatever stands beside it, and placement allows for unknowns.
-        let hangs_on_unknown =
-            !tier.is_validity() && tier != Tier::Placement && manifest.unknown_fields().any(overlaps);
-        if manifest.is_predicted() && (!is_known || hangs_on_unknown) {
+        if let Some(counter) = violation.counted_by {
+            self.name_replica_settings(&self.cluster.manifests[counter], &mut remedy, &mut setting_line);
+        }
+        if manifest.is_predicted() && !can_vouch_for(manifest, violation, &fields, tier, !remedy.settings.is_empty()) {
             return None;
         }
 
@@ -78,12 +79,22 @@ impl Attributor<'_> {
         if is_request && (has_no_setting || !remedy.settings.is_empty()) {
             diagnostic.help = None;
         }
+        if is_request {
+            let figures = self.figures(manifest, &fields);
+            if remedy.settings.is_empty() {
+                request::without_setting(self.cluster, manifest, &fields[0], &figures, &mut remedy);
+            }
+            if figures.iter().any(Figure::is_guess) {
+                diagnostic.help = Some(figure::HOW_TO_MEASURE.to_owned());
+            }
+        }
 
         let mut level = rule.level.min(violation.ceiling);
         if has_no_setting && tier == Tier::Absence {
             level = level.lowered();
         }
-        if manifest.is_conditional {
+        let hangs_on_unknown_version = violation.kubernetes != Range::default() && self.cluster.kubernetes.is_none();
+        if manifest.is_conditional || (hangs_on_unknown_version && object.workload.is_none()) {
             level = level.min(Level::Warning);
         }
         let container = object.pod().and_then(|pod| pod.containers().find(|own| own.node.contains(violation.node)));
@@ -91,6 +102,8 @@ impl Attributor<'_> {
             rule: rule.id.clone(),
             level,
             rejected: violation.rejected,
+            causes_outage: violation.rejected
+                || (level == Level::Error && (tier.is_validity() || tier == Tier::Placement)),
             diagnostic,
             cluster: None,
             object: Some(object.id.clone()),
@@ -124,7 +137,8 @@ impl Attributor<'_> {
         }
         if causes.is_empty() {
             attribution.has_no_setting = true;
-            attribution.remedy.note.get_or_insert_with(|| no_setting_note(manifest, catalog, is_request));
+            let reason = if is_request { "" } else { "; an edit to its output does not last" };
+            attribution.remedy.note.get_or_insert_with(|| format!("{} has no setting for this{reason}", catalog.name));
             return attribution;
         }
         self.follow(&mut attribution, manifest, catalog, violation, &causes);
@@ -178,8 +192,52 @@ impl Attributor<'_> {
                 remedy.note = settings.map(|_| reason);
             }
         }
-        remedy.note = remedy.note.take().or(suggested.credit);
     }
+
+    /// Adds the settings that give an addon its replicas: those that are set, or else all.
+    fn name_replica_settings(&self, counter: &Manifest, remedy: &mut Remedy, setting_line: &mut Option<Place>) {
+        let (Some(settings), Some(template)) = (self.cluster.settings.as_deref(), counter.template) else { return };
+        let counters = template.entry.counted_by.iter().filter(|own| own.releases.contains(template.release));
+        let mut names: Vec<&str> = counters.map(|own| own.name.as_str()).collect();
+        let line_of = |name: &str| settings.lookup(name, false).defined().map(|defined| defined.value.place());
+        if let Some(line) = names.iter().find_map(|name| line_of(name)) {
+            names.retain(|name| line_of(name).is_some());
+            remedy.source = Some(line.clone()).filter(|_| settings.why_not_editable().is_none());
+            *setting_line = Some(line);
+        }
+        if !names.is_empty() {
+            remedy.note = None;
+            remedy.settings.splice(0..0, names.iter().map(|name| settings.spelling(name)));
+        }
+    }
+}
+
+/// A prediction has only some fields, so the lack of any other tells nothing.
+fn can_vouch_for(
+    manifest: &Manifest,
+    violation: &Violation,
+    fields: &[FieldPath],
+    tier: Tier,
+    has_setting: bool,
+) -> bool {
+    const OF_POD: [&str; 5] =
+        ["affinity", "nodeSelector", "priorityClassName", "tolerations", "topologySpreadConstraints"];
+    let is_predicted = |field: &FieldPath| match &field.0[..] {
+        [Step::Key(top), ..] if OF_POD.contains(&top.as_str()) => true,
+        [_, Step::Named(_), Step::Key(key), ..] => key == "resources",
+        _ => false,
+    };
+    if matches!(manifest.provenance, Provenance::Predicted { is_judged: false, .. }) {
+        return false;
+    }
+    // Placement allows for unknowns, and a malformed literal is a fault whatever stands beside it.
+    if tier == Tier::Placement || (tier.is_validity() && has_setting) {
+        return true;
+    }
+    let hangs_on_unknown = manifest.unknown_fields().any(|unknown| fields.iter().any(|field| field.overlaps(unknown)));
+    let is_templates_own =
+        !fields.is_empty() && fields.iter().all(is_predicted) && violation.kubernetes == Range::default();
+    !hangs_on_unknown && (has_setting || is_templates_own)
 }
 
 /// A finding about a whole container or pod is not about every setting within it.
@@ -198,18 +256,6 @@ fn place_in_file(manifest: &Manifest, id: NodeId, span: Option<Span>) -> Place {
     let is_key = node.is_key() || span == Some(node.entry_span());
     let same = if is_key { same.key().unwrap_or(same) } else { same };
     render.object.locate(&render.start, same.mark())
-}
-
-fn no_setting_note(manifest: &Manifest, catalog: &Catalog, is_request: bool) -> String {
-    let start = format!("{} has no setting for this", catalog.name);
-    if !is_request {
-        format!("{start}; an edit to its output does not last")
-    } else if manifest.object.is_static_pod() {
-        // Admission, and so a LimitRange, never sees a static pod.
-        format!("{start}; to accept it, add an exemption with a reason")
-    } else {
-        format!("{start}; what lasts is {}", catalog.remedies)
-    }
 }
 
 impl Cause<'_> {

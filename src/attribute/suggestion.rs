@@ -2,22 +2,19 @@
 
 use serde_json::{Value, json};
 
+use super::figure::{self, Figure};
 use super::{Attributor, Cause};
 use crate::catalog::Catalog;
 use crate::cluster::{Lookup, Manifest, Settings};
-use crate::finding::{Edit, Fix, Snippet, Suggestion, Violation};
+use crate::finding::{Edit, Fix, Snippet, SnippetKind, Suggestion, Violation};
 use crate::words::code;
 use crate::yaml::edit::{self, Change};
 use crate::yaml::{self, Dialect, FieldPath, Node, Step, emit};
-
-const NO_FIGURE: &str = "QUANTITY";
 
 #[derive(Default)]
 pub(super) struct Suggested {
     pub snippet: Option<Snippet>,
     pub fix: Fix,
-    /// Where a figure that is not the distribution's own is from.
-    pub credit: Option<String>,
 }
 
 /// A change at a path within a setting's value.
@@ -27,7 +24,7 @@ struct Proposal<'a> {
     change: Change,
     /// Why `fix` must leave it.
     refusal: Option<String>,
-    credit: Option<String>,
+    figure: Option<Figure>,
 }
 
 pub(super) fn for_source(
@@ -40,7 +37,11 @@ pub(super) fn for_source(
     let proposals = match &violation.suggestion {
         None => Vec::new(),
         Some(Suggestion::Requests { accepts_default }) => {
-            causes.iter().map(|cause| request(attributor, manifest, cause, *accepts_default)).collect()
+            let requests = causes.iter().map(|cause| request(attributor, manifest, cause, *accepts_default));
+            match requests.collect() {
+                Ok(proposals) => proposals,
+                Err(reason) => return Suggested { snippet: None, fix: Fix::Refused(reason) },
+            }
         }
         Some(other) => proposal(manifest, violation, other, causes).into_iter().collect(),
     };
@@ -80,11 +81,14 @@ pub(super) fn for_source(
         Some(reason) if edits.is_empty() => Fix::Refused(reason),
         _ => Fix::Edits(edits),
     };
-    Suggested {
-        snippet: Some(Snippet { file: file.unwrap_or_else(|| catalog.source.clone()), lines: emit::block(&shown, 2) }),
-        fix,
-        credit: proposals.into_iter().find_map(|proposal| proposal.credit),
-    }
+    let figures: Vec<Figure> = proposals.into_iter().filter_map(|proposal| proposal.figure).collect();
+    let snippet = Snippet {
+        file: file.unwrap_or_else(|| catalog.source.clone()),
+        text: emit::block(&shown, 2).join("\n"),
+        kind: SnippetKind::Setting,
+        credit: if figures.is_empty() { None } else { Some(figure::credit(&figures)) },
+    };
+    Suggested { snippet: Some(snippet), fix }
 }
 
 /// For a suggestion about one field.
@@ -97,7 +101,7 @@ fn proposal<'a>(
     let at = |field: &FieldPath| {
         let cause = causes.iter().find(|cause| field.starts_with(&cause.bound.field))?;
         let within = cause.within(field, manifest);
-        Some(Proposal { cause, within, change: Change::Set(Value::Null), refusal: None, credit: None })
+        Some(Proposal { cause, within, change: Change::Set(Value::Null), refusal: None, figure: None })
     };
     match suggestion {
         Suggestion::Set(field, value) => Some(Proposal { change: Change::Set(value.clone()), ..at(field)? }),
@@ -124,39 +128,32 @@ fn proposal<'a>(
     }
 }
 
-/// A figure comes from the config, the distribution or upstream, and is never made up.
+/// Where a request is there and breaks a policy, only the config knows a better one.
 fn request<'a>(
     attributor: &Attributor<'_>,
     manifest: &Manifest,
     cause: &'a Cause<'a>,
     accepts_default: bool,
-) -> Proposal<'a> {
-    let setting = cause.bound.setting;
-    let resource = cause.field.0.last().and_then(Step::as_key).unwrap_or_default();
-    let container = if let Some(Step::Named(name)) = cause.field.0.get(1) { name.as_str() } else { "" };
-    let policies = attributor.policies.iter().filter(|policy| {
-        policy.applies_to(attributor.cluster.name.as_ref(), &manifest.object) && policy.covers_container(container)
-    });
-    let mut figure = policies.filter_map(|policy| policy.requests.get(resource)).next_back();
-    let mut credit = None;
-    if figure.is_none() && accepts_default {
-        if let Some(default) = &setting.default {
-            figure = Some(&default.text);
-        } else if let Some(upstream) = &setting.upstream {
-            figure = Some(&upstream.value);
-            credit = Some(format!("{} is the figure in {}", upstream.value, upstream.source));
-        }
-    }
-    let mut refusal = None;
-    if figure.is_none() {
-        let name = code(&cause.bound.name);
-        let addon = manifest.object.id.name();
-        refusal = Some(format!(
-            "no figure is known for {name}: set it yourself, or give `fix_requests.{resource}` in a [[policy]] with `addon = \"{addon}\"`"
-        ));
-    }
-    let change = Change::Set(figure.map_or(NO_FIGURE, String::as_str).into());
-    Proposal { cause, within: cause.within(&cause.field, manifest), change, refusal, credit }
+) -> Result<Proposal<'a>, String> {
+    let no_figure = || {
+        format!(
+            "no figure is known for {}: set it yourself, measure it for --usage, or give `fix_requests` in a [[policy]] with `addon = \"{}\"`",
+            code(&cause.bound.name),
+            manifest.object.id.name(),
+        )
+    };
+    let figure = if accepts_default {
+        attributor.figure(manifest, &cause.field)
+    } else {
+        attributor.configured(manifest, &cause.field).ok_or_else(no_figure)?
+    };
+    Ok(Proposal {
+        cause,
+        within: cause.within(&cause.field, manifest),
+        change: Change::Set(figure.amount.as_str().into()),
+        refusal: if figure.is_guess() { Some(no_figure()) } else { None },
+        figure: Some(figure),
+    })
 }
 
 impl Proposal<'_> {
@@ -181,7 +178,7 @@ impl Proposal<'_> {
     fn current(&self) -> Value {
         let setting = self.cause.bound.setting;
         let Some(value) = self.value() else {
-            return setting.default.as_ref().map(|default| default.value().clone()).unwrap_or_default();
+            return setting.default.clone().unwrap_or_default();
         };
         match value.as_str() {
             Some(text) if setting.interpolated => yaml::to_json(text),

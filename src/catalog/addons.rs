@@ -17,6 +17,7 @@ pub struct Addons {
     pub namespaces: Vec<String>,
     pub priority_classes: Vec<String>,
     labels: Vec<String>,
+    pub predicted_label: String,
     pub kubelet_labels: Vec<String>,
     pub runtime_labels: Vec<String>,
     pub transient_taints: Vec<String>,
@@ -28,6 +29,7 @@ pub struct Addons {
     charts: Vec<String>,
     pub release: Vec<Release>,
     addon: Vec<AddonEntry>,
+    upstream: Vec<Upstream>,
     static_pods: BTreeMap<String, StaticPod>,
     fragments: BTreeMap<String, String>,
 }
@@ -61,7 +63,28 @@ pub struct AddonEntry {
     pub images: Vec<String>,
 }
 
+/// The requests that an addon's makers, or another distribution, give a container.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Upstream {
+    addon: String,
+    container: String,
+    requests: BTreeMap<String, String>,
+    source: String,
+}
+
 impl Addons {
+    /// The amount, and whose it is.
+    pub fn upstream_request(&self, addon: &str, container: &str, resource: &str) -> Option<(&str, &str)> {
+        let is_it = |own: &&Upstream| {
+            WildMatch::new(&own.container).matches(container) && WildMatch::new(&own.addon).matches(addon)
+        };
+        self.upstream
+            .iter()
+            .filter(is_it)
+            .find_map(|own| Some((own.requests.get(resource)?.as_str(), own.source.as_str())))
+    }
+
     /// Whether a chart, given by its name, path or URL, is that of an addon.
     pub fn is_chart(&self, reference: &str) -> bool {
         let name = reference.trim_end_matches('/').rsplit('/').next().unwrap_or_default();

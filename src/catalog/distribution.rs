@@ -1,21 +1,17 @@
-//! The shape of a distribution's `catalog.toml`: its addons, and the setting behind each field.
+//! The shape of a distribution's `catalog.toml`: what is known of it and cannot be derived.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::{Range, Version};
+use super::{Derived, Range, Release, ReleaseInUse, Version};
 use crate::kube::{Object, ObjectId};
-use crate::yaml::{self, FieldPath};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Catalog {
     pub name: String,
-    /// The release that the entries describe.
-    pub release: Option<Version>,
     /// What users edit, as it reads in a sentence.
     pub source: String,
     /// How to get a fresh render.
@@ -26,18 +22,18 @@ pub struct Catalog {
     pub program: Vec<Program>,
     /// How to make an unknown value known.
     pub resolve_unknown: String,
-    /// What lasts where there is no setting for a request.
-    pub remedies: String,
+    /// The rule that reports a setting which has no effect.
+    pub ineffective_rule: String,
     /// Labels that the distribution puts on what it renders.
     object_labels: Vec<String>,
     /// The setting that holds the Kubernetes version.
     pub kubernetes_version: Option<String>,
-    /// The values of switches that are left unset.
-    pub defaults: BTreeMap<String, Value>,
     pub role: Vec<Role>,
-    /// Workloads with no setting at all, by namespace.
-    fixed: BTreeMap<String, Vec<String>>,
-    pub workload: Vec<WorkloadEntry>,
+    /// Workloads that it may render and that are not predicted, by namespace. None has a setting.
+    not_predicted: BTreeMap<String, Vec<String>>,
+    /// Its releases and their addons, which are read on first use.
+    #[serde(skip)]
+    derived: Option<&'static LazyLock<Derived>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -53,17 +49,6 @@ pub struct Program {
     pub is_fallback: bool,
     pub problem: String,
     pub help: String,
-}
-
-/// Switches, and the value that each must have.
-pub type Condition = BTreeMap<String, Switch>;
-
-#[derive(Debug, Deserialize)]
-#[serde(untagged)]
-pub enum Switch {
-    /// On or off. A section that is present is on.
-    Is(bool),
-    OneOf(Vec<String>),
 }
 
 /// What the nodes of a role get without being asked.
@@ -82,137 +67,72 @@ pub struct Role {
     pub maybe_taints: Vec<String>,
 }
 
-/// A workload that has settings.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct WorkloadEntry {
-    pub name: String,
-    /// Other workloads that are rendered from the same settings.
-    also: Vec<String>,
-    pub kind: String,
-    namespace: Option<String>,
-    /// When it is installed. Empty for always.
-    pub when: Condition,
-    /// The scheduling fields that no setting changes. Given only where they are known well enough
-    /// to place the workload from its source alone.
-    pub pod: Option<Yaml>,
-    /// Fields that the template adds to `pod` under a condition.
-    pub addition: Vec<Addition>,
-    /// A static pod with no manifest in the output.
-    pub built_on_node: bool,
-    /// Rendered with each host's own variables.
-    pub per_host: bool,
-    #[serde(rename = "nodeSelector")]
-    node_selector: Option<Setting>,
-    tolerations: Option<Setting>,
-    affinity: Option<Setting>,
-    pub containers: BTreeMap<String, ContainerEntry>,
-    #[serde(skip)]
-    settings: OnceLock<Vec<SettingField>>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Addition {
-    pub when: Condition,
-    pub pod: Yaml,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ContainerEntry {
-    /// One setting for the whole block.
-    resources: Option<Setting>,
-    requests: BTreeMap<String, Setting>,
-    limits: BTreeMap<String, Setting>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Setting {
-    /// A variable, or the path of a field.
-    pub name: String,
-    pub default: Option<Yaml>,
-    /// The defaults of other releases.
-    pub former: Vec<Yaml>,
-    /// What some release's template writes into the field by itself: the keys of tolerations, or
-    /// paths within an affinity. `*` is anything.
-    pub stock: Vec<String>,
-    /// A figure to use where the distribution has no default.
-    pub upstream: Option<Upstream>,
-    /// Written into the template as text, and read as YAML only afterwards.
-    pub interpolated: bool,
-    /// Adds to what the template has.
-    pub appends: bool,
-    pub breaks_if_empty: bool,
-    /// Zero, or an empty list, counts as unset.
-    pub empty_means_default: bool,
-    /// The value that leaves the field out.
-    pub omitted_if: Option<String>,
-    /// A second variable that adds to this one.
-    pub extended_by: Option<String>,
-    pub since: Option<Version>,
-    pub ignored: Option<Ignored>,
-}
-
-/// A setting, and the path below the pod spec that it fills.
-#[derive(Clone, Debug)]
-pub struct SettingField {
-    pub field: FieldPath,
-    pub setting: &'static Setting,
-}
-
-/// A value that the catalog gives as YAML text.
-#[derive(Debug, Deserialize)]
-#[serde(from = "String")]
-pub struct Yaml {
-    pub text: String,
-    value: OnceLock<Value>,
-}
-
-impl From<String> for Yaml {
-    fn from(text: String) -> Self {
-        Self { text, value: OnceLock::new() }
-    }
-}
-
-impl Yaml {
-    pub fn value(&self) -> &Value {
-        self.value.get_or_init(|| yaml::to_json(&self.text))
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Upstream {
-    pub value: String,
-    pub source: String,
-}
-
-/// Releases in which a setting has no effect.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Ignored {
-    pub since: Version,
-    pub before: Version,
-    pub because: String,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Known<'a> {
-    WithSettings(&'a WorkloadEntry),
-    Fixed,
+/// What to say of something that the release in use does not have.
+pub struct Absence {
+    /// Such as "NAME 2.31, which is assumed".
+    pub release: String,
+    pub help: String,
+    /// The release is assumed, and the cluster may as well run one that has it.
+    pub is_doubtful: bool,
 }
 
 impl Catalog {
-    pub fn knows(&self, id: &ObjectId) -> Option<Known<'_>> {
-        let named =
-            self.workload.iter().filter(|entry| entry.is_called(id.name()) && entry.namespace() == id.namespace());
-        if let Some(entry) = named.min_by_key(|entry| entry.kind != id.kind) {
-            return Some(Known::WithSettings(entry));
+    pub fn with(self, derived: &'static LazyLock<Derived>) -> Self {
+        Self { derived: Some(derived), ..self }
+    }
+
+    pub fn has_releases(&self) -> bool {
+        self.derived.is_some()
+    }
+
+    /// The key of the config that gives its release.
+    pub fn version_key(&self) -> String {
+        format!("{}_version", self.name)
+    }
+
+    /// `None` for one that installs nothing.
+    pub fn derived(&self) -> Option<&'static Derived> {
+        self.derived.map(LazyLock::force)
+    }
+
+    /// Whether some release keeps this workload running.
+    pub fn installs(&self, id: &ObjectId) -> bool {
+        let mut entries = self.derived().into_iter().flat_map(|derived| derived.called(id.name()));
+        entries.any(|entry| entry.namespace == id.namespace() && entry.kind != "Job") || self.renders_unpredicted(id)
+    }
+
+    pub fn renders_unpredicted(&self, id: &ObjectId) -> bool {
+        self.not_predicted.get(id.namespace()).is_some_and(|names| names.iter().any(|name| name == id.name()))
+    }
+
+    pub fn absence(
+        &self,
+        in_use: ReleaseInUse,
+        kubernetes: Option<Version>,
+        has_it: impl Fn(Release) -> bool,
+    ) -> Absence {
+        let releases = self.derived().map(|derived| &derived.releases);
+        let others = releases.map(|all| all.describe(&has_it)).unwrap_or_default();
+        let is_doubtful = in_use.is_assumed && releases.is_some_and(|all| all.fitting(kubernetes).any(&has_it));
+        let name = &self.name;
+        let mut absence = Absence {
+            release: format!("{name} {}", in_use.line),
+            help: format!("it works in {name} {others}; move to one of those, or remove it"),
+            is_doubtful,
+        };
+        if releases.is_some_and(|all| all.all().any(|other| other.line == in_use.line && has_it(other))) {
+            absence.release = format!("{name} {}", in_use.checked_as);
         }
-        let is_fixed = self.fixed.get(id.namespace())?.iter().any(|name| name == id.name());
-        if is_fixed { Some(Known::Fixed) } else { None }
+        if in_use.is_assumed {
+            absence.release += ", which is assumed";
+        }
+        if is_doubtful {
+            absence.help = format!(
+                "it works in {name} {others}; if you run one of those, set `{}` in the config",
+                self.version_key()
+            );
+        }
+        absence
     }
 
     /// Whether the object carries a label that the distribution puts on what it renders.
@@ -229,47 +149,5 @@ impl Catalog {
         self.role
             .iter()
             .filter(move |role| role.names.iter().any(|known| known == name) && role.kubernetes.contains(kubernetes))
-    }
-}
-
-impl WorkloadEntry {
-    pub fn namespace(&self) -> &str {
-        self.namespace.as_deref().unwrap_or("kube-system")
-    }
-
-    pub fn is_called(&self, name: &str) -> bool {
-        self.name == name || self.also.iter().any(|other| other == name)
-    }
-
-    /// Whether enough is known to say where it runs, with no render.
-    pub fn is_placeable(&self) -> bool {
-        self.pod.is_some() || self.built_on_node
-    }
-
-    pub fn settings(&'static self) -> &'static [SettingField] {
-        self.settings.get_or_init(|| self.list_settings())
-    }
-
-    fn list_settings(&'static self) -> Vec<SettingField> {
-        let mut all = Vec::new();
-        let own =
-            [("nodeSelector", &self.node_selector), ("tolerations", &self.tolerations), ("affinity", &self.affinity)];
-        for (field, setting) in own {
-            if let Some(setting) = setting {
-                all.push(SettingField { field: FieldPath::parse(field), setting });
-            }
-        }
-        for (name, container) in &self.containers {
-            let resources = FieldPath::parse(&format!("containers[name={name}].resources"));
-            if let Some(setting) = &container.resources {
-                all.push(SettingField { field: resources.clone(), setting });
-            }
-            for (section, settings) in [("requests", &container.requests), ("limits", &container.limits)] {
-                for (resource, setting) in settings {
-                    all.push(SettingField { field: resources.clone().key(section).key(resource), setting });
-                }
-            }
-        }
-        all
     }
 }

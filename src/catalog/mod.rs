@@ -2,11 +2,19 @@
 
 mod addons;
 mod distribution;
+mod kubernetes;
+mod machine;
+mod release;
 mod version;
+mod workload;
 
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
-pub use distribution::{Catalog, Condition, Known, Program, Role, Setting, SettingField, Switch, WorkloadEntry};
-pub use version::{Range, Version};
+pub use distribution::{Catalog, Program, Role};
+pub use kubernetes::KUBERNETES;
+pub use machine::Machine;
+pub use release::{Lifetime, Release, ReleaseInUse, Releases};
+pub use version::{GivenVersion, Range, Version, Versions};
+pub use workload::{Condition, Derived, Fact, Setting, Switch, WorkloadEntry, scalar_text};
 
 /// Reads `src/NAME.toml` in the form that `build.rs` gave it.
 macro_rules! embedded {
@@ -15,3 +23,11 @@ macro_rules! embedded {
     };
 }
 pub(crate) use embedded;
+
+/// Likewise, for a file of the shape [`Derived`].
+macro_rules! derived {
+    ($name:literal) => {
+        Derived::with_facts(embedded!($name), include_str!(concat!(env!("OUT_DIR"), "/", $name, ".facts")))
+    };
+}
+pub(crate) use derived;

@@ -1,13 +1,17 @@
 //! Release lines, such as Kubernetes 1.24.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+
+use crate::words::code;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Version {
-    major: u32,
+    pub major: u32,
     minor: u32,
 }
 
@@ -39,7 +43,46 @@ impl Display for Version {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+/// A version as a user or a file gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GivenVersion {
+    pub line: Version,
+    pub patch: Option<u32>,
+}
+
+impl FromStr for GivenVersion {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (core, suffix) = text.split_once(['-', '+']).unwrap_or((text, ""));
+        let numbers: Result<Vec<u32>, _> = core.strip_prefix('v').unwrap_or(core).split('.').map(str::parse).collect();
+        match numbers.unwrap_or_default()[..] {
+            [major, minor] if suffix.is_empty() => Ok(Self { line: Version { major, minor }, patch: None }),
+            [major, minor, patch] => Ok(Self { line: Version { major, minor }, patch: Some(patch) }),
+            _ => Err(format!("{} is no version; write it as 1.31, 1.31.2 or v1.31.2", code(text))),
+        }
+    }
+}
+
+/// The versions that flags or the config give.
+#[derive(Clone, Debug, Default)]
+pub struct Versions {
+    /// By the name of the distribution.
+    pub releases: BTreeMap<String, GivenVersion>,
+    pub kubernetes: Option<Version>,
+}
+
+impl Versions {
+    /// Fills in what these leave open.
+    pub fn or(mut self, others: &Self) -> Self {
+        for (name, version) in &others.releases {
+            self.releases.entry(name.clone()).or_insert(*version);
+        }
+        Self { kubernetes: self.kubernetes.or(others.kubernetes), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct Range {
     pub since: Option<Version>,
     pub before: Option<Version>,

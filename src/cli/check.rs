@@ -42,7 +42,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum FailOn {
+pub enum FailOn {
     Error,
     Warning,
     Note,
@@ -50,7 +50,7 @@ enum FailOn {
 }
 
 impl FailOn {
-    fn is_reached_by(self, level: Level) -> bool {
+    pub fn is_reached_by(self, level: Level) -> bool {
         match self {
             Self::Error => level >= Level::Error,
             Self::Warning => level >= Level::Warning,

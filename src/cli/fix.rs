@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> Result<Status> {
     } else if args.diff {
         format!("this would fix {}", count(fixed, "finding"))
     } else {
-        format!("fixed {}; render again, then check", count(fixed, "finding"))
+        format!("fixed {}; check again, with a new render if you keep one", count(fixed, "finding"))
     };
     console::say("fix", &outcome);
     Ok(Status::Clean)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::console::{self, Progress};
+use crate::catalog::{GivenVersion, Versions};
 use crate::config::{self, Config, Flags};
 use crate::diagnostic::Result;
 use crate::distro::NamedSources;
@@ -48,6 +49,18 @@ pub struct Inputs {
     /// As for ansible-playbook: KEY=VALUE, JSON or @FILE; repeatable
     #[arg(long, short, value_name = "VARS")]
     extra_vars: Vec<String>,
+    /// The release of kops in use, such as 1.31 or 1.31.2
+    #[arg(long, value_name = "VERSION")]
+    kops_version: Option<GivenVersion>,
+    /// The release of kubespray in use, such as 2.28
+    #[arg(long, value_name = "VERSION")]
+    kubespray_version: Option<GivenVersion>,
+    /// The cluster's version of Kubernetes
+    #[arg(long, value_name = "VERSION")]
+    kubernetes_version: Option<GivenVersion>,
+    /// Measured use, from `kubectl top pods -A --containers` or a PodMetricsList; repeatable
+    #[arg(long, value_name = "FILE")]
+    usage: Vec<PathBuf>,
     #[command(flatten)]
     rule_sources: RuleSources,
     /// Run only this rule, even if it is off; repeatable
@@ -79,6 +92,15 @@ impl Inputs {
         }
     }
 
+    fn versions(&self) -> Versions {
+        let mut versions =
+            Versions { kubernetes: self.kubernetes_version.map(|given| given.line), ..Versions::default() };
+        for (name, given) in [("kops", self.kops_version), ("kubespray", self.kubespray_version)] {
+            versions.releases.extend(given.map(|given| (name.to_owned(), given)));
+        }
+        versions
+    }
+
     pub fn open(&self) -> Result<Job<'_>> {
         let named = NamedSources { inventories: self.inventory.clone(), nodes: self.nodes.clone() };
         let flags = Flags {
@@ -86,6 +108,8 @@ impl Inputs {
             named,
             extra_variables: self.extra_vars.clone(),
             all_workloads: self.all_workloads,
+            versions: self.versions(),
+            usage: self.usage.clone(),
             ..self.rule_sources.flags()
         };
         let workspace = Arc::new(Workspace::on_disk());
@@ -114,6 +138,14 @@ impl Job<'_> {
 
     pub fn refuse_to_overwrite(&self, file: &Path, report: &Report) -> Result<()> {
         self.workspace.refuse_to_overwrite(file, report.log.inputs())
+    }
+
+    /// For a command that does not read the config's baseline.
+    pub fn refuse_to_overwrite_any(&self, file: &Path, report: &Report) -> Result<()> {
+        if let Some(baseline) = &self.config.baseline {
+            self.workspace.mark_as_input(baseline);
+        }
+        self.refuse_to_overwrite(file, report)
     }
 
     /// Prints all that is no result. Returns whether the scan was complete.

@@ -7,6 +7,7 @@ mod fix;
 mod init;
 mod inputs;
 mod new_rule;
+mod plan;
 mod render;
 mod test;
 mod views;
@@ -42,6 +43,10 @@ enum Command {
     Capacity(views::Args),
     /// Edit the Cluster spec or inventory where a finding has one right answer
     Fix(fix::Args),
+    /// Show what another release does to each cluster's addons
+    Plan(plan::Args),
+    /// Print the kubectl commands that put the config's overrides in place
+    Overrides(inputs::Inputs),
     /// Render addon manifests with no cluster
     #[command(subcommand)]
     Render(render::Distribution),
@@ -91,6 +96,8 @@ impl Command {
             | Self::Placement(views::Args { inputs, .. })
             | Self::Capacity(views::Args { inputs, .. })
             | Self::Fix(fix::Args { inputs, .. })
+            | Self::Plan(plan::Args { inputs, .. })
+            | Self::Overrides(inputs)
             | Self::Inspect(inputs) => inputs.jobs(),
             // It scans the whole repository.
             Self::Init(_) => None,
@@ -111,6 +118,8 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Placement(args) => views::run(&args, output::placement::write),
         Command::Capacity(args) => views::run(&args, output::capacity::write),
         Command::Fix(args) => fix::run(&args),
+        Command::Plan(args) => plan::run(&args),
+        Command::Overrides(inputs) => views::overrides(&inputs),
         Command::Render(distribution) => render::run(&distribution),
         Command::Rules(args) => docs::rules(&args),
         Command::Explain(args) => docs::explain(&args),

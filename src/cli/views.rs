@@ -37,10 +37,7 @@ pub fn run(args: &Args, write: fn(ViewFormat, &[ClusterView], &mut dyn Write) ->
     let job = open_quietly(&args.inputs)?;
     let mut report = job.scan(Request { wants_views: true, ..Request::default() })?;
     if let Some(file) = &args.output {
-        if let Some(baseline) = &job.config.baseline {
-            job.workspace.mark_as_input(baseline);
-        }
-        job.refuse_to_overwrite(file, &report)?;
+        job.refuse_to_overwrite_any(file, &report)?;
     }
     for finding in report.findings.iter().filter(|finding| finding.rejected && finding.object.is_none()) {
         let problem = format!("left out, as {}", finding.diagnostic.problem);
@@ -52,6 +49,16 @@ pub fn run(args: &Args, write: fn(ViewFormat, &[ClusterView], &mut dyn Write) ->
     } else if report.log.failures.is_empty() {
         let error = Diagnostic::new("no nodes are known").help("add InstanceGroups, an inventory or --nodes");
         report.log.failures.push(error);
+    }
+    Ok(if job.print_log(&report) { Status::Clean } else { Status::Failed })
+}
+
+pub fn overrides(inputs: &Inputs) -> Result<Status> {
+    let job = open_quietly(inputs)?;
+    let report = job.scan(Request::default())?;
+    console::print(|out| output::overrides::write(&report.overrides, out))?;
+    if job.config.overrides.is_empty() {
+        console::say("notice", "the config has no [[override]]; `addonlint check` shows those to add");
     }
     Ok(if job.print_log(&report) { Status::Clean } else { Status::Failed })
 }

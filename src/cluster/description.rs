@@ -1,10 +1,13 @@
 //! What a distribution reads from one cluster's files, before those are reconciled.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::{NodeGroup, Settings};
-use crate::catalog::Version;
+use crate::catalog::{ReleaseInUse, Version};
 use crate::diagnostic::{Diagnostic, Notice};
 use crate::finding::SourceFault;
 use crate::text::{Place, Text};
@@ -26,7 +29,9 @@ pub struct Description {
     /// Nodes that neither the source nor the distribution declares.
     pub foreign_nodes: Vec<NodeGroup>,
     pub live_nodes: Vec<NodeGroup>,
-    pub release: Option<Version>,
+    pub release: Option<ReleaseInUse>,
+    /// What the catalog's conditions ask of the cluster, and no one setting tells.
+    pub traits: BTreeMap<&'static str, Value>,
     pub kubernetes: Option<Version>,
     /// A template may leave the whole source out.
     pub is_conditional: bool,

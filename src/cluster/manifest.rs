@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Lookup, Origin};
-use crate::catalog::{Catalog, Setting};
+use crate::catalog::{Catalog, Release, Setting, WorkloadEntry};
 use crate::finding::Violation;
 use crate::kube::Object;
 use crate::text::Place;
@@ -18,20 +18,32 @@ pub struct Manifest {
     pub provenance: Provenance,
     /// The distribution that installs it, if one is known to.
     pub installer: Option<&'static Catalog>,
+    pub template: Option<Template>,
     /// The fields that a setting fills.
     pub settings: Vec<BoundSetting>,
     /// Whether it is installed at all hangs on an unknown value.
     pub is_conditional: bool,
 }
 
+/// The catalog's entry for a manifest, and the release that it is read for.
+#[derive(Clone, Copy, Debug)]
+pub struct Template {
+    pub entry: &'static WorkloadEntry,
+    pub release: Release,
+}
+
 #[derive(Clone, Debug)]
 pub enum Provenance {
     Read,
-    /// This render, with the source's values in place of those that were out of date.
+    /// This render, with the source's values in place of those that were out of date, and with
+    /// the config's overrides.
     Updated(Box<Manifest>),
     /// Worked out from the source. It has only the fields that the catalog knows.
     Predicted {
-        is_placeable: bool,
+        /// If not, it only takes room on its nodes.
+        is_judged: bool,
+        /// Fields of the pod that hang on an unknown switch, or that an outside chart decides.
+        unknown_fields: Vec<FieldPath>,
     },
 }
 
@@ -81,6 +93,7 @@ impl Manifest {
             start,
             provenance: Provenance::Read,
             installer: None,
+            template: None,
             settings: Vec::new(),
             is_conditional: false,
         }
@@ -93,7 +106,11 @@ impl Manifest {
     /// The fields of the pod whose values are unknown.
     pub fn unknown_fields(&self) -> impl Iterator<Item = &FieldPath> {
         let unknown = self.settings.iter().filter(|bound| matches!(bound.origin, Origin::Unknown(_)));
-        unknown.map(|bound| &bound.field).chain(&self.checks.unknown_fields)
+        let in_template = match &self.provenance {
+            Provenance::Predicted { unknown_fields, .. } => unknown_fields.as_slice(),
+            Provenance::Read | Provenance::Updated(_) => &[],
+        };
+        unknown.map(|bound| &bound.field).chain(&self.checks.unknown_fields).chain(in_template)
     }
 
     /// Whether a field of the pod is malformed or unknown, so that nothing follows from it.

@@ -1,32 +1,39 @@
 //! One cluster: its nodes, its workloads, where each value comes from, and where the addons can run.
 
+mod autoscaler;
 mod description;
 mod explain;
 mod manifest;
 mod matching;
 mod node;
 mod origin;
+mod overrides;
 mod placement;
 mod replicas;
 mod settings;
+mod switches;
 mod view;
 
 use std::sync::Arc;
 
 pub use description::{Description, SourceText};
 pub use explain::{Exclusion, exclusions};
-pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation};
+pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, Template};
 pub use matching::integer_operand;
 pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size};
 pub use origin::{Origin, Unknown, UnknownReason};
+pub use overrides::{AppliedOverride, Override, can_be_overridden};
 pub use placement::{Placement, Reason, Verdict};
 use rayon::prelude::*;
 pub use settings::{Defined, InsertionPoint, Lookup, Settings};
-pub use view::{ClusterView, Column, Row};
+pub use switches::{State, Switches, parameter_in};
+pub use view::{Amounts, ClusterView, Column, Row};
+use wildmatch::WildMatch;
 
-use crate::catalog::Version;
+use crate::catalog::{ReleaseInUse, Version};
 use crate::finding::SourceFault;
-use crate::kube::Quantity;
+use crate::kube::{Object, Quantity};
+use crate::usage::Usage;
 
 /// With fewer manifests than this, a cluster stays on one thread.
 pub const WORTH_A_THREAD: usize = 100;
@@ -38,8 +45,7 @@ pub struct Cluster {
     pub name: Option<ClusterName>,
     /// Those of its source or, failing that, those that its render records.
     pub settings: Option<Box<dyn Settings>>,
-    /// The distribution's release, where the files show it.
-    pub release: Option<Version>,
+    pub release: Option<ReleaseInUse>,
     pub kubernetes: Option<Version>,
     pub nodes: Vec<NodeGroup>,
     /// Why it may have further nodes, as a clause to follow "unless".
@@ -49,6 +55,8 @@ pub struct Cluster {
     pub placements: Vec<Option<Placement>>,
     pub faults: Vec<SourceFault>,
     pub unknowns: Vec<Unknown>,
+    pub usage: Arc<Usage>,
+    pub overrides: Vec<AppliedOverride>,
     /// The manifests repeat one another, so they cannot all belong to one cluster.
     pub is_mixed: bool,
 }
@@ -59,6 +67,23 @@ pub struct ClusterName {
     pub unique: Arc<str>,
     /// As its files give it.
     pub own: Arc<str>,
+}
+
+/// Whether the built-in rules for a cluster need the object.
+pub fn is_read_by_rules(object: &Object) -> bool {
+    object.workload.is_some()
+        || object.is("", "LimitRange")
+        || object.is("policy", "PodDisruptionBudget")
+        || autoscaler::holds_autoscaler_parameters(object)
+}
+
+impl ClusterName {
+    pub fn matches(name: Option<&Self>, pattern: &WildMatch) -> bool {
+        match name {
+            Some(name) => pattern.matches(&name.unique) || pattern.matches(&name.own),
+            None => pattern.matches(""),
+        }
+    }
 }
 
 /// An addon, and where it can run.
@@ -76,9 +101,10 @@ impl Cluster {
     }
 
     pub fn place_addons(&mut self) {
+        let scaled = autoscaler::targets(self);
         // The work for each manifest grows with the nodes.
         let manifests = self.manifests.par_iter().with_min_len(WORTH_A_THREAD / (1 + self.nodes.len() / 100));
-        self.placements = manifests.map(|manifest| placement::place(manifest, self)).collect();
+        self.placements = manifests.map(|manifest| placement::place(manifest, &scaled, self)).collect();
     }
 
     pub fn placed(&self) -> impl Iterator<Item = PlacedAddon<'_>> {

@@ -25,6 +25,8 @@ pub struct NodeGroup {
     /// Keys of labels and taints that the distribution may add, as only a render shows.
     pub maybe_labels: Vec<String>,
     pub maybe_taints: Vec<String>,
+    /// Keys of labels that are set at run time, and never on these nodes.
+    pub absent_labels: Vec<String>,
     /// Keys of taints that reach the node in a way that no render records.
     pub taints_beyond_render: Vec<String>,
     /// Labels that are there, with a value that is unknown.
@@ -138,8 +140,18 @@ impl NodeGroup {
         let is_unknown = self.unknown_labels.is_some()
             || self.unknown_values.contains_key(key)
             || self.maybe_labels.iter().any(|maybe| maybe == key)
-            || self.runtime_labels.iter().flat_map(|all| all.iter()).any(|pattern| pattern.matches(key));
+            || self.may_get_at_run_time(key);
         if is_unknown { Label::Unknown } else { Label::Absent }
+    }
+
+    fn may_get_at_run_time(&self, key: &str) -> bool {
+        self.runtime_labels.iter().flat_map(|all| all.iter()).any(|pattern| pattern.matches(key))
+            && self.absent_labels.iter().all(|absent| absent != key)
+    }
+
+    /// Whether it is a Node of a live cluster.
+    pub fn is_real(&self) -> bool {
+        self.runtime_labels.is_none()
     }
 
     pub fn unknowns(&self) -> impl Iterator<Item = &Unknown> {

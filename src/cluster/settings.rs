@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Unknown, UnknownReason};
-use crate::catalog::{Catalog, Condition, Switch};
+use super::Unknown;
+use crate::catalog::Catalog;
 use crate::finding::EditPoint;
 use crate::text::Place;
 use crate::yaml::{FieldPath, Kind, Located, Node, emit};
@@ -39,46 +39,13 @@ pub trait Settings: Send + Sync {
 
     /// Whether a switch with this value is on.
     fn is_on(&self, _name: &str, value: Node<'_>) -> bool {
-        value.kind() == Kind::Map || value.as_bool() == Some(true)
+        value.kind() == Kind::Map || value.as_bool() == Some(true) || value.as_int().is_some_and(|count| count > 0)
     }
 
-    /// Whether the switches have these values. `None` if that hangs on an unknown one.
-    fn meets(&self, condition: &Condition) -> Option<bool> {
-        let mut answer = Some(true);
-        for (name, wanted) in condition {
-            match self.meets_switch(name, wanted) {
-                Some(true) => {}
-                Some(false) => return Some(false),
-                None => answer = None,
-            }
-        }
-        answer
+    /// Whether another setting refers to it, which makes it the user's own.
+    fn is_referred_to(&self, _name: &str) -> bool {
+        false
     }
-
-    fn meets_switch(&self, name: &str, wanted: &Switch) -> Option<bool> {
-        let default = || self.catalog().defaults.get(name).unwrap_or(&Value::Null);
-        Some(match (self.lookup(name, false), wanted) {
-            (Lookup::Set(defined), Switch::Is(on)) => self.is_on(name, defined.value.node()) == *on,
-            (Lookup::Set(defined), Switch::OneOf(choices)) => {
-                let value = defined.value.node();
-                let is_chosen = choices.iter().any(|choice| is_choice(value, choice));
-                if !is_chosen && choices.iter().any(|choice| value.may_gain(choice)) {
-                    return None;
-                }
-                is_chosen
-            }
-            (Lookup::Unknown(unknown), _) if unknown.reason != UnknownReason::EncryptedFile => return None,
-            // People encrypt secrets, not switches. To doubt each would hide every error.
-            (_, Switch::Is(on)) => (*default() == true) == *on,
-            (_, Switch::OneOf(choices)) => choices.iter().any(|choice| default() == choice),
-        })
-    }
-}
-
-/// A choice is made by its name, or by a section of that name.
-fn is_choice(value: Node<'_>, choice: &str) -> bool {
-    value.text().eq_ignore_ascii_case(choice)
-        || value.entry(choice).is_some_and(|section| !section.is_null() || section.is_unknown())
 }
 
 #[derive(Clone, Debug)]

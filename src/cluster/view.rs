@@ -141,7 +141,7 @@ fn row(cluster: &Cluster, limit_ranges: &[&Manifest], addon: PlacedAddon<'_>, po
         id: object.id.clone(),
         reasons: reasons(cluster, &placement.verdicts),
         verdicts: placement.verdicts.clone(),
-        replicas: placement.scheduled.and(object.workload.as_ref().and_then(|workload| workload.replicas)),
+        replicas: placement.replicas,
         scheduled: placement.scheduled,
         requested: Amounts::of(|resource| with_limit_range(resource).or(pod.requested(resource)).unwrap_or_default()),
         scored: Amounts::of(|resource| with_limit_range(resource).unwrap_or_else(|| pod.scored(resource))),

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::versions;
 use crate::distro;
 use crate::finding::Level;
 
@@ -39,6 +40,9 @@ pub struct File {
     pub cluster: Vec<Cluster>,
     /// What particular addons must have.
     pub policy: Vec<Policy>,
+    /// Requests that you set on the live cluster, with the commands that `addonlint overrides` prints.
+    #[serde(rename = "override")]
+    pub overrides: Vec<Override>,
     /// Findings to accept.
     pub exempt: Vec<Exempt>,
 }
@@ -82,6 +86,10 @@ pub struct Cluster {
     /// The output of `kubectl get nodes -o yaml`.
     #[schemars(with = "Option<String>")]
     pub nodes: Option<Spanned<String>>,
+    /// Files of its measured use, as for `--usage`.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub usage: Vec<Spanned<String>>,
     /// What rendered the manifests, where their names and labels do not tell.
     #[schemars(schema_with = "distribution_schema")]
     #[serde(default)]
@@ -123,6 +131,23 @@ pub struct Policy {
     pub fix_requests: Quantities,
 }
 
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Override {
+    /// A workload's name. `*` matches any text.
+    #[schemars(with = "String")]
+    pub addon: Spanned<String>,
+    /// If left out, any namespace.
+    pub namespace: Option<String>,
+    /// If left out, every cluster.
+    pub cluster: Option<String>,
+    /// If left out, every container that keeps running.
+    pub container: Option<String>,
+    /// Each is set where the manifest has none.
+    #[schemars(with = "BTreeMap<String, QuantitySchema>")]
+    pub requests: Quantities,
+}
+
 #[derive(JsonSchema)]
 #[serde(untagged)]
 #[schemars(rename = "Quantity")]
@@ -158,5 +183,8 @@ pub struct Exempt {
 
 pub fn schema() -> String {
     let settings = schemars::generate::SchemaSettings::draft07();
-    format!("{:#}\n", settings.into_generator().into_root_schema_for::<File>().to_value())
+    let mut schema = settings.into_generator().into_root_schema_for::<File>().to_value();
+    versions::add_to_schema(&mut schema["properties"]);
+    versions::add_to_schema(&mut schema["definitions"]["Cluster"]["properties"]);
+    format!("{schema:#}\n")
 }

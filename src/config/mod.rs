@@ -2,8 +2,10 @@
 
 mod file;
 mod resolve;
+mod versions;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use file::schema;
 use ignore::gitignore::Gitignore;
@@ -11,12 +13,13 @@ use jiff::civil::Date;
 pub use resolve::load;
 use wildmatch::WildMatch;
 
-use crate::catalog::Recognizer;
-use crate::cluster::RuntimeLabels;
+use crate::catalog::{GivenVersion, Recognizer, Versions};
+use crate::cluster::{Override, RuntimeLabels};
 use crate::distro::{Distribution, NamedSources};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
 use crate::text::{Place, absolute, relative_to};
+use crate::usage::Usage;
 
 pub const FILE_NAME: &str = "addonlint.toml";
 
@@ -31,6 +34,8 @@ pub struct Flags {
     pub all_workloads: bool,
     pub named: NamedSources,
     pub extra_variables: Vec<String>,
+    pub versions: Versions,
+    pub usage: Vec<PathBuf>,
 }
 
 pub struct Config {
@@ -45,6 +50,10 @@ pub struct Config {
     pub baseline: Option<PathBuf>,
     pub named: NamedSources,
     pub extra_variables: Vec<String>,
+    pub overrides: Vec<Override>,
+    /// These two serve the clusters that have no `[[cluster]]`.
+    pub versions: Versions,
+    pub usage: Arc<Usage>,
 }
 
 pub struct ClusterConfig {
@@ -53,6 +62,19 @@ pub struct ClusterConfig {
     pub spec: Option<PathBuf>,
     pub named: NamedSources,
     pub distribution: Option<&'static dyn Distribution>,
+    /// With those of the flags, and of the top of the config.
+    pub versions: Versions,
+    pub usage: Arc<Usage>,
+}
+
+impl Config {
+    /// As if a flag had given it.
+    pub fn set_release(&mut self, distribution: &str, release: GivenVersion) {
+        let of_clusters = self.clusters.iter_mut().map(|cluster| &mut cluster.versions);
+        for versions in of_clusters.chain([&mut self.versions]) {
+            versions.releases.insert(distribution.to_owned(), release);
+        }
+    }
 }
 
 impl ClusterConfig {

@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::gitignore::GitignoreBuilder;
+use serde::Deserialize;
+use toml::de::DeTable;
 use toml::{Spanned, Value};
 use wildmatch::WildMatch;
 
 use super::file::{self, FORMAT, File};
-use super::{ClusterConfig, Config, Exemption, FILE_NAME, Flags, Globs};
-use crate::catalog::{ADDONS, AddonEntry, Recognizer};
+use super::{ClusterConfig, Config, Exemption, FILE_NAME, Flags, Globs, versions};
+use crate::catalog::{ADDONS, AddonEntry, Recognizer, Versions};
+use crate::cluster::Override;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::distro::{self, NamedSources};
 use crate::finding::Level;
@@ -20,6 +23,7 @@ use crate::kube::{Quantity, label};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
 use crate::text::{Place, Text, absolute};
+use crate::usage::Usage;
 use crate::words::{code, did_you_mean, list};
 use crate::workspace::Workspace;
 
@@ -38,7 +42,8 @@ pub fn load(flags: &Flags, workspace: &Arc<Workspace>) -> Result<Config> {
     let path = absolute(&path.unwrap_or_else(|| FILE_NAME.into()));
     let resolver =
         Resolver { base: path.parent().unwrap_or(&here), file: Place::of_file(&path), text: &text, workspace };
-    resolver.config(resolver.parse()?, flags)
+    let (file, versions) = resolver.parse()?;
+    resolver.config(file, versions, flags)
 }
 
 struct Resolver<'a> {
@@ -65,9 +70,9 @@ impl Resolver<'_> {
         Diagnostic::at(&self.place(span), cause)
     }
 
-    fn parse(&self) -> Result<File> {
+    fn parse(&self) -> Result<(File, versions::Written)> {
         // A later format may have keys that this one lacks, so its version is the better error.
-        #[derive(serde::Deserialize)]
+        #[derive(Deserialize)]
         struct Versioned {
             version: Option<Spanned<u32>>,
         }
@@ -78,24 +83,31 @@ impl Resolver<'_> {
                 .error(version.span(), format!("this addonlint reads format {FORMAT} only"))
                 .help("upgrade addonlint"));
         }
-        toml::from_str(self.text.as_str()).map_err(|error| {
-            let quoted: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
-            let cause = match &quoted[..] {
-                [name, known @ ..] if error.message().starts_with("unknown field") => {
-                    let meant = Some(did_you_mean(name, known.iter().copied())).filter(|meant| !meant.is_empty());
-                    format!(
-                        "unknown key {}{}",
-                        code(name),
-                        meant.unwrap_or_else(|| format!("; the keys here are {}", known.join(", ")))
-                    )
-                }
-                _ => error.message().trim().to_owned(),
-            };
-            self.error(error.span().unwrap_or_default(), cause)
-        })
+        let text = self.text.as_str();
+        let mut table = DeTable::parse(text).map_err(|error| self.refusal(&error))?;
+        let versions = versions::take(table.get_mut(), text).map_err(|error| self.error(error.span, error.cause))?;
+        let file = File::deserialize(toml::de::Deserializer::from(table)).map_err(|error| self.refusal(&error))?;
+        Ok((file, versions))
     }
 
-    fn config(&self, file: File, flags: &Flags) -> Result<Config> {
+    fn refusal(&self, error: &toml::de::Error) -> Diagnostic {
+        let quoted: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
+        let cause = match &quoted[..] {
+            [name, known @ ..] if error.message().starts_with("unknown field") => {
+                let version_keys = versions::keys();
+                let others = known.iter().copied().chain(version_keys.iter().map(String::as_str));
+                let mut advice = did_you_mean(name, others.filter(|other| other != name));
+                if advice.is_empty() {
+                    advice = format!("; the keys here are {}", known.join(", "));
+                }
+                format!("unknown key {}{advice}", code(name))
+            }
+            _ => error.message().trim().to_owned(),
+        };
+        self.error(error.span().unwrap_or_default(), cause)
+    }
+
+    fn config(&self, file: File, versions: versions::Written, flags: &Flags) -> Result<Config> {
         let mut rule_directories: Vec<PathBuf> = file
             .rule_dirs
             .iter()
@@ -118,6 +130,11 @@ impl Resolver<'_> {
             namespace: addon.namespace,
             ..AddonEntry::default()
         };
+        let usage = Arc::new(Usage::read(&flags.usage, self.workspace)?);
+        let mut clusters = Vec::new();
+        for (cluster, own) in file.cluster.iter().zip(&versions.clusters) {
+            clusters.push(self.cluster(cluster, flags.versions.clone().or(own).or(&versions.top), &usage)?);
+        }
         Ok(Config {
             recognizer: Recognizer::new(
                 file.addon.into_iter().map(addon).collect(),
@@ -131,7 +148,10 @@ impl Resolver<'_> {
                 .map(|label| WildMatch::new(label))
                 .collect(),
             exclude: self.globs(&file.exclude)?,
-            clusters: file.cluster.iter().map(|cluster| self.cluster(cluster)).collect::<Result<_>>()?,
+            overrides: file.overrides.iter().map(|own| self.override_of(own)).collect::<Result<_>>()?,
+            versions: flags.versions.clone().or(&versions.top),
+            usage,
+            clusters,
             exemptions: file.exempt.iter().map(|exempt| self.exemption(exempt, &rules)).collect::<Result<_>>()?,
             baseline: file.baseline.map(|path| self.base.join(path)),
             named: flags.named.clone(),
@@ -207,7 +227,7 @@ impl Resolver<'_> {
         Ok(Some(path))
     }
 
-    fn cluster(&self, cluster: &file::Cluster) -> Result<ClusterConfig> {
+    fn cluster(&self, cluster: &file::Cluster, versions: Versions, given_usage: &Arc<Usage>) -> Result<ClusterConfig> {
         if let (Some(inventory), Some(_)) = (&cluster.inventory, &cluster.spec) {
             return Err(self.error(inventory.span(), "a cluster has a spec or an inventory, not both"));
         }
@@ -216,7 +236,15 @@ impl Resolver<'_> {
             let problem = format!("{} is no distribution; use {}", code(name.get_ref()), list(distro::names(), "or"));
             distribution = Some(distro::named(name.get_ref()).ok_or_else(|| self.error(name.span(), problem))?);
         }
+        let mut usage = Arc::clone(given_usage);
+        if usage.is_empty() {
+            let files: Result<Vec<_>> =
+                cluster.usage.iter().filter_map(|path| self.existing(Some(path)).transpose()).collect();
+            usage = Arc::new(Usage::read(&files?, self.workspace)?);
+        }
         Ok(ClusterConfig {
+            versions,
+            usage,
             name: cluster.name.clone(),
             // These may not be rendered yet.
             manifests: cluster.manifests.iter().map(|path| absolute(&self.base.join(path.get_ref()))).collect(),
@@ -256,7 +284,6 @@ impl Resolver<'_> {
             Some(fault) => Err(self.error(key.span(), fault)),
             None => Ok((key.get_ref().clone(), value.clone())),
         };
-        self.quantities(&policy.fix_requests)?;
         Ok(Policy {
             addon: WildMatch::new(&policy.addon),
             cluster: pattern(policy.cluster.as_ref()),
@@ -265,11 +292,29 @@ impl Resolver<'_> {
             min_requests: self.quantities(&policy.min_requests)?,
             max_requests: self.quantities(&policy.max_requests)?,
             require_limits: policy.require_limits.iter().map(|name| self.resource(name)).collect::<Result<_>>()?,
-            requests: policy
-                .fix_requests
-                .iter()
-                .map(|(name, value)| (name.get_ref().clone(), plain(value.get_ref())))
-                .collect(),
+            requests: self.quantities_as_written(&policy.fix_requests)?,
+        })
+    }
+
+    fn quantities_as_written(
+        &self,
+        table: &BTreeMap<Spanned<String>, Spanned<Value>>,
+    ) -> Result<BTreeMap<String, String>> {
+        self.quantities(table)?;
+        Ok(table.iter().map(|(name, value)| (name.get_ref().clone(), plain(value.get_ref()))).collect())
+    }
+
+    fn override_of(&self, own: &file::Override) -> Result<Override> {
+        if own.requests.is_empty() {
+            return Err(self.error(own.addon.span(), "this override has no requests").help("give cpu, memory or both"));
+        }
+        Ok(Override {
+            place: self.place(own.addon.span()),
+            addon: WildMatch::new(own.addon.get_ref()),
+            namespace: pattern(own.namespace.as_ref()),
+            cluster: pattern(own.cluster.as_ref()),
+            container: pattern(own.container.as_ref()),
+            requests: self.quantities_as_written(&own.requests)?,
         })
     }
 

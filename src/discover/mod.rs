@@ -32,6 +32,8 @@ pub struct Plan {
     /// The clusters that such manifests might belong to.
     pub candidates: BTreeSet<Arc<str>>,
     pub distribution: Option<&'static dyn Distribution>,
+    /// Its `[[cluster]]`, among those of the config.
+    pub configured_as: Option<usize>,
     /// The config says that the distribution rendered all of the manifests.
     pub is_all_rendered: bool,
     /// Those that hold the files that define it.
@@ -116,11 +118,12 @@ pub fn discover(paths: &[PathBuf], config: &Config, workspace: &Workspace) -> Re
     let mut files = discoverer.survey_all(paths);
     let mut plans = Vec::new();
     let mut configured = BTreeSet::new();
-    for cluster in &config.clusters {
+    for (index, cluster) in config.clusters.iter().enumerate() {
         let own: Vec<&Surveyed> = files.iter().filter(|own| cluster.holds(own.file.path())).collect();
         if !own.is_empty() {
             configured.extend(own.iter().map(|own| own.file.place.path().to_owned()));
-            plans.extend(discoverer.configured_plans(cluster, own));
+            let own = discoverer.configured_plans(cluster, own).into_iter();
+            plans.extend(own.map(|plan| Plan { configured_as: Some(index), ..plan }));
         }
     }
     files.retain(|own| !configured.contains(own.file.place.path()));

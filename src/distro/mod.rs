@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use crate::catalog::{ADDONS, Catalog};
+use crate::catalog::{ADDONS, Catalog, GivenVersion, ReleaseInUse, Version, Versions};
 use crate::cluster::{Description, Manifest, RuntimeLabels};
 use crate::diagnostic::{Diagnostic, Notice, Result};
 use crate::finding::SourceFault;
@@ -153,10 +153,35 @@ pub struct Context<'a> {
     pub runtime_labels: &'a RuntimeLabels,
     /// A template among its files may give further objects.
     pub has_unread_objects: bool,
+    /// Those that flags and the config give. They outrank the files.
+    pub versions: &'a Versions,
+    /// That of the cluster's real Nodes.
+    pub live_kubernetes: Option<Version>,
+}
+
+impl Context<'_> {
+    pub fn kubernetes(&self, in_files: Option<Version>) -> Option<Version> {
+        self.versions.kubernetes.or(in_files).or(self.live_kubernetes)
+    }
+
+    pub fn release(
+        &self,
+        catalog: &Catalog,
+        in_files: Option<GivenVersion>,
+        kubernetes: Option<Version>,
+    ) -> Option<ReleaseInUse> {
+        let given = self.versions.releases.get(&catalog.name).copied();
+        Some(catalog.derived()?.releases.choose(given.or(in_files), kubernetes))
+    }
 }
 
 pub fn names() -> Vec<&'static str> {
     ALL.iter().map(|distribution| distribution.catalog().name.as_str()).collect()
+}
+
+/// The catalogs of those that have releases.
+pub fn installers() -> impl Iterator<Item = &'static Catalog> {
+    ALL.iter().map(|distribution| distribution.catalog()).filter(|catalog| catalog.has_releases())
 }
 
 pub fn named(name: &str) -> Option<&'static dyn Distribution> {
@@ -174,7 +199,7 @@ pub fn prints_as_list(api_version: &str) -> bool {
 
 /// Whether some distribution installs the workload.
 pub fn installs(id: &ObjectId) -> bool {
-    ALL.iter().any(|distribution| distribution.catalog().knows(id).is_some())
+    ALL.iter().any(|distribution| distribution.catalog().installs(id))
 }
 
 /// The distribution that wrote a file, going by its name.

@@ -2,7 +2,7 @@
 
 use crate::catalog::*;
 use crate::kube::ObjectId;
-use crate::yaml::{self, Dialect, FieldPath};
+use crate::yaml::{FieldPath, emit};
 
 fn kops() -> &'static Catalog {
     super::named("kops").unwrap().catalog()
@@ -17,35 +17,37 @@ fn rows(file: &str) -> Vec<Vec<String>> {
     text.lines().skip(1).map(|line| line.split('\t').map(str::to_owned).collect()).collect()
 }
 
+/// The sheets were read from the newest commit.
 fn setting_for(
-    distro: &'static Catalog,
+    catalog: &'static Catalog,
     [kind, namespace, name]: [&str; 3],
     container: &str,
     field: &str,
 ) -> Option<&'static Setting> {
     let id = ObjectId { kind: kind.into(), namespace: Some(namespace.into()), name: Some(name.into()) };
-    let Known::WithSettings(entry) = distro.knows(&id).unwrap_or_else(|| panic!("{id} is not in the catalog")) else {
-        return None;
-    };
-    let container = if entry.name != name && entry.containers.len() == 1 && container == name {
-        entry.containers.keys().next().unwrap()
-    } else {
-        container
-    };
+    let derived = catalog.derived().unwrap();
+    let newest = derived.releases.all().next_back().unwrap();
+    let entries = derived.called(name).filter(|entry| entry.kind == kind && entry.namespace == namespace);
+    assert!(catalog.installs(&id), "{id} is not in the catalog");
     let path =
         if field.contains('.') { format!("containers[name={container}].resources.{field}") } else { field.to_owned() };
-    entry.settings().iter().find(|own| FieldPath::parse(&path).starts_with(&own.field)).map(|own| own.setting)
+    entries.flat_map(|entry| entry.settings_in(newest)).find(|own| FieldPath::parse(&path).starts_with(&own.field))
+}
+
+fn default_of(setting: &Setting) -> Option<String> {
+    match setting.default.as_ref() {
+        Some(serde_json::Value::Object(labels)) => Some(emit::flow_entries(labels)),
+        Some(other) => scalar_text(other),
+        None => setting.omitted_if.clone(),
+    }
 }
 
 #[test]
-fn every_piece_of_yaml_in_the_catalog_parses() {
-    assert!(!ADDONS.runtime_labels.is_empty());
-    for entry in super::ALL.iter().flat_map(|distribution| &distribution.catalog().workload) {
-        let settings = entry.settings().iter().map(|own| own.setting);
-        let defaults = settings.flat_map(|setting| setting.default.iter().chain(&setting.former));
-        for own in defaults.chain(&entry.pod).chain(entry.addition.iter().map(|addition| &addition.pod)) {
-            assert!(yaml::parse(&own.text, Dialect::Kubectl).is_ok(), "{}", own.text);
-        }
+fn every_catalog_loads_whole() {
+    assert!(!ADDONS.runtime_labels.is_empty() && !KUBERNETES.pod_field.is_empty());
+    for entry in super::installers().flat_map(|catalog| &catalog.derived().unwrap().workload) {
+        assert!(!entry.facts().is_empty(), "{}", entry.name);
+        assert!(entry.settings.is_sorted_by_key(|setting| setting.field.to_string()), "{}", entry.name);
     }
 }
 
@@ -58,7 +60,7 @@ fn shared_kops_settings_are_all_there() {
         let Some(setting) = setting else { continue };
         assert_eq!(super::kops::LAYOUT.v1alpha3.apply(&setting.name).as_deref().unwrap_or("same"), row[4]);
         if row[2].contains('.') {
-            assert_eq!(setting.default.as_ref().map(|own| own.text.as_str()).unwrap_or("unset"), row[5], "{row:?}");
+            assert_eq!(default_of(setting).as_deref().unwrap_or("unset"), row[5], "{row:?}");
         }
     }
 }
@@ -78,11 +80,7 @@ fn shared_kubespray_settings_are_all_there() {
             "{row:?}"
         );
         if setting.interpolated {
-            assert_eq!(
-                setting.default.as_ref().map(|own| own.text.as_str()).unwrap_or("(undefined)"),
-                row[5],
-                "{row:?}"
-            );
+            assert_eq!(default_of(setting).as_deref().unwrap_or("(undefined)"), row[5], "{row:?}");
         }
     }
 }

@@ -59,6 +59,8 @@ pub struct Finding {
     pub level: Level,
     /// Whether `kubectl apply` would refuse the input.
     pub rejected: bool,
+    /// It stops a rollout or an addon, rather than making one run less well.
+    pub causes_outage: bool,
     /// Its place is where the fault was seen.
     pub diagnostic: Diagnostic,
     pub related: Vec<Related>,
@@ -97,7 +99,20 @@ pub struct Remedy {
 #[derive(Clone, Debug)]
 pub struct Snippet {
     pub file: String,
-    pub lines: Vec<String>,
+    pub text: String,
+    pub kind: SnippetKind,
+    /// Where its figures are from.
+    pub credit: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SnippetKind {
+    /// YAML for the spec or inventory.
+    Setting,
+    /// YAML for the container at fault.
+    Container,
+    /// Tables for the config.
+    Config,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -156,6 +171,8 @@ pub struct SourceFault {
     /// What a baseline knows it by, such as a variable's name.
     pub field: String,
     pub rejected: bool,
+    /// The highest level that this one may have.
+    pub ceiling: Level,
     pub related: Vec<Related>,
     pub remedy: Remedy,
 }
@@ -168,6 +185,7 @@ impl SourceFault {
             object: None,
             field: field.into(),
             rejected: false,
+            ceiling: Level::Error,
             related: Vec::new(),
             remedy: Remedy::default(),
         }
@@ -210,8 +228,9 @@ impl Finding {
     pub fn of_source(rule: &Arc<str>, level: Level, fault: SourceFault) -> Self {
         Self {
             rule: Arc::clone(rule),
-            level,
+            level: level.min(fault.ceiling),
             rejected: fault.rejected,
+            causes_outage: fault.rejected,
             diagnostic: fault.diagnostic,
             related: fault.related,
             cluster: None,
@@ -258,13 +277,20 @@ impl Finding {
         if !message.ends_with(['.', '?', '!']) {
             message.push('.');
         }
-        for clause in [&self.diagnostic.effect, &self.diagnostic.help, &self.settings_advice(), &self.remedy.note]
-            .into_iter()
-            .flatten()
-        {
-            _ = write!(message, " {}", sentence(clause));
+        for clause in self.diagnostic.effect.iter().cloned().chain(self.advice()) {
+            _ = write!(message, " {}", sentence(&clause));
         }
         message
+    }
+
+    /// The clauses that say how to fix it.
+    pub fn advice(&self) -> impl Iterator<Item = String> {
+        let credit = self.credit().map(str::to_owned);
+        [self.diagnostic.help.clone(), self.settings_advice(), self.remedy.note.clone(), credit].into_iter().flatten()
+    }
+
+    pub fn credit(&self) -> Option<&str> {
+        self.remedy.snippet.as_ref()?.credit.as_deref()
     }
 
     /// Holds no line and no message, and a file name only where there is no object to name.

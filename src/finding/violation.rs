@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Level, Related};
+use crate::catalog::Range;
 use crate::diagnostic::Diagnostic;
 use crate::kube::Object;
 use crate::text::{Place, Span};
@@ -22,6 +23,8 @@ pub struct Violation {
     pub rejected: bool,
     /// The highest level that this one may have.
     pub ceiling: Level,
+    /// The versions of Kubernetes for which it is a fault.
+    pub kubernetes: Range,
     /// The fields at fault, below the pod spec, likeliest first. If empty, the node's own.
     pub fields: Vec<FieldPath>,
     pub parts: Vec<String>,
@@ -32,6 +35,8 @@ pub struct Violation {
     pub related: Vec<Related>,
     /// The line of the source with the node label or taint that is the cause, if one is.
     pub node_cause: Option<Place>,
+    /// The manifest whose replica settings are a way out, if there is one.
+    pub counted_by: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,12 +69,14 @@ impl Violation {
             diagnostic: Diagnostic::new(problem),
             rejected: false,
             ceiling: Level::Error,
+            kubernetes: Range::default(),
             fields: Vec::new(),
             parts: Vec::new(),
             suggestion: None,
             nearby: Vec::new(),
             related: Vec::new(),
             node_cause: None,
+            counted_by: None,
         }
     }
 

@@ -26,5 +26,5 @@ pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result
             "location": {"path": slashed(hosted_path(report, at)), "lines": {"begin": at.line()}},
         })
     };
-    write_json(&report.findings.iter().zip(fingerprints(report)).map(issue).collect::<Vec<_>>(), out)
+    write_json(&report.findings.iter().zip(fingerprints(&report.findings)).map(issue).collect::<Vec<_>>(), out)
 }

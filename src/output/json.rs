@@ -53,7 +53,7 @@ struct NoticeEntry<'a> {
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+pub struct Entry<'a> {
     rule: &'a str,
     level: Level,
     message: String,
@@ -67,7 +67,7 @@ struct Entry<'a> {
     field: &'a str,
     settings: &'a [String],
     source: Option<JsonPlace<'a>>,
-    snippet: Option<String>,
+    snippet: Option<&'a str>,
     fixable: bool,
     /// Null, as no base is compared.
     new: Option<bool>,
@@ -133,7 +133,7 @@ fn entry((finding, fingerprint): (&Finding, String)) -> Entry<'_> {
         field: &finding.field,
         settings: &finding.remedy.settings,
         source: finding.remedy.source.as_ref().map(place),
-        snippet: finding.remedy.snippet.as_ref().map(|snippet| snippet.lines.join("\n")),
+        snippet: finding.remedy.snippet.as_ref().map(|snippet| snippet.text.as_str()),
         fixable: matches!(finding.remedy.fix, Fix::Edits(_)),
         new: None,
         related: finding
@@ -145,10 +145,14 @@ fn entry((finding, fingerprint): (&Finding, String)) -> Entry<'_> {
     }
 }
 
+pub fn entries(findings: &[Finding]) -> Vec<Entry<'_>> {
+    findings.iter().zip(super::fingerprints(findings)).map(entry).collect()
+}
+
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let document = Document {
         version: 1,
-        findings: report.findings.iter().zip(super::fingerprints(report)).map(entry).collect(),
+        findings: entries(&report.findings),
         summary: report.summary,
         clusters: report.clusters.iter().map(cluster_entry).collect(),
         notices: report.log.notices.iter().map(ToString::to_string).collect(),

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
+use super::blocks::{self, Block};
 use super::placement;
 use super::safe::{markdown_message, markdown_text};
 use super::summary::{cluster_line, summary_line};
-use crate::finding::{Finding, Level};
+use crate::finding::{Finding, Level, SnippetKind};
 use crate::report::Report;
 use crate::text::Place;
 use crate::words::{count, printable, sentence, shorten};
@@ -38,8 +39,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         sections.entry(cluster).or_default().push_str(&text);
         true
     };
-    let shown =
-        report.worst_first().into_iter().take_while(|finding| add(finding.cluster.as_deref(), entry(finding))).count();
+    let blocks = blocks::of(&report.findings);
+    let fitting = blocks.iter().take_while(|block| add(block.first().cluster.as_deref(), entry(block)));
+    let shown: usize = fitting.map(|block| block.0.len()).sum();
     let grid = |view| {
         format!("<details><summary>Where the addons run</summary>\n\n{}\n</details>\n\n", placement::markdown(view))
     };
@@ -59,42 +61,52 @@ fn heading(cluster: Option<&str>) -> String {
     format!("### {}\n\n", cluster.map_or_else(|| "Manifests".to_owned(), |name| markdown_text(&shorten(name, 200))))
 }
 
-fn entry(finding: &Finding) -> String {
+pub fn entry(block: &Block<'_>) -> String {
+    let finding = block.first();
     let sign = match finding.level {
         Level::Error => "❌",
         Level::Warning => "⚠️",
         Level::Note | Level::Off => "ℹ️",
     };
-    let mut text =
-        format!("- {sign} **{}** `{}`: {}\n", finding.level, finding.rule, markdown_message(&finding.headline()));
-    let Finding { diagnostic, remedy, .. } = finding;
-    let advice: Vec<String> = [&diagnostic.help, &finding.settings_advice(), &remedy.note]
-        .into_iter()
-        .flatten()
-        .map(|clause| sentence(clause))
-        .collect();
-    let line_of = |place: &Place| markdown_text(&format!("{}:{}", place.path(), place.line()));
-    let places = match finding.source_elsewhere() {
-        Some(source) => format!("{}, rendered at {}", line_of(source), line_of(finding.place())),
-        None => line_of(finding.place()),
-    };
-    let effect = diagnostic.effect.as_deref().map(sentence).unwrap_or_default();
-    for (label, detail) in
-        [("Effect", markdown_message(&effect)), ("Where", places), ("Fix", markdown_message(&advice.join(" ")))]
-    {
+    let is_shared = block.0.len() > 1;
+    let headline = if is_shared { block.headline() } else { finding.headline() };
+    let mut text = format!("- {sign} **{}** `{}`: {}\n", finding.level, finding.rule, markdown_message(&headline));
+    let mut add = |label: &str, detail: String| {
         if !detail.is_empty() {
             _ = writeln!(text, "  - {label}: {detail}");
         }
+    };
+    let paragraph = |clauses: Vec<String>| {
+        markdown_message(&clauses.iter().map(|clause| sentence(clause)).collect::<Vec<_>>().join(" "))
+    };
+    if is_shared {
+        for own in &block.0 {
+            add(&places(own), markdown_message(&blocks::row(own)));
+        }
+        add("Effect", paragraph(block.effect().into_iter().collect()));
+        add("Fix", paragraph(block.advice().into_iter().map(str::to_owned).collect()));
+    } else {
+        add("Effect", paragraph(finding.diagnostic.effect.iter().cloned().collect()));
+        add("Where", places(finding));
+        add("Fix", paragraph(finding.advice().collect()));
     }
-    if let Some(snippet) = &remedy.snippet {
-        let longest_run =
-            snippet.lines.iter().flat_map(|line| line.split(|c| c != '`')).map(str::len).max().unwrap_or(0);
+    if let Some(snippet) = block.snippet() {
+        let longest_run = snippet.text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
         let fence = "`".repeat(3.max(longest_run + 1));
-        _ = writeln!(text, "  - In {}, write:\n    {fence}yaml", markdown_text(&snippet.file));
-        for line in &snippet.lines {
+        let language = if snippet.kind == SnippetKind::Config { "toml" } else { "yaml" };
+        _ = writeln!(text, "  - In {}, write:\n    {fence}{language}", markdown_text(&snippet.file));
+        for line in snippet.text.lines() {
             _ = writeln!(text, "    {}", printable(line));
         }
         _ = writeln!(text, "    {fence}");
     }
     text + "\n"
+}
+
+fn places(finding: &Finding) -> String {
+    let line_of = |place: &Place| markdown_text(&format!("{}:{}", place.path(), place.line()));
+    match finding.source_elsewhere() {
+        Some(source) => format!("{}, rendered at {}", line_of(source), line_of(finding.place())),
+        None => line_of(finding.place()),
+    }
 }

@@ -1,12 +1,15 @@
 //! Formats. Each only prints a [`Report`], and keeps text from the input from acting as markup.
 
+mod blocks;
 pub mod capacity;
 pub mod diff;
 mod github;
 mod gitlab;
 mod json;
 mod markdown;
+pub mod overrides;
 pub mod placement;
+pub mod plan;
 pub mod rules;
 mod safe;
 mod sarif;
@@ -112,7 +115,7 @@ fn message_with_snippet(finding: &Finding) -> String {
     let mut message = printable(&finding.message()).into_owned();
     if let Some(snippet) = &finding.remedy.snippet {
         message += &format!("\nIn {}, write:", printable(&snippet.file));
-        for line in &snippet.lines {
+        for line in snippet.text.lines() {
             message += &format!("\n    {}", printable(line));
         }
     }
@@ -120,12 +123,12 @@ fn message_with_snippet(finding: &Finding) -> String {
 }
 
 /// Distinct fingerprints, in the order of the findings. Repeats of an identity are numbered.
-fn fingerprints(report: &Report) -> Vec<String> {
+fn fingerprints(findings: &[Finding]) -> Vec<String> {
     let mut seen = HashMap::new();
     let number = |fingerprint: String| {
         let count = seen.entry(fingerprint.clone()).and_modify(|count| *count += 1).or_insert(1);
         if *count == 1 { fingerprint } else { format!("{fingerprint}-{count}") }
     };
-    let plain: Vec<String> = report.findings.par_iter().map(|finding| finding.identity().fingerprint()).collect();
+    let plain: Vec<String> = findings.par_iter().map(|finding| finding.identity().fingerprint()).collect();
     plain.into_iter().map(number).collect()
 }

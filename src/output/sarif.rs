@@ -32,7 +32,7 @@ struct Serialised {
 }
 
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
-    let fingerprints = fingerprints(report);
+    let fingerprints = fingerprints(&report.findings);
     let mut worst_first: Vec<usize> = (0..report.findings.len()).collect();
     worst_first.sort_by_key(|index| std::cmp::Reverse(report.findings[*index].level));
     worst_first.truncate(MOST_RESULTS);

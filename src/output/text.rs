@@ -2,24 +2,26 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::{AnnotationKind, Group, Level as Kind, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level as Kind, Message, Origin, Renderer};
 use anstream::adapter::strip_str;
 use anstyle::{AnsiColor, Style};
 
+use super::blocks::{self, Block};
 use super::summary::{cluster_line, summary_line};
 use crate::diagnostic::Diagnostic;
-use crate::finding::{Finding, Fix, Level};
+use crate::finding::{Finding, Fix, Level, Snippet, SnippetKind};
 use crate::report::Report;
 use crate::text::Place;
 use crate::words::printable;
 
 const BOLD: Style = Style::new().bold();
 
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_findings(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
     let renderer = Renderer::styled().term_width(260);
-    for finding in &report.findings {
+    for block in blocks::of(findings) {
+        let groups = if let [only] = block.0[..] { groups(only) } else { vec![shared_group(&block)] };
         // The parts are harmless one by one, but the end of one and the start of the next may not be.
-        let drawn = renderer.render(&groups(finding)).replace("##[", "## [");
+        let drawn = renderer.render(&groups).replace("##[", "## [");
         // An excerpt with no path of its own gets a marker that stands alone.
         let is_bare_marker = |line: &&str| line.contains(":::") && strip_str(line).to_string().trim() == ":::";
         for line in drawn.lines().filter(|line| !is_bare_marker(line)) {
@@ -27,6 +29,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }
         writeln!(out)?;
     }
+    Ok(())
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    write_findings(&report.findings, out)?;
     for cluster in &report.clusters {
         writeln!(out, "{}", printable(&cluster_line(cluster)))?;
     }
@@ -42,17 +49,40 @@ fn safe(text: &str) -> String {
     printable(text).into_owned()
 }
 
-fn groups(finding: &Finding) -> Vec<Group<'_>> {
+fn title<'a>(finding: &'a Finding, headline: &str) -> Group<'a> {
     let kind = match finding.level {
         Level::Error => Kind::ERROR,
         Level::Warning => Kind::WARNING,
         Level::Note | Level::Off => Kind::NOTE,
     };
-    let mut main = with_place(
-        Group::with_title(kind.primary_title(safe(&finding.headline())).id(&*finding.rule)),
-        &finding.diagnostic.place,
-        None,
-    );
+    Group::with_title(kind.primary_title(safe(headline)).id(&*finding.rule))
+}
+
+fn labelled<'a>(label: &'static str, text: &str) -> Message<'a> {
+    Kind::NOTE.with_name(label).message(safe(text))
+}
+
+fn lines_to_write<'a>(snippet: &Snippet) -> Message<'a> {
+    let lines: String = snippet.text.lines().map(|line| format!("\n{}", safe(line))).collect();
+    let within = if snippet.kind == SnippetKind::Container { "that container".to_owned() } else { safe(&snippet.file) };
+    Kind::HELP.message(format!("in {within}, write:{lines}"))
+}
+
+fn shared_group<'a>(block: &Block<'a>) -> Group<'a> {
+    let mut group = title(block.first(), &block.headline());
+    for finding in &block.0 {
+        let place = finding.remedy.source.as_ref().unwrap_or(finding.place());
+        let row = format!("{}:{}: {}", place.path(), place.line(), blocks::row(finding));
+        group = group.element(Kind::NOTE.no_name().message(safe(&row)));
+    }
+    group
+        .elements(block.effect().map(|effect| labelled("effect", &effect)))
+        .elements(block.advice().into_iter().map(|advice| labelled("help", advice)))
+        .elements(block.snippet().as_ref().map(lines_to_write))
+}
+
+fn groups(finding: &Finding) -> Vec<Group<'_>> {
+    let mut main = with_place(title(finding, &finding.headline()), &finding.diagnostic.place, None);
     for related in &finding.related {
         main = with_place(main, &related.place, Some(&related.label));
     }
@@ -62,15 +92,14 @@ fn groups(finding: &Finding) -> Vec<Group<'_>> {
     let advice = finding.settings_advice();
     let names_setting_below = source.is_some() && !is_node_cause;
     let notes = [
-        ("effect", diagnostic.effect.as_ref()),
-        ("help", diagnostic.help.as_ref()),
-        ("note", remedy.note.as_ref()),
-        ("help", if names_setting_below { None } else { advice.as_ref() }),
+        ("effect", diagnostic.effect.as_deref()),
+        ("help", diagnostic.help.as_deref()),
+        ("note", remedy.note.as_deref()),
+        ("note", finding.credit()),
+        ("help", if names_setting_below { None } else { advice.as_deref() }),
     ];
-    for (name, text) in notes {
-        if let Some(text) = text {
-            main = main.element(Kind::NOTE.with_name(name).message(safe(text)));
-        }
+    for (label, text) in notes {
+        main = main.elements(text.map(|text| labelled(label, text)));
     }
 
     let mut groups = vec![main];
@@ -84,8 +113,7 @@ fn groups(finding: &Finding) -> Vec<Group<'_>> {
     if let Some(snippet) = &remedy.snippet
         && let Some(last) = groups.pop()
     {
-        let lines: String = snippet.lines.iter().map(|line| format!("\n{}", safe(line))).collect();
-        groups.push(last.element(Kind::HELP.message(format!("in {}, write:{lines}", safe(&snippet.file)))));
+        groups.push(last.element(lines_to_write(snippet)));
     }
     groups
 }
@@ -103,8 +131,9 @@ fn with_place<'a>(group: Group<'a>, place: &'a Place, label: Option<&str>) -> Gr
     let kind = if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
     let annotation = kind.span(before.len()..before.len() + marked.len()).label(label.map(safe));
     let is_whole = before.chars().count() + 1 == place.column() as usize;
-    let snippet =
-        Snippet::source([before, marked, after].concat()).line_start(place.line() as usize).annotation(annotation);
+    let snippet = annotate_snippets::Snippet::source([before, marked, after].concat())
+        .line_start(place.line() as usize)
+        .annotation(annotation);
     if is_whole { group.element(snippet.path(path)) } else { group.element(origin).element(snippet) }
 }
 

@@ -22,7 +22,7 @@ impl Field<'_> {
         let Some(written) = self.written else {
             // Older releases have fewer defaults, so an absent field tells nothing.
             let Some(rendered) = self.rendered else { return true };
-            let mut defaults = self.setting.former.iter().map(|former| former.value()).chain([self.predicted]);
+            let mut defaults = self.setting.former.iter().chain([self.predicted]);
             let is_emptied = rendered.is_null() && !self.predicted.is_null();
             return !is_emptied && defaults.any(|default| includes(default, &self.split_off_stock(rendered).rest));
         };

@@ -7,24 +7,31 @@
 //! Each disagreement between source and render is recorded once, for `stale-render`.
 
 mod agreement;
+mod bind;
 mod disagreement;
 mod live;
 mod nodes;
+mod overrides;
 mod predict;
+mod template;
 #[cfg(test)]
 mod tests;
+mod unread;
 mod workloads;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use self::disagreement::Disagreements;
+use self::workloads::Reconciler;
 pub use self::workloads::UnreadableManifest;
-use crate::catalog::Version;
-use crate::cluster::{Cluster, ClusterName, Description, Lookup, Manifest, Settings};
+use crate::catalog::{Version, Versions};
+use crate::cluster::{Cluster, ClusterName, Description, Lookup, Manifest, Override, Provenance, Settings, Switches};
 use crate::diagnostic::{Notice, Result};
 use crate::text::Place;
+use crate::usage::Usage;
 use crate::yaml::Dialect;
 
 /// Decodes and checks a workload that was worked out, as if it had been read at the place.
@@ -35,6 +42,9 @@ pub struct Inputs<'a> {
     pub description: Description,
     pub manifests: Vec<Manifest>,
     pub unreadable: Vec<UnreadableManifest>,
+    pub versions: &'a Versions,
+    pub overrides: &'a [Override],
+    pub usage: Arc<Usage>,
     pub load: &'a Load<'a>,
 }
 
@@ -44,12 +54,13 @@ pub struct Reconciled {
 }
 
 pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
-    let Inputs { name, mut description, manifests, unreadable, load } = inputs;
+    let Inputs { name, mut description, manifests, unreadable, versions, overrides, usage, load } = inputs;
     let mut notices = std::mem::take(&mut description.notices);
     let mut disagreements = Disagreements::default();
     let mut cluster = Cluster {
         is_mixed: name.is_none() && repeats_an_addon(&manifests),
         name,
+        usage,
         release: description.release,
         kubernetes: description.kubernetes,
         faults: std::mem::take(&mut description.faults),
@@ -62,7 +73,24 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
     }
     cluster.unknowns.extend(cluster.nodes.iter().flat_map(|node| node.unknowns()).cloned());
 
-    workloads::reconcile(&description, manifests, unreadable, load, &mut cluster, &mut disagreements)?;
+    let settings = description.source.as_deref().or(description.rendered_settings.last().map(Box::as_ref));
+    let switches = settings.and_then(|settings| Switches::new(settings, &description));
+    let reconciler = Reconciler {
+        description: &description,
+        switches,
+        versions,
+        unreadable,
+        load,
+        cluster: &mut cluster,
+        disagreements: &mut disagreements,
+    };
+    reconciler.reconcile(manifests)?;
+    overrides::apply(overrides, &mut cluster, load)?;
+    if let (Some(switches), Some(in_use), Some(_)) = (switches, description.release, &description.source) {
+        let bound = cluster.manifests.iter().flat_map(|manifest| &manifest.settings);
+        let proven = bound.filter(|own| own.ineffective.is_none()).map(|own| own.setting.name.as_str()).collect();
+        unread::Finder { switches, in_use, kubernetes: description.kubernetes, proven }.add_faults(&mut cluster.faults);
+    }
     if let Some(source) = &description.source {
         compare_kubernetes_versions(source.as_ref(), &description.rendered_settings, &mut disagreements);
         cluster.faults.extend(disagreements.into_faults(source.catalog()));
@@ -73,6 +101,21 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
     cluster.settings = description.source.or(description.rendered_settings.pop());
     cluster.place_addons();
     Ok(Reconciled { cluster, notices })
+}
+
+/// The manifest with another content. It keeps all else, and remembers what was read.
+fn changed(before: Manifest, content: &Value, load: &Load<'_>) -> Result<Manifest> {
+    let Manifest { object, checks, .. } =
+        load(content, dialect(before.object.document.has_placeholders), &before.start)?;
+    let provenance = match &before.provenance {
+        Provenance::Read => Provenance::Updated(Box::new(before.clone())),
+        other => other.clone(),
+    };
+    Ok(Manifest { object, checks, provenance, ..before })
+}
+
+fn dialect(has_placeholders: bool) -> Dialect {
+    if has_placeholders { Dialect::Template } else { Dialect::Json }
 }
 
 fn repeats_an_addon(manifests: &[Manifest]) -> bool {

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::catalog::{Setting, WorkloadEntry};
+use super::template::Written;
+use crate::catalog::{ADDONS, Catalog, Setting, WorkloadEntry};
 use crate::cluster::{BoundSetting, Defined, Lookup, Origin, Settings, Unknown, UnknownReason};
 use crate::diagnostic::Diagnostic;
 use crate::finding::{SourceFault, rule_id};
-use crate::kube::Quantity;
+use crate::kube::{ObjectId, Quantity};
 use crate::words::code;
 use crate::yaml::{self, Dialect, Node, emit};
 
@@ -39,20 +40,18 @@ enum Rendering {
     },
 }
 
-pub fn pod(entry: &WorkloadEntry, settings: &[BoundSetting], source: &dyn Settings) -> PredictedPod {
-    let template = entry.pod.as_ref().map_or(json!({}), |pod| pod.value().clone());
+/// `template` is the pod spec without what the settings give it.
+pub fn pod(entry: &WorkloadEntry, template: Value, settings: &[BoundSetting], source: &dyn Settings) -> PredictedPod {
     let mut pod = PredictedPod { spec: template, fields: Vec::new(), faults: Vec::new() };
-    for addition in entry.addition.iter().filter(|addition| source.meets(&addition.when) != Some(false)) {
-        emit::merge(&mut pod.spec, addition.pod.value().clone());
-    }
     for bound in settings {
         let mut field = PredictedField { written: Value::Null, origin: Origin::Default, breaks_file: false };
-        let lookup = if bound.ineffective.is_some() { &Lookup::Unset } else { &bound.lookup };
-        if !pod.apply(bound, lookup, source, &mut field) {
-            pod.apply_default(bound);
-        }
-        if let Some(name) = &bound.setting.extended_by {
-            pod.apply(bound, &source.lookup(name, entry.per_host), source, &mut field);
+        if bound.ineffective.is_none() {
+            if !pod.apply(bound, &bound.lookup, source, &mut field) {
+                pod.apply_default(bound);
+            }
+            if let Some(name) = &bound.setting.extended_by {
+                pod.apply(bound, &source.lookup(name, entry.per_host), source, &mut field);
+            }
         }
         pod.fields.push(field);
     }
@@ -101,28 +100,35 @@ impl PredictedPod {
     }
 
     fn apply_default(&mut self, bound: &BoundSetting) {
-        if let Some(default) = &bound.setting.default
-            && bound.setting.omitted_if.as_ref() != Some(&default.text)
-        {
-            emit::merge(&mut self.spec, emit::nest(&bound.field.0, default.value().clone()));
+        if let Some(default) = &bound.setting.default {
+            emit::merge(&mut self.spec, emit::nest(&bound.field.0, default.clone()));
         }
     }
+}
 
-    pub fn into_manifest(mut self, entry: &WorkloadEntry) -> Value {
-        if self.spec["containers"].is_null() {
-            self.spec["containers"] = json!([{"name": entry.containers.keys().next().unwrap_or(&entry.name)}]);
-        }
-        // Scripts may count on there being an image.
-        for container in self.spec["containers"].as_array_mut().into_iter().flatten() {
-            container["image"] = json!("");
-        }
-        let metadata = json!({"name": entry.name, "namespace": entry.namespace()});
-        if entry.kind == "Pod" {
-            return json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": self.spec});
-        }
-        let spec = json!({"template": {"spec": self.spec}});
-        json!({"apiVersion": "apps/v1", "kind": entry.kind, "metadata": metadata, "spec": spec})
+pub fn manifest(entry: &WorkloadEntry, id: &ObjectId, written: Written, pod: Value, catalog: &Catalog) -> Value {
+    let Value::Object(mut spec) = written.facts else { return Value::Null };
+    let labels = spec.remove("labels");
+    for key in ["namespace", "pod", "unknown"] {
+        spec.remove(key);
     }
+    let mut metadata = json!({"name": id.name, "namespace": id.namespace});
+    if entry.is_budget() {
+        return json!({"apiVersion": "policy/v1", "kind": entry.kind, "metadata": metadata, "spec": spec});
+    }
+    // Its name and namespace alone would not show that it is an addon.
+    if !catalog.installs(id) {
+        metadata["labels"] = json!({&ADDONS.predicted_label: "true"});
+    }
+    if entry.is_fragment {
+        metadata = json!({});
+    }
+    if entry.kind == "Pod" {
+        return json!({"apiVersion": "v1", "kind": entry.kind, "metadata": metadata, "spec": pod});
+    }
+    spec.insert("template".to_owned(), json!({"metadata": {"labels": labels}, "spec": pod}));
+    let api_version = if entry.kind == "Job" { "batch/v1" } else { "apps/v1" };
+    json!({"apiVersion": api_version, "kind": entry.kind, "metadata": metadata, "spec": spec})
 }
 
 fn broken_file(bound: &BoundSetting, defined: &Defined, because: &str, help: &str) -> SourceFault {
@@ -154,7 +160,7 @@ fn interpolate(setting: &Setting, value: Node<'_>, source: &dyn Settings) -> Ren
         return Rendering::Omitted;
     }
     // The template has the text on a line of its own, or after a key, with more to follow.
-    let is_selector = setting.default.as_ref().is_some_and(|default| default.value().is_object());
+    let is_selector = setting.default.as_ref().is_some_and(Value::is_object);
     let separator = if is_selector { "\n        " } else { " " };
     let text = format!("spec:\n      field:{separator}{}\n      next: 1\n", source.interpolate(value));
     if let Ok(document) = yaml::parse(&text, Dialect::Kubectl)

@@ -35,7 +35,7 @@ pub trait Rule: Send + Sync {
         Options::new()
     }
 
-    /// Whether `check_cluster` needs more objects than workloads and LimitRanges.
+    /// Whether `check_cluster` needs more objects than the built-in rules do.
     fn needs_all_objects(&self) -> bool {
         false
     }

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::document::NotLinted;
 use super::{Scanner, conflicts, owners, parallel};
-use crate::catalog::Catalog;
-use crate::cluster::{Cluster, ClusterView, Description, Manifest, NodeGroup, Unknown, UnknownReason};
+use crate::catalog::{Catalog, ReleaseInUse, Versions};
+use crate::cluster::{AppliedOverride, Cluster, ClusterView, Description, Manifest, NodeGroup, Unknown, UnknownReason};
 use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::discover::Plan;
 use crate::distro::Context;
@@ -29,6 +29,7 @@ pub struct Outcome {
     pub counts: Summary,
     pub cluster: Option<ClusterSummary>,
     pub view: Option<ClusterView>,
+    pub overrides: Vec<AppliedOverride>,
     pub lacks_nodes: bool,
 }
 
@@ -44,7 +45,7 @@ struct Read {
 impl Scanner<'_> {
     pub(super) fn cluster(&self, plan: &Plan, in_parallel: bool) -> Result<Outcome> {
         let mut outcome = Outcome::default();
-        let read = self.read_manifests(plan, in_parallel, &mut outcome)?;
+        let mut read = self.read_manifests(plan, in_parallel, &mut outcome)?;
         outcome.log.notices.extend(ambiguity(plan, &read.manifests));
         let mut descriptions = self.describe(plan, &read).unwrap_or_else(|error| {
             outcome.log.failures.push(error);
@@ -55,6 +56,11 @@ impl Scanner<'_> {
         }
         for source in descriptions.iter().flat_map(|description| &description.texts) {
             outcome.ignores.extend(Ignore::all_in(&source.text, &source.file));
+        }
+        if self.request.ignores_renders
+            && let Some(source) = &descriptions[0].source
+        {
+            read.manifests.retain(|manifest| !source.catalog().installs(&manifest.object.id));
         }
 
         let mut variants = self.reconcile(plan, descriptions, read)?.into_iter();
@@ -116,25 +122,36 @@ impl Scanner<'_> {
         Ok(read)
     }
 
+    fn versions(&self, plan: &Plan) -> &Versions {
+        plan.configured_as.map_or(&self.config.versions, |index| &self.config.clusters[index].versions)
+    }
+
     /// Never empty.
     fn describe(&self, plan: &Plan, read: &Read) -> Result<Vec<Description>> {
-        let context = Context {
+        let mut context = Context {
             workspace: self.workspace,
             manifests: &read.manifests,
             runtime_labels: &self.config.runtime_labels,
             has_unread_objects: read.has_unread_objects,
+            versions: self.versions(plan),
+            live_kubernetes: None,
         };
+        let mut live_nodes = Vec::new();
+        if let Some(dump) = &plan.dump {
+            for live in dump.describe(&context)? {
+                live_nodes.extend(live.live_nodes);
+                context.live_kubernetes = context.live_kubernetes.or(live.kubernetes);
+            }
+        }
         let mut descriptions = match &plan.definition {
             Some(definition) => definition.describe(&context)?,
-            None => vec![Description::default()],
+            None => vec![Description { kubernetes: context.kubernetes(None), ..Description::default() }],
         };
-        if let Some(dump) = &plan.dump {
-            for description in &mut descriptions {
-                for live in dump.describe(&context)? {
-                    description.live_nodes.extend(live.live_nodes);
-                    description.kubernetes = description.kubernetes.or(live.kubernetes);
-                }
+        if let Some((last, others)) = descriptions.split_last_mut() {
+            for description in others {
+                description.live_nodes.clone_from(&live_nodes);
             }
+            last.live_nodes = live_nodes;
         }
         Ok(descriptions)
     }
@@ -151,6 +168,11 @@ impl Scanner<'_> {
                 description,
                 manifests: if is_last { std::mem::take(&mut read.manifests) } else { read.manifests.clone() },
                 unreadable: read.unreadable.clone(),
+                versions: self.versions(plan),
+                overrides: &self.config.overrides,
+                usage: Arc::clone(
+                    plan.configured_as.map_or(&self.config.usage, |index| &self.config.clusters[index].usage),
+                ),
                 load: &|workload, dialect, start| self.load(workload, dialect, start),
             })?);
         }
@@ -174,20 +196,23 @@ impl Scanner<'_> {
     }
 
     fn summarize(&self, plan: &Plan, cluster: &Cluster, outcome: &mut Outcome) {
-        let predicted = cluster.manifests.iter().filter(|manifest| manifest.is_predicted()).count();
+        let workloads = cluster.manifests.iter().filter(|manifest| manifest.object.workload.is_some());
+        let predicted = workloads.filter(|manifest| manifest.is_predicted()).count();
+        outcome.overrides.clone_from(&cluster.overrides);
         let is_cluster = cluster.settings.is_some() || !cluster.nodes.is_empty();
         outcome.lacks_nodes = cluster.nodes.is_empty() && (is_cluster || outcome.counts.addons > 0);
         if let (true, Some(name), Some(distribution)) = (is_cluster, &cluster.name, plan.distribution) {
             let catalog = distribution.catalog();
             outcome.log.notices.extend(cluster.unknowns.iter().map(|unknown| unknown_value(unknown, catalog)));
+            outcome.log.notices.extend(cluster.release.and_then(|release| unknown_release(release, catalog)));
             let read =
                 cluster.manifests.iter().filter(|manifest| manifest.object.addon.is_some() && !manifest.is_predicted());
             outcome.cluster = Some(ClusterSummary {
                 name: name.clone(),
                 directories: plan.directories.clone(),
                 distribution: &catalog.name,
-                release: cluster.release.or(catalog.release),
-                is_release_assumed: cluster.release.is_none() && catalog.release.is_some(),
+                release: cluster.release.map(|release| release.line),
+                is_release_assumed: cluster.release.is_some_and(|release| release.is_assumed),
                 kubernetes: cluster.kubernetes,
                 nodes: cluster.nodes.len(),
                 node_noun: NodeGroup::noun(&cluster.nodes),
@@ -228,6 +253,16 @@ fn unknown_value(unknown: &Unknown, catalog: &Catalog) -> Notice {
         reason => format!("{} {}, so it counts as unknown", unknown.what, reason.described()),
     };
     Notice::new(NoticeKind::UnknownValue, &unknown.place, problem, &catalog.resolve_unknown)
+}
+
+fn unknown_release(ReleaseInUse { line, checked_as, .. }: ReleaseInUse, catalog: &Catalog) -> Option<Notice> {
+    if line == checked_as.line {
+        return None;
+    }
+    let problem = format!("addonlint does not know {} {line}, and checks it as {}", catalog.name, checked_as.line);
+    let next_step =
+        if line > checked_as.line { "upgrade addonlint" } else { "check a render too, as its defaults may differ" };
+    Some(Notice::new(NoticeKind::UnknownRelease, &Place::default(), problem, next_step))
 }
 
 fn ambiguity(plan: &Plan, manifests: &[Manifest]) -> Option<Notice> {

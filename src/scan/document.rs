@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Scanner, template};
-use crate::cluster::{Checks, InvalidField, RuleViolation};
+use crate::cluster::{self, Checks, InvalidField, RuleViolation};
 use crate::diagnostic::Diagnostic;
 use crate::distro;
 use crate::finding::Level;
@@ -132,8 +132,7 @@ impl Scanner<'_> {
                 name_span: name.span(),
             });
         }
-        let is_needed =
-            self.keeps_all_objects || describes_cluster || object.workload.is_some() || object.is("", "LimitRange");
+        let is_needed = self.keeps_all_objects || describes_cluster || cluster::is_read_by_rules(&object);
         if is_needed || !checks.violations.is_empty() {
             linted.objects.push(LintedObject { object, checks: Arc::new(checks) });
         }
@@ -155,7 +154,10 @@ impl Scanner<'_> {
                 found.retain(|violation| !template::may_be_unfounded(violation, object));
             }
             for violation in found.drain(..) {
-                if rule.rule.meta().tier.is_validity() && violation.ceiling == Level::Error {
+                if rule.rule.meta().tier.is_validity()
+                    && violation.ceiling == Level::Error
+                    && violation.kubernetes.contains(None)
+                {
                     for field in violation.fields_in(object) {
                         checks.invalid_fields.push(InvalidField { field, rejected: violation.rejected });
                     }

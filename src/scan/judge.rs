@@ -1,5 +1,6 @@
 //! Runs the cluster rules, and turns all violations into findings.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -35,6 +36,7 @@ impl Scanner<'_> {
         }
         let manifests = cluster.manifests.par_iter().zip(&by_manifest).with_min_len(WORTH_A_THREAD);
         findings.par_extend(manifests.flat_map_iter(|(manifest, found)| self.findings_in(cluster, manifest, found)));
+        drop_repeats(&mut findings);
         for finding in &mut findings {
             finding.cluster = cluster.name.as_ref().map(|name| Arc::clone(&name.unique));
         }
@@ -44,7 +46,8 @@ impl Scanner<'_> {
     fn findings_in(&self, cluster: &Cluster, manifest: &Manifest, of_cluster_rules: &[RuleViolation]) -> Vec<Finding> {
         let rules = &self.config.rules;
         let attributor = Attributor { cluster, policies: &self.config.policies };
-        let all: Vec<&RuleViolation> = manifest.checks.violations.iter().chain(of_cluster_rules).collect();
+        let mut all: Vec<&RuleViolation> = manifest.checks.violations.iter().chain(of_cluster_rules).collect();
+        all.retain(|own| own.violation.kubernetes.contains(cluster.kubernetes));
         let mut findings = Vec::new();
         for own in all.iter().filter(|own| !suppress::gives_way(own, &all, manifest, rules)) {
             findings.extend(attributor.finding(manifest, &rules.all()[own.rule], &own.violation));
@@ -57,4 +60,17 @@ impl Scanner<'_> {
         }
         findings
     }
+}
+
+/// One value that several addons put into the same container, as a CNI has one for each
+/// architecture, is one fault.
+fn drop_repeats(findings: &mut Vec<Finding>) {
+    let mut seen = BTreeSet::new();
+    findings.retain(|finding| {
+        let is_in_source = finding.remedy.source.is_some() && finding.source_elsewhere().is_none();
+        let (Some(container), true, true) = (&finding.container, is_in_source, finding.causes_outage) else {
+            return true;
+        };
+        seen.insert((finding.place().to_string(), container.clone(), finding.diagnostic.problem.clone()))
+    });
 }

@@ -31,7 +31,7 @@ use crate::report::{Log, Report, RuleDocs};
 use crate::rule::Tier;
 use crate::suppress;
 use crate::text::Place;
-use crate::words::list;
+use crate::words::{code, list};
 use crate::workspace::Workspace;
 
 /// From this many files on, a cluster gets all threads to itself.
@@ -45,6 +45,8 @@ pub struct Request<'a> {
     /// Check identical documents anew each time. The result is the same.
     pub no_reuse: bool,
     pub wants_views: bool,
+    /// Predict each addon of a source, even if its render is there.
+    pub ignores_renders: bool,
     /// Sees each cluster, with all its objects, before it is dropped.
     pub inspect: Option<&'a Inspector<'a>>,
     /// Told how many files are done, of how many.
@@ -106,6 +108,7 @@ fn report(config: &Config, plans: &[Plan], log: Log, outcomes: Vec<Outcome>) -> 
         report.log.append(outcome.log);
         report.clusters.extend(outcome.cluster);
         report.views.extend(outcome.view);
+        report.overrides.extend(outcome.overrides);
         report.summary += outcome.counts;
         ignores.extend(outcome.ignores);
         if outcome.lacks_nodes {
@@ -116,6 +119,8 @@ fn report(config: &Config, plans: &[Plan], log: Log, outcomes: Vec<Outcome>) -> 
     sort(&mut report);
     remark_on_empty_scan(&mut report);
     report.log.notices.extend(skipped_rules(config, &without_nodes));
+    report.log.notices.extend(unused_overrides(config, &report));
+    report.log.notices.extend(shared_usage(config, &report));
     suppress::exempt(&mut report, ignores, config);
 
     let mut seen = BTreeSet::new();
@@ -136,6 +141,8 @@ fn sort(report: &mut Report) {
     report.findings.dedup_by(|a, b| a.sort_key().cmp(&b.sort_key()).is_eq());
     report.clusters.sort_by(|a, b| a.name.cmp(&b.name));
     report.views.sort_by(|a, b| a.name.cmp(&b.name));
+    report.overrides.sort();
+    report.overrides.dedup();
 }
 
 fn remark_on_empty_scan(report: &mut Report) {
@@ -167,4 +174,30 @@ fn skipped_rules(config: &Config, without_nodes: &BTreeSet<&str>) -> Option<Noti
     }
     let problem = format!("skipped {rules} for {}, as no nodes are known", list(without_nodes, "and"));
     Some(Notice::new(NoticeKind::NoNodes, &Place::default(), problem, "add InstanceGroups, --inventory or --nodes"))
+}
+
+fn unused_overrides(config: &Config, report: &Report) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    for (index, own) in config.overrides.iter().enumerate() {
+        let mut applied = report.overrides.iter().filter(|applied| applied.index == index).peekable();
+        let (problem, next_step) = if applied.peek().is_none() {
+            ("matches no addon container that kubectl can change", "check its names against `addonlint placement`")
+        } else if applied.all(|applied| applied.requests.is_empty()) {
+            ("sets only requests that the manifest has, so the next update would undo it", "use the addon's setting")
+        } else {
+            continue;
+        };
+        let problem = format!("the override for {} {problem}", code(&own.addon.to_string()));
+        notices.push(Notice::new(NoticeKind::UnusedOverride, &own.place, problem, next_step));
+    }
+    notices
+}
+
+fn shared_usage(config: &Config, report: &Report) -> Option<Notice> {
+    if config.usage.is_empty() || report.clusters.len() < 2 {
+        return None;
+    }
+    let problem = format!("--usage was taken for each of {} clusters", report.clusters.len());
+    let next_step = "check one cluster, or give each [[cluster]] its own `usage`";
+    Some(Notice::new(NoticeKind::AmbiguousCluster, &Place::default(), problem, next_step))
 }

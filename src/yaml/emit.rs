@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Dialect, Kind, Step, scalar};
+use super::{Dialect, FieldPath, Kind, Step, scalar};
 
 pub fn double_quoted(text: &str) -> String {
     Value::from(text).to_string()
@@ -94,5 +94,17 @@ pub fn merge(base: &mut Value, addition: Value) {
             }
         }
         (base, addition) => *base = addition,
+    }
+}
+
+/// Null removes the field. Whatever stands in the way gives way.
+pub fn set(root: &mut Value, path: &FieldPath, value: Value) {
+    let Some((last, parents)) = path.0.split_last() else { return };
+    let Some(parent) = FieldPath(parents.to_vec()).entry_in(root) else { return };
+    if let (Some(entries), Some(key)) = (parent.as_object_mut(), last.as_key()) {
+        entries.remove(key);
+    }
+    if !value.is_null() {
+        merge(parent, nest(std::slice::from_ref(last), value));
     }
 }

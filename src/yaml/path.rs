@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use serde::Deserialize;
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,8 +13,15 @@ pub enum Step {
     Named(String),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(from = "String")]
 pub struct FieldPath(pub Vec<Step>);
+
+impl From<String> for FieldPath {
+    fn from(text: String) -> Self {
+        Self::parse(&text)
+    }
+}
 
 impl FieldPath {
     /// Reads the printed form. A key with a dot in it cannot be written this way.

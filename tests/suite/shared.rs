@@ -232,7 +232,7 @@ fn sarif_is_valid_against_the_oasis_schema() {
 #[ignore = "needs ../shared and Python"]
 fn the_cases_of_each_finished_theme_pass() {
     let cases = shared().join("cases");
-    for theme in ["model", "kubespray-repos", "kops-repos", "manifest-repos"] {
+    for theme in ["model", "kubespray-repos", "kops-repos", "manifest-repos", "releases", "remedies"] {
         tool("python3", &cases, ["run", PROGRAM, theme]).exits(0);
     }
 }

@@ -2,8 +2,9 @@
 
 use k8s_openapi::api::core::v1::{NodeSelectorTerm, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint};
 
+use super::autoscaler::Scaled;
 use super::matching::{self, Answer, term_selects, tolerates};
-use super::{Cluster, Label, Manifest, NodeGroup, Provenance, replicas};
+use super::{Cluster, Label, Manifest, NodeGroup, replicas};
 use crate::kube::{Object, Quantity, STEERING_FIELDS, Scheduling, StaticPod, label};
 use crate::yaml::FieldPath;
 
@@ -66,8 +67,12 @@ pub enum Reason {
 pub struct Placement {
     /// For a first pod, on each of the cluster's nodes.
     pub verdicts: Vec<Verdict>,
-    /// How many replicas find room, with "unknown" taken as "runs". `None` for one per node.
+    /// How many it asks for. `None` for one per node.
+    pub replicas: Option<u32>,
+    /// How many of those find room, with "unknown" taken as "runs".
     pub scheduled: Option<u32>,
+    /// The manifest of the autoscaler that sets the replicas, if one does.
+    pub autoscaler: Option<usize>,
 }
 
 /// A pod as it reaches the scheduler.
@@ -78,16 +83,16 @@ pub(super) struct Candidate<'a> {
     is_daemon: bool,
 }
 
-pub(super) fn place(manifest: &Manifest, cluster: &Cluster) -> Option<Placement> {
+pub(super) fn place(manifest: &Manifest, scaled: &[Scaled], cluster: &Cluster) -> Option<Placement> {
     let object = &manifest.object;
     let workload = object.workload.as_ref()?;
     let addon = object.addon.as_ref()?;
-    if cluster.nodes.is_empty() || matches!(manifest.provenance, Provenance::Predicted { is_placeable: false }) {
+    if cluster.nodes.is_empty() {
         return None;
     }
     if let Some(static_pod) = addon.static_pod {
         let verdicts = cluster.nodes.iter().map(|node| static_pod_verdict(static_pod, node)).collect();
-        return Some(Placement { verdicts, scheduled: None });
+        return Some(Placement { verdicts, replicas: None, scheduled: None, autoscaler: None });
     }
     let candidate = Candidate::new(&workload.scheduling, object.id.namespace(), workload.replicas.is_none());
     let mut verdicts: Vec<Verdict> = match unreadable_field(manifest) {
@@ -99,8 +104,10 @@ pub(super) fn place(manifest: &Manifest, cluster: &Cluster) -> Option<Placement>
             *verdict = Verdict::Excluded(Reason::UnparsablePreference);
         }
     }
-    let scheduled = workload.replicas.map(|wanted| replicas::count(&candidate, wanted, &cluster.nodes, &verdicts));
-    Some(Placement { verdicts, scheduled })
+    let scaled = scaled.iter().find(|own| own.target == object.id && workload.replicas.is_some());
+    let replicas = scaled.map(|own| own.replicas).or(workload.replicas);
+    let scheduled = replicas.map(|wanted| replicas::count(&candidate, wanted, &cluster.nodes, &verdicts));
+    Some(Placement { verdicts, replicas, scheduled, autoscaler: scaled.map(|own| own.autoscaler) })
 }
 
 /// A field that is unknown may exclude any node, but admits none that the other fields exclude.
@@ -305,7 +312,7 @@ impl<'a> Candidate<'a> {
             let is_standard = matches!(name, "cpu" | "memory" | "ephemeral-storage" | "pods");
             let offered = match node.allocatable.get(name) {
                 Some(offered) => *offered,
-                None if is_standard || node.allocatable.is_empty() => return None,
+                None if is_standard || node.allocatable.is_empty() || !node.is_real() => return None,
                 None => Quantity::ZERO,
             };
             let pods =

@@ -21,7 +21,7 @@ fn placed(kind: &str, replicas: u32, pod: &str, nodes: Vec<NodeGroup>) -> Placem
     let mut object = objects_in(&Arc::new(yaml::parse(&text, Dialect::Kubectl).unwrap()), |_| false).objects.remove(0);
     object.addon = Some(Addon::default());
     let manifest = Manifest::read(Arc::new(object), Arc::default(), Place::default());
-    place(&manifest, &Cluster { nodes, ..Cluster::default() }).unwrap()
+    place(&manifest, &[], &Cluster { nodes, ..Cluster::default() }).unwrap()
 }
 
 #[test]

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
 use super::instance_group::{self, GroupReader};
 use super::layout::{LAYOUT, is_completed_spec};
 use super::nodeup::Nodeup;
-use super::spec::Spec;
-use super::{CATALOG, CLUSTER, CLUSTER_LABEL, Kops, ineffective, is_node_pool};
+use super::spec::{CLOUD, Spec};
+use super::{CATALOG, CLUSTER, CLUSTER_LABEL, Kops, ineffective, is_node_pool, release};
 use crate::catalog::Version;
-use crate::cluster::{Description, NodeGroup, Origin, Settings, Size, Unknown, UnknownReason};
+use crate::cluster::{Description, NodeGroup, Origin, Size, Unknown, UnknownReason};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::distro::{Context, Definition, Distribution};
 use crate::finding::{SourceFault, rule_id};
@@ -20,6 +22,7 @@ pub struct KopsCluster {
     /// What its objects call it. A List may hold those of other clusters too.
     pub names: BTreeSet<Option<String>>,
     pub nodeups: Vec<File>,
+    pub version_files: Vec<File>,
 }
 
 #[derive(Default)]
@@ -56,15 +59,18 @@ impl Definition for KopsCluster {
         for definitions in objects.groups.values_mut() {
             faults.extend(drop_copies(definitions));
         }
-        for object in objects.specs.iter().chain(objects.groups.values().flatten()).chain(&objects.conditional_groups) {
-            faults.extend(ineffective::find(object));
-        }
 
         let variants = objects.groups.values().map(Vec::len).fold(objects.specs.len().max(1), usize::max);
         let mut descriptions = Vec::new();
         for variant in 0..variants {
             let mut description = objects.describe(variant, why_not_editable.clone(), context);
+            let in_render = release::in_render(&self.version_files, description.kubernetes, context)?;
+            description.release = context.release(&CATALOG, in_render, description.kubernetes);
             description.faults.extend_from_slice(&faults);
+            let groups = objects.groups.values().flatten().chain(&objects.conditional_groups);
+            for object in objects.specs.iter().chain(groups) {
+                description.faults.extend(ineffective::find(object, objects.completed.as_ref(), &description));
+            }
             descriptions.push(description);
         }
         Ok(descriptions)
@@ -145,7 +151,7 @@ impl Objects {
         let completed = self.completed.as_ref().map(Spec::completed);
         let nodeups = Spec::nodeups(&self.nodeups);
         let version_in = |own: &Spec| Version::parse(own.get("spec.kubernetesVersion")?.node().text());
-        let kubernetes = [&spec, &completed, &nodeups].into_iter().flatten().find_map(version_in);
+        let kubernetes = context.kubernetes([&spec, &completed, &nodeups].into_iter().flatten().find_map(version_in));
 
         let mut description =
             Description { kubernetes, is_conditional: self.has_conditional_spec, ..Description::default() };
@@ -201,10 +207,25 @@ impl Objects {
         if uses_karpenter {
             description.nodes_on_demand = Some("Karpenter has another NodePool for them");
         }
+        description.traits = self.traits(&description, spec.as_ref().or(completed.as_ref()));
         description.source = spec.map(|spec| Box::new(spec) as _);
         description.rendered_settings =
             [nodeups, completed].into_iter().flatten().map(|own| Box::new(own) as _).collect();
         description
+    }
+
+    fn traits(&self, description: &Description, spec: Option<&Spec>) -> BTreeMap<&'static str, Value> {
+        let control_planes = |nodes: &[NodeGroup]| nodes.iter().filter(|node| node.is_control_plane()).count();
+        let control_planes = control_planes(&description.source_nodes).max(control_planes(&description.rendered_nodes));
+        let network = spec.and_then(|spec| spec.get("spec.nonMasqueradeCIDR"));
+        let has_gpus = |group: &Located| {
+            group.node().dig(&["spec", "containerd", "nvidiaGPU", "enabled"]).and_then(Node::as_bool) == Some(true)
+        };
+        BTreeMap::from([
+            ("highly available", (control_planes > 1).into()),
+            ("IPv6 only", network.is_some_and(|cidr| cidr.node().text().contains("::")).into()),
+            ("a group has GPUs", self.groups.values().flatten().any(has_gpus).into()),
+        ])
     }
 }
 
@@ -215,17 +236,16 @@ fn uncertain(mut node: NodeGroup, group: &Located) -> NodeGroup {
     node.unknown_labels = Some(Box::new(unknown.clone()));
     node.unknown_taints = Some(Box::new(unknown));
     node.size = node.size.map(|size| Size { max: None, ..size });
+    node.allocatable.clear();
     node
 }
 
 fn add_group_name_label(node: &mut NodeGroup, spec: Option<&Spec>) {
     let labels = &LAYOUT.cloud_labels;
-    let provider = spec.and_then(|spec| spec.lookup("spec.cloudProvider", false).defined().cloned());
-    let Some(provider) = provider else { return node.maybe_labels.push(labels.group_name.clone()) };
-    // v1alpha2 names the cloud; v1alpha3 has a section for it.
-    let provider = provider.value.node();
-    let sets_it =
-        labels.group_name_clouds.iter().any(|cloud| provider.text() == cloud || provider.get(cloud).is_some());
+    let Some(spec) = spec.filter(|spec| spec.get(CLOUD).is_some()) else {
+        return node.maybe_labels.push(labels.group_name.clone());
+    };
+    let sets_it = labels.group_name_clouds.iter().any(|cloud| spec.is_on_cloud(cloud));
     if sets_it && !node.labels.contains_key(&labels.group_name) {
         node.set_label(&labels.group_name, &node.name.clone(), Origin::Default);
     }

@@ -35,6 +35,7 @@ enum PartKind {
     Group(String),
     CompletedSpec,
     Nodeup,
+    VersionFile,
 }
 
 #[derive(Default)]
@@ -72,6 +73,7 @@ pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
             drafts.add_group(group, in_file);
         }
     }
+    drafts.add_version_files(parts.iter().filter(|part| part.kind == PartKind::VersionFile));
 
     let manifests = manifests_by_draft(&drafts.all);
     found.clusters = drafts.all.iter().zip(manifests).map(|(draft, manifests)| draft.finish(manifests)).collect();
@@ -79,6 +81,15 @@ pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
 }
 
 fn parts_in<'a>(file: &'a File, workspace: &Workspace) -> Result<Vec<Part<'a>>> {
+    if LAYOUT.is_version_file(file.name()) {
+        return Ok(vec![Part {
+            kind: PartKind::VersionFile,
+            file,
+            line: 1,
+            cluster: None,
+            directory: file.directory(),
+        }]);
+    }
     let contents = workspace.contents(file)?;
     if let Some(path) = LAYOUT.nodeup(file.path()) {
         let cluster = nodeup::cluster_name(contents.as_str());
@@ -198,6 +209,24 @@ impl<'a> Drafts<'a> {
         }
     }
 
+    /// Such a file names no cluster, and makes none.
+    fn add_version_files(&mut self, files: impl Iterator<Item = &'a Part<'a>>) {
+        let mut by_directory = BTreeMap::new();
+        for (index, draft) in self.all.iter().enumerate() {
+            by_directory
+                .extend(draft.parts.iter().filter(|part| part.is_of_render()).map(|part| (part.directory, index)));
+        }
+        for file in files {
+            let owners = match by_directory.get(file.directory) {
+                Some(owner) => vec![*owner],
+                None => self.nearest(file, |draft| draft.has_spec && !draft.has_render),
+            };
+            if let [owner] = owners[..] {
+                self.all[owner].parts.push(file);
+            }
+        }
+    }
+
     fn add_group(&mut self, group: &'a Part<'a>, in_file: &'a [Part<'a>]) {
         // Without a spec or render, a second group of one name starts a second cluster.
         let has_room = |draft: &Draft<'_>| {
@@ -242,10 +271,16 @@ impl Draft<'_> {
                 directories.push(part.directory.to_owned());
             }
         }
-        let nodeups = self.parts.iter().filter(|part| part.kind == PartKind::Nodeup);
+        let files = |kind| self.parts.iter().filter(|part| part.kind == kind).map(|part| part.file.clone()).collect();
         let definition = KopsCluster {
-            names: self.parts.iter().map(|part| part.cluster.clone()).collect(),
-            nodeups: nodeups.map(|part| part.file.clone()).collect(),
+            names: self
+                .parts
+                .iter()
+                .filter(|part| part.kind != PartKind::VersionFile)
+                .map(|part| part.cluster.clone())
+                .collect(),
+            nodeups: files(PartKind::Nodeup),
+            version_files: files(PartKind::VersionFile),
         };
         let name = self.name.or_else(|| self.parts.iter().find_map(|part| part.cluster.as_deref()));
         FoundCluster {
@@ -267,7 +302,7 @@ fn manifests_by_draft(drafts: &[Draft<'_>]) -> Vec<Vec<FilePart>> {
     }
     let mut by_file: BTreeMap<&str, Owners<'_>> = BTreeMap::new();
     for (index, draft) in drafts.iter().enumerate() {
-        for part in draft.parts.iter().filter(|part| part.kind != PartKind::Nodeup) {
+        for part in draft.parts.iter().filter(|part| !matches!(part.kind, PartKind::Nodeup | PartKind::VersionFile)) {
             let owners = by_file.entry(part.file.place.path());
             let owners = owners.or_insert_with(|| Owners { file: part.file, by_line: BTreeMap::new() });
             owners.by_line.entry(part.line).or_default().insert(index);

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::LAYOUT;
+use serde::Deserialize;
+
 use super::describe::name_of;
 use super::spec::edit_point;
-use crate::catalog::embedded;
+use super::{CATALOG, LAYOUT};
+use crate::catalog::{Lifetime, embedded};
+use crate::cluster::Description;
 use crate::diagnostic::Diagnostic;
-use crate::finding::{Edit, Fix, SourceFault, rule_id};
+use crate::finding::{Edit, Fix, Level, SourceFault, rule_id};
 use crate::words::{code, is_same_word, list, nearest};
 use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Located, Node};
@@ -16,8 +19,25 @@ use crate::yaml::{FieldPath, Located, Node};
 /// The fields of each section, by its path.
 type Sections = BTreeMap<String, Vec<String>>;
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fields {
+    /// Those of any release.
+    sections: Sections,
+    /// Sorted by path. A field that came back has a further row.
+    #[serde(default)]
+    not_in_all: Vec<DatedField>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DatedField {
+    path: FieldPath,
+    releases: Lifetime,
+}
+
 /// By the kind of object.
-static FIELDS: LazyLock<BTreeMap<String, Sections>> = LazyLock::new(|| embedded!("distro/kops/fields"));
+static FIELDS: LazyLock<BTreeMap<String, Fields>> = LazyLock::new(|| embedded!("distro/kops/fields"));
 
 const TOP: &str = "spec";
 /// With more places than this that have it, a field's name tells nothing.
@@ -28,11 +48,14 @@ struct Checker<'a> {
     sections: &'static Sections,
 }
 
-pub fn find(object: &Located) -> Vec<SourceFault> {
+/// `completed` is the Cluster as kops wrote it back.
+pub fn find(object: &Located, completed: Option<&Located>, description: &Description) -> Vec<SourceFault> {
     let root = object.node();
     let mut faults = Vec::new();
     let is_v1alpha2 = root.str_at(&["apiVersion"]).is_some_and(|version| version.ends_with("/v1alpha2"));
-    let Some(sections) = root.str_at(&["kind"]).and_then(|kind| FIELDS.get(kind)).filter(|_| is_v1alpha2) else {
+    let Some(Fields { sections, not_in_all }) =
+        root.str_at(&["kind"]).and_then(|kind| FIELDS.get(kind)).filter(|_| is_v1alpha2)
+    else {
         return faults;
     };
     let checker = Checker { object, sections };
@@ -46,6 +69,15 @@ pub fn find(object: &Located) -> Vec<SourceFault> {
             }
         }
     }
+    let mut dropped: Option<&FieldPath> = None;
+    for rows in not_in_all.chunk_by(|a, b| a.path == b.path) {
+        if dropped.is_none_or(|section| !rows[0].path.starts_with(section))
+            && let Some(fault) = checker.of_other_release(rows, completed, description)
+        {
+            faults.push(fault);
+            dropped = Some(&rows[0].path);
+        }
+    }
     faults
 }
 
@@ -53,6 +85,30 @@ impl Checker<'_> {
     /// Whether a field at the top of the spec bears on addons or nodes.
     fn is_of_interest(&self, field: &str) -> bool {
         self.sections.contains_key(&format!("{TOP}.{field}")) || LAYOUT.node_fields.iter().any(|own| own == field)
+    }
+
+    /// `rows` are those of one field.
+    fn of_other_release(
+        &self,
+        rows: &[DatedField],
+        completed: Option<&Located>,
+        description: &Description,
+    ) -> Option<SourceFault> {
+        let in_use = description.release?;
+        let path = &rows[0].path;
+        let has_it = |release| rows.iter().any(|row| row.releases.contains(release));
+        let key = self.object.node().find(path).filter(|value| !value.is_null())?.key()?;
+        let was_kept = in_use.is_assumed && completed.is_some_and(|completed| completed.node().find(path).is_some());
+        if has_it(in_use.checked_as) || was_kept || (path.0.len() == 2 && !self.is_of_interest(key.text())) {
+            return None;
+        }
+        let absence = CATALOG.absence(in_use, description.kubernetes, has_it);
+        let mut fault = self.fault(key, absence.help, Vec::new());
+        fault.diagnostic.problem = format!("there is no field {} in {}", code(&path.to_string()), absence.release);
+        if absence.is_doubtful {
+            fault.ceiling = Level::Note;
+        }
+        Some(fault)
     }
 
     fn outside_spec(&self, key: Node<'_>) -> Option<SourceFault> {

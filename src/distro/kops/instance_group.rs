@@ -2,10 +2,10 @@
 //!
 //! Mirrors `pkg/nodelabels` and `PopulateInstanceGroupSpec` in kops 1.37.
 
-use super::CATALOG;
 use super::describe::name_of;
 use super::layout::LAYOUT;
 use super::spec::{Field, Spec, edit_point};
+use super::{CATALOG, machines};
 use crate::catalog::Version;
 use crate::cluster::{NodeGroup, Origin, RuntimeLabels, Size, Unknown, UnknownReason};
 use crate::diagnostic::Diagnostic;
@@ -85,6 +85,7 @@ impl GroupReader<'_> {
         }
         node.size = Some(size(root, roles.iter().find_map(|role| role.size).unwrap_or(1)));
         node.zones = self.zones(root);
+        machines::describe(&mut node, group, self.spec);
         Some(node)
     }
 

@@ -19,6 +19,10 @@ pub struct Layout {
     pub key_directories: Vec<String>,
     pub state_store_marks: Vec<String>,
     pub completed_spec: String,
+    /// Holds the release that last wrote a render.
+    version_file: String,
+    /// Its tag is that release too.
+    pub versioned_image: String,
     /// Those of a state store that hold manifests.
     pub rendered_directories: Vec<String>,
     /// Fields of an InstanceGroup that decide what runs on its nodes.
@@ -43,6 +47,9 @@ pub struct CloudLabels {
     pub group_name_clouds: Vec<String>,
     /// An instance tag with this prefix becomes a label.
     pub tag_prefix: String,
+    /// `true` on a spot machine, on `spot_cloud` only.
+    pub spot: String,
+    pub spot_cloud: String,
 }
 
 /// Where a nodeupconfig belongs. Only its path says so.
@@ -64,6 +71,10 @@ impl Layout {
     pub fn terraform_name<'a>(&self, file_name: &'a str) -> Option<&'a str> {
         let name = self.file_prefixes.iter().find_map(|prefix| file_name.strip_prefix(prefix))?;
         name.strip_suffix("_content").or_else(|| name.strip_suffix("_source"))
+    }
+
+    pub fn is_version_file(&self, file_name: &str) -> bool {
+        self.terraform_name(file_name).unwrap_or(file_name) == self.version_file
     }
 
     /// Rule out a nodeupconfig first, as its group may have any name.

@@ -5,7 +5,9 @@ mod find;
 mod ineffective;
 mod instance_group;
 mod layout;
+mod machines;
 mod nodeup;
+mod release;
 mod spec;
 
 use std::path::Path;
@@ -13,11 +15,12 @@ use std::sync::LazyLock;
 
 pub(super) use self::layout::LAYOUT;
 use super::{Distribution, Found, Role, Search};
-use crate::catalog::{Catalog, embedded};
+use crate::catalog::{Catalog, Derived, derived, embedded};
 use crate::kube::{self, Object};
 use crate::workspace::{File, Workspace};
 
-static CATALOG: LazyLock<Catalog> = LazyLock::new(|| embedded!("distro/kops/catalog"));
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog::with(embedded!("distro/kops/catalog"), &DERIVED));
+static DERIVED: LazyLock<Derived> = LazyLock::new(|| derived!("distro/kops/addons"));
 
 const CLUSTER_LABEL: &str = "kops.k8s.io/cluster";
 const CLUSTER: &str = "Cluster";
@@ -47,7 +50,7 @@ impl Distribution for Kops {
     }
 
     fn recognize_path(&self, file: &File) -> Option<Role> {
-        if LAYOUT.nodeup(file.path()).is_some() {
+        if LAYOUT.nodeup(file.path()).is_some() || LAYOUT.is_version_file(file.name()) {
             Some(Role::Definition)
         } else if LAYOUT.holds_only_manifests(file.name()) {
             Some(Role::Manifests)

@@ -8,6 +8,7 @@ use crate::cluster::{Defined, InsertionPoint, Lookup, Settings, Unknown};
 use crate::finding::{EditPoint, Target};
 use crate::yaml::{Dialect, FieldPath, Located, Step};
 
+pub const CLOUD: &str = "spec.cloudProvider";
 const NO_SPEC: &str = "the Cluster spec is not among the files checked; add its path to get the line";
 
 pub struct Spec {
@@ -46,6 +47,11 @@ impl Spec {
         let Some(path) = self.path(name) else { return Field::Unset };
         let mut fields = self.documents.iter().map(|document| Field::at(document, &path));
         fields.find(|field| !matches!(field, Field::Unset)).unwrap_or(Field::Unset)
+    }
+
+    /// v1alpha2 names the cloud; v1alpha3 has a section for it.
+    pub fn is_on_cloud(&self, cloud: &str) -> bool {
+        self.get(CLOUD).is_some_and(|provider| provider.node().text() == cloud || provider.node().get(cloud).is_some())
     }
 
     /// The value at a v1alpha2 path, if it is known.

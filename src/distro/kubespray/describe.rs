@@ -7,7 +7,7 @@ use super::playbook::PLAYBOOK;
 use super::settings::InventorySettings;
 use super::source::{self, RENDER, Source, SourceKind};
 use super::stamp::Stamp;
-use super::{CLUSTER, CLUSTER_PARTS, ineffective, nodes, project};
+use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, nodes, project};
 use crate::ansible::{self, Inventory, VariableSources};
 use crate::cluster::{Description, SourceText};
 use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
@@ -102,8 +102,8 @@ impl Definition for KubesprayCluster {
     fn describe(&self, context: &Context<'_>) -> Result<Vec<Description>> {
         let workspace = context.workspace;
         let mut description = Description::default();
+        let rendered_with = self.stamp.as_ref().and_then(|stamp| stamp.release());
         if let Some(stamp) = &self.stamp {
-            description.release = stamp.release();
             description.rendered_nodes = stamp.nodes(context.runtime_labels);
             description.render_directory = Some(stamp.directory().to_owned());
         }
@@ -112,10 +112,10 @@ impl Definition for KubesprayCluster {
             let next_step = "render again, or name it with --inventory";
             let place = Place::of_file(&self.layout.main);
             description.notices.push(Notice::new(NoticeKind::SkippedFile, &place, problem, next_step));
+            description.kubernetes = context.kubernetes(None);
+            description.release = context.release(&CATALOG, rendered_with, description.kubernetes);
             return Ok(vec![description]);
         }
-        let directory = directory_of(&self.layout.main, workspace);
-        description.release = description.release.or_else(|| project::release(&directory, workspace));
 
         let mut inventory = self.layout.load(workspace)?;
         ansible::read_extra_variables(&mut inventory, &self.extra_variables, workspace)?;
@@ -123,11 +123,16 @@ impl Definition for KubesprayCluster {
         let knows_hosts = !is_template && inventory.errors.is_empty();
         let mut settings = InventorySettings::new(inventory, self.stamp.clone());
         settings.read_patches(workspace, &mut description);
-        description.kubernetes = settings.kubernetes();
+        // The checkout is what will run next, and a render may be older.
+        let in_files = project::release(&directory_of(&self.layout.main, workspace), workspace).or(rendered_with);
+        description.kubernetes = context.kubernetes(settings.kubernetes());
+        description.release = context.release(&CATALOG, in_files, description.kubernetes);
+        description.kubernetes = description.kubernetes.or_else(|| settings.default_kubernetes(description.release?));
+        description.traits = settings.traits();
         if knows_hosts {
             nodes::describe(&settings, context.runtime_labels, &mut description);
         }
-        description.faults.extend(ineffective::find(&settings, description.release, description.kubernetes));
+        description.faults.extend(ineffective::find(&settings));
         report_unread_variables(&settings, &mut description);
         self.report_unread_hosts(&settings.inventory, &mut description);
 

@@ -1,18 +1,18 @@
 //! Inventory variables that kubespray never reads.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use super::playbook::PLAYBOOK;
 use super::settings::{InventorySettings, edit_point};
-use super::{CATALOG, LABELS, TAINTS};
-use crate::ansible::{HiddenFile, HostVariables, Lookup, Scope, Variable, is_jinja};
-use crate::catalog::{Switch, Version};
+use super::{DERIVED, LABELS, TAINTS};
+use crate::ansible::{HiddenFile, HostVariables, Lookup, Variable};
+use crate::catalog::Switch;
 use crate::cluster::Settings;
 use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::text::{Place, display_path};
 use crate::words::{code, list, nearest};
-use crate::yaml::Node;
 use crate::yaml::edit::Change;
 
 const IGNORED: &str = "Ansible ignores it without a message, so the addon keeps its default";
@@ -23,32 +23,30 @@ enum ReadOn {
     FirstControlPlaneHost,
 }
 
-fn known_variables() -> BTreeMap<&'static str, ReadOn> {
+/// The settings of any release.
+static KNOWN: LazyLock<BTreeMap<&'static str, ReadOn>> = LazyLock::new(|| {
     let mut known = BTreeMap::from([(LABELS, ReadOn::EachHost), (TAINTS, ReadOn::EachHost)]);
-    for entry in &CATALOG.workload {
+    for entry in &DERIVED.workload {
         let read_on = if entry.per_host { ReadOn::EachHost } else { ReadOn::FirstControlPlaneHost };
-        for own in entry.settings().iter().filter(|own| !own.setting.name.contains(['.', '/'])) {
-            known.insert(&own.setting.name, read_on);
+        for setting in entry.settings.iter().filter(|setting| !setting.name.contains(['.', '/'])) {
+            known.insert(&setting.name, read_on);
         }
     }
     known
-}
+});
 
 /// Whether a file of variables sets one of the addons'.
 pub fn sets_known_variable(text: &str) -> bool {
-    let known = known_variables();
     let mut names = text.lines().filter_map(|line| line.split_once(':')).map(|(name, _)| name);
     names.any(|name| {
-        (known.contains_key(name) && ![LABELS, TAINTS].contains(&name)) || CATALOG.defaults.contains_key(name)
+        (KNOWN.contains_key(name) && ![LABELS, TAINTS].contains(&name))
+            || PLAYBOOK.telling_switches.iter().any(|switch| switch == name)
     })
 }
 
-pub fn find(settings: &InventorySettings, release: Option<Version>, kubernetes: Option<Version>) -> Vec<SourceFault> {
+pub fn find(settings: &InventorySettings) -> Vec<SourceFault> {
     let inventory = &settings.inventory;
-    let known = known_variables();
-    let everywhere = inventory.scopes().flat_map(Scope::layers).chain([&inventory.extra]);
-    let values = everywhere.flat_map(|layer| layer.defined.values()).map(|variable| variable.value.node());
-    let templates: Vec<&str> = values.flat_map(Node::subtree).filter(|part| is_jinja(*part)).map(Node::text).collect();
+    let templates = settings.templates();
     let seen_by_renderer = settings.variables(false);
 
     let scopes = settings.scopes_of_cluster();
@@ -58,8 +56,8 @@ pub fn find(settings: &InventorySettings, release: Option<Version>, kubernetes: 
     for layer in settings.layers_of_cluster() {
         let is_seen_by_renderer = seen_by_renderer.layers.iter().any(|seen| std::ptr::eq(*seen, layer));
         for variable in layer.defined.values() {
-            let fault = match known.get(variable.name.as_str()) {
-                None => retired(variable, release, kubernetes).or_else(|| misnamed(variable, &known)),
+            let fault = match KNOWN.get(variable.name.as_str()) {
+                None => retired(variable).or_else(|| misnamed(variable)),
                 Some(ReadOn::FirstControlPlaneHost) if !is_seen_by_renderer => {
                     unseen(variable, settings, &seen_by_renderer)
                 }
@@ -90,7 +88,7 @@ fn hidden_file(hidden: &HiddenFile) -> SourceFault {
     fault
 }
 
-fn misnamed(variable: &Variable, known: &BTreeMap<&'static str, ReadOn>) -> Option<SourceFault> {
+fn misnamed(variable: &Variable) -> Option<SourceFault> {
     let name = variable.name.as_str();
     if let Some(new) = PLAYBOOK.renamed.get(name) {
         let diagnostic = Diagnostic::new(format!("{} was renamed to {}", code(name), code(new)));
@@ -98,21 +96,15 @@ fn misnamed(variable: &Variable, known: &BTreeMap<&'static str, ReadOn>) -> Opti
         fault.remedy.fix = Fix::Edits(vec![Edit { at: edit_point(variable), change: Change::RenameKey(new.clone()) }]);
         return Some(fault);
     }
-    let meant = nearest(name, known.keys().copied())?;
+    let meant = nearest(name, KNOWN.keys().copied())?;
     let diagnostic = Diagnostic::new(format!("kubespray has no variable {}", code(name)));
     Some(fault(variable, meant, diagnostic.effect(IGNORED).help(format!("did you mean {}?", code(meant)))))
 }
 
-fn retired(variable: &Variable, release: Option<Version>, kubernetes: Option<Version>) -> Option<SourceFault> {
+fn retired(variable: &Variable) -> Option<SourceFault> {
     let retired = PLAYBOOK.retired.iter().find(|retired| retired.names.contains(&variable.name))?;
-    let is_older =
-        |own: Option<Version>, first: Option<Version>| own.zip(first).is_some_and(|(own, first)| own < first);
-    if is_older(release, retired.since) || (release.is_none() && is_older(kubernetes, retired.kubernetes)) {
-        return None;
-    }
-    let since = retired.since.map(|since| format!(" in v{since}")).unwrap_or_default();
     let instead = list(retired.instead.iter().map(|name| code(name)), "and");
-    let diagnostic = Diagnostic::new(format!("{} has no effect: {}{since}", code(&variable.name), retired.because))
+    let diagnostic = Diagnostic::new(format!("{} has no effect: {}", code(&variable.name), retired.because))
         .effect("Ansible ignores it without a message")
         .help(if instead.is_empty() { "remove it".to_owned() } else { format!("use {instead}") });
     let mut fault = fault(variable, &variable.name, diagnostic);
@@ -144,7 +136,7 @@ fn unseen(
 
 /// Switches that read as off, and are on.
 fn switches_in_text(settings: &InventorySettings, variables: &HostVariables<'_>) -> Vec<SourceFault> {
-    let conditions = CATALOG.workload.iter().flat_map(|entry| &entry.when);
+    let conditions = DERIVED.workload.iter().flat_map(|entry| &entry.installed).flat_map(|own| &own.when);
     let switches: BTreeSet<&String> =
         conditions.filter(|(_, wanted)| matches!(wanted, Switch::Is(_))).map(|(name, _)| name).collect();
     let mut faults = Vec::new();

@@ -20,10 +20,11 @@ use std::sync::LazyLock;
 use self::playbook::PLAYBOOK;
 use super::{Distribution, Found, Role, Search};
 use crate::ansible;
-use crate::catalog::{Catalog, embedded};
+use crate::catalog::{Catalog, Derived, derived, embedded};
 use crate::workspace::{File, HEAD_BYTES, Workspace};
 
-static CATALOG: LazyLock<Catalog> = LazyLock::new(|| embedded!("distro/kubespray/catalog"));
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog::with(embedded!("distro/kubespray/catalog"), &DERIVED));
+static DERIVED: LazyLock<Derived> = LazyLock::new(|| derived!("distro/kubespray/addons"));
 
 const CONTROL_PLANE: &str = "kube_control_plane";
 const WORKERS: &str = "kube_node";

@@ -9,7 +9,7 @@ use super::settings::{InventorySettings, edit_point, why_unknown};
 use super::{CATALOG, CLUSTER, LABELS, TAINTS, WORKERS, kubelet_flags};
 use crate::ansible::{self, HostVariables, Variable, python};
 use crate::catalog::{Version, split_label};
-use crate::cluster::{Description, Lookup, NodeGroup, Origin, RuntimeLabels, Settings, Unknown};
+use crate::cluster::{Description, Lookup, NodeGroup, Origin, RuntimeLabels, Settings, Switches, Unknown};
 use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::kube::label;
@@ -47,7 +47,7 @@ pub fn describe(settings: &InventorySettings, runtime_labels: &RuntimeLabels, de
     let groups = CATALOG.role.iter().flat_map(|role| &role.names).map(String::as_str).chain([WORKERS]);
     let members: BTreeMap<&str, BTreeSet<usize>> =
         groups.map(|group| (group, inventory.members(group).into_iter().collect())).collect();
-    let lists = active_lists(settings);
+    let lists = active_lists(settings, description);
     let mut faults = Faults::default();
     let mut hosts = Vec::new();
     for host in inventory.members(CLUSTER) {
@@ -79,11 +79,12 @@ fn node_name(variables: &HostVariables<'_>) -> Option<String> {
     if why_unknown(name).is_some() || name.text().is_empty() { None } else { Some(name.text().to_owned()) }
 }
 
-fn active_lists(settings: &InventorySettings) -> Vec<ActiveList> {
+fn active_lists(settings: &InventorySettings, description: &Description) -> Vec<ActiveList> {
+    let Some(switches) = Switches::new(settings, description) else { return Vec::new() };
     let inventory = &settings.inventory;
     let mut lists = Vec::new();
     for list in &PLAYBOOK.host_list {
-        let hosts = match (settings.meets(&list.when), settings.lookup(&list.variable, false)) {
+        let hosts = match (switches.meets(&list.when), settings.lookup(&list.variable, false)) {
             (Some(false), _) => continue,
             (None, _) | (_, Lookup::Unknown(_)) => None,
             (_, Lookup::Set(hosts)) if hosts.unknown_part.is_some() => None,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::catalog::{Condition, Version, embedded};
+use crate::catalog::{Condition, embedded};
 
 pub static PLAYBOOK: LazyLock<Playbook> = LazyLock::new(|| embedded!("distro/kubespray/playbook"));
 
@@ -18,6 +18,7 @@ pub struct Playbook {
     pub shipped_inventory: ShippedInventory,
     pub sample_words: Vec<String>,
     pub not_inventories: Vec<String>,
+    pub telling_switches: Vec<String>,
     pub bool_filtered: Vec<String>,
     pub kubelet_flags: Vec<String>,
     pub patch_targets: Vec<String>,
@@ -49,8 +50,5 @@ pub struct HostList {
 pub struct Retired {
     pub names: Vec<String>,
     pub because: String,
-    pub since: Option<Version>,
-    /// The oldest Kubernetes that `since` installs.
-    pub kubernetes: Option<Version>,
     pub instead: Vec<String>,
 }

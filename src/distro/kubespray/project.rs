@@ -6,7 +6,7 @@ use super::CLUSTER;
 use super::playbook::PLAYBOOK;
 use super::source::mentions_groups;
 use crate::ansible::{CONFIG_NAME, Config};
-use crate::catalog::Version;
+use crate::catalog::GivenVersion;
 use crate::text::absolute;
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, Document, Node};
@@ -90,8 +90,12 @@ pub fn playbook_directory(inventory_directories: &[PathBuf], workspace: &Workspa
 }
 
 /// The release of the checkout around or beside the inventory, or the one that is pinned.
-pub fn release(directory: &Path, workspace: &Workspace) -> Option<Version> {
-    let version_of = |entry: Node<'_>| Version::parse(entry.get("version")?.raw().trim_matches(['"', '\'', '=']));
+pub fn release(directory: &Path, workspace: &Workspace) -> Option<GivenVersion> {
+    let version_of = |entry: Node<'_>| {
+        let version = entry.get("version")?.raw().trim_matches(['"', '\'', '=']);
+        // A branch such as release-2.27 holds that line too.
+        version.trim_start_matches("release-").parse().ok()
+    };
     let names_kubespray = |entry: &Node<'_>| {
         ["name", "source", "src"].iter().any(|field| entry.str_at(&[field]).is_some_and(|name| name.contains(NAME)))
     };

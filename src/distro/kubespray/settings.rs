@@ -1,5 +1,6 @@
 //! An inventory's variables, as kubespray's templates see them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -7,9 +8,9 @@ use serde_json::Value;
 use super::patches::{self, Patches};
 use super::playbook::PLAYBOOK;
 use super::stamp::Stamp;
-use super::{CATALOG, CLUSTER, CLUSTER_PARTS, CONTROL_PLANE, ETCD, WORKERS};
+use super::{CATALOG, CLUSTER, CLUSTER_PARTS, CONTROL_PLANE, DERIVED, ETCD, WORKERS};
 use crate::ansible::{self, HostVariables, Inventory, Scope, Variable, Variables, is_jinja, python};
-use crate::catalog::{Catalog, Version};
+use crate::catalog::{Catalog, ReleaseInUse, Version};
 use crate::cluster::{Defined, Description, InsertionPoint, Lookup, Settings, Unknown, UnknownReason};
 use crate::finding::{EditPoint, Target};
 use crate::text::{Place, placeholder};
@@ -61,9 +62,33 @@ impl InventorySettings {
         self.scopes_of_cluster().into_iter().flat_map(Scope::layers).chain([&self.inventory.extra]).collect()
     }
 
+    /// The text of every value that holds Jinja.
+    pub fn templates(&self) -> Vec<&str> {
+        let everywhere = self.inventory.scopes().flat_map(Scope::layers).chain([&self.inventory.extra]);
+        let values = everywhere.flat_map(|layer| layer.defined.values()).map(|variable| variable.value.node());
+        values.flat_map(Node::subtree).filter(|part| is_jinja(*part)).map(Node::text).collect()
+    }
+
     pub fn kubernetes(&self) -> Option<Version> {
         let lookup = self.lookup("kube_version", false);
         Version::parse(lookup.defined()?.value.node().raw().trim_matches(['"', '\'']))
+    }
+
+    /// An inventory that names no version gets the newest that its release has.
+    pub fn default_kubernetes(&self, in_use: ReleaseInUse) -> Option<Version> {
+        let is_known = !in_use.is_assumed && in_use.line == in_use.checked_as.line;
+        let is_unset = matches!(self.lookup("kube_version", false), Lookup::Unset);
+        if is_known && is_unset { DERIVED.releases.newest_kubernetes_of(in_use.checked_as) } else { None }
+    }
+
+    pub fn traits(&self) -> BTreeMap<&'static str, Value> {
+        let control_plane = self.inventory.members(CONTROL_PLANE).len();
+        let hosts = self.inventory.members(CLUSTER).len();
+        BTreeMap::from([
+            ("one node", (hosts == 1).into()),
+            ("no plain workers", (hosts > 0 && hosts == control_plane).into()),
+            ("control-plane hosts", control_plane.max(1).into()),
+        ])
     }
 
     /// The inventory does not hold what `-e` gave to the render, unless it is given again.
@@ -220,6 +245,10 @@ impl Settings for InventorySettings {
 
     fn interpolate(&self, value: Node<'_>) -> String {
         python::printed(value)
+    }
+
+    fn is_referred_to(&self, name: &str) -> bool {
+        self.templates().iter().any(|text| text.contains(name))
     }
 
     /// As in a `when:`, where any text is true.

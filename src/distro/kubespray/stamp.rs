@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::nodes::add_roles;
-use crate::catalog::Version;
+use crate::catalog::{GivenVersion, Version};
 use crate::cluster::{NodeGroup, Origin, RuntimeLabels};
 use crate::diagnostic::{Diagnostic, InFile, Result};
 use crate::kube::label;
@@ -88,8 +88,8 @@ impl Stamp {
         all.map(|path| absolute(&self.directory().join(path))).collect()
     }
 
-    pub fn release(&self) -> Option<Version> {
-        Version::parse(self.kubespray.as_deref()?)
+    pub fn release(&self) -> Option<GivenVersion> {
+        self.kubespray.as_deref()?.parse().ok()
     }
 
     /// The hosts, as Ansible resolved them.

@@ -43,12 +43,7 @@ pub struct Policy {
 impl Policy {
     pub fn applies_to(&self, cluster: Option<&ClusterName>, object: &Object) -> bool {
         let Some(addon) = &object.addon else { return false };
-        let is_in_cluster = match (&self.cluster, cluster) {
-            (None, _) => true,
-            (Some(pattern), Some(name)) => pattern.matches(&name.unique) || pattern.matches(&name.own),
-            (Some(pattern), None) => pattern.matches(""),
-        };
-        is_in_cluster
+        self.cluster.as_ref().is_none_or(|pattern| ClusterName::matches(cluster, pattern))
             && addon.family.as_deref().into_iter().chain([object.id.name()]).any(|name| self.addon.matches(name))
     }
 

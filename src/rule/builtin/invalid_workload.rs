@@ -1,9 +1,10 @@
 use super::shared::field_or_parent;
 use super::shared::types::{Area, wrong_types};
 use super::shared::unknown_field::{self, unknown_fields};
-use super::{Builtin, Check};
+use super::{Builtin, Check, removed_api};
+use crate::catalog::{KUBERNETES, Range};
 use crate::finding::Level;
-use crate::kube::{self, Object, Workload};
+use crate::kube::{self, Object, Pod, Workload};
 use crate::rule::{Meta, Tier, Violation};
 use crate::words::code;
 use crate::yaml::{FieldPath, Step};
@@ -13,7 +14,7 @@ A workload with a wrong type, an unknown field, a removed API version or no cont
 
 Each workload is decoded as Kubernetes 1.34 would decode it, and every mismatch is reported. Scheduling and resource fields have rules of their own.
 
-A field that is unknown here may come from a newer Kubernetes. If so, exempt the finding.
+The cluster's own version, where it is known, decides which API versions and pod fields exist. A field that is behind a feature gate there is a warning.
 
 The server's other checks, of names, probes, ports, volumes and the pod selector, are not repeated.
 
@@ -31,15 +32,6 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Object(check),
 };
 
-/// With the release that stopped serving each for workloads.
-const REMOVED: [(&str, &str); 5] = [
-    ("extensions/v1beta1", "1.16"),
-    ("apps/v1beta1", "1.16"),
-    ("apps/v1beta2", "1.16"),
-    ("batch/v2alpha1", "1.21"),
-    ("batch/v1beta1", "1.25"),
-];
-
 fn check(object: &Object, found: &mut Vec<Violation>) {
     let Some(workload) = &object.workload else { return };
     found.extend(wrong_type_meta(object, workload));
@@ -49,13 +41,17 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
             unknown.key,
             format!("{} has no field {}", unknown.parent, code(unknown.key.text())),
         );
-        found.push(violation.help(match unknown.respelled {
+        let kubernetes = KUBERNETES.versions_without(unknown.parent, unknown.key.text());
+        found.push(Violation { kubernetes, ..violation }.help(match unknown.respelled {
             Some(meant) => format!("did you mean {}?", code(meant)),
             None => format!(
                 "remove or move it, unless it comes from a Kubernetes newer than {}, the version that addonlint knows",
                 kube::VERSION
             ),
         }));
+    }
+    if let Some(pod) = object.pod() {
+        too_new(pod, found);
     }
     // A file that was cut short often still parses.
     if workload.mismatches.is_empty()
@@ -79,10 +75,28 @@ fn wrong_type_meta(object: &Object, workload: &Workload) -> Option<Violation> {
                 .help(format!("write {}", code(workload.kind))),
         );
     }
-    let problem = match REMOVED.iter().find(|(version, _)| *version == object.api_version) {
-        _ if object.api_version == workload.api_version => return None,
-        Some((version, release)) => format!("{} was removed in Kubernetes {release}", code(version)),
-        None => format!("{} has no {}", code(&object.api_version), workload.kind),
-    };
-    Some(Violation::rejected(at("apiVersion"), problem).help(format!("use {}", code(workload.api_version))))
+    if object.api_version == workload.api_version {
+        return None;
+    }
+    let unknown =
+        || Violation::rejected(at("apiVersion"), format!("{} has no {}", code(&object.api_version), workload.kind));
+    Some(removed_api::removed(object).unwrap_or_else(unknown).help(format!("use {}", code(workload.api_version))))
+}
+
+/// Fields that an older Kubernetes refuses, or drops.
+fn too_new(pod: Pod<'_>, found: &mut Vec<Violation>) {
+    for field in &KUBERNETES.pod_field {
+        for key in field.keys_in(pod.spec) {
+            let name = code(field.name());
+            let refused = Violation::rejected(key, format!("{name} came only in Kubernetes {}", field.added_in));
+            let kubernetes = Range { since: None, before: Some(field.added_in) };
+            found.push(Violation { kubernetes, ..refused.help("remove it, or upgrade Kubernetes") });
+            let Some(on_in) = field.on_by_default_in else { continue };
+            let problem = format!("{name} is behind a feature gate until Kubernetes {on_in}");
+            let dropped = Violation::silent(key, problem, "the API server drops it while the gate is off")
+                .help("turn the gate on, or do without the field")
+                .at_most(Level::Warning);
+            found.push(Violation { kubernetes: Range { since: Some(field.added_in), before: Some(on_in) }, ..dropped });
+        }
+    }
 }

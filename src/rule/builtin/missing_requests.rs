@@ -12,7 +12,9 @@ The scheduler reserves nothing for such a container, so its node can be filled a
 
 Sidecars count as containers. A limit with no request is enough, as are requests for the whole pod and a LimitRange default in the same namespace and cluster. Limits are never demanded.
 
-The level drops by one where kops or kubespray has no setting for the request.
+Each finding has lines to paste, and says where its figures are from: `--usage`, the config, the distribution or upstream. Failing those, they are the scheduler's own, which `fix` does not write.
+
+The level drops by one where kops or kubespray has no setting for the request. An `[[override]]` in the config then counts as the request.
 
 ## Example
 

@@ -15,9 +15,11 @@ mod invalid_yaml;
 mod misplaced_field;
 mod missing_requests;
 mod pending_replicas;
+mod removed_api;
 mod shared;
 mod stale_render;
 mod suspicious_quantity;
+mod tight_limit;
 mod unchecked_input;
 mod uncovered_nodes;
 mod unschedulable_addon;
@@ -49,8 +51,10 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(missing_requests::RULE),
         Box::new(missing_requests::INIT_RULE),
         Box::new(pending_replicas::RULE),
+        Box::new(removed_api::RULE),
         Box::new(stale_render::RULE),
         Box::new(suspicious_quantity::RULE),
+        Box::new(tight_limit::RULE),
         Box::new(unchecked_input::UncheckedInput),
         Box::new(uncovered_nodes::RULE),
         Box::new(unschedulable_addon::RULE),

@@ -11,7 +11,7 @@ An addon has more replicas than its eligible nodes can hold
 
 Required anti-affinity, a host port, a `DoNotSchedule` spread or the size of the nodes leaves some replicas Pending. The addon then runs with less redundancy than it was given, and its rollout never completes.
 
-A kops group is counted at its largest size. The rule also reports a core addon whose only home is a group with `minSize: 0`.
+Where cluster-proportional-autoscaler sets the replicas, as for CoreDNS, they are its count for the cluster at its smallest. A kops group offers the room of its largest size. The rule also reports a core addon whose only home is a group with `minSize: 0`.
 
 ## Example
 
@@ -37,17 +37,17 @@ fn check(cluster: &Cluster, found: &mut Vec<Found>) {
         let eligible = cluster.nodes.iter().zip(&placement.verdicts).filter(|(_, verdict)| !verdict.is_excluded());
         let homes: Vec<&NodeGroup> = eligible.map(|(node, _)| node).collect();
         if !homes.is_empty() {
-            let violation =
-                too_many(&manifest.object, placement, &homes).or_else(|| may_have_no_home(&manifest.object, &homes));
+            let violation = too_many(&manifest.object, index, placement, &homes)
+                .or_else(|| may_have_no_home(&manifest.object, &homes));
             found.extend(violation.map(|violation| Found::In(index, violation)));
         }
     }
 }
 
-fn too_many(object: &Object, placement: &Placement, homes: &[&NodeGroup]) -> Option<Violation> {
+fn too_many(object: &Object, index: usize, placement: &Placement, homes: &[&NodeGroup]) -> Option<Violation> {
     let workload = object.workload.as_ref()?;
     let (wanted, scheduled) =
-        workload.replicas.zip(placement.scheduled).filter(|(wanted, scheduled)| scheduled < wanted)?;
+        placement.replicas.zip(placement.scheduled).filter(|(wanted, scheduled)| scheduled < wanted)?;
     let pod = &workload.scheduling;
     let affinity = pod.affinity.as_deref();
     let keeps_apart = affinity
@@ -75,8 +75,9 @@ fn too_many(object: &Object, placement: &Placement, homes: &[&NodeGroup]) -> Opt
     }
     let limits = if limits.is_empty() { "its requests".to_owned() } else { list(limits, "and") };
     let at = workload.replicas_node.map_or(object.root(), |node| object.node(node));
+    let whose = if placement.autoscaler.is_some() { " that its autoscaler asks for" } else { "" };
     let problem = format!(
-        "only {scheduled} of {wanted} replicas fit on {}, given {limits}",
+        "only {scheduled} of {wanted} replicas{whose} fit on {}, given {limits}",
         list(homes.iter().map(|node| &node.name), "and")
     );
     let violation = Violation::silent(
@@ -85,7 +86,12 @@ fn too_many(object: &Object, placement: &Placement, homes: &[&NodeGroup]) -> Opt
         format!("{} will stay Pending", count((wanted - scheduled) as usize, "replica")),
     );
     let fields = if keeps_apart || keeps_together { vec![FieldPath::parse("affinity")] } else { Vec::new() };
-    Some(Violation { fields, ..violation.help("lower the replicas, add nodes, or make the constraint a preference") })
+    let counted_by = Some(placement.autoscaler.unwrap_or(index));
+    Some(Violation {
+        fields,
+        counted_by,
+        ..violation.help("lower the replicas, add nodes, or make the constraint a preference")
+    })
 }
 
 fn may_have_no_home(object: &Object, homes: &[&NodeGroup]) -> Option<Violation> {

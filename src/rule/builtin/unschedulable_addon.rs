@@ -31,9 +31,9 @@ pub(super) const RULE: Builtin = Builtin {
 fn check(cluster: &Cluster, found: &mut Vec<Found>) {
     for PlacedAddon { index, manifest, placement } in cluster.placed() {
         let object = &manifest.object;
-        let has_replicas = placement.scheduled.is_some()
-            && object.workload.as_ref().is_some_and(|workload| workload.replicas > Some(0));
-        if !has_replicas || !placement.verdicts.iter().all(Verdict::is_excluded) {
+        if placement.replicas.is_none_or(|replicas| replicas == 0)
+            || !placement.verdicts.iter().all(Verdict::is_excluded)
+        {
             continue;
         }
         let excluded = exclusions(cluster.nodes.iter().zip(&placement.verdicts));

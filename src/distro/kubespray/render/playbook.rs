@@ -199,6 +199,7 @@ fn host_message() -> String {
 fn is_listed(list: &HostList) -> String {
     let switch = |(name, wanted): (&String, &Switch)| match wanted {
         Switch::OneOf(choices) => format!("{name} | d('') in {} and ", json!(choices)),
+        Switch::NoneOf { not: choices } => format!("{name} | d('') not in {} and ", json!(choices)),
         Switch::Is(on) => format!("{name} | d(false) | bool == {on} and "),
     };
     let default = list.default_group.as_ref().map_or_else(|| "[]".to_owned(), |group| format!("groups.{group}"));

@@ -122,7 +122,10 @@ fn label_help(cluster: &Cluster, key: &str, value: Option<&str>) -> String {
             Some(meant) => format!("no node has the label {}; did you mean {}?", code(key), code(meant)),
             None => format!("no node has the label {}: add it to the nodes, or select on another", code(key)),
         },
-        _ => "change the selector, or label the nodes".to_owned(),
+        _ => match value {
+            Some(value) => format!("change the selector, or give nodes the label {}", code(&format!("{key}={value}"))),
+            None => "change the selector, or label the nodes".to_owned(),
+        },
     }
 }
 

@@ -1,0 +1,83 @@
+//! The shape of `kubernetes.toml`: which versions of Kubernetes have which APIs and pod fields.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::{Range, Version, embedded};
+use crate::yaml::Node;
+
+pub static KUBERNETES: LazyLock<Kubernetes> = LazyLock::new(|| embedded!("catalog/kubernetes"));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Kubernetes {
+    removed: Vec<Removal>,
+    pub pod_field: Vec<PodField>,
+    newer_field: Vec<NewerField>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Removal {
+    api: String,
+    /// Empty for all that no earlier entry names.
+    #[serde(default)]
+    kinds: Vec<String>,
+    pub removed_in: Version,
+    pub successor: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PodField {
+    /// Keys below the pod spec. A list stands for each of its items, and `a|b` for both.
+    path: Vec<String>,
+    pub added_in: Version,
+    /// Given where it is dropped until then, and that bears on placement or requests.
+    pub on_by_default_in: Option<Version>,
+}
+
+/// One that the types we decode with do not have yet.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewerField {
+    parent: String,
+    name: String,
+    added_in: Version,
+}
+
+impl Kubernetes {
+    pub fn removal_of(&self, api_version: &str, kind: &str) -> Option<&Removal> {
+        let mut of_api = self.removed.iter().filter(|removal| removal.api == api_version);
+        of_api.find(|removal| removal.kinds.is_empty() || removal.kinds.iter().any(|own| own == kind))
+    }
+
+    /// The versions in which a type lacks a field that we do not know.
+    pub fn versions_without(&self, parent: &str, name: &str) -> Range {
+        let newer = self.newer_field.iter().find(|field| field.parent == parent && field.name == name);
+        Range { since: None, before: newer.map(|field| field.added_in) }
+    }
+}
+
+impl PodField {
+    pub fn name(&self) -> &str {
+        self.path.last().map_or("", String::as_str)
+    }
+
+    pub fn keys_in<'a>(&self, pod_spec: Node<'a>) -> Vec<Node<'a>> {
+        let mut keys = Vec::new();
+        collect_keys(pod_spec, &self.path, &mut keys);
+        keys
+    }
+}
+
+fn collect_keys<'a>(node: Node<'a>, path: &[String], keys: &mut Vec<Node<'a>>) {
+    let Some((step, rest)) = path.split_first() else { return keys.extend(node.key()) };
+    for item in node.items() {
+        collect_keys(item, path, keys);
+    }
+    for value in step.split('|').filter_map(|key| node.get(key)) {
+        collect_keys(value, rest, keys);
+    }
+}

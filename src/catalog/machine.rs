@@ -1,0 +1,58 @@
+//! The machine types of the clouds.
+
+use memchr::memmem;
+
+use crate::kube::Quantity;
+
+const TABLE: &str = include_str!("machines.tsv");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Machine {
+    pub architecture: &'static str,
+    pub cpu: Quantity,
+    pub memory: Quantity,
+    /// How many pods its network interfaces can address, on a cloud that limits that.
+    pub addressable_pods: Option<i64>,
+}
+
+impl Machine {
+    /// No two clouds share a name.
+    pub fn named(name: &str) -> Option<Self> {
+        let cell = format!("\t{}\t", name.to_lowercase());
+        let start = memmem::find(TABLE.as_bytes(), cell.as_bytes())? + cell.len();
+        let cells: Vec<&str> = TABLE[start..].lines().next()?.split('\t').collect();
+        let [architecture, cpus, mebibytes, pods] = cells[..] else { return None };
+        Some(Self {
+            architecture,
+            cpu: Quantity::from_units(cpus.parse().ok()?),
+            memory: Quantity::from_units(mebibytes.parse::<i64>().ok()? << 20),
+            addressable_pods: pods.parse().ok().filter(|pods| *pods > 0),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn each_cloud_has_its_types() {
+        let described = |name| Machine::named(name).map(|own| (own.architecture, own.cpu.exact(), own.memory.exact()));
+        assert_eq!(described("m7g.large"), Some(("arm64", "2".into(), "8Gi".into())));
+        assert_eq!(described("e2-standard-4"), Some(("amd64", "4".into(), "16Gi".into())));
+        assert_eq!(described("Standard_D2s_v3"), Some(("amd64", "2".into(), "8Gi".into())));
+        assert_eq!(described("cax11"), Some(("arm64", "2".into(), "4Gi".into())));
+        assert_eq!(["m7g", "amd64", "2", ""].map(described), [None, None, None, None]);
+        assert_eq!(Machine::named("t3.small").unwrap().addressable_pods, Some(11));
+    }
+
+    #[test]
+    fn no_name_stands_twice() {
+        let mut names = BTreeSet::new();
+        for row in TABLE.lines().filter(|line| !line.starts_with('#')) {
+            assert!(names.insert(row.split('\t').nth(1)), "{row}");
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! What an InstanceGroup's machine types and prices tell of its nodes.
+
+use super::layout::LAYOUT;
+use super::spec::{Field, Spec};
+use crate::catalog::Machine;
+use crate::cluster::{NodeGroup, Origin};
+use crate::kube::{CPU_AND_MEMORY, Quantity};
+use crate::yaml::{FieldPath, Located, Node};
+
+const ARCHITECTURE_LABELS: [&str; 2] = ["kubernetes.io/arch", "beta.kubernetes.io/arch"];
+const TYPE_LABELS: [&str; 2] = ["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"];
+const DEFAULT_PODS: i64 = 110;
+const DEFAULT_EVICTION_THRESHOLD: &str = "100Mi";
+
+struct Reader<'a> {
+    group: &'a Located,
+    spec: Option<&'a Spec>,
+    is_control_plane: bool,
+}
+
+pub fn describe(node: &mut NodeGroup, group: &Located, spec: Option<&Spec>) {
+    let reader = Reader { group, spec, is_control_plane: node.is_control_plane() };
+    reader.add_spot_label(node);
+    // Karpenter, and a policy with requirements, choose among further types.
+    if node.size.is_some_and(|size| size.on_demand) || reader.is_set("spec.mixedInstancesPolicy.instanceRequirements") {
+        return;
+    }
+    let root = group.node();
+    let mut written: Vec<Node<'_>> = root.items_at(&["spec", "mixedInstancesPolicy", "instances"]).collect();
+    if written.is_empty() {
+        written.extend(root.dig(&["spec", "machineType"]));
+    }
+    let names: Vec<&str> = written.iter().flat_map(|own| own.text().split(',')).map(str::trim).collect();
+    let Some(machines) = names.iter().map(|name| Machine::named(name)).collect::<Option<Vec<_>>>() else { return };
+    let is_open = root.dig(&["spec", "mixedInstancesPolicy"]).is_some_and(|policy| policy.uncertain_part().is_some());
+    let Some(first) = machines.first().filter(|_| !is_open) else { return };
+
+    let mut set = |keys: [&str; 2], value: &str| {
+        for key in keys {
+            if !node.labels.contains_key(key) {
+                node.set_label(key, value, Origin::Source(group.place_of(written[0]))).bypasses_render = true;
+            }
+        }
+    };
+    if machines.iter().all(|other| other.architecture == first.architecture) {
+        set(ARCHITECTURE_LABELS, first.architecture);
+    }
+    if let [only] = names[..] {
+        set(TYPE_LABELS, only);
+    }
+    // Of several types the largest counts, so that what does not fit fits none.
+    for resource in CPU_AND_MEMORY {
+        let size = machines.iter().map(|own| if resource == "cpu" { own.cpu } else { own.memory }).max();
+        let size = size.unwrap_or_default();
+        node.allocatable.insert(resource.to_owned(), (size - reader.reserved(resource, size)).max(Quantity::ZERO));
+    }
+    let addressable = machines.iter().filter_map(|machine| machine.addressable_pods).max();
+    node.allocatable.extend(reader.pods(addressable).map(|pods| ("pods".to_owned(), Quantity::from_units(pods))));
+}
+
+impl Reader<'_> {
+    fn is_set(&self, path: &str) -> bool {
+        !matches!(Field::at(self.group, &FieldPath::parse(path)), Field::Unset)
+    }
+
+    fn in_cluster(&self, path: &str) -> Field {
+        self.spec.map_or(Field::Unset, |spec| spec.find(path))
+    }
+
+    /// The group's own value outranks the Cluster's.
+    fn kubelet(&self, field: &str) -> Field {
+        let own = Field::at(self.group, &FieldPath::parse(&format!("spec.kubelet.{field}")));
+        let of_role =
+            if self.is_control_plane { self.in_cluster(&format!("spec.masterKubelet.{field}")) } else { Field::Unset };
+        let mut all = [own, of_role, self.in_cluster(&format!("spec.kubelet.{field}"))].into_iter();
+        all.find(|field| !matches!(field, Field::Unset)).unwrap_or(Field::Unset)
+    }
+
+    fn add_spot_label(&self, node: &mut NodeGroup) {
+        let labels = &LAYOUT.cloud_labels;
+        if node.labels.contains_key(&labels.spot) || self.spec.is_none_or(|spec| !spec.is_on_cloud(&labels.spot_cloud))
+        {
+            return;
+        }
+        let policy = |field| Field::at(self.group, &FieldPath::parse("spec.mixedInstancesPolicy").key(field));
+        let spot_price =
+            match (self.is_set("spec.mixedInstancesPolicy"), policy("onDemandAboveBase"), policy("onDemandBase")) {
+                _ if node.size.is_some_and(|size| size.on_demand) => return,
+                (false, ..) => Field::at(self.group, &FieldPath::parse("spec.maxPrice")),
+                (true, Field::Unset, _) => Field::Unset,
+                (true, Field::Set(percent), _) if percent.node().as_int() == Some(100) => Field::Unset,
+                (true, Field::Set(percent), base) if percent.node().as_int() == Some(0) && is_zero(&base) => {
+                    Field::Set(percent)
+                }
+                // Some of its machines are spot, and some are not.
+                (true, ..) => return,
+            };
+        match spot_price {
+            Field::Set(line) => {
+                node.set_label(&labels.spot, "true", Origin::Source(line.place())).bypasses_render = true
+            }
+            Field::Unset => node.absent_labels.push(labels.spot.clone()),
+            Field::Unknown(_) => {}
+        }
+    }
+
+    /// An amount that is unknown counts as none.
+    fn reserved(&self, resource: &str, size: Quantity) -> Quantity {
+        let mut reserved = Quantity::ZERO;
+        for section in ["kubeReserved", "systemReserved"] {
+            if let Field::Set(amount) = self.kubelet(&format!("{section}.{resource}")) {
+                reserved = reserved + Quantity::of(amount.node()).unwrap_or_default();
+            }
+        }
+        if resource == "memory" { reserved + self.eviction_threshold(size).unwrap_or_default() } else { reserved }
+    }
+
+    fn eviction_threshold(&self, memory: Quantity) -> Option<Quantity> {
+        let signals = match self.kubelet("evictionHard") {
+            Field::Set(signals) => signals,
+            Field::Unset => return Quantity::parse(DEFAULT_EVICTION_THRESHOLD).ok(),
+            Field::Unknown(_) => return None,
+        };
+        let amount =
+            signals.node().text().split(',').find_map(|signal| signal.trim().strip_prefix("memory.available<"))?;
+        match amount.strip_suffix('%') {
+            Some(percent) => {
+                Some(Quantity::from_units((memory.units() as f64 * percent.parse::<f64>().ok()? / 100.0) as i64))
+            }
+            None => Quantity::parse(amount).ok(),
+        }
+    }
+
+    fn pods(&self, addressable: Option<i64>) -> Option<i64> {
+        let gives_vpc_addresses = matches!(self.in_cluster("spec.networking.amazonvpc"), Field::Set(_))
+            || matches!(self.in_cluster("spec.networking.cilium.ipam"), Field::Set(ipam) if ipam.node().text() == "eni");
+        match (self.kubelet("maxPods"), addressable) {
+            (Field::Set(pods), _) => pods.node().as_int(),
+            (Field::Unknown(_), _) => None,
+            (Field::Unset, Some(addressable)) if gives_vpc_addresses => Some(addressable.min(DEFAULT_PODS)),
+            (Field::Unset, _) => Some(DEFAULT_PODS),
+        }
+    }
+}
+
+fn is_zero(field: &Field) -> bool {
+    match field {
+        Field::Set(count) => count.node().as_int() == Some(0),
+        Field::Unset => true,
+        Field::Unknown(_) => false,
+    }
+}

@@ -1,0 +1,32 @@
+//! What a render shows of the release that wrote it.
+
+use super::layout::LAYOUT;
+use crate::catalog::{GivenVersion, Version};
+use crate::cluster::Manifest;
+use crate::diagnostic::Result;
+use crate::distro::Context;
+use crate::workspace::File;
+
+/// kops installs no Kubernetes newer than itself, so an older kops is not the one that will apply
+/// the spec. That also sets aside the fixed version in the output of kops's own tests.
+pub fn in_render(
+    version_files: &[File],
+    kubernetes: Option<Version>,
+    context: &Context<'_>,
+) -> Result<Option<GivenVersion>> {
+    let mut shown: Vec<GivenVersion> = Vec::new();
+    for file in version_files {
+        shown.extend(context.workspace.contents(file)?.as_str().trim().parse::<GivenVersion>());
+    }
+    shown.extend(context.manifests.iter().find_map(image_tag));
+    Ok(shown.into_iter().find(|own| Some(own.line) >= kubernetes))
+}
+
+fn image_tag(manifest: &Manifest) -> Option<GivenVersion> {
+    if manifest.object.id.name() != LAYOUT.versioned_image {
+        return None;
+    }
+    let image = manifest.object.pod()?.spec.items_at(&["containers"]).next()?.str_at(&["image"])?;
+    let (_, tag) = image.split('@').next()?.rsplit_once(':')?;
+    tag.parse().ok()
+}

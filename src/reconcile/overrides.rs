@@ -1,0 +1,57 @@
+//! Counts the config's overrides as set, except in a dump that shows what the cluster really has.
+
+use std::collections::BTreeMap;
+
+use super::{Load, changed};
+use crate::cluster::{AppliedOverride, Cluster, ClusterName, Manifest, Override, can_be_overridden};
+use crate::diagnostic::Result;
+use crate::kube::Role;
+use crate::yaml::emit;
+
+pub fn apply(overrides: &[Override], cluster: &mut Cluster, load: &Load<'_>) -> Result<()> {
+    for manifest in cluster.manifests.iter_mut().filter(|manifest| can_be_overridden(&manifest.object)) {
+        let applied = applied_to(manifest, overrides, cluster.name.as_ref());
+        let object = &manifest.object;
+        let Some(pod) = object.pod().filter(|_| !applied.is_empty()) else { continue };
+        if !object.is_live() {
+            let mut updated = object.root().to_json();
+            for container in pod.containers() {
+                let own = applied.iter().filter(|own| container.node.str_at(&["name"]) == Some(&own.container));
+                for (resource, amount) in own.flat_map(|own| &own.requests) {
+                    let field = container.node.path_from(object.root()).key("resources").key("requests").key(resource);
+                    emit::set(&mut updated, &field, amount.as_str().into());
+                }
+            }
+            *manifest = changed(manifest.clone(), &updated, load)?;
+        }
+        cluster.overrides.extend(applied);
+    }
+    Ok(())
+}
+
+/// In the order of the config, so that a later one wins.
+fn applied_to(manifest: &Manifest, overrides: &[Override], cluster: Option<&ClusterName>) -> Vec<AppliedOverride> {
+    let object = &manifest.object;
+    let mut applied = Vec::new();
+    for (index, own) in overrides.iter().enumerate().filter(|(_, own)| own.applies_to(cluster, object)) {
+        for container in object.pod().into_iter().flat_map(|pod| pod.containers()) {
+            let name = container.node.str_at(&["name"]).unwrap_or_default();
+            let is_meant = own.container.as_ref().map_or(container.role != Role::Init, |pattern| pattern.matches(name));
+            if !is_meant {
+                continue;
+            }
+            let mut requests: BTreeMap<String, String> = own.requests.clone();
+            requests.retain(|resource, _| {
+                object.is_live() || container.node.dig(&["resources", "requests", resource]).is_none()
+            });
+            applied.push(AppliedOverride {
+                cluster: cluster.cloned(),
+                object: object.id.clone(),
+                container: name.to_owned(),
+                index,
+                requests,
+            });
+        }
+    }
+    applied
+}

@@ -1,0 +1,137 @@
+//! Settings that the release in use, or the addon that was chosen, does not read.
+
+use std::collections::BTreeSet;
+
+use crate::catalog::{Release, ReleaseInUse, Switch, Version, WorkloadEntry};
+use crate::cluster::{Lookup, State, Switches};
+use crate::diagnostic::Diagnostic;
+use crate::finding::{Level, SourceFault};
+use crate::text::Place;
+use crate::words::{code, list};
+
+pub struct Finder<'a> {
+    pub switches: Switches<'a>,
+    pub in_use: ReleaseInUse,
+    pub kubernetes: Option<Version>,
+    /// Those that a render shows to have worked.
+    pub proven: BTreeSet<&'static str>,
+}
+
+impl Finder<'_> {
+    /// Adds none on a line that has such a fault already.
+    pub fn add_faults(&self, faults: &mut Vec<SourceFault>) {
+        let mut found = Vec::new();
+        for entry in self.switches.derived.workload.iter().filter(|entry| !entry.is_budget()) {
+            found.extend(self.switch_of_absent_addon(entry));
+            let settings = entry.settings.iter().map(|own| (&own.name, own.releases));
+            for (name, releases) in settings.chain(entry.counted_by.iter().map(|own| (&own.name, own.releases))) {
+                if releases.contains(self.switches.release) {
+                    found.extend(self.of_other_choice(name, entry));
+                } else {
+                    found.extend(self.of_other_release(name, entry));
+                }
+            }
+        }
+        for fault in found {
+            let line = |fault: &SourceFault| (fault.diagnostic.place.path().to_owned(), fault.diagnostic.place.line());
+            let is_same = |other: &SourceFault| other.rule == fault.rule && line(other) == line(&fault);
+            if !faults.iter().any(is_same) {
+                faults.push(fault);
+            }
+        }
+    }
+
+    fn readers(&self, name: &str, release: Release) -> impl Iterator<Item = &'static WorkloadEntry> {
+        self.switches.derived.workload.iter().filter(move |entry| {
+            entry.settings_in(release).any(|setting| setting.name == name)
+                || entry.counted_by.iter().any(|counter| counter.name == name && counter.releases.contains(release))
+        })
+    }
+
+    fn line_of(&self, name: &str, entry: &WorkloadEntry) -> Option<Place> {
+        let Lookup::Set(defined) = self.switches.settings.lookup(name, entry.per_host) else { return None };
+        if self.switches.settings.is_referred_to(name) { None } else { Some(defined.value.key_place()) }
+    }
+
+    fn of_other_release(&self, name: &str, entry: &WorkloadEntry) -> Option<SourceFault> {
+        let is_read_in = |release| self.readers(name, release).next().is_some();
+        let line = self.line_of(name, entry)?;
+        let is_turned_off = if entry.is_in(self.switches.release) {
+            self.switches.installs(entry) == Some(false)
+        } else {
+            self.is_switched_off_by_hand(entry)
+        };
+        if is_turned_off || is_read_in(self.switches.release) || self.proven.contains(name) {
+            return None;
+        }
+        let overruled = entry.settings.iter().find(|own| own.name == name).and_then(|own| own.overruled.as_ref());
+        let effect =
+            overruled.map_or("it is ignored without a message, so the addon keeps its default", String::as_str);
+        Some(self.absent_in_release(name, &line, effect, is_read_in))
+    }
+
+    fn is_switched_off_by_hand(&self, entry: &WorkloadEntry) -> bool {
+        entry.installed.iter().all(|installation| {
+            installation.when.iter().any(|(name, wanted)| {
+                matches!(self.switches.state(name), State::Written(_))
+                    && self.switches.meets_switch(name, wanted) == Some(false)
+            })
+        })
+    }
+
+    fn switch_of_absent_addon(&self, entry: &WorkloadEntry) -> Option<SourceFault> {
+        if entry.is_in(self.switches.release) {
+            return None;
+        }
+        let is_read_in = |name: &str, release| {
+            let installations = self.switches.derived.workload.iter().flat_map(|other| &other.installed);
+            installations.filter(|own| own.releases.contains(release)).any(|own| own.when.contains_key(name))
+        };
+        let installation = entry.installed.iter().find(|own| self.switches.meets(&own.when) == Some(true))?;
+        let mut switches = installation.when.iter().filter(|(_, wanted)| **wanted == Switch::Is(true));
+        let (name, _) = switches.find(|(name, _)| !is_read_in(name, self.switches.release))?;
+        let effect = format!("{} is not installed", entry.name);
+        Some(self.absent_in_release(name, &self.line_of(name, entry)?, &effect, |release| is_read_in(name, release)))
+    }
+
+    fn absent_in_release(
+        &self,
+        name: &str,
+        line: &Place,
+        effect: &str,
+        is_read_in: impl Fn(Release) -> bool,
+    ) -> SourceFault {
+        let catalog = self.switches.settings.catalog();
+        let absence = catalog.absence(self.in_use, self.kubernetes, is_read_in);
+        let name = self.switches.settings.spelling(name);
+        let diagnostic = Diagnostic::at(line, format!("{} has no effect in {}", code(&name), absence.release));
+        let mut fault =
+            SourceFault::in_setting(&catalog.ineffective_rule, &name, diagnostic.effect(effect).help(absence.help));
+        if absence.is_doubtful {
+            fault.ceiling = Level::Note;
+        }
+        fault
+    }
+
+    /// One section may serve several addons, of which one of its fields chooses.
+    fn of_other_choice(&self, name: &str, entry: &WorkloadEntry) -> Option<SourceFault> {
+        let (section, _) = name.rsplit_once('.')?;
+        let conditions = entry.installed.iter().filter(|own| own.releases.contains(self.switches.release));
+        let (switch, choices) = conditions.flat_map(|own| &own.when).find_map(|(switch, wanted)| match wanted {
+            Switch::OneOf(choices) if switch.rsplit_once('.')?.0 == section => Some((switch, choices)),
+            _ => None,
+        })?;
+        let line = self.line_of(name, entry)?;
+        if self.readers(name, self.switches.release).any(|reader| self.switches.installs(reader) != Some(false)) {
+            return None;
+        }
+        let settings = self.switches.settings;
+        let name = settings.spelling(name);
+        let choices = list(choices.iter().map(|choice| code(choice)), "or");
+        let problem = format!("{} is read only where {} is {choices}", code(&name), code(&settings.spelling(switch)));
+        let diagnostic = Diagnostic::at(&line, problem)
+            .effect("it is ignored without a message, so the addon keeps its default")
+            .help("remove it, or change that choice");
+        Some(SourceFault::in_setting(&settings.catalog().ineffective_rule, &name, diagnostic))
+    }
+}

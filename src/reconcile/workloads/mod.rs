@@ -1,0 +1,46 @@
+//! Each addon once: its render brought up to date with the source, or else a prediction.
+
+mod predicted;
+mod read;
+mod unreadable;
+
+pub use self::unreadable::UnreadableManifest;
+use super::{Disagreements, Load};
+use crate::catalog::{Catalog, ReleaseInUse, Versions};
+use crate::cluster::{Cluster, Description, Manifest, Switches};
+use crate::diagnostic::Result;
+
+pub struct Reconciler<'a> {
+    pub description: &'a Description,
+    /// Those of the source or, failing that, of the render.
+    pub switches: Option<Switches<'a>>,
+    pub versions: &'a Versions,
+    pub unreadable: Vec<UnreadableManifest>,
+    pub load: &'a Load<'a>,
+    pub cluster: &'a mut Cluster,
+    pub disagreements: &'a mut Disagreements,
+}
+
+impl Reconciler<'_> {
+    pub fn reconcile(mut self, manifests: Vec<Manifest>) -> Result<()> {
+        for manifest in manifests {
+            self.add_read(manifest)?;
+        }
+        if let (Some(switches), Some(in_use)) = (self.switches, self.description.release) {
+            for entry in &switches.derived.workload {
+                self.add_predicted(entry, &switches, in_use)?;
+            }
+            self.name_unknown_settings_of_unreadable(&switches);
+        }
+        self.cluster.faults.extend(self.unreadable.into_iter().map(|unreadable| unreadable.fault));
+        Ok(())
+    }
+
+    /// Manifests that come with no source may be of any distribution.
+    fn release_of(&self, catalog: &Catalog) -> Option<ReleaseInUse> {
+        let given = self.versions.releases.get(&catalog.name).copied();
+        self.description
+            .release
+            .or_else(|| Some(catalog.derived()?.releases.choose(given, self.description.kubernetes)))
+    }
+}

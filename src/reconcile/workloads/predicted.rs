@@ -1,0 +1,163 @@
+//! An addon that no manifest shows, worked out from the source.
+
+use super::Reconciler;
+use crate::catalog::{ReleaseInUse, WorkloadEntry};
+use crate::cluster::{BoundSetting, Lookup, Manifest, Origin, Provenance, Switches, Template};
+use crate::diagnostic::Result;
+use crate::kube::ObjectId;
+use crate::reconcile::agreement::Field;
+use crate::reconcile::bind::Binder;
+use crate::reconcile::{dialect, predict, template};
+use crate::text::Place;
+use crate::yaml::{FieldPath, Node};
+
+impl Reconciler<'_> {
+    pub(super) fn add_predicted(
+        &mut self,
+        entry: &'static WorkloadEntry,
+        switches: &Switches<'_>,
+        in_use: ReleaseInUse,
+    ) -> Result<()> {
+        let settings = switches.settings;
+        let is_installed = switches.installs(entry);
+        if is_installed == Some(false) {
+            return Ok(());
+        }
+        let template = Template { entry, release: switches.release };
+        let namespace = template::namespace(template, switches);
+        let id = ObjectId { kind: entry.kind.clone(), namespace: Some(namespace), name: Some(entry.name.clone()) };
+        if self.has_read(entry, &id) {
+            return Ok(());
+        }
+        if is_installed.is_none() {
+            self.note_unknown_switches(entry, switches);
+        }
+        let binder = Binder { template, catalog: settings.catalog(), in_use, settings: Some(settings) };
+        let mut bound = binder.bind(None);
+        let effective = bound.iter().filter(|bound| bound.ineffective.is_none());
+        let first_value = effective.filter_map(|bound| bound.lookup.defined()).map(|own| own.value.place()).next();
+        // What records only some settings cannot tell that an addon is installed. And an unknown
+        // cloud or network plugin is not every one at once.
+        let is_likely = (self.description.source.is_some() || entry.built_on_node)
+            && (is_installed.is_some() || switches.ignoring_unknowns().installs(entry) == Some(true));
+        if first_value.is_none() && !is_likely {
+            return Ok(());
+        }
+        let is_judged = first_value.is_some() || !entry.judged_only_if_set;
+        let Some(start) = first_value.or_else(|| line_that_stands_for(entry, switches)) else { return Ok(()) };
+
+        let mut written = template::write(template, switches, |_| true);
+        let has_container = |field: &FieldPath| {
+            field.0.len() == 1 || !FieldPath(field.0[..2].to_vec()).value_in(&written.facts["pod"]).is_null()
+        };
+        bound.retain(|bound| has_container(&bound.field));
+        if entry.built_on_node && self.description.source.is_some() {
+            self.fill_in_from_recorded(&mut bound);
+        }
+        let mut pod = predict::pod(entry, written.facts["pod"].take(), &bound, settings);
+        self.add_faults(&mut pod, entry);
+        for (bound, field) in bound.iter_mut().zip(&pod.fields) {
+            bound.origin = field.origin.clone();
+            if let (Origin::Unknown(unknown), false) = (&field.origin, field.breaks_file) {
+                self.cluster.unknowns.push((**unknown).clone());
+            }
+        }
+        let has_unknown_part =
+            bound.iter().filter_map(|own| own.lookup.defined()).any(|own| own.unknown_part.is_some());
+        let unknown_fields = std::mem::take(&mut written.unknown_fields);
+        let object = predict::manifest(entry, &id, written, pod.spec, settings.catalog());
+        let manifest = Manifest {
+            provenance: Provenance::Predicted { is_judged, unknown_fields },
+            installer: Some(settings.catalog()),
+            template: Some(template),
+            settings: bound,
+            is_conditional: is_installed.is_none() || self.description.is_conditional,
+            ..(self.load)(&object, dialect(has_unknown_part), &start)?
+        };
+        if entry.built_on_node && self.description.source.is_some() {
+            self.compare_with_recorded(&manifest);
+        }
+        self.cluster.manifests.push(manifest);
+        Ok(())
+    }
+
+    /// Another release may have rendered the addon as another kind.
+    fn has_read(&self, entry: &WorkloadEntry, id: &ObjectId) -> bool {
+        self.cluster.manifests.iter().filter(|manifest| !manifest.is_predicted()).any(|manifest| {
+            let object = &manifest.object;
+            let is_alike = if entry.is_budget() { object.id.kind == id.kind } else { manifest.template.is_some() };
+            is_alike
+                && object.id.name == id.name
+                && object.id.namespace == id.namespace
+                && object.is_fragment() == entry.is_fragment
+        })
+    }
+
+    fn note_unknown_switches(&mut self, entry: &WorkloadEntry, switches: &Switches<'_>) {
+        for name in entry.installed.iter().flat_map(|installation| installation.when.keys()) {
+            if let Lookup::Unknown(unknown) = switches.settings.lookup(name, false) {
+                self.cluster.unknowns.push(unknown);
+            }
+        }
+    }
+
+    /// The value that the render records for a setting, if it records that part of the source.
+    fn recorded(&self, name: &str) -> Option<Lookup> {
+        let render = self.description.rendered_settings.iter().find(|render| render.insertion_point(name).is_some())?;
+        Some(render.lookup(name, false))
+    }
+
+    fn fill_in_from_recorded(&self, settings: &mut [BoundSetting]) {
+        for bound in settings.iter_mut().filter(|bound| matches!(bound.lookup, Lookup::Unknown(_))) {
+            match self.recorded(&bound.setting.name) {
+                Some(Lookup::Set(mut defined)) => {
+                    defined.edit = Err("the source has no literal value for it");
+                    bound.lookup = Lookup::Set(defined);
+                }
+                Some(Lookup::Unset | Lookup::Unknown(_)) | None => {}
+            }
+        }
+    }
+
+    /// A pod that is built on the node has no manifest in the render, but its settings are there.
+    fn compare_with_recorded(&mut self, manifest: &Manifest) {
+        let Some(pod) = manifest.object.pod() else { return };
+        for bound in manifest.settings.iter().filter(|bound| !matches!(bound.origin, Origin::Unknown(_))) {
+            let Some(recorded) = self.recorded(&bound.setting.name) else { continue };
+            let rendered = recorded.defined().map(|defined| defined.value.node().to_json());
+            let predicted = pod.spec.find(&bound.field).map(Node::to_json).unwrap_or_default();
+            let line = bound.origin.source_line();
+            let field = Field {
+                setting: bound.setting,
+                rendered: rendered.as_ref(),
+                predicted: &predicted,
+                written: line.map(|_| &predicted),
+            };
+            if field.is_up_to_date() {
+                continue;
+            }
+            let place = match recorded.defined() {
+                Some(defined) => Some(defined.value.place()),
+                None => {
+                    let mut renders = self.description.rendered_settings.iter();
+                    renders.find_map(|render| render.insertion_point(&bound.setting.name)).map(|point| point.place)
+                }
+            };
+            self.record_setting(bound, &field, line, &place.unwrap_or_default(), &manifest.object);
+        }
+    }
+}
+
+/// The switch that turns it on; failing that, where its settings or the cluster's would go.
+fn line_that_stands_for(entry: &WorkloadEntry, switches: &Switches<'_>) -> Option<Place> {
+    let settings = switches.settings;
+    let conditions = entry.installed.iter().map(|own| &own.when).filter(|when| switches.meets(when) != Some(false));
+    for name in conditions.flat_map(|when| when.keys().rev()) {
+        if let Lookup::Set(switch) = settings.lookup(name, false) {
+            return Some(switch.value.key_place());
+        }
+    }
+    let own = entry.settings_in(switches.release).map(|setting| &setting.name).take(1);
+    let mut names = own.chain(&settings.catalog().kubernetes_version);
+    names.find_map(|name| settings.insertion_point(name)).map(|point| point.place)
+}

@@ -1,0 +1,198 @@
+//! A manifest that was read, brought up to date with the source.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Reconciler;
+use crate::catalog::{Catalog, Fact, ReleaseInUse, Switch};
+use crate::cluster::{BoundSetting, Manifest, Origin, State, Switches, Template};
+use crate::diagnostic::Result;
+use crate::kube::Object;
+use crate::reconcile::agreement::Field;
+use crate::reconcile::bind::Binder;
+use crate::reconcile::{changed, predict, template};
+use crate::text::Place;
+use crate::words::code;
+use crate::yaml::{FieldPath, Node, emit};
+
+impl Reconciler<'_> {
+    pub(super) fn add_read(&mut self, mut manifest: Manifest) -> Result<()> {
+        let is_in_render = self
+            .description
+            .render_directory
+            .as_ref()
+            .is_some_and(|directory| manifest.start.file().is_some_and(|file| file.starts_with(directory)));
+        let is_evidently_rendered = manifest.installer.is_some() || is_in_render;
+        let catalog = self.switches.map(|switches| switches.settings.catalog()).or(manifest.installer);
+        let Some(binder) = catalog.and_then(|catalog| self.binder_for(&manifest.object, catalog)) else {
+            manifest.installer = catalog.filter(|catalog| catalog.renders_unpredicted(&manifest.object.id));
+            self.cluster.manifests.push(manifest);
+            return Ok(());
+        };
+        let template = binder.template;
+        let source = self.switches.filter(|_| self.description.source.is_some());
+        let source = source.map(|switches| switches.for_release(template.release));
+        if let Some(source) = &source
+            && let Some(switch) = switch_that_is_off(template, source, binder.in_use)
+        {
+            if is_evidently_rendered {
+                self.record_disabled(&manifest, switch, source);
+            } else {
+                // The user runs an addon of this name themselves.
+                manifest.installer = None;
+                self.cluster.manifests.push(manifest);
+            }
+            return Ok(());
+        }
+        manifest.installer = catalog;
+        manifest.template = Some(template);
+        manifest.settings = binder.bind(Some(&manifest));
+        if let Some(source) = &source {
+            manifest = self.update(manifest, template, source)?;
+        }
+        self.cluster.manifests.push(manifest);
+        Ok(())
+    }
+}
+
+impl<'a> Reconciler<'a> {
+    /// A workload that the release in use lacks is read as the nearest release has it.
+    fn binder_for(&self, object: &Object, catalog: &'static Catalog) -> Option<Binder<'a>> {
+        object.workload.as_ref()?;
+        let derived = catalog.derived()?;
+        let in_use = self.release_of(catalog)?;
+        let mut candidates = Vec::new();
+        for entry in derived.called(object.id.name()).filter(|entry| entry.is_fragment == object.is_fragment()) {
+            let mut releases = derived.releases.all().filter(|release| entry.is_in(*release));
+            let release = if entry.is_in(in_use.checked_as) {
+                in_use.checked_as
+            } else if let Some(later) = releases.clone().find(|release| *release > in_use.checked_as) {
+                later
+            } else {
+                releases.next_back()?
+            };
+            let template = Template { entry, release };
+            let namespace = object.id.namespace();
+            if entry.namespace == namespace
+                || self.switches.is_some_and(|own| template::namespace(template, &own) == namespace)
+            {
+                candidates.push(template);
+            }
+        }
+        let template = candidates.into_iter().min_by_key(|own| own.entry.kind != object.id.kind)?;
+        Some(Binder { template, catalog, in_use, settings: self.switches.map(|switches| switches.settings) })
+    }
+
+    fn record_disabled(&mut self, manifest: &Manifest, switch: &str, source: &Switches<'_>) {
+        let object = &manifest.object;
+        let line = source.settings.lookup(switch, false).defined().map(|defined| defined.value.place());
+        let name = source.settings.spelling(switch);
+        let problem = format!("the render has an addon that {} does not turn on", code(&name));
+        let rendered = place_in(manifest, object.root().dig(&["metadata", "name"]).unwrap_or(object.root()));
+        let disagreement = self.disagreements.add(&name, problem, line.as_ref(), &rendered);
+        disagreement.object.get_or_insert_with(|| object.id.clone());
+        disagreement.settings = vec![name];
+    }
+
+    /// Puts the source's values in place of those that are out of date.
+    fn update(&mut self, render: Manifest, template: Template, switches: &Switches<'_>) -> Result<Manifest> {
+        let entry = template.entry;
+        let Some(pod) = render.object.pod() else { return Ok(render) };
+        let has_setting = |fact: &Fact| {
+            fact.pod_field()
+                .is_some_and(|field| entry.settings.iter().any(|setting| setting.field.0.starts_with(field)))
+        };
+        let mut written = template::write(template, switches, has_setting);
+        let mut predicted = predict::pod(entry, written.facts["pod"].take(), &render.settings, switches.settings);
+        let mut changes = BTreeMap::new();
+        let mut settings = render.settings.clone();
+        for (bound, own) in settings.iter_mut().zip(&predicted.fields) {
+            let container = FieldPath(bound.field.0.iter().take(2).cloned().collect());
+            let has_container = bound.field.0.len() == 1 || pod.spec.find(&container).is_some();
+            if bound.ineffective.is_some() || !has_container || matches!(own.origin, Origin::Unknown(_)) {
+                continue;
+            }
+            let mut unknown_fields = render.checks.unknown_fields.iter().chain(&written.unknown_fields);
+            if unknown_fields.any(|unknown| unknown.overlaps(&bound.field)) {
+                continue;
+            }
+            let rendered = pod.spec.find(&bound.field).map(Node::to_json);
+            let field = Field {
+                setting: bound.setting,
+                rendered: rendered.as_ref(),
+                predicted: bound.field.value_in(&predicted.spec),
+                written: own.origin.source_line().map(|_| &own.written),
+            };
+            if !field.is_up_to_date() {
+                let place = place_in(&render, pod.spec.follow(&bound.field.0).0);
+                self.record_setting(bound, &field, own.origin.source_line(), &place, &render.object);
+                changes.insert(bound.field.clone(), field.updated());
+                bound.origin = own.origin.clone();
+            }
+        }
+        self.add_faults(&mut predicted, entry);
+        // No template asks for no replicas, so the next rollout brings some back.
+        let is_scaled_down = render.object.workload.as_ref().is_some_and(|workload| workload.replicas == Some(0));
+        if changes.is_empty() && !is_scaled_down {
+            return Ok(render);
+        }
+
+        let mut updated = render.object.root().to_json();
+        let pod_path = pod.spec.path_from(render.object.root());
+        for (field, value) in changes {
+            emit::set(&mut updated, &pod_path.clone().join(&field.0), value);
+        }
+        if is_scaled_down {
+            emit::set(&mut updated, &FieldPath::parse("spec.replicas"), Value::Null);
+        }
+        Ok(Manifest { settings, ..changed(render, &updated, self.load)? })
+    }
+
+    pub(super) fn record_setting(
+        &mut self,
+        bound: &BoundSetting,
+        field: &Field<'_>,
+        line: Option<&Place>,
+        render: &Place,
+        object: &Object,
+    ) {
+        let name = code(&bound.name);
+        let problem = match (line, field.rendered) {
+            (None, _) => format!("the render has a value of {name}, which is no longer set"),
+            (Some(_), Some(Value::String(old))) => format!("the render has {} for {name}", code(old)),
+            (Some(_), _) => format!("the render does not have this value of {name}"),
+        };
+        let disagreement = self.disagreements.add(&bound.name, problem, line, render);
+        disagreement.object.get_or_insert_with(|| object.id.clone());
+        disagreement.settings = vec![bound.name.clone()];
+    }
+}
+
+/// The setting because of which the source does not install the addon, if there is one.
+fn switch_that_is_off(template: Template, source: &Switches<'_>, in_use: ReleaseInUse) -> Option<&'static str> {
+    let installations =
+        template.entry.installed.iter().filter(|own| in_use.is_assumed || own.releases.contains(template.release));
+    if source.meets_any(installations.clone().map(|own| &own.when)) != Some(false) {
+        return None;
+    }
+    let is_to_blame = |name: &str, wanted: &Switch| {
+        // A release that the catalog lacks may have had another default.
+        let is_certain = match source.state(name) {
+            State::Written(_) => true,
+            State::Implied(_) => source.is_setting(name) && (!in_use.is_assumed || *wanted == Switch::Is(true)),
+            State::Unknown => false,
+        };
+        is_certain && source.meets_switch(name, wanted) == Some(false)
+    };
+    let mut blamed = None;
+    for installation in installations {
+        let (name, _) = installation.when.iter().find(|(name, wanted)| is_to_blame(name, wanted))?;
+        blamed = Some(name.as_str());
+    }
+    blamed
+}
+
+fn place_in(manifest: &Manifest, node: Node<'_>) -> Place {
+    manifest.object.locate(&manifest.start, node.mark())
+}
