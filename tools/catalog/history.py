@@ -59,8 +59,8 @@ def catalog(releases: list[Release], derived: list[Derived], notes: dict[str, An
         history = [own if own.namespace == namespace else Workload(namespace) for own in history]
         lines += ["", "[[workload]]"]
         head: Row = {"name": key.name, "kind": key.kind, "namespace": namespace}
-        for own in history:
-            head.update(own.traits)
+        for workload in history:
+            head.update(workload.traits)
         lines += [f"{name} = {toml(value)}" for name, value in head.items()]
         facts = with_ranges(releases, [own.facts for own in history])
         order = list(dict.fromkeys(fact["field"] for fact in facts))

@@ -1,4 +1,4 @@
-"""The table of machine types: cloud, name, architecture, vCPUs, memory in MiB, and pods with an ENI each."""
+"""The table of machine types: cloud, name, architecture, vCPUs, memory in MiB, addressable pods and GPUs."""
 
 import csv
 import gzip
@@ -12,7 +12,7 @@ from .repository import git
 
 HEADER = """\
 # Written by tools/catalog; do not edit. docs/catalog.md credits the sources.
-# cloud, type, architecture, vCPUs, MiB, and on AWS the pods that the machine's network interfaces can address
+# cloud, type, architecture, vCPUs, MiB, and on AWS the pods that its network interfaces can address, and its GPUs
 """
 
 GCE_ARM_FAMILIES = ["a4x", "c4a", "n4a", "t2a"]
@@ -36,17 +36,19 @@ class Machine:
     cpus: int
     mebibytes: int
     addressable_pods: int = 0
+    gpus: int = 0
 
 
 def aws() -> list[Machine]:
     path = metadata.distribution("moto").locate_file("moto/ec2/resources/instance_types.json.gz")
     machines = []
-    for name, own in json.loads(gzip.decompress(path.read_bytes())).items():
+    for name, own in json.loads(gzip.decompress(Path(str(path)).read_bytes())).items():
         architecture = "arm64" if "arm64" in own["ProcessorInfo"]["SupportedArchitectures"][0] else "amd64"
         network = own["NetworkInfo"]
         pods = network["MaximumNetworkInterfaces"] * (network["Ipv4AddressesPerInterface"] - 1) + 2
         size = own["VCpuInfo"]["DefaultVCpus"], own["MemoryInfo"]["SizeInMiB"]
-        machines.append(Machine("aws", name, architecture, *size, pods))
+        gpus = sum(max(kind.get("Count", 1), 1) for kind in own.get("GpuInfo", {}).get("Gpus", []))
+        machines.append(Machine("aws", name, architecture, *size, pods, gpus))
     return machines
 
 

@@ -12,7 +12,7 @@ from .. import facts
 from ..facts import Facts, Key
 from ..history import Derived, array, defaults_used, toml, with_ranges
 from ..probe import Prober, RenderError, Row, Workload
-from ..repository import CatalogError, Release
+from ..repository import CatalogError, Release, numbers
 from ..switches import Given, Variable
 from . import go_template
 from .api import Types
@@ -98,7 +98,14 @@ def derive(release: Release) -> Derived:
             raise CatalogError(f"{release.revision}: a fact hangs on the {name}; add it to functions.py")
         if name.startswith("spec.") and name != CLOUD and variables[name].default:
             derived.defaults.append({"name": name, "value": variables[name].default})
-    derived.defaults += NOTES["defaults"]
+    for note in NOTES["default"]:
+        if numbers(release.line) >= numbers(note.get("since", "0")):
+            derived.defaults.append({name: value for name, value in note.items() if name != "since"})
+    for note in NOTES["optional_before"]:
+        if numbers(oldest) < numbers(note["kubernetes"]):
+            workload = derived.workloads[Key(note["workload"], "DaemonSet")]
+            ways = [f"kubernetes >= {note['kubernetes']}", note["section"]]
+            workload.installed = [{"when": row["when"] | {way: True}} for row in workload.installed for way in ways]
     derived.workloads.update(static_pods(release, schema.v1alpha2))
     return derived
 
@@ -136,7 +143,8 @@ def fields(releases: list[Release]) -> str:
     """The fields of the sections that bear on addons, and the releases of those that not all have."""
     lines = ["# The v1alpha2 fields of kops. Written by tools/catalog; do not edit."]
     apis = [Types(release, "pkg/apis/kops/v1alpha2") for release in releases]
-    for kind, wanted in [("Cluster", NOTES["sections"]), ("InstanceGroup", [])]:
+    sections_of: dict[str, list[str]] = {"Cluster": NOTES["sections"], "InstanceGroup": []}
+    for kind, wanted in sections_of.items():
         rows_by_release: list[list[Row]] = []
         for api in apis:
             paths = api.paths_below(f"{kind}Spec", "spec", depth=1)
@@ -152,5 +160,9 @@ def fields(releases: list[Release]) -> str:
         lines += ["", f"[{kind}.sections]"]
         for section, names in sections.items():
             quoted = [f"{toml(name)}," for name in names]
-            lines += [f"{toml(section)} = [", *("  " + " ".join(quoted[at : at + 4]) for at in range(0, len(quoted), 4)), "]"]
+            lines += [
+                f"{toml(section)} = [",
+                *("  " + " ".join(quoted[at : at + 4]) for at in range(0, len(quoted), 4)),
+                "]",
+            ]
     return "\n".join(lines) + "\n"

@@ -102,7 +102,7 @@ class Chart(KubesprayAddon):
         values = yaml.load("".join(texts), yaml.CSafeLoader) or {}
         found = {}
         for workload in self.workloads:
-            section = values.get(workload["section"]) if "section" in workload else values
+            section = values[workload["section"]] if "section" in workload else values
             container = f"containers[name={workload['container']}]"
             own: Facts = {f"pod.{container}.image": workload["container"]}
             unknown = []
@@ -200,7 +200,8 @@ def derive(release: Release) -> Derived:
     base = {"inventory_hostname": "c1", "hostvars": {}} | TEMPLATES["facts"]
     for role in TEMPLATES["base_roles"]:
         base = base | variables_of_role(texts, role) | TEMPLATES["facts"]
-    derived = Derived(*kubernetes_range(Scope(base)))
+    oldest, newest = kubernetes_range(Scope(base))
+    derived = Derived(oldest, newest)
 
     defaults: dict[str, list[Row]] = {}
     for entry, addon in addons(release, texts, base):
