@@ -13,6 +13,8 @@ pub struct Machine {
     pub memory: Quantity,
     /// How many pods its network interfaces can address, on a cloud that limits that.
     pub addressable_pods: Option<i64>,
+    /// Known only on AWS.
+    pub has_gpu: bool,
 }
 
 impl Machine {
@@ -21,12 +23,13 @@ impl Machine {
         let cell = format!("\t{}\t", name.to_lowercase());
         let start = memmem::find(TABLE.as_bytes(), cell.as_bytes())? + cell.len();
         let cells: Vec<&str> = TABLE[start..].lines().next()?.split('\t').collect();
-        let [architecture, cpus, mebibytes, pods] = cells[..] else { return None };
+        let [architecture, cpus, mebibytes, pods, gpus] = cells[..] else { return None };
         Some(Self {
             architecture,
             cpu: Quantity::from_units(cpus.parse().ok()?),
             memory: Quantity::from_units(mebibytes.parse::<i64>().ok()? << 20),
             addressable_pods: pods.parse().ok().filter(|pods| *pods > 0),
+            has_gpu: gpus != "0",
         })
     }
 }

@@ -33,6 +33,7 @@ pub struct Layout {
     pub v1alpha3: Moves,
     pub nodeup: Moves,
     pub cloud_labels: CloudLabels,
+    pub gpu: Gpu,
 }
 
 #[derive(Deserialize)]
@@ -64,6 +65,14 @@ impl Moves {
     pub fn apply(&self, path: &str) -> Option<String> {
         self.0.iter().find_map(|(old, new)| Some(format!("{new}{}", path.strip_prefix(old)?)))
     }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Gpu {
+    pub switch: String,
+    pub labels: Vec<String>,
+    pub taint_key: String,
 }
 
 impl Layout {

@@ -21,6 +21,7 @@ struct Reader<'a> {
 pub fn describe(node: &mut NodeGroup, group: &Located, spec: Option<&Spec>) {
     let reader = Reader { group, spec, is_control_plane: node.is_control_plane() };
     reader.add_spot_label(node);
+    reader.add_gpu_marks(node);
     // Karpenter, and a policy with requirements, choose among further types.
     if node.size.is_some_and(|size| size.on_demand) || reader.is_set("spec.mixedInstancesPolicy.instanceRequirements") {
         return;
@@ -101,6 +102,23 @@ impl Reader<'_> {
             }
             Field::Unset => node.absent_labels.push(labels.spot.clone()),
             Field::Unknown(_) => {}
+        }
+    }
+
+    fn add_gpu_marks(&self, node: &mut NodeGroup) {
+        let gpu = &LAYOUT.gpu;
+        let is_on = |field: Field| matches!(field, Field::Set(switch) if switch.node().as_bool() == Some(true));
+        let has_driver =
+            is_on(self.in_cluster(&gpu.switch)) || is_on(Field::at(self.group, &FieldPath::parse(&gpu.switch)));
+        let Some(machine_type) = self.group.node().dig(&["spec", "machineType"]) else { return };
+        if !has_driver || !Machine::named(machine_type.text()).is_some_and(|machine| machine.has_gpu) {
+            return;
+        }
+        let origin = Origin::Source(self.group.place_of(machine_type));
+        node.add_labels(&gpu.labels, &origin);
+        // A taint of the user's own with that key takes its place.
+        if node.taints.iter().all(|own| own.taint.key != gpu.taint_key) {
+            node.add_taints(&[format!("{}:NoSchedule", gpu.taint_key)], &origin);
         }
     }
 
