@@ -127,7 +127,8 @@ pub fn manifest(entry: &WorkloadEntry, id: &ObjectId, written: Written, pod: Val
         return json!({"apiVersion": "v1", "kind": entry.kind, "metadata": metadata, "spec": pod});
     }
     spec.insert("template".to_owned(), json!({"metadata": {"labels": labels}, "spec": pod}));
-    let api_version = if entry.kind == "Job" { "batch/v1" } else { "apps/v1" };
+    let api_version = if entry.kind.ends_with("Job") { "batch/v1" } else { "apps/v1" };
+    let spec = if entry.kind == "CronJob" { json!({"jobTemplate": {"spec": spec}}) } else { spec.into() };
     json!({"apiVersion": api_version, "kind": entry.kind, "metadata": metadata, "spec": spec})
 }
 
