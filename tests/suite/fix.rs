@@ -48,11 +48,18 @@ fn diff_writes_nothing_and_fix_keeps_the_mode_and_the_render() {
 }
 
 #[test]
-fn a_figure_comes_from_the_config_and_is_never_invented() {
+fn a_figure_is_never_invented() {
+    let sandbox = Sandbox::with("kops/clean");
+    let before = sandbox.read("cluster.yaml");
+    sandbox.write("addonlint.toml", "[[policy]]\naddon = 'kube-apiserver'\nmax_requests = { memory = '500Mi' }\n");
+    sandbox.run("fix").exits(0).says("no figure is known for");
+    assert_eq!(sandbox.read("cluster.yaml"), before);
+}
+
+#[test]
+fn the_config_outranks_an_upstream_figure() {
     let sandbox = Sandbox::with("kops/clean");
     let before = sandbox.replace("cluster.yaml", "    memoryRequest: 1Gi\n", "    logLevel: 2\n").read("cluster.yaml");
-    sandbox.run("fix").exits(0).says("no figure is known for `spec.kubeAPIServer.memoryRequest`");
-    assert_eq!(sandbox.read("cluster.yaml"), before);
     sandbox
         .write("addonlint.toml", "[[policy]]\naddon = 'kube-apiserver'\nfix_requests = { memory = '2Gi' }\n")
         .run("fix")
@@ -126,7 +133,10 @@ fn only_the_target_changes_in_any_layout() {
         sandbox.write(format!("c{case}/cluster.yaml"), &text);
         cases.push((text, cluster));
     }
-    sandbox.run("fix").exits(0).says("fixed 150 findings");
+    let only_the_proxy = ["apiserver", "controller-manager", "scheduler"]
+        .map(|pod| format!("[[exempt]]\nworkload = 'kube-{pod}'\nreason = 'one edit to a file'\n"))
+        .concat();
+    sandbox.write("addonlint.toml", only_the_proxy).run("fix").exits(0).says("fixed 150 findings");
     for (case, (before, expected)) in cases.iter().enumerate() {
         let after = sandbox.read(&format!("c{case}/cluster.yaml"));
         assert_eq!(&yaml_serde::from_str::<Value>(after.rsplit("---").next().unwrap()).unwrap(), expected, "{after}");

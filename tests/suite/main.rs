@@ -17,6 +17,8 @@ mod inventories;
 mod layers;
 mod model;
 mod output;
+mod releases;
+mod remedies;
 mod render;
 mod rules;
 mod scripts;

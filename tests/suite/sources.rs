@@ -30,6 +30,7 @@ fn a_source_alone_gives_the_findings_of_its_render() {
             let mut all: Vec<String> = sandbox
                 .findings(path)
                 .iter()
+                .filter(|it| it["level"] != "note")
                 .map(|it| format!("{} {} {}", it["rule"], it["settings"], it["source"]))
                 .collect();
             all.sort();
@@ -60,13 +61,13 @@ fn a_request_with_no_setting_drops_a_level() {
     let sandbox = Sandbox::with("kops/clean");
     let finding = only(
         sandbox.write(
-            "data/aws_s3_object_calico_content",
-            addon("Deployment", "calico-kube-controllers", "nodeSelector: {pool: system}", ""),
+            "data/aws_s3_object_dns-controller_content",
+            addon("Deployment", "dns-controller", "nodeSelector: {pool: system}", ""),
         ),
         "",
     );
     assert_eq!((&finding["level"], &finding["settings"]), (&json!("warning"), &json!([])));
-    assert!(text(&finding["message"]).contains("kops has no setting for this; what lasts is a LimitRange"));
+    assert!(text(&finding["message"]).contains("kops has no setting for this; an override outlasts its updates"));
 }
 
 #[test]
@@ -78,7 +79,8 @@ fn a_dead_setting_is_called_dead() {
         "      nodeSelector: {pool: general}\n      priorityClassName",
     );
     sandbox.append(VARIABLES, "dns_autoscaler_deployment_nodeselector: 'pool: general'\n");
-    assert!(text(&only(&sandbox, "")["message"]).contains("has no effect from v2.17 until v2.32"));
+    let finding = only(&sandbox, "--only ineffective-variable");
+    assert!(text(&finding["message"]).contains("It works in kubespray 2.32 or later"), "{finding}");
 }
 
 #[test]

@@ -5,13 +5,15 @@ use serde_json::Value;
 use crate::support::{REQUESTS, Run, Sandbox, addon, command, node};
 
 const SPEC: &str = "cluster.yaml";
+/// The real node-local-dns of kops has no selector.
+const CONFIG: &str = "[rules]\nmissing-node-selector = 'off'\n";
 const NONE: [&str; 0] = [];
 const PLACEHOLDERS: [&str; 8] = ["{{ .x }}", "\"{{ x | d(\"a\") }}\"", "${X}", "$X", "<X>", "__X__", "%{X}%", "${X}Mi"];
 
 /// The clean spec, with no render.
 fn spec() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write(SPEC, Sandbox::with("kops/clean").read(SPEC));
+    sandbox.write(SPEC, Sandbox::with("kops/clean").read(SPEC)).write("addonlint.toml", CONFIG);
     sandbox
 }
 
@@ -23,7 +25,9 @@ fn each_placeholder_in_a_spec_is_unknown_and_the_literal_beside_it_is_checked() 
             text = text.replace(literal, placeholder);
         }
         let sandbox = Sandbox::new();
-        sandbox.write(name, text.replace("pool: system", &format!("pool: {placeholder}")));
+        sandbox
+            .write("addonlint.toml", CONFIG)
+            .write(name, text.replace("pool: system", &format!("pool: {placeholder}")));
         assert_eq!(sandbox.outline(""), [format!("suspicious-quantity {name}:26")], "{placeholder}");
         sandbox.run("check").says("3 unknown values");
     }
@@ -88,7 +92,7 @@ fn logic_hides_no_fault_that_it_cannot_touch() {
     let stranded = || {
         let sandbox = spec();
         sandbox.replace(SPEC, "pool: system", "pool: other");
-        sandbox.replace(SPEC, "  cloudProvider: aws\n", "{{ if .aws }}\n  cloudProvider: aws\n{{ end }}\n");
+        sandbox.replace(SPEC, "  networking:\n", "{{ if .a }}\n  channel: alpha\n{{ end }}\n  networking:\n");
         sandbox
     };
     stranded().run("check").exits(1).says("error[unschedulable-addon]");
@@ -125,7 +129,7 @@ fn a_json_array_of_kops_is_read_and_fixed_as_json() {
     let sandbox = Sandbox::new();
     sandbox.write("all.json", serde_json::to_string_pretty(&objects).unwrap());
     assert_eq!(sandbox.clusters(""), spec().clusters(""));
-    assert_eq!(sandbox.rules(""), ["missing-requests"]);
+    sandbox.run("check").exits(1).says("spec.kubeProxy.memoryRequest");
     sandbox.run("fix").exits(0);
     let fixed: Value = serde_json::from_str(&sandbox.read("all.json")).unwrap();
     assert_eq!(fixed[0]["spec"]["kubeProxy"]["memoryRequest"], "50Mi");
