@@ -88,7 +88,7 @@ pub struct Notice {
 #[serde(rename_all = "kebab-case")]
 pub enum NoticeKind {
     SkippedFile,
-    /// Text that could not be read, while the rule that reports it is off.
+    /// Text that was not checked in full, and that no rule reports.
     UncheckedText,
     UnknownValue,
     UnknownRelease,

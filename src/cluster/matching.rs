@@ -28,7 +28,7 @@ pub fn integer_operand(value: &str) -> Option<i64> {
     value.parse().ok()
 }
 
-fn holds(operator: &str, values: &[String], label: Option<&str>) -> bool {
+pub fn requirement_holds(operator: &str, values: &[String], label: Option<&str>) -> bool {
     let is_listed = label.is_some_and(|label| values.iter().any(|value| value == label));
     let numbers = || Some((integer_operand(label?)?, integer_operand(values.first()?)?));
     match operator {
@@ -62,8 +62,8 @@ pub fn is_unparsable(requirement: &NodeSelectorRequirement) -> bool {
 pub fn meets<'a>(node: &NodeGroup, requirement: &'a NodeSelectorRequirement) -> Answer<'a> {
     let values = requirement.values.as_deref().unwrap_or_default();
     match node.label(&requirement.key) {
-        Label::Is(value) => holds(&requirement.operator, values, Some(value)).into(),
-        Label::Absent => holds(&requirement.operator, values, None).into(),
+        Label::Is(value) => requirement_holds(&requirement.operator, values, Some(value)).into(),
+        Label::Absent => requirement_holds(&requirement.operator, values, None).into(),
         Label::Unknown if is_unparsable(requirement) => Answer::No,
         Label::Unknown => Answer::Unknown(&requirement.key),
     }
@@ -72,7 +72,9 @@ pub fn meets<'a>(node: &NodeGroup, requirement: &'a NodeSelectorRequirement) -> 
 pub fn matches_term<'a>(node: &NodeGroup, term: &'a NodeSelectorTerm) -> Answer<'a> {
     let by_name = |field: &NodeSelectorRequirement| match node.size {
         Some(_) => Answer::Unknown("metadata.name"),
-        None => holds(&field.operator, field.values.as_deref().unwrap_or_default(), Some(&node.name)).into(),
+        None => {
+            requirement_holds(&field.operator, field.values.as_deref().unwrap_or_default(), Some(&node.name)).into()
+        }
     };
     let expressions = term.match_expressions.iter().flatten().map(|requirement| meets(node, requirement));
     expressions.chain(term.match_fields.iter().flatten().map(by_name)).min().unwrap_or(Answer::No)
@@ -90,7 +92,11 @@ pub fn selects<'a>(selector: &LabelSelector, label: impl Fn(&str) -> Option<&'a 
     let mut expressions = selector.match_expressions.iter().flatten();
     selector.match_labels.iter().flatten().all(|(key, value)| label(key) == Some(value))
         && expressions.all(|expression| {
-            holds(&expression.operator, expression.values.as_deref().unwrap_or_default(), label(&expression.key))
+            requirement_holds(
+                &expression.operator,
+                expression.values.as_deref().unwrap_or_default(),
+                label(&expression.key),
+            )
         })
 }
 

@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub use description::{Description, SourceText};
 pub use explain::{Exclusion, exclusions};
 pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, Template};
-pub use matching::integer_operand;
+pub use matching::{integer_operand, requirement_holds};
 pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size};
 pub use origin::{Origin, Unknown, UnknownReason};
 pub use overrides::{AppliedOverride, Override, can_be_overridden};

@@ -181,7 +181,7 @@ fn machines<'a>(
     let of_group = |(group, verdict): (&'a NodeGroup, &Verdict)| {
         let most = if verdict.is_excluded() {
             0
-        } else if candidate.pod.host_port.is_some() {
+        } else if !candidate.pod.host_ports.is_empty() {
             1
         } else {
             goal

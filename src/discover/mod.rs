@@ -13,6 +13,7 @@ use rayon::prelude::*;
 pub use survey::TEST_CASE_ENDING;
 
 use self::program::UnreadProgram;
+pub use self::survey::KUSTOMIZATIONS;
 use self::survey::Survey;
 use crate::catalog::ADDONS;
 use crate::cluster::ClusterName;

@@ -11,6 +11,8 @@ use crate::text::absolute;
 use crate::workspace::{File, HEAD_BYTES, Workspace};
 use crate::yaml;
 
+pub const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
 pub const TEST_CASE_ENDING: &str = ".test.yaml";
 
 const LEFTOVER_ENDINGS: [&str; 5] = ["bak", "orig", "rej", "swp", "old"];
@@ -104,7 +106,7 @@ fn survey_text(file: &File, text: &str, may_be_manifest: bool) -> Survey {
         survey
     } else if !may_be_manifest {
         Survey::skip(skip::NOT_YAML)
-    } else if matches!(file.name(), "kustomization.yaml" | "kustomization.yml" | "Kustomization") {
+    } else if KUSTOMIZATIONS.contains(&file.name()) {
         let reason = "a kustomization; check the output of `kustomize build`";
         Survey { patches: patches_in(text, file.path()), ..Survey::skip(reason) }
     } else if file.is_named || ["apiVersion", "kind", "k\0i\0n\0d"].iter().any(|word| text.contains(word)) {

@@ -21,6 +21,8 @@ pub struct Violation {
     /// It gets its place later, as one violation serves every copy of the object.
     pub diagnostic: Diagnostic,
     pub rejected: bool,
+    /// Something is absent that a patch, or the base of one, may supply.
+    pub needs_whole_object: bool,
     /// The highest level that this one may have.
     pub ceiling: Level,
     /// The versions of Kubernetes for which it is a fault.
@@ -68,6 +70,7 @@ impl Violation {
             below: FieldPath::default(),
             diagnostic: Diagnostic::new(problem),
             rejected: false,
+            needs_whole_object: false,
             ceiling: Level::Error,
             kubernetes: Range::default(),
             fields: Vec::new(),

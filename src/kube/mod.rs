@@ -2,16 +2,20 @@
 
 mod decode;
 mod heading;
+mod host_port;
 pub mod label;
 mod object;
 mod pod;
+mod pod_count;
 mod quantity;
 mod workload;
 
 pub use decode::{Problem, decode};
 pub use heading::{Heading, headings, mentions_kind};
+pub use host_port::{HostPort, WrittenPort};
 pub use object::{Addon, NonObject, Object, ObjectId, StaticPod, looks_secret, objects_in};
 pub use pod::{CPU_AND_MEMORY, Container, Pod, Role};
+pub use pod_count::PodCount;
 pub use quantity::Quantity;
 pub use workload::{Scheduling, Workload};
 
@@ -20,5 +24,7 @@ pub const VERSION: &str = "1.34";
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+
 /// The fields of a pod that choose its nodes.
 pub const STEERING_FIELDS: [&str; 3] = ["nodeSelector", "affinity", "tolerations"];

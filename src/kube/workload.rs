@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{
 use serde::de::DeserializeOwned;
 
 use super::decode::{Mismatch, Problem, decode};
-use super::{Pod, Quantity};
+use super::{HostPort, Pod, Quantity};
 use crate::words::nearest;
 use crate::yaml::{Node, NodeId};
 
@@ -168,8 +168,7 @@ pub struct Scheduling {
     pub spread: Box<[TopologySpreadConstraint]>,
     pub node_name: Option<String>,
     pub host_network: bool,
-    /// A port of the node that it binds, which keeps a second replica away.
-    pub host_port: Option<i32>,
+    pub host_ports: Box<[HostPort]>,
     pub requests: Box<[(String, Quantity)]>,
 }
 
@@ -179,16 +178,15 @@ impl Scheduling {
         Some(&self.labels[at].1)
     }
 
+    pub fn request(&self, resource: &str) -> Quantity {
+        self.requests.iter().find(|(name, _)| name == resource).map_or(Quantity::ZERO, |(_, amount)| *amount)
+    }
+
     fn new(template: PodTemplateSpec, pod: Option<Pod<'_>>) -> Self {
         let spec: PodSpec = template.spec.unwrap_or_default();
         let host_network = spec.host_network.unwrap_or_default();
-        let sidecars =
-            spec.init_containers.iter().flatten().filter(|init| init.restart_policy.as_deref() == Some("Always"));
-        let ports = spec.containers.iter().chain(sidecars).flat_map(|container| container.ports.iter().flatten());
-        let mut host_ports =
-            ports.filter_map(|port| if host_network { Some(port.container_port) } else { port.host_port });
         Self {
-            host_port: host_ports.find(|port| *port > 0),
+            host_ports: pod.into_iter().flat_map(Pod::host_ports).map(|written| written.port).collect(),
             labels: template.metadata.and_then(|metadata| metadata.labels).into_iter().flatten().collect(),
             node_selector: spec.node_selector.into_iter().flatten().collect(),
             affinity: spec.affinity.map(Box::new),

@@ -126,6 +126,9 @@ pub fn manifest(entry: &WorkloadEntry, id: &ObjectId, written: Written, pod: Val
     if entry.kind == "Pod" {
         return json!({"apiVersion": "v1", "kind": entry.kind, "metadata": metadata, "spec": pod});
     }
+    if !entry.kind.ends_with("Job") {
+        spec.insert("selector".to_owned(), json!({"matchLabels": labels}));
+    }
     spec.insert("template".to_owned(), json!({"metadata": {"labels": labels}, "spec": pod}));
     let api_version = if entry.kind.ends_with("Job") { "batch/v1" } else { "apps/v1" };
     let spec = if entry.kind == "CronJob" { json!({"jobTemplate": {"spec": spec}}) } else { spec.into() };

@@ -102,6 +102,7 @@ impl Scanner<'_> {
         }
         read.faults.extend(conflicts::find(&documents, plan.name.is_some()));
         owners::drop_owned(&mut read.manifests);
+        outcome.log.notices.extend(read.manifests.iter().filter_map(|manifest| self.taken_for_a_patch(manifest)));
         if let (true, Some(distribution)) = (plan.is_all_rendered, plan.distribution) {
             for manifest in &mut read.manifests {
                 manifest.installer = Some(distribution.catalog());

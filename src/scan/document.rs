@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Scanner, template};
+use super::{Scanner, partial, template};
 use crate::cluster::{self, Checks, InvalidField, RuleViolation};
 use crate::diagnostic::Diagnostic;
 use crate::distro;
@@ -153,6 +153,7 @@ impl Scanner<'_> {
             if !matches!(rule.rule.meta().tier, Tier::Syntax | Tier::Independent | Tier::Absence) {
                 found.retain(|violation| !template::may_be_unfounded(violation, object));
             }
+            found.retain(|violation| !violation.needs_whole_object || !partial::seems_partial(object));
             for violation in found.drain(..) {
                 if rule.rule.meta().tier.is_validity()
                     && violation.ceiling == Level::Error

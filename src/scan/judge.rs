@@ -48,6 +48,9 @@ impl Scanner<'_> {
         let attributor = Attributor { cluster, policies: &self.config.policies };
         let mut all: Vec<&RuleViolation> = manifest.checks.violations.iter().chain(of_cluster_rules).collect();
         all.retain(|own| own.violation.kubernetes.contains(cluster.kubernetes));
+        if all.iter().any(|own| own.violation.needs_whole_object) && self.is_completed_elsewhere(manifest) {
+            all.retain(|own| !own.violation.needs_whole_object);
+        }
         let mut findings = Vec::new();
         for own in all.iter().filter(|own| !suppress::gives_way(own, &all, manifest, rules)) {
             findings.extend(attributor.finding(manifest, &rules.all()[own.rule], &own.violation));

@@ -10,6 +10,7 @@ mod judge;
 mod line_hash;
 mod owners;
 mod parallel;
+mod partial;
 mod template;
 mod unreadable;
 

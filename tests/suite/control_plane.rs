@@ -14,6 +14,11 @@ pub struct ControlPlane {
     pub directory: Sandbox,
 }
 
+/// `ADDONLINT_SEED` draws other cases.
+pub fn seeded() -> fastrand::Rng {
+    fastrand::Rng::with_seed(std::env::var("ADDONLINT_SEED").map_or(1, |seed| seed.parse().unwrap()))
+}
+
 /// Polls for up to five minutes.
 pub fn wait_for<T>(what: &str, mut answer: impl FnMut() -> Option<T>) -> T {
     let attempt = |_| {
@@ -44,7 +49,7 @@ impl ControlPlane {
         // Without these two plugins, a Node keeps just the taints it is given, and a Pod needs no account.
         plane.spawn("kube-apiserver", &format!(
             "--etcd-servers={client} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={api} --cert-dir=tls \
-             --token-auth-file=tokens --endpoint-reconciler-type=none --service-cluster-ip-range=10.0.0.0/24 \
+             --allow-privileged --token-auth-file=tokens --endpoint-reconciler-type=none --service-cluster-ip-range=10.0.0.0/24 \
              --service-account-issuer=test --service-account-key-file=signing.key --service-account-signing-key-file=signing.key \
              --disable-admission-plugins=TaintNodesByCondition,ServiceAccount"
         ));

@@ -1,13 +1,11 @@
 //! Seeded random workloads, judged by addonlint and by a real control plane.
-//!
-//! `ADDONLINT_SEED` draws other cases.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::control_plane::{ControlPlane, wait_for};
+use crate::control_plane::{ControlPlane, seeded, wait_for};
 use crate::support::{items, text};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -18,7 +16,7 @@ struct Draw(Rng);
 
 impl Draw {
     fn new() -> Self {
-        Self(Rng::with_seed(std::env::var("ADDONLINT_SEED").map_or(1, |seed| seed.parse().unwrap())))
+        Self(seeded())
     }
 
     /// One of the `|`-separated choices.

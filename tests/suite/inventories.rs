@@ -98,8 +98,7 @@ fn what_kubespray_ships_is_not_the_users() {
 fn an_old_baseline_still_accepts_a_manifest_that_now_has_a_cluster() {
     let sandbox = inventory("");
     let entry = r#"{"object": "Pod/kube-system/a", "rule": "missing-requests", "field": "spec.containers[name=a]", "parts": ["cpu", "memory"]}"#;
-    let pod =
-        "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: kube-system}\nspec: {containers: [{name: a}]}\n";
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: kube-system}\nspec: {containers: [{name: a, image: a}]}\n";
     sandbox.write("a.yaml", pod).write("old.json", format!(r#"{{"version": 1, "findings": [{entry}]}}"#));
     sandbox.run("check --baseline old.json").exits(0).says("1 in the baseline");
 }

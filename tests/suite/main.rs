@@ -16,6 +16,7 @@ mod input;
 mod inventories;
 mod layers;
 mod model;
+mod mutations;
 mod output;
 mod releases;
 mod remedies;

@@ -202,7 +202,8 @@ fn text_from_a_manifest_stays_text() {
             .lines()
             .chain(run.stderr.lines())
             .filter(|line| line.trim_start().starts_with("::") && !line.trim_start().starts_with("::: "));
-        assert_eq!(obeyed.count(), usize::from(arguments.ends_with("github")), "{run:?}");
+        let is_ours = |line: &&str| arguments.ends_with("github") && line.starts_with("::error file=%3A%3Awarning");
+        assert_eq!(obeyed.filter(|line| !is_ours(line)).count(), 0, "{run:?}");
         assert!(!arguments.ends_with("markdown") || !run.stdout.contains("<img"), "{}", run.stdout);
         assert!(
             !["markdown", "sarif", "gitlab"].iter().any(|format| arguments.ends_with(format))

@@ -129,14 +129,16 @@ fn a_request_may_come_from_a_limit_the_pod_or_a_limit_range() {
 #[test]
 fn every_workload_kind_is_checked() {
     let pod = "{containers: [{name: main, image: example}]}";
-    let template = format!("{{template: {{spec: {pod}}}}}");
+    let template = format!("template: {{metadata: {{labels: {{a: b}}}}, spec: {pod}}}");
+    let selected = format!("{{selector: {{matchLabels: {{a: b}}}}, {template}}}");
+    let job = format!("{{{}}}", template.replace("{containers", "{restartPolicy: Never, containers"));
     let of_apps =
-        ["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet"].map(|kind| ("apps/v1", kind, template.clone()));
+        ["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet"].map(|kind| ("apps/v1", kind, selected.clone()));
     let others = [
         ("v1", "Pod", pod.to_owned()),
-        ("v1", "ReplicationController", template.clone()),
-        ("batch/v1", "Job", template.clone()),
-        ("batch/v1", "CronJob", format!("{{jobTemplate: {{spec: {template}}}}}")),
+        ("v1", "ReplicationController", format!("{{{template}}}")),
+        ("batch/v1", "Job", job.clone()),
+        ("batch/v1", "CronJob", format!("{{schedule: '@daily', jobTemplate: {{spec: {job}}}}}")),
     ];
     for (version, kind, spec) in of_apps.into_iter().chain(others) {
         let sandbox = Sandbox::new();
@@ -167,4 +169,18 @@ fn pods_and_replica_sets_do_not_repeat_their_owners() {
 fn explain_prints_the_documentation_and_suggests_a_near_id() {
     run_in(project(), "explain missing-requests").exits(0).says("100m and 200Mi");
     run_in(project(), "explain missing-request").exits(2).says("did you mean `missing-requests`?");
+}
+
+#[test]
+fn what_a_patch_or_a_base_lacks_is_no_fault() {
+    let whole = addon("Deployment", "a", "", REQUESTS).replace("image: example:1,", "");
+    assert_eq!(Sandbox::new().write("a.yaml", &whole).rules(""), ["invalid-workload"]);
+    assert_eq!(Sandbox::new().write("a-patch.yaml", &whole).rules(""), [""; 0]);
+    let base = Sandbox::new();
+    assert_eq!(base.write("a.yaml", &whole).write("kustomization.yaml", "resources: [a.yaml]\n").rules(""), [""; 0]);
+    // What it has is still judged.
+    assert_eq!(base.replace("a.yaml", "name: main", "name: Main").rules(""), ["invalid-workload"]);
+
+    let shaped: Vec<&str> = whole.lines().filter(|line| !line.contains("app: a")).collect();
+    Sandbox::new().write("a.yaml", shaped.join("\n")).run("check").exits(0).says("it was read as a patch");
 }

@@ -187,7 +187,7 @@ pub const REQUESTS: &str = "resources: {requests: {cpu: 100m, memory: 70Mi}}";
 pub fn addon(kind: &str, name: &str, pod: &str, container: &str) -> String {
     let comma = if pod.is_empty() { "" } else { "," };
     format!(
-        "---\napiVersion: apps/v1\nkind: {kind}\nmetadata: {{name: {name}, namespace: kube-system}}\nspec:\n  template:\n    spec: {{\n      {pod}{comma}\n      containers: [{{name: main, image: example:1, {container}}}]}}\n"
+        "---\napiVersion: apps/v1\nkind: {kind}\nmetadata: {{name: {name}, namespace: kube-system}}\nspec:\n  selector: {{matchLabels: {{app: {name}}}}}\n  template:\n    metadata: {{labels: {{app: {name}}}}}\n    spec: {{\n      {pod}{comma}\n      containers: [{{name: main, image: example:1, {container}}}]}}\n"
     )
 }
 

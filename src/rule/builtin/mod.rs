@@ -10,6 +10,7 @@ mod invalid_node_selector;
 mod invalid_node_setting;
 mod invalid_resources;
 mod invalid_toleration;
+mod invalid_topology_spread;
 mod invalid_workload;
 mod invalid_yaml;
 mod misplaced_field;
@@ -45,6 +46,7 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(invalid_node_setting::RULE),
         Box::new(invalid_resources::RULE),
         Box::new(invalid_toleration::RULE),
+        Box::new(invalid_topology_spread::RULE),
         Box::new(invalid_workload::RULE),
         Box::new(invalid_yaml::RULE),
         Box::new(misplaced_field::RULE),

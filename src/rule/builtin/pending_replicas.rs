@@ -67,7 +67,7 @@ fn too_many(object: &Object, index: usize, placement: &Placement, homes: &[&Node
     if keeps_together {
         limits.push("its required pod affinity".to_owned());
     }
-    if let Some(port) = pod.host_port {
+    if let Some(port) = pod.host_ports.first() {
         limits.push(format!("its host port {port}"));
     }
     if pod.spread.iter().any(|constraint| constraint.when_unsatisfiable == "DoNotSchedule") {

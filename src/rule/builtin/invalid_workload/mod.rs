@@ -1,6 +1,22 @@
+//! Mirrors `pkg/apis/{core,apps,batch}/validation` in Kubernetes 1.34, a file for each part.
+
+mod containers;
+mod controller;
+mod environment;
+mod metadata;
+mod pod;
+mod ports;
+mod probes;
+mod schedule;
+mod security;
+mod selector;
+mod strategy;
+mod volumes;
+
 use super::shared::field_or_parent;
 use super::shared::types::{Area, wrong_types};
 use super::shared::unknown_field::{self, unknown_fields};
+use super::shared::validator::Validator;
 use super::{Builtin, Check, removed_api};
 use crate::catalog::{KUBERNETES, Range};
 use crate::finding::Level;
@@ -10,13 +26,15 @@ use crate::words::code;
 use crate::yaml::{FieldPath, Step};
 
 const DOCS: &str = "\
-A workload with a wrong type, an unknown field, a removed API version or no containers
+A workload that the API server refuses
 
 Each workload is decoded as Kubernetes 1.34 would decode it, and every mismatch is reported. Scheduling and resource fields have rules of their own.
 
 The cluster's own version, where it is known, decides which API versions and pod fields exist. A field that is behind a feature gate there is a warning.
 
-The server's other checks, of names, probes, ports, volumes and the pod selector, are not repeated.
+The server's checks of the selector, names, labels, images, ports, probes, variables, volumes, security context, restart policy, strategy and schedule are repeated too.
+
+A patch, a kustomize base or a template may be completed elsewhere, so nothing is said of what those lack. A workload with neither a selector nor pod labels is read as a patch, and a notice says so.
 
 ## Example
 
@@ -52,6 +70,10 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
     }
     if let Some(pod) = object.pod() {
         too_new(pod, found);
+        // What is live has been accepted, and an old API version had other defaults.
+        if !object.is_live() && object.api_version == workload.api_version {
+            validate(&mut Validator { object, found }, workload, pod);
+        }
     }
     // A file that was cut short often still parses.
     if workload.mismatches.is_empty()
@@ -64,6 +86,24 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
         found.push(
             violation.help(format!("add {}; was the file cut short?", FieldPath(path))).field(FieldPath::default()),
         );
+    }
+}
+
+fn validate(validator: &mut Validator<'_>, workload: &Workload, pod: Pod<'_>) {
+    metadata::check(validator, workload, pod);
+    if workload.kind != "Pod" {
+        selector::check(validator, workload, pod);
+        controller::check(validator, workload, pod);
+        strategy::check(validator, workload);
+    }
+    pod::check(validator, pod);
+    containers::check(validator, workload, pod);
+    ports::check(validator, workload, pod);
+    volumes::check(validator, pod);
+    security::check(validator, pod);
+    for container in pod.containers() {
+        environment::check(validator, container);
+        probes::check(validator, container);
     }
 }
 

@@ -3,8 +3,10 @@
 pub mod exclusion;
 pub mod labels;
 mod node_cause;
+mod selector;
 pub mod types;
 pub mod unknown_field;
+pub mod validator;
 
 use crate::kube::Pod;
 use crate::rule::{Suggestion, Violation};

@@ -11,6 +11,7 @@ pub enum Area {
     Affinity,
     Tolerations,
     Resources,
+    Spread,
     Other,
 }
 
@@ -20,6 +21,7 @@ pub fn area_of(object: &Object, node: Node<'_>) -> Area {
         [Some("nodeSelector"), ..] => Area::NodeSelector,
         [Some("affinity"), ..] => Area::Affinity,
         [Some("tolerations"), ..] => Area::Tolerations,
+        [Some("topologySpreadConstraints"), ..] => Area::Spread,
         [Some("resources"), ..] | [Some("containers" | "initContainers"), _, Some("resources")] => Area::Resources,
         _ => Area::Other,
     }
