@@ -6,12 +6,11 @@ use crate::support::{Sandbox, addon, contents, node};
 #[test]
 fn what_users_stored_in_format_1_still_opens() {
     let sandbox = Sandbox::with("format-1");
-    sandbox
-        .run("check --fail-on note")
-        .exits(0)
-        .says("2 exempted, 5 in the baseline")
-        .never_says("unused")
-        .never_says("no longer match");
+    sandbox.run("check").says("2 exempted, 5 in the baseline").never_says("unused").never_says("no longer match");
+    // Its three workloads have no selector, which the API server refuses and the baseline does not list.
+    let findings = sandbox.findings(".");
+    assert_eq!(findings.len(), 3);
+    assert!(findings.iter().all(|finding| finding["message"].to_string().contains("has no selector")));
     sandbox.run("test").exits(0).says("1 passed");
 }
 
