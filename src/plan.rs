@@ -103,10 +103,9 @@ fn changes(views: [Option<&ClusterView>; 2]) -> Vec<WorkloadChange> {
 
 impl<'a> Side<'a> {
     fn of(row: &Row, view: &'a ClusterView) -> Self {
-        let eligible = view.nodes.iter().zip(&row.verdicts).filter(|(_, verdict)| !verdict.is_excluded());
         Self {
             footprint: Some(Footprint { requested: row.requested, scheduled: row.scheduled }),
-            nodes: eligible.map(|(name, _)| name).collect(),
+            nodes: row.verdicts.possible().map(|node| &view.nodes[node]).collect(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! From a violation to a finding. The origin of the field at fault gives the line and the setting.
 
 mod figure;
+mod lever;
 mod request;
 mod suggestion;
 #[cfg(test)]
@@ -8,12 +9,12 @@ mod tests;
 
 use self::figure::Figure;
 use crate::catalog::{Catalog, Range};
-use crate::cluster::{BoundSetting, Cluster, Lookup, Manifest, Origin, Provenance};
+use crate::cluster::{BoundSetting, Cluster, Lookup, Manifest, Origin};
 use crate::finding::{Finding, Fix, Level, Related, Remedy, Suggestion, Violation};
 use crate::rule::builtin::Policy;
 use crate::rule::{Configured, Tier};
-use crate::text::{Place, Span};
-use crate::yaml::{FieldPath, Kind, Node, NodeId, Step};
+use crate::text::Place;
+use crate::yaml::{FieldPath, Kind, Node, Step};
 
 pub struct Attributor<'a> {
     pub cluster: &'a Cluster,
@@ -46,9 +47,7 @@ impl Attributor<'_> {
             Some(catalog) => self.attribute(manifest, catalog, violation, &fields, is_request),
             None => Attribution::default(),
         };
-        if let Some(counter) = violation.counted_by {
-            self.name_replica_settings(&self.cluster.manifests[counter], &mut remedy, &mut setting_line);
-        }
+        lever::name_settings(self.cluster, &violation.levers, &mut remedy, &mut setting_line);
         if manifest.is_predicted() && !can_vouch_for(manifest, violation, &fields, tier, !remedy.settings.is_empty()) {
             return None;
         }
@@ -62,10 +61,9 @@ impl Attributor<'_> {
         if manifest.is_predicted() || manifest.settings.iter().any(is_from_source) {
             diagnostic.place = violation.node_cause.clone().or(setting_line).unwrap_or_else(|| manifest.start.clone());
         } else {
-            diagnostic.place = place_in_file(manifest, violation.node, Some(violation.span));
+            diagnostic.place = manifest.place_of(violation.node, Some(violation.span));
             for nearby in &violation.nearby {
-                related
-                    .push(Related { place: place_in_file(manifest, nearby.node, None), label: nearby.label.clone() });
+                related.push(Related { place: manifest.place_of(nearby.node, None), label: nearby.label.clone() });
             }
         }
         if let Some(line) = &violation.node_cause {
@@ -102,8 +100,7 @@ impl Attributor<'_> {
             rule: rule.id.clone(),
             level,
             rejected: violation.rejected,
-            causes_outage: violation.rejected
-                || (level == Level::Error && (tier.is_validity() || tier == Tier::Placement)),
+            causes_outage: violation.rejected || (level == Level::Error && (tier.is_validity() || tier.is_rehearsal())),
             diagnostic,
             cluster: None,
             object: Some(object.id.clone()),
@@ -193,23 +190,6 @@ impl Attributor<'_> {
             }
         }
     }
-
-    /// Adds the settings that give an addon its replicas: those that are set, or else all.
-    fn name_replica_settings(&self, counter: &Manifest, remedy: &mut Remedy, setting_line: &mut Option<Place>) {
-        let (Some(settings), Some(template)) = (self.cluster.settings.as_deref(), counter.template) else { return };
-        let counters = template.entry.counted_by.iter().filter(|own| own.releases.contains(template.release));
-        let mut names: Vec<&str> = counters.map(|own| own.name.as_str()).collect();
-        let line_of = |name: &str| settings.lookup(name, false).defined().map(|defined| defined.value.place());
-        if let Some(line) = names.iter().find_map(|name| line_of(name)) {
-            names.retain(|name| line_of(name).is_some());
-            remedy.source = Some(line.clone()).filter(|_| settings.why_not_editable().is_none());
-            *setting_line = Some(line);
-        }
-        if !names.is_empty() {
-            remedy.note = None;
-            remedy.settings.splice(0..0, names.iter().map(|name| settings.spelling(name)));
-        }
-    }
 }
 
 /// A prediction has only some fields, so the lack of any other tells nothing.
@@ -227,11 +207,11 @@ fn can_vouch_for(
         [_, Step::Named(_), Step::Key(key), ..] => key == "resources",
         _ => false,
     };
-    if matches!(manifest.provenance, Provenance::Predicted { is_judged: false, .. }) {
+    if !manifest.is_judged() {
         return false;
     }
     // Placement allows for unknowns, and a malformed literal is a fault whatever stands beside it.
-    if tier == Tier::Placement || (tier.is_validity() && has_setting) {
+    if tier.is_rehearsal() || (tier.is_validity() && has_setting) {
         return true;
     }
     let hangs_on_unknown = manifest.unknown_fields().any(|unknown| fields.iter().any(|field| field.overlaps(unknown)));
@@ -243,19 +223,6 @@ fn can_vouch_for(
 /// A finding about a whole container or pod is not about every setting within it.
 fn fills(bound: &BoundSetting, fields: &[FieldPath]) -> bool {
     fields.iter().any(|field| field.starts_with(&bound.field) || (field.0.len() >= 3 && bound.field.starts_with(field)))
-}
-
-/// An updated render is in no file, so its place is that of the same field in the render.
-fn place_in_file(manifest: &Manifest, id: NodeId, span: Option<Span>) -> Place {
-    let node = manifest.object.node(id);
-    let Provenance::Updated(render) = &manifest.provenance else {
-        return manifest.object.locate(&manifest.start, span.unwrap_or(node.mark()));
-    };
-    let path = node.path_from(manifest.object.root());
-    let (same, _) = render.object.root().follow(&path.0);
-    let is_key = node.is_key() || span == Some(node.entry_span());
-    let same = if is_key { same.key().unwrap_or(same) } else { same };
-    render.object.locate(&render.start, same.mark())
 }
 
 impl Cause<'_> {

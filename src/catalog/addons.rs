@@ -141,8 +141,8 @@ impl Matcher {
 }
 
 /// The images of a pod that keeps running, without their tags. A Job may only borrow a tool.
-fn repositories<'a>(object: &'a Object, workload: &Workload) -> Vec<&'a str> {
-    let Some(pod) = object.pod().filter(|_| !workload.kind.ends_with("Job")) else { return Vec::new() };
+pub(super) fn repositories<'a>(object: &'a Object, workload: &Workload) -> Vec<&'a str> {
+    let Some(pod) = object.pod().filter(|_| !workload.is_job()) else { return Vec::new() };
     let mut repositories = Vec::new();
     for image in pod.spec.items_at(&["containers"]).filter_map(|container| container.str_at(&["image"])) {
         let name_start = image.rfind('/').unwrap_or(0);

@@ -1,6 +1,7 @@
 //! What is known of addons in general, and the shape of what is known of one distribution.
 
 mod addons;
+mod boot;
 mod distribution;
 mod kubernetes;
 mod machine;
@@ -9,12 +10,13 @@ mod version;
 mod workload;
 
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
+pub use boot::{BOOT, Provider};
 pub use distribution::{Catalog, Program, Role};
 pub use kubernetes::KUBERNETES;
 pub use machine::Machine;
 pub use release::{Lifetime, Release, ReleaseInUse, Releases};
 pub use version::{GivenVersion, Range, Version, Versions};
-pub use workload::{Condition, Derived, Fact, Setting, Switch, WorkloadEntry, scalar_text};
+pub use workload::{Condition, Derived, Fact, Setting, Switch, WorkloadEntry, parameter_in, scalar_text};
 
 /// Reads `src/NAME.toml` in the form that `build.rs` gave it.
 macro_rules! embedded {

@@ -182,6 +182,21 @@ impl WorkloadEntry {
 }
 
 impl Fact {
+    /// The settings that are each a whole scalar of its value.
+    pub fn parameters(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        let mut parts = vec![&self.value];
+        while let Some(part) = parts.pop() {
+            match part {
+                Value::String(text) => names.extend(parameter_in(text)),
+                Value::Array(items) => parts.extend(items.iter().rev()),
+                Value::Object(entries) => parts.extend(entries.values().rev()),
+                Value::Null | Value::Bool(_) | Value::Number(_) => {}
+            }
+        }
+        names
+    }
+
     /// Its path below the pod spec, if it lies there.
     pub fn pod_field(&self) -> Option<&[Step]> {
         let (first, rest) = self.field.0.split_first()?;
@@ -196,4 +211,9 @@ pub fn scalar_text(value: &Value) -> Option<String> {
         Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
         Value::Null | Value::Array(_) | Value::Object(_) => None,
     }
+}
+
+/// The name in a text that is one `${NAME}` and no more.
+pub fn parameter_in(text: &str) -> Option<&str> {
+    text.strip_prefix("${")?.strip_suffix('}').filter(|name| !name.contains('}'))
 }

@@ -38,7 +38,7 @@ enum Command {
     /// Lint manifests, kops specs and kubespray inventories
     Check(check::Args),
     /// Show where each addon can run, and why not elsewhere
-    Placement(views::Args),
+    Placement(views::PlacementArgs),
     /// Show what the addons request on each node or node group
     Capacity(views::Args),
     /// Edit the Cluster spec or inventory where a finding has one right answer
@@ -93,7 +93,7 @@ impl Command {
     fn jobs(&self) -> Option<NonZeroUsize> {
         match self {
             Self::Check(check::Args { inputs, .. })
-            | Self::Placement(views::Args { inputs, .. })
+            | Self::Placement(views::PlacementArgs { view: views::Args { inputs, .. }, .. })
             | Self::Capacity(views::Args { inputs, .. })
             | Self::Fix(fix::Args { inputs, .. })
             | Self::Plan(plan::Args { inputs, .. })
@@ -115,7 +115,7 @@ fn threads(jobs: Option<NonZeroUsize>) -> Result<ThreadPool> {
 fn dispatch(command: Command) -> Result<Status> {
     match command {
         Command::Check(args) => check::run(&args),
-        Command::Placement(args) => views::run(&args, output::placement::write),
+        Command::Placement(args) => views::placement(&args),
         Command::Capacity(args) => views::run(&args, output::capacity::write),
         Command::Fix(args) => fix::run(&args),
         Command::Plan(args) => plan::run(&args),

@@ -24,6 +24,19 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub struct PlacementArgs {
+    #[command(flatten)]
+    pub view: Args,
+    /// Show the order in which a new node comes up
+    #[arg(long)]
+    boot: bool,
+}
+
+pub fn placement(args: &PlacementArgs) -> Result<Status> {
+    run(&args.view, if args.boot { output::boot::write } else { output::placement::write })
+}
+
 /// Findings are not shown, so neither rules nor exemptions are wanted. Only what is malformed
 /// matters, as it makes placement unknown.
 fn open_quietly(inputs: &Inputs) -> Result<Job<'_>> {

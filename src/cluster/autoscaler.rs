@@ -80,7 +80,7 @@ fn replicas(mode: &Mode, groups: &[NodeGroup]) -> u32 {
     let (Mode::Linear(parameters) | Mode::Ladder(parameters)) = mode;
     let (mut nodes, mut cores) = (0.0, 0.0);
     for group in groups.iter().filter(|group| !group.is_cordoned || parameters.include_unschedulable_nodes) {
-        let size = f64::from(group.size.map_or(1, |size| size.min));
+        let size = f64::from(group.fewest());
         nodes += size;
         cores += size * group.allocatable.get("cpu").map_or(0.0, |cpu| cpu.millis() as f64 / 1000.0);
     }

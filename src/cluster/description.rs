@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{NodeGroup, Settings};
+use super::{DefaultPodSecurity, NodeGroup, Settings};
 use crate::catalog::{ReleaseInUse, Version};
 use crate::diagnostic::{Diagnostic, Notice};
 use crate::finding::SourceFault;
@@ -33,6 +33,7 @@ pub struct Description {
     /// What the catalog's conditions ask of the cluster, and no one setting tells.
     pub traits: BTreeMap<&'static str, Value>,
     pub kubernetes: Option<Version>,
+    pub pod_security: Option<DefaultPodSecurity>,
     /// A template may leave the whole source out.
     pub is_conditional: bool,
     pub faults: Vec<SourceFault>,

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::{Lookup, Origin};
-use crate::catalog::{Catalog, Release, Setting, WorkloadEntry};
+use crate::catalog::{Catalog, Release, Setting, Version, WorkloadEntry};
 use crate::finding::Violation;
 use crate::kube::Object;
-use crate::text::Place;
-use crate::yaml::FieldPath;
+use crate::text::{Place, Span};
+use crate::yaml::{FieldPath, NodeId, Step};
 
 #[derive(Clone, Debug)]
 pub struct Manifest {
@@ -42,7 +42,7 @@ pub enum Provenance {
     Predicted {
         /// If not, it only takes room on its nodes.
         is_judged: bool,
-        /// Fields of the pod that hang on an unknown switch, or that an outside chart decides.
+        /// Fields of the pod, or of `spec`, that hang on an unknown switch, or that an outside chart decides.
         unknown_fields: Vec<FieldPath>,
     },
 }
@@ -69,6 +69,8 @@ pub struct Checks {
     pub invalid_fields: Vec<InvalidField>,
     /// The fields of the pod that a template fills in, or may add.
     pub unknown_fields: Vec<FieldPath>,
+    /// The object itself shows that some of its fields may be elsewhere, as a patch does.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -101,6 +103,47 @@ impl Manifest {
 
     pub fn is_predicted(&self) -> bool {
         matches!(self.provenance, Provenance::Predicted { .. })
+    }
+
+    /// A prediction that only takes room gets no findings.
+    pub fn is_judged(&self) -> bool {
+        !matches!(self.provenance, Provenance::Predicted { is_judged: false, .. })
+    }
+
+    /// Whether it surely reaches the API server, is all that there is of the object, and is accepted.
+    pub fn is_applied_as_it_is(&self, kubernetes: Option<Version>) -> bool {
+        // What a prediction lacks, its template has.
+        let is_refused = |violation: &Violation| {
+            violation.rejected
+                && violation.kubernetes.contains(kubernetes)
+                && !(violation.needs_whole_object && self.is_predicted())
+        };
+        !self.is_conditional
+            && (!self.checks.is_partial || self.object.is_fragment() || self.is_predicted())
+            && !self.checks.violations.iter().any(|own| is_refused(&own.violation))
+    }
+
+    /// Whether a field directly below the pod spec, or below `spec`, has an unknown value.
+    pub fn is_unknown(&self, field: &str) -> bool {
+        let owners = [self.object.pod().map(|pod| pod.spec), self.object.root().get("spec")];
+        self.unknown_fields().any(|unknown| unknown.0.first().and_then(Step::as_key) == Some(field))
+            || owners.iter().flatten().any(|owner| match owner.entry(field) {
+                Some(value) => value.uncertain_part().is_some(),
+                None => owner.may_gain(field),
+            })
+    }
+
+    /// An updated render is in no file, so its place is that of the same field in the render.
+    pub fn place_of(&self, id: NodeId, span: Option<Span>) -> Place {
+        let node = self.object.node(id);
+        let Provenance::Updated(render) = &self.provenance else {
+            return self.object.locate(&self.start, span.unwrap_or(node.mark()));
+        };
+        let path = node.path_from(self.object.root());
+        let (same, _) = render.object.root().follow(&path.0);
+        let is_key = node.is_key() || span == Some(node.entry_span());
+        let same = if is_key { same.key().unwrap_or(same) } else { same };
+        render.object.locate(&render.start, same.mark())
     }
 
     /// The fields of the pod whose values are unknown.

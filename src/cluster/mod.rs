@@ -1,38 +1,44 @@
 //! One cluster: its nodes, its workloads, where each value comes from, and where the addons can run.
 
+mod admission;
 mod autoscaler;
+pub mod boot;
 mod description;
 mod explain;
+mod ledger;
 mod manifest;
 mod matching;
 mod node;
 mod origin;
 mod overrides;
 mod placement;
-mod replicas;
+mod rehearse;
+pub mod replicas;
 mod settings;
 mod switches;
 mod view;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use admission::{Admission, DefaultPodSecurity, SecurityLevel};
 pub use description::{Description, SourceText};
 pub use explain::{Exclusion, exclusions};
+pub use ledger::{Claim, Ledger, RESOURCES, Tie};
 pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, Template};
-pub use matching::{integer_operand, requirement_holds};
+pub use matching::{integer_operand, requirement_holds, selects};
 pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size};
 pub use origin::{Origin, Unknown, UnknownReason};
 pub use overrides::{AppliedOverride, Override, can_be_overridden};
-pub use placement::{Placement, Reason, Verdict};
-use rayon::prelude::*;
+pub use placement::{Placement, Reason, Verdict, Verdicts};
 pub use settings::{Defined, InsertionPoint, Lookup, Settings};
-pub use switches::{State, Switches, parameter_in};
-pub use view::{Amounts, ClusterView, Column, Row};
+pub use switches::{State, Switches};
+pub use view::{Amounts, ClusterView, Column, Entry, Row};
 use wildmatch::WildMatch;
 
 use crate::catalog::{ReleaseInUse, Version};
-use crate::finding::SourceFault;
-use crate::kube::{Object, Quantity};
+use crate::finding::{SourceFault, Violation};
+use crate::kube::Object;
 use crate::usage::Usage;
 
 /// With fewer manifests than this, a cluster stays on one thread.
@@ -53,6 +59,14 @@ pub struct Cluster {
     pub manifests: Vec<Manifest>,
     /// One for each manifest: `Some` for an addon, if the cluster has nodes.
     pub placements: Vec<Option<Placement>>,
+    /// By manifest, why admission refuses an addon's pods.
+    pub refusals: BTreeMap<usize, Violation>,
+    pub pod_security: Option<DefaultPodSecurity>,
+    /// The manifests of the addons that surely keep pods running, each once, in order.
+    pub running: Vec<usize>,
+    pub ledgers: Vec<Ledger>,
+    /// One for each node.
+    pub ledger_of: Vec<usize>,
     pub faults: Vec<SourceFault>,
     pub unknowns: Vec<Unknown>,
     pub usage: Arc<Usage>,
@@ -72,7 +86,8 @@ pub struct ClusterName {
 /// Whether the built-in rules for a cluster need the object.
 pub fn is_read_by_rules(object: &Object) -> bool {
     object.workload.is_some()
-        || object.is("", "LimitRange")
+        || admission::reads(object)
+        || object.is("autoscaling", "HorizontalPodAutoscaler")
         || object.is("policy", "PodDisruptionBudget")
         || autoscaler::holds_autoscaler_parameters(object)
 }
@@ -95,44 +110,54 @@ pub struct PlacedAddon<'a> {
     pub placement: &'a Placement,
 }
 
+impl<'a> PlacedAddon<'a> {
+    /// For a mirror pod, without the name of its node.
+    pub fn short_name(self) -> &'a str {
+        let name = self.manifest.object.id.name();
+        let node = self.placement.pod.node_name.as_deref();
+        node.and_then(|node| name.strip_suffix(node)?.strip_suffix('-')).unwrap_or(name)
+    }
+}
+
 impl Cluster {
     pub fn unique_name(&self) -> Option<&str> {
         self.name.as_ref().map(|name| &*name.unique)
     }
 
-    pub fn place_addons(&mut self) {
-        let scaled = autoscaler::targets(self);
-        // The work for each manifest grows with the nodes.
-        let manifests = self.manifests.par_iter().with_min_len(WORTH_A_THREAD / (1 + self.nodes.len() / 100));
-        self.placements = manifests.map(|manifest| placement::place(manifest, &scaled, self)).collect();
+    /// `None` for a manifest that is no addon, or if no nodes are known.
+    pub fn addon(&self, index: usize) -> Option<PlacedAddon<'_>> {
+        let placement = self.placements.get(index)?.as_ref()?;
+        Some(PlacedAddon { index, manifest: &self.manifests[index], placement })
     }
 
     pub fn placed(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
-        let all = self.manifests.iter().zip(&self.placements).enumerate();
-        all.filter_map(|(index, (manifest, placement))| {
-            Some(PlacedAddon { index, manifest, placement: placement.as_ref()? })
-        })
+        (0..self.placements.len()).filter_map(|index| self.addon(index))
     }
 
-    pub fn limit_ranges(&self) -> Vec<&Manifest> {
-        self.manifests.iter().filter(|manifest| manifest.object.is("", "LimitRange")).collect()
+    /// The addons that surely keep pods running, each once.
+    pub fn rehearsed(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
+        self.running.iter().filter_map(|index| self.addon(*index))
     }
 
-    /// The request that one of `limit_ranges` gives to the containers of `manifest` that have none.
-    pub fn default_request(&self, limit_ranges: &[&Manifest], manifest: &Manifest, resource: &str) -> Option<Quantity> {
-        // Admission never sees a static pod.
-        if manifest.object.is_static_pod() {
-            return None;
-        }
-        let applicable = limit_ranges.iter().filter(|range| {
-            range.object.id.namespace() == manifest.object.id.namespace()
-                && (!self.is_mixed || range.start.directory() == manifest.start.directory())
-        });
-        let limits = applicable.flat_map(|range| range.object.root().items_at(&["spec", "limits"]));
-        // The API server fills an absent defaultRequest from default, then max, then min.
-        let sections = ["defaultRequest", "default", "max", "min"];
-        let mut for_containers = limits.filter(|limit| limit.str_at(&["type"]) == Some("Container"));
-        for_containers
-            .find_map(|limit| Quantity::of(sections.iter().find_map(|section| limit.dig(&[section, resource]))?).ok())
+    pub fn is_running(&self, manifest: usize) -> bool {
+        self.running.binary_search(&manifest).is_ok()
+    }
+
+    /// The ledgers of the nodes that may run the addon.
+    pub fn homes(&self, addon: PlacedAddon<'_>) -> Vec<usize> {
+        let nodes = addon.placement.verdicts.possible().filter(|node| self.nodes[*node].most() != Some(0));
+        let mut ledgers: Vec<usize> = nodes.map(|node| self.ledger_of[node]).collect();
+        ledgers.sort_unstable();
+        ledgers.dedup();
+        ledgers
+    }
+
+    /// Whether a policy such as a LimitRange is in the namespace and the cluster of `manifest`.
+    pub fn is_subject_to(&self, manifest: &Manifest, policy: &Manifest) -> bool {
+        policy.object.id.namespace() == manifest.object.id.namespace() && self.are_together(manifest, policy)
+    }
+
+    fn are_together(&self, a: &Manifest, b: &Manifest) -> bool {
+        !self.is_mixed || a.start.directory() == b.start.directory()
     }
 }

@@ -20,6 +20,8 @@ pub struct NodeGroup {
     pub origin: Origin,
     pub labels: BTreeMap<String, NodeLabel>,
     pub taints: Vec<NodeTaint>,
+    /// Those that it is declared to start with, and that a controller soon takes off.
+    pub startup_taints: Vec<Taint>,
     /// `None` for a real node, which lists all its labels.
     pub runtime_labels: Option<RuntimeLabels>,
     /// Keys of labels and taints that the distribution may add, as only a render shows.
@@ -117,9 +119,9 @@ impl NodeGroup {
         }
     }
 
-    /// Adds a declared taint, unless it is one that a controller soon takes off.
     pub fn declare_taint(&mut self, taint: Taint, origin: Origin) {
         if ADDONS.transient_taints.iter().any(|key| WildMatch::new(key).matches(&taint.key)) {
+            self.startup_taints.push(taint);
             return;
         }
         self.taints.retain(|other| !other.has_key_and_effect_of(&taint));
@@ -147,6 +149,16 @@ impl NodeGroup {
     fn may_get_at_run_time(&self, key: &str) -> bool {
         self.runtime_labels.iter().flat_map(|all| all.iter()).any(|pattern| pattern.matches(key))
             && self.absent_labels.iter().all(|absent| absent != key)
+    }
+
+    /// How many nodes it has at its smallest.
+    pub fn fewest(&self) -> u32 {
+        self.size.map_or(1, |size| size.min)
+    }
+
+    /// `None` where it may grow without a known end.
+    pub fn most(&self) -> Option<u32> {
+        self.size.map_or(Some(1), |size| size.max)
     }
 
     /// Whether it is a Node of a live cluster.

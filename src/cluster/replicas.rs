@@ -1,18 +1,19 @@
 //! How many replicas fit, given what they need of one another: room, host ports, pod affinity,
-//! anti-affinity and spread. Other workloads are taken to be absent, and groups at full size.
+//! anti-affinity and spread. Groups are taken at full size.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashMapExt};
-use k8s_openapi::api::core::v1::TopologySpreadConstraint;
+use k8s_openapi::api::core::v1::{PodAffinityTerm, TopologySpreadConstraint};
 
 use super::matching::selects;
 use super::placement::Candidate;
-use super::{Label, NodeGroup, Verdict};
+use super::{Cluster, Label, NodeGroup, PlacedAddon, Verdict};
 use crate::kube::label::HOSTNAME;
 
 /// If this many fit, all are taken to.
 const MOST_SIMULATED: u32 = 10_000;
+const REVISION_LABELS: [&str; 2] = ["pod-template-hash", "controller-revision-hash"];
 const ZONE_LABELS: [&str; 2] = ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
 
 /// One node of a group.
@@ -128,24 +129,37 @@ impl Spread {
     }
 }
 
-pub(super) fn count(candidate: &Candidate<'_>, wanted: u32, nodes: &[NodeGroup], verdicts: &[Verdict]) -> u32 {
+/// What is asked of the scheduler.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trial {
+    OnEmptyNodes,
+    BesideOtherAddons,
+    /// Likewise, and the last pod is of the next revision.
+    Update,
+}
+
+/// How many of `wanted` pods find a place.
+pub fn count(cluster: &Cluster, addon: PlacedAddon<'_>, wanted: u32, trial: Trial) -> u32 {
+    let candidate = &Candidate::of(addon);
     if candidate.is_bound() {
-        return if verdicts.iter().all(Verdict::is_excluded) { 0 } else { wanted };
+        return if addon.placement.verdicts.exclude_all() { 0 } else { wanted };
     }
+    let applies = |label_keys: &Option<Vec<String>>| trial != Trial::Update || !tells_revisions_apart(label_keys);
     let goal = wanted.min(MOST_SIMULATED);
-    let mut machines = machines(candidate, goal, nodes, verdicts);
-    let topologies = |terms: &[k8s_openapi::api::core::v1::PodAffinityTerm]| -> Vec<Topology> {
+    let mut machines = machines(cluster, addon, goal, trial);
+    let topologies = |terms: &[PodAffinityTerm]| -> Vec<Topology> {
         terms
             .iter()
-            .filter(|term| candidate.selects_itself(term))
+            .filter(|term| candidate.selects_itself(term) && applies(&term.match_label_keys))
             .map(|term| Topology::new(&term.topology_key, &machines))
             .collect()
     };
     let mut apart = topologies(candidate.anti_affinity_terms());
     let together: Vec<Topology> =
         topologies(candidate.affinity_terms()).into_iter().filter(|topology| !topology.is_guessed).collect();
+    let constraints = candidate.hard_spread().filter(|constraint| applies(&constraint.match_label_keys));
     let mut spreads: Vec<Spread> =
-        candidate.hard_spread().filter_map(|constraint| Spread::new(constraint, candidate, &machines)).collect();
+        constraints.filter_map(|constraint| Spread::new(constraint, candidate, &machines)).collect();
     keep_roomiest_domain(&together, &mut machines);
 
     let mut open: Vec<usize> = (0..machines.len()).filter(|index| machines[*index].room > 0).collect();
@@ -172,26 +186,36 @@ pub(super) fn count(candidate: &Candidate<'_>, wanted: u32, nodes: &[NodeGroup],
     if placed == goal { wanted } else { placed }
 }
 
-fn machines<'a>(
-    candidate: &Candidate<'_>,
-    goal: u32,
-    nodes: &'a [NodeGroup],
-    verdicts: &[Verdict],
-) -> Vec<Machine<'a>> {
-    let of_group = |(group, verdict): (&'a NodeGroup, &Verdict)| {
-        let most = if verdict.is_excluded() {
-            0
-        } else if !candidate.pod.host_ports.is_empty() {
-            1
-        } else {
-            goal
-        };
-        let room = candidate.room(group).map(|(_, pods)| pods.clamp(0, goal.into()) as u32).fold(most, u32::min);
+fn tells_revisions_apart(label_keys: &Option<Vec<String>>) -> bool {
+    label_keys.iter().flatten().any(|key| REVISION_LABELS.contains(&key.as_str()))
+}
+
+/// Whether a pod of the next revision may not stand beside an old one.
+pub fn repels_its_successor(addon: PlacedAddon<'_>) -> bool {
+    let candidate = Candidate::of(addon);
+    let mut terms = candidate.anti_affinity_terms().iter();
+    terms.any(|term| candidate.selects_itself(term) && !tells_revisions_apart(&term.match_label_keys))
+}
+
+fn machines<'a>(cluster: &'a Cluster, addon: PlacedAddon<'_>, goal: u32, trial: Trial) -> Vec<Machine<'a>> {
+    let candidate = Candidate::of(addon);
+    let most = if candidate.pod.host_ports.is_empty() { goal } else { 1 };
+    let mut room_beside_others = vec![None; cluster.ledgers.len()];
+    let mut machines = Vec::new();
+    for (index, group) in cluster.nodes.iter().enumerate() {
+        let mut room = 0;
+        if !addon.placement.verdicts[index].is_excluded() {
+            room = candidate.room(group).map(|(_, pods)| pods.clamp(0, goal.into()) as u32).fold(most, u32::min);
+        }
+        if room > 0 && trial != Trial::OnEmptyNodes {
+            let ledger = cluster.ledger_of[index];
+            room = room.min(*room_beside_others[ledger].get_or_insert_with(|| cluster.ledgers[ledger].room_for(addon)));
+        }
         let useful = goal.max(group.zones.len() as u32);
         let size = group.size.map_or(1, |size| size.max.map_or(useful, |max| max.min(useful)));
-        (0..size as usize).map(move |ordinal| Machine { group, ordinal, room })
-    };
-    nodes.iter().zip(verdicts).flat_map(of_group).collect()
+        machines.extend((0..size as usize).map(|ordinal| Machine { group, ordinal, room }));
+    }
+    machines
 }
 
 /// Replicas that must stay together all follow the first. It is taken to choose well.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Defined, Description, Lookup, Settings, UnknownReason};
-use crate::catalog::{Condition, Derived, Release, Switch, Version, WorkloadEntry, scalar_text};
+use crate::catalog::{Condition, Derived, Release, Switch, Version, WorkloadEntry, parameter_in, scalar_text};
 use crate::yaml::Node;
 
 const AT_LEAST: &str = "kubernetes >= ";
@@ -115,11 +115,6 @@ impl<'a> Switches<'a> {
         }
         State::Implied(Value::Null)
     }
-}
-
-/// The name in a text that is one `${NAME}` and no more.
-pub fn parameter_in(text: &str) -> Option<&str> {
-    text.strip_prefix("${")?.strip_suffix('}').filter(|name| !name.contains('}'))
 }
 
 impl State {

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Cluster, Manifest, PlacedAddon, Reason, Size, Verdict, exclusions};
-use crate::kube::{ObjectId, Pod, Quantity, label};
+use super::boot::Boot;
+use super::{Admission, Claim, Cluster, PlacedAddon, Reason, Size, Tie, Verdict, Verdicts, exclusions};
+use crate::kube::{HostPort, ObjectId, Pod, Quantity, label};
 use crate::words::list;
 
 #[derive(Debug)]
@@ -22,13 +23,37 @@ pub struct Column {
     pub members: Vec<usize>,
     pub size: Option<Size>,
     pub allocatable: Amounts<Option<Quantity>>,
+    pub pod_slots: Option<Quantity>,
+    /// What each of its nodes runs, or may.
+    pub ledger: Vec<Entry>,
+    /// The order in which a new node comes up.
+    pub boot: Vec<BootStep>,
+    /// The rows of the addons that a new node never starts.
+    pub never_started: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub row: usize,
+    pub pods: u32,
+    /// It has replicas, and no other node can run them.
+    pub is_pinned: bool,
+    pub is_certain: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct BootStep {
+    /// The rows of the addons that can start.
+    pub starts: Vec<usize>,
+    /// What the node has afterwards.
+    pub brings: Vec<&'static str>,
 }
 
 #[derive(Debug)]
 pub struct Row {
     pub id: ObjectId,
     /// One for each node.
-    pub verdicts: Vec<Verdict>,
+    pub verdicts: Verdicts,
     pub reasons: Vec<String>,
     /// Both `None` for what runs once on each node.
     pub replicas: Option<u32>,
@@ -36,6 +61,8 @@ pub struct Row {
     /// What one pod reserves, and what it counts as in scoring.
     pub requested: Amounts<Quantity>,
     pub scored: Amounts<Quantity>,
+    pub host_ports: Vec<HostPort>,
+    manifest: usize,
     is_fragment: bool,
 }
 
@@ -74,29 +101,80 @@ impl ClusterView {
         let name = Arc::clone(&cluster.name.as_ref()?.unique);
         let rows = rows(cluster);
         let mut columns: Vec<Column> = Vec::new();
+        let boot = Boot::of(cluster);
         let mut column_of = BTreeMap::new();
         for (index, node) in cluster.nodes.iter().enumerate() {
             let allocatable = Amounts::of(|resource| node.allocatable.get(resource).copied());
             let likeness = Likeness {
                 group: node.size.map(|_| index),
                 is_control_plane: node.is_control_plane(),
-                taints: node.taints.iter().map(|own| label::show_taint(&own.taint)).collect(),
+                taints: node
+                    .taints
+                    .iter()
+                    .map(|own| &own.taint)
+                    .chain(&node.startup_taints)
+                    .map(label::show_taint)
+                    .collect(),
                 allocatable,
                 verdicts: rows.iter().map(|row| &row.verdicts[index]).collect(),
             };
             let column = *column_of.entry(likeness).or_insert(columns.len());
             if column == columns.len() {
-                columns.push(Column { members: Vec::new(), size: node.size, allocatable });
+                columns.push(Column::new(cluster, &boot, &rows, index));
             }
             columns[column].members.push(index);
         }
         Some(Self { name, nodes: cluster.nodes.iter().map(|node| node.name.clone()).collect(), columns, rows })
     }
 
-    /// The pods that run once on every node of a column, or may.
+    /// The pods of a column's ledger that are there whatever the scheduler chooses.
     pub fn per_node<'a>(&'a self, column: &'a Column) -> impl Iterator<Item = &'a Row> + Clone {
-        self.rows.iter().filter(|row| row.replicas.is_none() && !row.verdict(column).is_excluded())
+        column.ledger.iter().filter(|entry| !entry.is_pinned).map(|entry| &self.rows[entry.row])
     }
+}
+
+impl Column {
+    fn new(cluster: &Cluster, boot: &Boot<'_>, rows: &[Row], index: usize) -> Self {
+        let node = &cluster.nodes[index];
+        let mut steps: BTreeMap<u32, BootStep> = BTreeMap::new();
+        let mut never_started = Vec::new();
+        for (at, row) in rows.iter().enumerate().filter(|(_, row)| !row.verdicts[index].is_excluded()) {
+            match cluster.addon(row.manifest).and_then(|addon| boot.step_of(addon, index)) {
+                Some(step) => steps.entry(step).or_default().starts.push(at),
+                None => never_started.push(at),
+            }
+        }
+        for (service, step) in boot.arrivals(index) {
+            steps.entry(step).or_default().brings.push(service);
+        }
+        Self {
+            members: Vec::new(),
+            size: node.size,
+            allocatable: Amounts::of(|resource| node.allocatable.get(resource).copied()),
+            pod_slots: node.allocatable.get("pods").copied(),
+            ledger: entries(cluster, rows, index),
+            boot: steps.into_values().collect(),
+            never_started,
+        }
+    }
+}
+
+/// The claims of the node's ledger, and the DaemonSets that may run there too.
+fn entries(cluster: &Cluster, rows: &[Row], node: usize) -> Vec<Entry> {
+    let claims = cluster.ledgers[cluster.ledger_of[node]].claims.iter();
+    let claims: BTreeMap<&ObjectId, &Claim> =
+        claims.map(|own| (&cluster.manifests[own.manifest].object.id, own)).collect();
+    let mirrored: BTreeSet<&str> =
+        claims.values().filter_map(|own| Some(cluster.addon(own.manifest)?.short_name())).collect();
+    let mut entries = Vec::new();
+    for (at, row) in rows.iter().enumerate() {
+        if let Some(claim) = claims.get(&row.id) {
+            entries.push(Entry { row: at, pods: claim.pods, is_pinned: claim.tie == Tie::Pinned, is_certain: true });
+        } else if row.replicas.is_none() && !row.verdicts[node].is_excluded() && !mirrored.contains(row.id.name()) {
+            entries.push(Entry { row: at, pods: 1, is_pinned: false, is_certain: row.verdicts[node] == Verdict::Runs });
+        }
+    }
+    entries
 }
 
 impl Row {
@@ -106,12 +184,12 @@ impl Row {
 }
 
 fn rows(cluster: &Cluster) -> Vec<Row> {
-    let limit_ranges = cluster.limit_ranges();
+    let admission = Admission::new(cluster);
     let mut rows: Vec<Row> = Vec::new();
     let mut row_of: BTreeMap<&ObjectId, usize> = BTreeMap::new();
     for addon in cluster.placed() {
         let Some(pod) = addon.manifest.object.pod() else { continue };
-        let new = row(cluster, &limit_ranges, addon, pod);
+        let new = row(cluster, &admission, addon, pod);
         let Some(index) = row_of.get(&addon.manifest.object.id) else {
             row_of.insert(&addon.manifest.object.id, rows.len());
             rows.push(new);
@@ -127,14 +205,14 @@ fn rows(cluster: &Cluster) -> Vec<Row> {
     rows
 }
 
-fn row(cluster: &Cluster, limit_ranges: &[&Manifest], addon: PlacedAddon<'_>, pod: Pod<'_>) -> Row {
+fn row(cluster: &Cluster, admission: &Admission<'_>, addon: PlacedAddon<'_>, pod: Pod<'_>) -> Row {
     let PlacedAddon { manifest, placement, .. } = addon;
     let object = &manifest.object;
     let with_limit_range = |resource| {
         if pod.shared_request(resource).is_some() {
             return None;
         }
-        let default = cluster.default_request(limit_ranges, manifest, resource)?;
+        let default = admission.default_request(manifest, resource)?;
         pod.aggregate(|container| container.requested(resource).or(Some(default)))
     };
     Row {
@@ -143,21 +221,23 @@ fn row(cluster: &Cluster, limit_ranges: &[&Manifest], addon: PlacedAddon<'_>, po
         verdicts: placement.verdicts.clone(),
         replicas: placement.replicas,
         scheduled: placement.scheduled,
-        requested: Amounts::of(|resource| with_limit_range(resource).or(pod.requested(resource)).unwrap_or_default()),
+        requested: Amounts::of(|resource| placement.pod.request(resource)),
         scored: Amounts::of(|resource| with_limit_range(resource).unwrap_or_else(|| pod.scored(resource))),
+        host_ports: placement.pod.host_ports.to_vec(),
+        manifest: addon.index,
         is_fragment: object.is_fragment(),
     }
 }
 
-fn reasons(cluster: &Cluster, verdicts: &[Verdict]) -> Vec<String> {
+fn reasons(cluster: &Cluster, verdicts: &Verdicts) -> Vec<String> {
     let mut reasons = Vec::new();
-    for exclusion in exclusions(cluster.nodes.iter().zip(verdicts)) {
+    for exclusion in exclusions(cluster.nodes.iter().zip(verdicts.iter())) {
         if *exclusion.reason != Reason::OtherRole {
             reasons.push(exclusion.describe(&cluster.nodes));
         }
     }
     let mut doubts = BTreeSet::new();
-    for verdict in verdicts {
+    for verdict in verdicts.iter() {
         if let Verdict::Unknown(what) = verdict {
             doubts.insert(what);
         }

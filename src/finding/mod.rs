@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use self::violation::{Suggestion, Violation};
+pub use self::violation::{Lever, Suggestion, Violation};
 use crate::diagnostic::Diagnostic;
 use crate::kube::ObjectId;
 use crate::text::Place;

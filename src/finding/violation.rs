@@ -37,8 +37,23 @@ pub struct Violation {
     pub related: Vec<Related>,
     /// The line of the source with the node label or taint that is the cause, if one is.
     pub node_cause: Option<Place>,
-    /// The manifest whose replica settings are a way out, if there is one.
-    pub counted_by: Option<usize>,
+    /// Ways out besides the settings that fill `fields`.
+    pub levers: Vec<Lever>,
+}
+
+/// Something that the source may have a setting for. A manifest is given by its index.
+#[derive(Clone, Debug)]
+pub enum Lever {
+    /// The replicas of this manifest or, for an autoscaler, of its target.
+    Replicas(usize),
+    /// What a manifest's template writes at a path of the catalog's facts. With a `value`, only
+    /// the settings that have it count.
+    Fact {
+        manifest: usize,
+        field: FieldPath,
+        value: Option<String>,
+    },
+    Setting(String),
 }
 
 #[derive(Clone, Debug)]
@@ -79,7 +94,7 @@ impl Violation {
             nearby: Vec::new(),
             related: Vec::new(),
             node_cause: None,
-            counted_by: None,
+            levers: Vec::new(),
         }
     }
 

@@ -1,5 +1,7 @@
 //! One view over all the kinds that run pods.
 
+use std::sync::Arc;
+
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet};
 use k8s_openapi::api::batch::v1::{CronJob, Job};
 use k8s_openapi::api::core::v1::{
@@ -102,12 +104,17 @@ pub struct Workload {
     pub replicas: Option<u32>,
     pub replicas_node: Option<NodeId>,
     pub mismatches: Vec<Mismatch>,
-    pub scheduling: Box<Scheduling>,
+    pub scheduling: Arc<Scheduling>,
 }
 
 impl Workload {
     pub fn is_kind(kind: &str) -> bool {
         KINDS.iter().any(|known| known.name == kind)
+    }
+
+    /// Whether its pods end by themselves.
+    pub fn is_job(&self) -> bool {
+        self.kind.ends_with("Job")
     }
 
     pub fn is_mistyped(&self) -> bool {
@@ -152,7 +159,7 @@ impl Workload {
             replicas: if known.name == "DaemonSet" { None } else { Some(replicas) },
             replicas_node: count.map(Node::id),
             mismatches,
-            scheduling: Box::new(Scheduling::new(template.unwrap_or_default(), pod_spec.map(|spec| Pod { spec }))),
+            scheduling: Arc::new(Scheduling::new(template.unwrap_or_default(), pod_spec.map(|spec| Pod { spec }))),
         })
     }
 }
@@ -180,6 +187,11 @@ impl Scheduling {
 
     pub fn request(&self, resource: &str) -> Quantity {
         self.requests.iter().find(|(name, _)| name == resource).map_or(Quantity::ZERO, |(_, amount)| *amount)
+    }
+
+    pub fn set_request(&mut self, resource: &str, amount: Quantity) {
+        let others = self.requests.iter().filter(|(name, _)| name != resource).cloned();
+        self.requests = others.chain([(resource.to_owned(), amount)]).collect();
     }
 
     fn new(template: PodTemplateSpec, pod: Option<Pod<'_>>) -> Self {

@@ -1,16 +1,17 @@
-//! What DaemonSets and static pods take of every node, and what scoring believes they take.
+//! The ledger of each kind of node: what the addons take of it, and what scoring believes they take.
 
 use std::io::{self, Write};
 
 use anstyle::Style;
 use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
 
 use super::placement::{column_title, row_title};
 use super::safe::markdown_text;
 use super::{ViewFormat, write_json};
-use crate::cluster::{ClusterView, Column, Row, Verdict};
+use crate::cluster::{ClusterView, Column, Entry};
 use crate::kube::{CPU_AND_MEMORY, Quantity};
-use crate::words::{count, list, printable};
+use crate::words::{count, printable};
 
 const BAR_CELLS: i128 = 24;
 const LEGEND: &str =
@@ -22,6 +23,8 @@ struct Usage {
     requested: Quantity,
     scored: Quantity,
     allocatable: Option<Quantity>,
+    /// Once the pinned pods have their part too.
+    left: Option<Quantity>,
     /// What a full bar stands for: the node, or else the cluster's largest figure.
     scale: Quantity,
 }
@@ -30,7 +33,9 @@ fn usages(view: &ClusterView, column: &Column) -> [Usage; 2] {
     CPU_AND_MEMORY.map(|resource| {
         let scored = |column| view.per_node(column).map(|row| row.scored.get(resource)).sum();
         let allocatable = column.allocatable.get(resource);
+        let taken = column.ledger.iter().map(|entry| amount(view, entry, resource)).sum();
         Usage {
+            left: allocatable.map(|all| all - taken),
             resource,
             requested: view.per_node(column).map(|row| row.requested.get(resource)).sum(),
             scored: scored(column),
@@ -38,6 +43,47 @@ fn usages(view: &ClusterView, column: &Column) -> [Usage; 2] {
             scale: allocatable.or_else(|| view.columns.iter().map(scored).max()).unwrap_or_default(),
         }
     })
+}
+
+fn amount(view: &ClusterView, entry: &Entry, resource: &str) -> Quantity {
+    view.rows[entry.row].requested.get(resource).times(entry.pods.into())
+}
+
+fn slots_left(column: &Column) -> Option<i128> {
+    Some(column.pod_slots?.units() - column.ledger.iter().map(|entry| i128::from(entry.pods)).sum::<i128>())
+}
+
+/// With a heading, and with what is left if the node's size is known.
+fn ledger_table(view: &ClusterView, column: &Column) -> Vec<[String; 5]> {
+    let cell = |amount: Quantity, resource: &str| {
+        let sign = if amount < Quantity::ZERO { "-" } else { "" };
+        let size = amount.max(Quantity::ZERO - amount);
+        match column.allocatable.get(resource) {
+            _ if amount == Quantity::ZERO => "0".to_owned(),
+            Some(all) => format!("{sign}{} ({}%)", size.rounded(resource), share(size, all, 100)),
+            None => size.rounded(resource),
+        }
+    };
+    let mut table = vec![["addon", "cpu", "memory", "host ports", ""].map(str::to_owned)];
+    for entry in &column.ledger {
+        let row = &view.rows[entry.row];
+        let remarks = [
+            (entry.is_pinned, format!("{} that can run only here", count(entry.pods as usize, "replica"))),
+            (row.scored != row.requested, "lacks requests".to_owned()),
+            (!entry.is_certain, "may not run".to_owned()),
+        ];
+        let remarks: Vec<String> = remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text).collect();
+        let ports: Vec<String> = row.host_ports.iter().map(|port| printable(&port.to_string()).into_owned()).collect();
+        let [cpu, memory] = CPU_AND_MEMORY.map(|resource| cell(amount(view, entry, resource), resource));
+        table.push([row_title(row), cpu, memory, ports.join(" "), remarks.join(", ")]);
+    }
+    let left = usages(view, column).map(|usage| usage.left.map(|left| cell(left, usage.resource)));
+    if left.iter().any(Option::is_some) {
+        let [cpu, memory] = left.map(Option::unwrap_or_default);
+        let slots = slots_left(column).map(|slots| format!("{slots} pod slots")).unwrap_or_default();
+        table.push(["left".to_owned(), cpu, memory, String::new(), slots]);
+    }
+    table
 }
 
 fn share(amount: Quantity, whole: Quantity, of: i128) -> i128 {
@@ -59,7 +105,7 @@ impl Usage {
     }
 }
 
-fn title(view: &ClusterView, column: &Column) -> String {
+pub fn title(view: &ClusterView, column: &Column) -> String {
     let (name, size) = column_title(view, column);
     format!("{name} {size}").trim_end().to_owned()
 }
@@ -79,7 +125,7 @@ pub fn write(format: ViewFormat, views: &[ClusterView], out: &mut dyn Write) -> 
 }
 
 fn to_json(view: &ClusterView) -> Value {
-    let clamped = |number: i128| number.clamp(0, i64::MAX.into()) as i64;
+    let clamped = |number: i128| number.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
     let amounts = |[cpu, memory]: [Option<Quantity>; 2]| {
         json!({
             "cpu_millis": cpu.map(|amount| clamped(amount.millis())),
@@ -87,12 +133,15 @@ fn to_json(view: &ClusterView) -> Value {
         })
     };
     let group = |column: &Column| {
-        let pod = |row: &Row| {
+        let pod = |entry: &Entry| {
+            let row = &view.rows[entry.row];
             json!({
                 "kind": row.id.kind,
                 "namespace": row.id.namespace,
                 "name": row.id.name,
-                "certain": *row.verdict(column) == Verdict::Runs,
+                "certain": entry.is_certain,
+                "count": entry.pods,
+                "host_ports": row.host_ports.iter().map(ToString::to_string).collect::<Value>(),
                 "requested": amounts([row.requested.cpu, row.requested.memory].map(Some)),
                 "scored": amounts([row.scored.cpu, row.scored.memory].map(Some)),
             })
@@ -103,7 +152,10 @@ fn to_json(view: &ClusterView) -> Value {
             "requested": amounts(usages.each_ref().map(|usage| Some(usage.requested))),
             "scored": amounts(usages.each_ref().map(|usage| Some(usage.scored))),
             "allocatable": amounts([column.allocatable.cpu, column.allocatable.memory]),
-            "pods": view.per_node(column).map(pod).collect::<Value>(),
+            "left": amounts(usages.each_ref().map(|usage| usage.left)),
+            "pod_slots_left": slots_left(column).map(clamped),
+            "pods": column.ledger.iter().filter(|entry| !entry.is_pinned).map(pod).collect::<Value>(),
+            "pinned": column.ledger.iter().filter(|entry| entry.is_pinned).map(pod).collect::<Value>(),
         })
     };
     json!({"name": view.name, "groups": view.columns.iter().map(group).collect::<Value>()})
@@ -127,14 +179,13 @@ fn write_text(view: &ClusterView, out: &mut dyn Write) -> io::Result<()> {
             };
             writeln!(out, "  {:6}  {}  {}{scored}", usage.resource, usage.bar(), usage.reserved())?;
         }
-        let named =
-            |wanted: &dyn Fn(&Row) -> bool| list(view.per_node(column).filter(|row| wanted(row)).map(row_title), "and");
-        let remarks = [
-            ("without requests", named(&|row| row.scored != row.requested)),
-            ("counted, but may not run", named(&|row| *row.verdict(column) != Verdict::Runs)),
-        ];
-        for (label, names) in remarks.iter().filter(|(_, names)| !names.is_empty()) {
-            writeln!(out, "  {label}: {names}")?;
+        writeln!(out)?;
+        let table = ledger_table(view, column);
+        let width = |at: usize| table.iter().map(|line| line[at].width()).max().unwrap_or_default();
+        let [names, cpus, memories, all_ports] = [0, 1, 2, 3].map(width);
+        for [name, cpu, memory, ports, remarks] in &table {
+            let line = format!("  {name:names$}  {cpu:>cpus$}  {memory:>memories$}  {ports:all_ports$}  {remarks}");
+            writeln!(out, "{}", line.trim_end())?;
         }
         writeln!(out)?;
     }
@@ -158,6 +209,15 @@ fn write_markdown(view: &ClusterView, out: &mut dyn Write) -> io::Result<()> {
                 usage.bar(),
                 usage.reserved()
             )?;
+        }
+    }
+    for column in &view.columns {
+        writeln!(out, "\n#### {}\n", markdown_text(&title(view, column)))?;
+        for (at, line) in ledger_table(view, column).iter().enumerate() {
+            writeln!(out, "| {} |", line.each_ref().map(|cell| markdown_text(cell)).join(" | "))?;
+            if at == 0 {
+                writeln!(out, "| --- | --: | --: | --- | --- |")?;
+            }
         }
     }
     writeln!(out)

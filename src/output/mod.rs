@@ -1,6 +1,7 @@
 //! Formats. Each only prints a [`Report`], and keeps text from the input from acting as markup.
 
 mod blocks;
+pub mod boot;
 pub mod capacity;
 pub mod diff;
 mod github;

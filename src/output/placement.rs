@@ -34,12 +34,12 @@ pub fn write(format: ViewFormat, views: &[ClusterView], out: &mut dyn Write) -> 
     }
 }
 
-fn to_json(view: &ClusterView) -> Value {
+pub fn to_json(view: &ClusterView) -> Value {
     let workload = |row: &Row| {
         let nodes = |wanted: fn(&Verdict) -> bool| {
             view.nodes
                 .iter()
-                .zip(&row.verdicts)
+                .zip(row.verdicts.iter())
                 .filter(|(_, verdict)| wanted(verdict))
                 .map(|(name, _)| name)
                 .collect::<Vec<_>>()

@@ -63,6 +63,7 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
         usage,
         release: description.release,
         kubernetes: description.kubernetes,
+        pod_security: description.pod_security.take(),
         faults: std::mem::take(&mut description.faults),
         ..Cluster::default()
     };
@@ -99,7 +100,7 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
     cluster.unknowns.sort_by(|a, b| (a.place.sort_key(), &a.what).cmp(&(b.place.sort_key(), &b.what)));
     cluster.unknowns.dedup();
     cluster.settings = description.source.or(description.rendered_settings.pop());
-    cluster.place_addons();
+    cluster.rehearse();
     Ok(Reconciled { cluster, notices })
 }
 

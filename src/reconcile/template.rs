@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::catalog::Fact;
-use crate::cluster::{Switches, Template, parameter_in};
+use crate::catalog::{Fact, parameter_in};
+use crate::cluster::{Switches, Template};
 use crate::yaml::{self, FieldPath, emit};
 
 pub struct Written {
     /// Each fact at its field.
     pub facts: Value,
-    /// Fields of the pod.
+    /// Fields of the pod, or of `spec`.
     pub unknown_fields: Vec<FieldPath>,
 }
 
@@ -25,7 +25,7 @@ pub fn write(template: Template, switches: &Switches<'_>, is_wanted: impl Fn(&Fa
         match (value, fact.pod_field()) {
             (Some(value), _) => emit::merge(&mut written.facts, emit::nest(&fact.field.0, value)),
             (None, Some(field)) => written.unknown_fields.push(FieldPath(field.to_vec())),
-            (None, None) => {}
+            (None, None) => written.unknown_fields.push(fact.field.clone()),
         }
     }
     let left_to_chart = written.facts["unknown"].as_array().into_iter().flatten().filter_map(Value::as_str);

@@ -69,7 +69,10 @@ pub enum Tier {
     Validity,
     /// The field is absent. Drops a level where no setting can add it.
     Absence,
+    /// What the addons do on their nodes.
     Placement,
+    /// What a policy does to an addon's pods, which needs no nodes.
+    Policy,
     /// Gives way to a placement finding about the same field.
     Advice,
     Independent,
@@ -78,6 +81,10 @@ pub enum Tier {
 impl Tier {
     pub fn is_validity(self) -> bool {
         matches!(self, Self::Syntax | Self::Validity)
+    }
+
+    pub fn is_rehearsal(self) -> bool {
+        matches!(self, Self::Placement | Self::Policy)
     }
 }
 

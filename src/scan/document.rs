@@ -140,7 +140,11 @@ impl Scanner<'_> {
     }
 
     fn check(&self, object: &Arc<Object>) -> Result<Checks, Diagnostic> {
-        let mut checks = Checks { unknown_fields: template::unknown_fields(object), ..Checks::default() };
+        let mut checks = Checks {
+            unknown_fields: template::unknown_fields(object),
+            is_partial: partial::seems_partial(object),
+            ..Checks::default()
+        };
         let mut found = Vec::new();
         for (index, rule) in self.config.rules.enabled() {
             // A script may count on the types that Kubernetes promises. An object that breaks them
@@ -153,7 +157,7 @@ impl Scanner<'_> {
             if !matches!(rule.rule.meta().tier, Tier::Syntax | Tier::Independent | Tier::Absence) {
                 found.retain(|violation| !template::may_be_unfounded(violation, object));
             }
-            found.retain(|violation| !violation.needs_whole_object || !partial::seems_partial(object));
+            found.retain(|violation| !violation.needs_whole_object || !checks.is_partial);
             for violation in found.drain(..) {
                 if rule.rule.meta().tier.is_validity()
                     && violation.ceiling == Level::Error

@@ -14,6 +14,6 @@ pub fn gives_way(own: &RuleViolation, all: &[&RuleViolation], manifest: &Manifes
         Tier::Advice => {
             all.iter().any(|other| rules.tier(other.rule) == Tier::Placement && other.violation.node == violation.node)
         }
-        Tier::Syntax | Tier::Validity | Tier::Independent => false,
+        Tier::Syntax | Tier::Validity | Tier::Policy | Tier::Independent => false,
     }
 }

@@ -1,10 +1,16 @@
 //! The scheduler's hard filters, one function each. There is no scoring and no preemption.
 
+mod verdict;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
 use k8s_openapi::api::core::v1::{NodeSelectorTerm, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint};
 
-use super::autoscaler::Scaled;
+pub use self::verdict::{Reason, Verdict, Verdicts};
+use super::autoscaler::{self, Scaled};
 use super::matching::{self, Answer, term_selects, tolerates};
-use super::{Cluster, Label, Manifest, NodeGroup, replicas};
+use super::{Cluster, Label, Manifest, NodeGroup, PlacedAddon};
 use crate::kube::{Object, Quantity, STEERING_FIELDS, Scheduling, StaticPod, label};
 use crate::yaml::FieldPath;
 
@@ -19,57 +25,15 @@ const DAEMON_SETS_TOLERATE: [&str; 4] = [
 ];
 const NO_NETWORK: &str = "node.kubernetes.io/network-unavailable";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    Runs,
-    /// What the answer hangs on.
-    Unknown(String),
-    Excluded(Reason),
-}
-
-impl Verdict {
-    pub fn is_excluded(&self) -> bool {
-        matches!(self, Self::Excluded(_))
-    }
-}
-
-/// In the order in which they are tested, so a later reason implies that the selectors match.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reason {
-    /// A static pod of another role.
-    OtherRole,
-    NodeName,
-    Selector {
-        key: String,
-        value: String,
-    },
-    /// The first expression that fails, where the affinity has a single term.
-    Affinity {
-        key: Option<String>,
-    },
-    Taint {
-        key: String,
-        value: String,
-        effect: String,
-    },
-    Cordoned,
-    Insufficient(String),
-    NoTopologyLabel {
-        key: String,
-        field: &'static str,
-    },
-    /// The pods that it must run beside are not among the manifests.
-    NoPeer,
-    UnparsablePreference,
-}
-
 #[derive(Clone, Debug)]
 pub struct Placement {
-    /// For a first pod, on each of the cluster's nodes.
-    pub verdicts: Vec<Verdict>,
+    /// As admission leaves it.
+    pub pod: Arc<Scheduling>,
+    /// For a first pod, on each of the cluster's nodes while it is empty.
+    pub verdicts: Verdicts,
     /// How many it asks for. `None` for one per node.
     pub replicas: Option<u32>,
-    /// How many of those find room, with "unknown" taken as "runs".
+    /// How many of those find room beside the other addons, with "unknown" taken as "runs".
     pub scheduled: Option<u32>,
     /// The manifest of the autoscaler that sets the replicas, if one does.
     pub autoscaler: Option<usize>,
@@ -83,31 +47,57 @@ pub(super) struct Candidate<'a> {
     is_daemon: bool,
 }
 
-pub(super) fn place(manifest: &Manifest, scaled: &[Scaled], cluster: &Cluster) -> Option<Placement> {
-    let object = &manifest.object;
-    let workload = object.workload.as_ref()?;
-    let addon = object.addon.as_ref()?;
-    if cluster.nodes.is_empty() {
-        return None;
-    }
-    if let Some(static_pod) = addon.static_pod {
-        let verdicts = cluster.nodes.iter().map(|node| static_pod_verdict(static_pod, node)).collect();
-        return Some(Placement { verdicts, replicas: None, scheduled: None, autoscaler: None });
-    }
-    let candidate = Candidate::new(&workload.scheduling, object.id.namespace(), workload.replicas.is_none());
-    let mut verdicts: Vec<Verdict> = match unreadable_field(manifest) {
-        Some(field) => vec![Verdict::Unknown(format!("its {field}, which cannot be read")); cluster.nodes.len()],
-        None => verdicts_despite_unknowns(manifest, &candidate, cluster),
-    };
-    if candidate.fails_scoring() && verdicts.iter().filter(|verdict| **verdict == Verdict::Runs).count() > 1 {
-        for verdict in verdicts.iter_mut().filter(|verdict| !verdict.is_excluded()) {
-            *verdict = Verdict::Excluded(Reason::UnparsablePreference);
+/// What the placements of one cluster share.
+pub(super) struct Placer<'a> {
+    cluster: &'a Cluster,
+    scaled: Vec<Scaled>,
+    /// Empty if some nodes are known only as a group.
+    hosts: HashMap<&'a str, usize>,
+}
+
+impl<'a> Placer<'a> {
+    pub fn new(cluster: &'a Cluster) -> Self {
+        let mut hosts = HashMap::default();
+        if cluster.nodes.iter().all(|node| node.size.is_none()) {
+            hosts.extend(cluster.nodes.iter().enumerate().map(|(index, node)| (node.name.as_str(), index)));
         }
+        Self { cluster, scaled: autoscaler::targets(cluster), hosts }
     }
-    let scaled = scaled.iter().find(|own| own.target == object.id && workload.replicas.is_some());
-    let replicas = scaled.map(|own| own.replicas).or(workload.replicas);
-    let scheduled = replicas.map(|wanted| replicas::count(&candidate, wanted, &cluster.nodes, &verdicts));
-    Some(Placement { verdicts, replicas, scheduled, autoscaler: scaled.map(|own| own.autoscaler) })
+
+    /// Leaves `scheduled` for the ledgers to settle.
+    pub fn place(&self, manifest: &Manifest, pod: Arc<Scheduling>) -> Placement {
+        let object = &manifest.object;
+        if let Some(static_pod) = object.addon.as_ref().and_then(|addon| addon.static_pod) {
+            let verdicts = self.cluster.nodes.iter().map(|node| static_pod_verdict(static_pod, node)).collect();
+            let verdicts = Verdicts::Each(verdicts);
+            return Placement { pod, verdicts, replicas: None, scheduled: None, autoscaler: None };
+        }
+        let written = object.workload.as_ref().and_then(|workload| workload.replicas);
+        let verdicts = self.verdicts(manifest, &Candidate::new(&pod, object.id.namespace(), written.is_none()));
+        let scaled = self.scaled.iter().find(|own| own.target == object.id && written.is_some());
+        let replicas = scaled.map(|own| own.replicas).or(written);
+        Placement { pod, verdicts, replicas, scheduled: None, autoscaler: scaled.map(|own| own.autoscaler) }
+    }
+
+    fn verdicts(&self, manifest: &Manifest, candidate: &Candidate<'_>) -> Verdicts {
+        let nodes = &self.cluster.nodes;
+        if let Some(field) = unreadable_field(manifest) {
+            return Verdicts::Each(vec![Verdict::Unknown(format!("its {field}, which cannot be read")); nodes.len()]);
+        }
+        if let Some(&node) = candidate.pod.node_name.as_deref().and_then(|name| self.hosts.get(name))
+            && manifest.unknown_fields().next().is_none()
+        {
+            let verdict = candidate.verdict(&nodes[node], &Verdict::Runs);
+            return Verdicts::Bound { node, verdict, nodes: nodes.len() };
+        }
+        let mut verdicts = verdicts_despite_unknowns(manifest, candidate, self.cluster);
+        if candidate.fails_scoring() && verdicts.iter().filter(|verdict| **verdict == Verdict::Runs).count() > 1 {
+            for verdict in verdicts.iter_mut().filter(|verdict| !verdict.is_excluded()) {
+                *verdict = Verdict::Excluded(Reason::UnparsablePreference);
+            }
+        }
+        Verdicts::Each(verdicts)
+    }
 }
 
 /// A field that is unknown may exclude any node, but admits none that the other fields exclude.
@@ -192,6 +182,10 @@ fn node_affinity(node: &NodeGroup, terms: &[NodeSelectorTerm]) -> Verdict {
 }
 
 impl<'a> Candidate<'a> {
+    pub fn of(addon: PlacedAddon<'a>) -> Self {
+        Self::new(&addon.placement.pod, addon.manifest.object.id.namespace(), addon.placement.replicas.is_none())
+    }
+
     /// Adds the tolerations of the DaemonSet controller, or of the DefaultTolerationSeconds plugin.
     fn new(pod: &'a Scheduling, namespace: &'a str, is_daemon: bool) -> Self {
         let of = |key: &str, effect: &str| Toleration {
@@ -273,12 +267,14 @@ impl<'a> Candidate<'a> {
         self.tolerations.iter().any(|toleration| tolerates(toleration, taint))
     }
 
-    pub fn taints(&self, node: &NodeGroup) -> Verdict {
+    pub fn is_repelled_by(&self, taint: &Taint) -> bool {
         let heeds_no_schedule = self.is_daemon || !self.is_bound();
-        let repels =
-            |taint: &&Taint| taint.effect == "NoExecute" || (taint.effect == "NoSchedule" && heeds_no_schedule);
-        let mut repelling = node.taints.iter().map(|own| &own.taint).filter(repels);
-        if let Some(Taint { key, value, effect, .. }) = repelling.find(|taint| !self.tolerates(taint)) {
+        (taint.effect == "NoExecute" || (taint.effect == "NoSchedule" && heeds_no_schedule)) && !self.tolerates(taint)
+    }
+
+    pub fn taints(&self, node: &NodeGroup) -> Verdict {
+        let mut taints = node.taints.iter().map(|own| &own.taint);
+        if let Some(Taint { key, value, effect, .. }) = taints.find(|taint| self.is_repelled_by(taint)) {
             let value = value.clone().unwrap_or_default();
             return Verdict::Excluded(Reason::Taint { key: key.clone(), value, effect: effect.clone() });
         }

@@ -21,7 +21,13 @@ fn placed(kind: &str, replicas: u32, pod: &str, nodes: Vec<NodeGroup>) -> Placem
     let mut object = objects_in(&Arc::new(yaml::parse(&text, Dialect::Kubectl).unwrap()), |_| false).objects.remove(0);
     object.addon = Some(Addon::default());
     let manifest = Manifest::read(Arc::new(object), Arc::default(), Place::default());
-    place(&manifest, &[], &Cluster { nodes, ..Cluster::default() }).unwrap()
+    let mut cluster = Cluster { nodes, manifests: vec![manifest], ..Cluster::default() };
+    cluster.rehearse();
+    cluster.placements.remove(0).unwrap()
+}
+
+fn verdicts(kind: &str, pod: &str, nodes: Vec<NodeGroup>) -> Vec<Verdict> {
+    placed(kind, 1, pod, nodes).verdicts.iter().cloned().collect()
 }
 
 #[test]
@@ -31,7 +37,7 @@ fn the_selector_is_tested_before_the_taints() {
         node("b", &["pool=x"], &["db:NoSchedule"]),
         node("c", &["pool=x"], &[]),
     ];
-    let verdicts = placed("Deployment", 1, "nodeSelector: {pool: x}", nodes).verdicts;
+    let verdicts = verdicts("Deployment", "nodeSelector: {pool: x}", nodes);
     assert!(matches!(
         verdicts[..],
         [Verdict::Excluded(Reason::Selector { .. }), Verdict::Excluded(Reason::Taint { .. }), Verdict::Runs]
@@ -41,16 +47,16 @@ fn the_selector_is_tested_before_the_taints() {
 #[test]
 fn only_a_daemon_set_runs_on_a_cordoned_node() {
     let cordoned = || vec![NodeGroup { is_cordoned: true, ..node("a", &[], &[]) }];
-    assert_eq!(placed("DaemonSet", 0, "", cordoned()).verdicts, [Verdict::Runs]);
-    assert_eq!(placed("Deployment", 1, "", cordoned()).verdicts, [Verdict::Excluded(Reason::Cordoned)]);
+    assert_eq!(verdicts("DaemonSet", "", cordoned()), [Verdict::Runs]);
+    assert_eq!(verdicts("Deployment", "", cordoned()), [Verdict::Excluded(Reason::Cordoned)]);
 }
 
 #[test]
 fn unknown_taints_matter_unless_every_taint_is_tolerated() {
     let unknown = Unknown::new("node_taints", UnknownReason::Jinja, Place::default());
     let nodes = || vec![NodeGroup { unknown_taints: Some(Box::new(unknown.clone())), ..node("a", &[], &[]) }];
-    assert!(matches!(placed("Deployment", 1, "", nodes()).verdicts[..], [Verdict::Unknown(_)]));
-    assert_eq!(placed("Deployment", 1, "tolerations: [{operator: Exists}]", nodes()).verdicts, [Verdict::Runs]);
+    assert!(matches!(verdicts("Deployment", "", nodes())[..], [Verdict::Unknown(_)]));
+    assert_eq!(verdicts("Deployment", "tolerations: [{operator: Exists}]", nodes()), [Verdict::Runs]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::playbook::PLAYBOOK;
 use super::settings::InventorySettings;
 use super::source::{self, RENDER, Source, SourceKind};
 use super::stamp::Stamp;
-use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, nodes, project};
+use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, nodes, pod_security, project};
 use crate::ansible::{self, Inventory, VariableSources};
 use crate::cluster::{Description, SourceText};
 use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
@@ -129,6 +129,7 @@ impl Definition for KubesprayCluster {
         description.release = context.release(&CATALOG, in_files, description.kubernetes);
         description.kubernetes = description.kubernetes.or_else(|| settings.default_kubernetes(description.release?));
         description.traits = settings.traits();
+        description.pod_security = pod_security::default_of(&settings);
         if knows_hosts {
             nodes::describe(&settings, context.runtime_labels, &mut description);
         }

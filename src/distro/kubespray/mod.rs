@@ -7,6 +7,7 @@ mod kubelet_flags;
 mod nodes;
 mod patches;
 mod playbook;
+mod pod_security;
 mod project;
 #[cfg(unix)]
 pub mod render;

@@ -22,6 +22,7 @@ pub struct Playbook {
     pub bool_filtered: Vec<String>,
     pub kubelet_flags: Vec<String>,
     pub patch_targets: Vec<String>,
+    pub pod_security: PodSecurity,
     pub old_groups: BTreeMap<String, String>,
     pub host_list: Vec<HostList>,
     pub renamed: BTreeMap<String, String>,
@@ -33,6 +34,24 @@ pub struct Playbook {
 pub struct ShippedInventory {
     pub directory: String,
     pub host: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PodSecurity {
+    pub switches: Vec<String>,
+    pub plugins: String,
+    pub level: Words,
+    pub namespaces: Words,
+    pub runtime_classes: Words,
+}
+
+/// A variable that holds a word or a list of them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Words {
+    pub name: String,
+    pub default: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]

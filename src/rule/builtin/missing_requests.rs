@@ -1,5 +1,5 @@
 use super::{Builtin, Check};
-use crate::cluster::Cluster;
+use crate::cluster::{Admission, Cluster};
 use crate::finding::Level;
 use crate::kube::{CPU_AND_MEMORY, Pod, Role};
 use crate::rule::{Found, Meta, Suggestion, Tier, Violation};
@@ -45,12 +45,11 @@ pub(super) const INIT_RULE: Builtin = Builtin {
 };
 
 fn check(cluster: &Cluster, of_init_containers: bool, found: &mut Vec<Found>) {
-    let limit_ranges = cluster.limit_ranges();
+    let admission = Admission::new(cluster);
     for (index, manifest) in cluster.manifests.iter().enumerate() {
         let Some(pod) = manifest.object.addon_pod() else { continue };
         let is_unmet = |resource: &&str| {
-            pod.shared_request(resource).is_none()
-                && cluster.default_request(&limit_ranges, manifest, resource).is_none()
+            pod.shared_request(resource).is_none() && admission.default_request(manifest, resource).is_none()
         };
         let unmet: Vec<&str> = CPU_AND_MEMORY.into_iter().filter(is_unmet).collect();
         for container in pod.containers().filter(|container| (container.role == Role::Init) == of_init_containers) {

@@ -1,6 +1,8 @@
 //! The rules that are written in Rust: one file each, with its documentation.
 
 mod addon_policy;
+mod blocked_drain;
+mod bootstrap_deadlock;
 mod conflicting_definition;
 mod duplicate_key;
 mod ineffective_field;
@@ -15,10 +17,14 @@ mod invalid_workload;
 mod invalid_yaml;
 mod misplaced_field;
 mod missing_requests;
+mod overcommitted_node;
 mod pending_replicas;
+mod port_conflict;
+mod rejected_pods;
 mod removed_api;
 mod shared;
 mod stale_render;
+mod stuck_rollout;
 mod suspicious_quantity;
 mod tight_limit;
 mod unchecked_input;
@@ -37,6 +43,8 @@ use crate::kube::{Object, Pod};
 pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
     vec![
         Box::new(addon_policy::AddonPolicy(policies)),
+        Box::new(blocked_drain::RULE),
+        Box::new(bootstrap_deadlock::RULE),
         Box::new(conflicting_definition::RULE),
         Box::new(duplicate_key::RULE),
         Box::new(ineffective_field::RULE),
@@ -52,9 +60,13 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(misplaced_field::RULE),
         Box::new(missing_requests::RULE),
         Box::new(missing_requests::INIT_RULE),
+        Box::new(overcommitted_node::RULE),
         Box::new(pending_replicas::RULE),
+        Box::new(port_conflict::RULE),
+        Box::new(rejected_pods::RULE),
         Box::new(removed_api::RULE),
         Box::new(stale_render::RULE),
+        Box::new(stuck_rollout::RULE),
         Box::new(suspicious_quantity::RULE),
         Box::new(tight_limit::RULE),
         Box::new(unchecked_input::UncheckedInput),

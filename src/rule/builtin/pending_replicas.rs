@@ -1,5 +1,7 @@
+use super::shared::replicas;
 use super::{Builtin, Check};
-use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Placement};
+use crate::cluster::replicas::{Trial, count as count_replicas};
+use crate::cluster::{Cluster, NodeGroup, PlacedAddon};
 use crate::finding::{Level, Related};
 use crate::kube::Object;
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -9,7 +11,7 @@ use crate::yaml::FieldPath;
 const DOCS: &str = "\
 An addon has more replicas than its eligible nodes can hold
 
-Required anti-affinity, a host port, a `DoNotSchedule` spread or the size of the nodes leaves some replicas Pending. The addon then runs with less redundancy than it was given, and its rollout never completes.
+Required anti-affinity, a host port, a `DoNotSchedule` spread or the room that other addons leave keeps some replicas Pending. The addon then runs with less redundancy than it was given, and its rollout never completes.
 
 Where cluster-proportional-autoscaler sets the replicas, as for CoreDNS, they are its count for the cluster at its smallest. A kops group offers the room of its largest size. The rule also reports a core addon whose only home is a group with `minSize: 0`.
 
@@ -33,65 +35,43 @@ pub(super) const RULE: Builtin = Builtin {
 };
 
 fn check(cluster: &Cluster, found: &mut Vec<Found>) {
-    for PlacedAddon { index, manifest, placement } in cluster.placed() {
-        let eligible = cluster.nodes.iter().zip(&placement.verdicts).filter(|(_, verdict)| !verdict.is_excluded());
-        let homes: Vec<&NodeGroup> = eligible.map(|(node, _)| node).collect();
+    for addon in cluster.placed() {
+        let homes: Vec<&NodeGroup> = addon.placement.verdicts.possible().map(|node| &cluster.nodes[node]).collect();
         if !homes.is_empty() {
-            let violation = too_many(&manifest.object, index, placement, &homes)
-                .or_else(|| may_have_no_home(&manifest.object, &homes));
-            found.extend(violation.map(|violation| Found::In(index, violation)));
+            let violation =
+                too_many(cluster, addon, &homes).or_else(|| may_have_no_home(&addon.manifest.object, &homes));
+            found.extend(violation.map(|violation| Found::In(addon.index, violation)));
         }
     }
 }
 
-fn too_many(object: &Object, index: usize, placement: &Placement, homes: &[&NodeGroup]) -> Option<Violation> {
-    let workload = object.workload.as_ref()?;
-    let (wanted, scheduled) =
+fn too_many(cluster: &Cluster, addon: PlacedAddon<'_>, homes: &[&NodeGroup]) -> Option<Violation> {
+    let PlacedAddon { manifest, placement, .. } = addon;
+    let (wanted, mut scheduled) =
         placement.replicas.zip(placement.scheduled).filter(|(wanted, scheduled)| scheduled < wanted)?;
-    let pod = &workload.scheduling;
-    let affinity = pod.affinity.as_deref();
-    let keeps_apart = affinity
-        .and_then(|affinity| {
-            affinity.pod_anti_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref()
-        })
-        .is_some();
-    let keeps_together = affinity
-        .and_then(|affinity| {
-            affinity.pod_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref()
-        })
-        .is_some();
-    let mut limits = Vec::new();
-    if keeps_apart {
-        limits.push("its required anti-affinity".to_owned());
+    let alone = count_replicas(cluster, addon, wanted, Trial::OnEmptyNodes);
+    // A node that is overfull, or that has no room for even one pod, has a finding of its own.
+    if scheduled == 0 || cluster.homes(addon).iter().any(|ledger| cluster.ledgers[*ledger].is_overfull()) {
+        scheduled = alone;
     }
-    if keeps_together {
-        limits.push("its required pod affinity".to_owned());
+    if scheduled == wanted {
+        return None;
     }
-    if let Some(port) = pod.host_ports.first() {
-        limits.push(format!("its host port {port}"));
-    }
-    if pod.spread.iter().any(|constraint| constraint.when_unsatisfiable == "DoNotSchedule") {
-        limits.push("its DoNotSchedule spread".to_owned());
-    }
-    let limits = if limits.is_empty() { "its requests".to_owned() } else { list(limits, "and") };
-    let at = workload.replicas_node.map_or(object.root(), |node| object.node(node));
+    let limits = replicas::constraints(addon).unwrap_or_else(|| "its requests".to_owned());
+    let beside = if scheduled < alone { " beside the other addons" } else { "" };
     let whose = if placement.autoscaler.is_some() { " that its autoscaler asks for" } else { "" };
-    let problem = format!(
-        "only {scheduled} of {wanted} replicas{whose} fit on {}, given {limits}",
-        list(homes.iter().map(|node| &node.name), "and")
-    );
-    let violation = Violation::silent(
-        at,
-        problem,
-        format!("{} will stay Pending", count((wanted - scheduled) as usize, "replica")),
-    );
-    let fields = if keeps_apart || keeps_together { vec![FieldPath::parse("affinity")] } else { Vec::new() };
-    let counted_by = Some(placement.autoscaler.unwrap_or(index));
-    Some(Violation {
-        fields,
-        counted_by,
-        ..violation.help("lower the replicas, add nodes, or make the constraint a preference")
-    })
+    let names = list(homes.iter().map(|node| &node.name), "and");
+    let problem = format!("only {scheduled} of {wanted} replicas{whose} fit on {names}{beside}, given {limits}");
+    let effect = format!("{} will stay Pending", count((wanted - scheduled) as usize, "replica"));
+
+    let object = &manifest.object;
+    let at = object.workload.as_ref()?.replicas_node.map_or(object.root(), |node| object.node(node));
+    let mut violation = Violation::silent(at, problem, effect);
+    if replicas::requires(addon, "podAntiAffinity") || replicas::requires(addon, "podAffinity") {
+        violation.fields.push(FieldPath::parse("affinity"));
+    }
+    violation.levers.push(replicas::lever(addon));
+    Some(violation.help("lower the replicas, add nodes, or make the constraint a preference"))
 }
 
 fn may_have_no_home(object: &Object, homes: &[&NodeGroup]) -> Option<Violation> {

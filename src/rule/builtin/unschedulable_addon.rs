@@ -1,6 +1,6 @@
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
-use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Reason, Verdict, exclusions};
+use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Reason, exclusions};
 use crate::finding::Level;
 use crate::rule::{Found, Meta, Tier};
 use crate::words::count;
@@ -31,12 +31,10 @@ pub(super) const RULE: Builtin = Builtin {
 fn check(cluster: &Cluster, found: &mut Vec<Found>) {
     for PlacedAddon { index, manifest, placement } in cluster.placed() {
         let object = &manifest.object;
-        if placement.replicas.is_none_or(|replicas| replicas == 0)
-            || !placement.verdicts.iter().all(Verdict::is_excluded)
-        {
+        if placement.replicas.is_none_or(|replicas| replicas == 0) || !placement.verdicts.exclude_all() {
             continue;
         }
-        let excluded = exclusions(cluster.nodes.iter().zip(&placement.verdicts));
+        let excluded = exclusions(cluster.nodes.iter().zip(placement.verdicts.iter()));
         let problem = format!(
             "0 of {} can run it: {}",
             count(cluster.nodes.len(), NodeGroup::noun(&cluster.nodes)),

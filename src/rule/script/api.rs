@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::engine::Call;
 use super::guards::Fallible;
 use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
-use crate::cluster::{Cluster, Label, Verdict};
-use crate::kube::{Container, Object, Quantity, Role};
+use crate::cluster::{Claim, Cluster, Label, Tie, Verdict};
+use crate::kube::{Container, HostPort, Object, Quantity, Role};
 use crate::words::{code, did_you_mean};
 use crate::yaml::Node;
 
@@ -67,7 +67,7 @@ const CLUSTER: [Property<ClusterHandle>; 5] = [
     ("addons", |handle| handle.objects(|_, object| object.addon_pod().is_some()).into()),
 ];
 
-const NODE: [Property<NodeHandle>; 7] = [
+const NODE: [Property<NodeHandle>; 8] = [
     ("name", |handle| text(Some(&handle.group().name))),
     ("labels", |handle| {
         Dynamic::from_map(
@@ -78,8 +78,8 @@ const NODE: [Property<NodeHandle>; 7] = [
         Dynamic::from_array(handle.group().taints.iter().map(|own| from_json(&json!(own.taint))).collect())
     }),
     ("is_control_plane", |handle| handle.group().is_control_plane().into()),
-    ("min_size", |handle| handle.group().size.map_or(1, |size| i64::from(size.min)).into()),
-    ("max_size", |handle| or_unit(handle.group().size.map_or(Some(1), |size| size.max).map(i64::from))),
+    ("min_size", |handle| i64::from(handle.group().fewest()).into()),
+    ("max_size", |handle| or_unit(handle.group().most().map(i64::from))),
     ("addons", |handle| {
         let runs_here = |index: usize| {
             handle.cluster.placements[index]
@@ -88,7 +88,31 @@ const NODE: [Property<NodeHandle>; 7] = [
         };
         ClusterHandle(Arc::clone(&handle.cluster)).objects(|index, _| runs_here(index)).into()
     }),
+    ("ledger", |handle| {
+        handle.ledger().claims.iter().map(|claim| ledger_entry(handle, claim)).collect::<Array>().into()
+    }),
 ];
+
+fn ledger_entry(node: &NodeHandle, claim: &Claim) -> Dynamic {
+    let object = Arc::clone(&node.cluster.manifests[claim.manifest].object);
+    let addon = ObjectHandle { object, member: Some((Arc::clone(&node.cluster), claim.manifest)) };
+    let why = match claim.tie {
+        Tie::Bound => "bound",
+        Tie::Static => "static",
+        Tie::PerNode => "per-node",
+        Tie::Pinned => "pinned",
+    };
+    let port = |own: &HostPort| json!({"port": own.number, "protocol": own.protocol, "address": own.address});
+    let entries = [
+        ("addon", Dynamic::from(addon)),
+        ("why", why.into()),
+        ("pods", i64::from(claim.pods).into()),
+        ("cpu", Dynamic::from(claim.amount("cpu"))),
+        ("memory", Dynamic::from(claim.amount("memory"))),
+        ("host_ports", from_json(&claim.pod.host_ports.iter().map(port).collect())),
+    ];
+    Dynamic::from_map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
+}
 
 pub fn name_types(engine: &mut Engine) {
     engine.register_type_with_name::<ObjectHandle>("Object").register_type_with_name::<FieldHandle>("Field");
@@ -178,6 +202,8 @@ fn add_quantities(module: &mut Module) {
     module.set_native_fn("allocatable", |handle: &mut NodeHandle, name: &str| {
         Ok(or_unit(handle.group().allocatable.get(name).copied()))
     });
+    module.set_native_fn("requested", |handle: &mut NodeHandle, name: &str| Ok(handle.ledger().requested(name)));
+    module.set_native_fn("left", |handle: &mut NodeHandle, name: &str| Ok(or_unit(handle.ledger().left(name))));
     type Holds = fn(Ordering) -> bool;
     let comparisons: [(&str, Holds); 6] = [
         ("==", Ordering::is_eq),

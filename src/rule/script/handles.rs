@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rhai::{Array, Dynamic};
 
-use crate::cluster::{Cluster, NodeGroup, Placement, Verdict};
+use crate::cluster::{Cluster, Ledger, NodeGroup, Placement, Verdict};
 use crate::kube::{Object, looks_secret};
 use crate::yaml::{Kind, Node, NodeId};
 
@@ -118,5 +118,9 @@ impl FieldHandle {
 impl NodeHandle {
     pub fn group(&self) -> &NodeGroup {
         &self.cluster.nodes[self.index]
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.cluster.ledgers[self.cluster.ledger_of[self.index]]
     }
 }

@@ -105,7 +105,7 @@ class Chart(KubesprayAddon):
             section = values[workload["section"]] if "section" in workload else values
             container = f"containers[name={workload['container']}]"
             own: Facts = {f"pod.{container}.image": workload["container"]}
-            unknown = []
+            unknown = ["hostNetwork"]
             for field in ["affinity", "nodeSelector", "tolerations", f"{container}.resources"]:
                 key = field.rsplit(".")[-1]
                 if key not in section:

@@ -1,6 +1,7 @@
 //! Turns the reasons why nodes are excluded into a violation: which field to blame, how to fix
 //! it, and which lines declare the labels and taints in the way.
 
+use k8s_openapi::api::core::v1::Taint;
 use serde_json::json;
 
 use super::node_cause::node_cause;
@@ -64,20 +65,11 @@ pub fn blame(
             at(value.or(expression.get("key"))?.path_from(pod.spec)).help(label_help(cluster, key, wanted))
         }
         Reason::Taint { key, value, effect } => {
-            let toleration = if value.is_empty() {
-                json!({"key": key, "operator": "Exists", "effect": effect})
-            } else {
-                json!({"key": key, "value": value, "effect": effect})
-            };
-            let tolerations = FieldPath::parse("tolerations");
             let steering =
                 STEERING_FIELDS.into_iter().find(|field| pod.spec.get(field).is_some_and(|own| !own.is_empty()));
-            let mut violation = at(steering.map_or_else(FieldPath::default, FieldPath::parse));
-            violation.fields.retain(|field| !field.0.is_empty() && *field != tolerations);
-            violation.fields.insert(0, tolerations.clone());
-            violation
-                .help(format!("add this toleration: {}", code(&emit::flow(&toleration))))
-                .suggest(Suggestion::Extend(tolerations, json!([toleration])))
+            let taint =
+                Taint { key: key.clone(), value: Some(value.clone()), effect: effect.clone(), time_added: None };
+            lacks_toleration(pod, steering.unwrap_or("tolerations"), &taint, problem.clone())
         }
         Reason::Insufficient(resource) => {
             at(largest_request(pod, resource)).help(format!("lower the {resource} request, or add larger nodes"))
@@ -99,11 +91,30 @@ pub fn blame(
     Some(violation)
 }
 
+/// `marked` is the field of the pod to point at.
+pub fn lacks_toleration(pod: Pod<'_>, marked: &str, taint: &Taint, problem: String) -> Violation {
+    let Taint { key, value, effect, .. } = taint;
+    let toleration = match value.as_deref() {
+        None | Some("") => json!({"key": key, "operator": "Exists", "effect": effect}),
+        Some(value) => json!({"key": key, "value": value, "effect": effect}),
+    };
+    let tolerations = FieldPath::parse("tolerations");
+    let node = pod.spec.get(marked).filter(|own| !own.is_empty()).unwrap_or(pod.spec);
+    let mut violation =
+        Violation { span: entry_mark(node), ..Violation::new(node, problem).field(tolerations.clone()) };
+    if marked != "tolerations" {
+        violation.fields.push(FieldPath::parse(marked));
+    }
+    violation
+        .help(format!("add this toleration: {}", code(&emit::flow(&toleration))))
+        .suggest(Suggestion::Extend(tolerations, json!([toleration])))
+}
+
 fn entry_mark(node: Node<'_>) -> Span {
     if node.kind().is_scalar() { node.entry_span() } else { node.mark() }
 }
 
-fn largest_request(pod: Pod<'_>, resource: &str) -> FieldPath {
+pub fn largest_request(pod: Pod<'_>, resource: &str) -> FieldPath {
     let largest = pod.containers().max_by_key(|container| container.requested(resource));
     let request = pod.shared_request(resource).or_else(|| largest?.effective_request(resource));
     request.map(|node| node.path_from(pod.spec)).unwrap_or_default()

@@ -3,6 +3,7 @@
 pub mod exclusion;
 pub mod labels;
 mod node_cause;
+pub mod replicas;
 mod selector;
 pub mod types;
 pub mod unknown_field;

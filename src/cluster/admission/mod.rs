@@ -1,0 +1,129 @@
+//! What the API server's admission plugins make of a workload's pods, a file for each plugin.
+
+mod limit_range;
+mod pod_security;
+mod quota;
+mod runtime_class;
+
+use std::sync::Arc;
+
+pub use self::pod_security::{DefaultPodSecurity, SecurityLevel};
+use super::{Cluster, Manifest};
+use crate::finding::{Related, Violation};
+use crate::kube::{Object, Pod, Scheduling};
+use crate::words::code;
+use crate::yaml::Node;
+
+pub struct Admission<'a> {
+    cluster: &'a Cluster,
+    policies: Vec<&'a Manifest>,
+}
+
+/// An addon's pod on its way through admission.
+#[derive(Clone, Copy)]
+struct Applicant<'a> {
+    manifest: &'a Manifest,
+    pod: Pod<'a>,
+}
+
+pub fn reads(object: &Object) -> bool {
+    ["LimitRange", "ResourceQuota", "Namespace"].iter().any(|kind| object.is("", kind))
+        || object.is("node.k8s.io", "RuntimeClass")
+}
+
+impl<'a> Applicant<'a> {
+    /// Admission never sees a static pod, and is done with a live one.
+    fn of(manifest: &'a Manifest) -> Option<Self> {
+        let object = &manifest.object;
+        if object.is_static_pod() || (object.id.kind == "Pod" && object.is_live()) {
+            return None;
+        }
+        Some(Self { manifest, pod: object.addon_pod()? })
+    }
+
+    fn refused(self, node: Node<'_>, problem: impl Into<String>, help: impl Into<String>) -> Violation {
+        let violation = if self.manifest.object.id.kind == "Pod" {
+            Violation::rejected(node, problem)
+        } else {
+            Violation::silent(node, problem, "none of its pods is created, which only a FailedCreate event shows")
+        };
+        violation.help(help)
+    }
+
+    /// For what a patch may yet supply.
+    fn refused_for_lack(self, node: Node<'_>, problem: impl Into<String>, help: impl Into<String>) -> Violation {
+        Violation { needs_whole_object: !self.manifest.is_predicted(), ..self.refused(node, problem, help) }
+    }
+}
+
+/// Points out the line of a policy that a pod runs into.
+fn because_of(mut violation: Violation, policy: &Manifest, node: Node<'_>) -> Violation {
+    let label = format!("the {} {} says so", policy.object.id.kind, policy.object.id.name());
+    violation.related.push(Related { place: policy.object.locate(&policy.start, node.mark()), label });
+    violation
+}
+
+fn container_name(container: Node<'_>) -> &str {
+    container.str_at(&["name"]).unwrap_or("a container")
+}
+
+impl<'a> Admission<'a> {
+    pub fn new(cluster: &'a Cluster) -> Self {
+        Self { cluster, policies: cluster.manifests.iter().filter(|manifest| reads(&manifest.object)).collect() }
+    }
+
+    /// The policies of one kind in the namespace of `manifest`.
+    fn in_namespace(&self, kind: &str, manifest: &Manifest) -> impl Iterator<Item = &'a Manifest> {
+        let policies = self.policies.iter().copied();
+        policies.filter(move |policy| policy.object.id.kind == kind && self.cluster.is_subject_to(manifest, policy))
+    }
+
+    /// For a kind that has no namespace.
+    fn named(&self, kind: &str, name: &str, manifest: &Manifest) -> Option<&'a Manifest> {
+        let is_it = |policy: &&Manifest| policy.object.id.kind == kind && policy.object.id.name() == name;
+        self.policies.iter().copied().filter(is_it).find(|policy| self.cluster.are_together(manifest, policy))
+    }
+
+    /// An addon's pod as the scheduler gets it.
+    pub(super) fn admitted(&self, manifest: &Manifest) -> Option<Arc<Scheduling>> {
+        manifest.object.addon.as_ref()?;
+        let mut scheduling = Arc::clone(&manifest.object.workload.as_ref()?.scheduling);
+        if let Some(applicant) = Applicant::of(manifest) {
+            self.add_default_requests(applicant, &mut scheduling);
+            self.add_runtime_class(applicant, &mut scheduling);
+        }
+        Some(scheduling)
+    }
+
+    /// The first reason for which an addon's pods are refused.
+    pub(super) fn refusal(&self, manifest: &Manifest) -> Option<Violation> {
+        let applicant = Applicant::of(manifest)?;
+        let wants_pods = manifest.object.workload.as_ref()?.replicas != Some(0);
+        if !wants_pods || !manifest.is_applied_as_it_is(self.cluster.kubernetes) {
+            return None;
+        }
+        self.by_limit_range(applicant)
+            .or_else(|| self.by_runtime_class(applicant))
+            .or_else(|| by_pod_validation(applicant))
+            .or_else(|| self.by_pod_security(applicant))
+            .or_else(|| self.by_quota(applicant))
+    }
+}
+
+/// The two checks that a pod must pass and its template need not.
+fn by_pod_validation(applicant: Applicant<'_>) -> Option<Violation> {
+    let Applicant { manifest, pod } = applicant;
+    if manifest.object.id.kind == "Pod" {
+        return None;
+    }
+    let mut images = pod.containers().filter_map(|container| container.node.get("image"));
+    if let Some(image) = images.find(|image| !image.is_unknown() && image.text().trim() != image.text()) {
+        return Some(applicant.refused(image, "its image has white space around it", "remove that"));
+    }
+    let ports = if pod.is_on_host_network() { pod.host_ports() } else { Vec::new() };
+    let is_of_main_container = |node: Node<'_>| pod.spec.get("containers").is_some_and(|all| all.contains(node.id()));
+    let mut seen = std::collections::BTreeSet::new();
+    let repeated = ports.iter().filter(|own| is_of_main_container(own.node)).find(|own| !seen.insert(&own.port))?;
+    let problem = format!("it claims the host's port {} twice", code(&repeated.port.to_string()));
+    Some(applicant.refused(repeated.node, problem, "on the host's network, give each container ports of its own"))
+}

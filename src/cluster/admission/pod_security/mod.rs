@@ -1,0 +1,104 @@
+//! Mirrors the PodSecurity plugin: which level a namespace enforces.
+
+mod standards;
+
+use super::{Admission, Applicant, because_of};
+use crate::catalog::ADDONS;
+use crate::finding::{Level, Lever, Violation};
+use crate::words::{code, list};
+
+const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SecurityLevel {
+    Privileged,
+    Baseline,
+    Restricted,
+}
+
+impl SecurityLevel {
+    pub fn parse(name: &str) -> Option<Self> {
+        [Self::Privileged, Self::Baseline, Self::Restricted].into_iter().find(|level| level.name() == name)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Privileged => "privileged",
+            Self::Baseline => "baseline",
+            Self::Restricted => "restricted",
+        }
+    }
+}
+
+/// The API server's configuration of the plugin.
+#[derive(Clone, Debug)]
+pub struct DefaultPodSecurity {
+    /// For a namespace with no label.
+    pub level: SecurityLevel,
+    pub exempt_namespaces: Vec<String>,
+    pub exempt_runtime_classes: Vec<String>,
+    /// The settings that give the level and the exempt namespaces.
+    pub settings: Vec<String>,
+}
+
+impl Admission<'_> {
+    pub(super) fn by_pod_security(&self, applicant: Applicant<'_>) -> Option<Violation> {
+        let Applicant { manifest, pod } = applicant;
+        let name = manifest.object.id.namespace.as_ref()?;
+        let default = self.cluster.pod_security.as_ref();
+        if let Some(default) = default {
+            let class = pod.spec.str_at(&["runtimeClassName"]);
+            if default.exempt_namespaces.contains(name)
+                || default.exempt_runtime_classes.iter().any(|exempt| Some(exempt.as_str()) == class)
+            {
+                return None;
+            }
+        }
+        let namespace = self.named("Namespace", name, manifest);
+        if let Some(namespace) = namespace
+            && let Some(label) = namespace.object.root().dig(&["metadata", "labels", ENFORCE])
+        {
+            let violation = refusal(applicant, SecurityLevel::parse(label.text())?, name)?;
+            return Some(because_of(violation, namespace, label));
+        }
+
+        let default = default?;
+        let has_no_label = match namespace {
+            Some(namespace) => namespace.object.root().uncertain_part().is_none(),
+            None => ADDONS.namespaces.contains(name),
+        };
+        // A distribution labels the namespaces that it makes, and those are not predicted.
+        if !has_no_label && manifest.is_predicted() {
+            return None;
+        }
+        let mut violation = refusal(applicant, default.level, name)?;
+        violation.levers.extend(default.settings.iter().cloned().map(Lever::Setting));
+        if has_no_label {
+            return Some(violation);
+        }
+        Some(
+            violation
+                .effect("none of its pods is created, unless its namespace is labelled elsewhere")
+                .at_most(Level::Warning),
+        )
+    }
+}
+
+fn refusal(applicant: Applicant<'_>, level: SecurityLevel, namespace: &str) -> Option<Violation> {
+    if level == SecurityLevel::Privileged {
+        return None;
+    }
+    let mut breaches = standards::baseline(applicant.pod);
+    // A prediction has no security context.
+    if level == SecurityLevel::Restricted && !applicant.manifest.is_predicted() {
+        breaches.extend(standards::restricted(applicant.pod));
+    }
+    breaches.retain(|breach| !breach.node.is_unknown());
+    breaches.dedup_by(|a, b| a.what == b.what);
+    let first = breaches.first()?;
+    let forbidden = list(breaches.iter().map(|breach| &breach.what), "and");
+    let problem = format!("the namespace {namespace} enforces {}, which forbids {forbidden}", code(level.name()));
+    let help = format!("label the namespace {}, or do without that", code(&format!("{ENFORCE}=privileged")));
+    let violation = applicant.refused(first.node, problem, help);
+    Some(Violation { needs_whole_object: first.is_absence, ..violation })
+}

@@ -1,0 +1,262 @@
+//! The order in which a new cluster comes up: what can start, what that gives, and so on to a
+//! fixed point. `catalog/boot.toml` says what each addon needs and gives.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::Taint;
+
+use super::placement::Candidate;
+use super::{Cluster, PlacedAddon};
+use crate::catalog::{BOOT, Provider};
+use crate::kube::label::{parse_taint, show_taint};
+
+/// Why an addon needs a service.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Why {
+    Inherent,
+    NotOnHostNetwork,
+    Taint(Taint),
+    DnsPolicy,
+}
+
+#[derive(Clone, Debug)]
+pub struct Need {
+    /// Among the catalog's services.
+    pub service: usize,
+    pub why: Why,
+}
+
+/// One link of a deadlock: an addon that gives a service, and what it waits for.
+pub struct Wait<'a> {
+    pub addon: PlacedAddon<'a>,
+    pub gives: usize,
+    pub need: Need,
+}
+
+pub struct Deadlock<'a> {
+    /// Each waits for the next, and the last for the first.
+    pub cycle: Vec<Wait<'a>>,
+    pub nodes: Vec<usize>,
+}
+
+struct Giver<'a> {
+    addon: PlacedAddon<'a>,
+    provider: &'static Provider,
+    gives: Vec<usize>,
+}
+
+/// Nodes that come up alike.
+struct Kind {
+    nodes: Vec<usize>,
+    /// The givers that may run there.
+    givers: Vec<usize>,
+    /// Each taint that a node starts with, and the service that takes it off.
+    taints: Vec<(Taint, usize)>,
+    /// For each service, the step after which it is there. `None` while it is not.
+    there_after: Vec<Option<u32>>,
+}
+
+pub struct Boot<'a> {
+    cluster: &'a Cluster,
+    givers: Vec<Giver<'a>>,
+    kinds: Vec<Kind>,
+    kind_of: Vec<usize>,
+}
+
+impl<'a> Boot<'a> {
+    pub fn of(cluster: &'a Cluster) -> Self {
+        let mut givers = Vec::new();
+        for addon in cluster.placed().filter(|addon| addon.placement.replicas != Some(0)) {
+            if let Some(provider) = BOOT.provider(&addon.manifest.object) {
+                let gives = provider.gives.iter().map(|name| BOOT.service_called(name)).collect();
+                givers.push(Giver { addon, provider, gives });
+            }
+        }
+        let mut boot = Self { cluster, givers, kinds: Vec::new(), kind_of: Vec::new() };
+        let mut known = BTreeMap::new();
+        for (index, node) in cluster.nodes.iter().enumerate() {
+            let may_run = |giver: &usize| !boot.givers[*giver].addon.placement.verdicts[index].is_excluded();
+            let givers: Vec<usize> = (0..boot.givers.len()).filter(may_run).collect();
+            let taints: Vec<String> = node.startup_taints.iter().map(show_taint).collect();
+            let kind = *known.entry((givers.clone(), taints)).or_insert(boot.kinds.len());
+            if kind == boot.kinds.len() {
+                boot.kinds.push(boot.new_kind(givers, &node.startup_taints));
+            }
+            boot.kinds[kind].nodes.push(index);
+            boot.kind_of.push(kind);
+        }
+        let mut step = 1;
+        while boot.advance(step) {
+            step += 1;
+        }
+        boot
+    }
+
+    fn new_kind(&self, givers: Vec<usize>, declared: &[Taint]) -> Kind {
+        let mut kind = Kind { nodes: Vec::new(), givers, taints: Vec::new(), there_after: Vec::new() };
+        for (index, service) in BOOT.service.iter().enumerate() {
+            let is_awaited = self.givers_of(index, &kind).next().is_some();
+            kind.there_after.push(if is_awaited { None } else { Some(0) });
+            let always = service.taints.iter().filter_map(|text| parse_taint(text).ok());
+            let also = declared.iter().filter(|taint| service.lifts.contains(&taint.key)).cloned();
+            kind.taints.extend(always.chain(also).map(|taint| (taint, index)));
+        }
+        kind
+    }
+
+    /// Those that could give the service to a node of this kind.
+    fn givers_of(&self, service: usize, kind: &Kind) -> impl Iterator<Item = usize> {
+        (0..self.givers.len()).filter(move |index| {
+            let Giver { addon, provider, gives } = &self.givers[*index];
+            let reaches = if provider.is_per_node {
+                kind.givers.contains(index)
+            } else {
+                !addon.placement.verdicts.exclude_all()
+            };
+            gives.contains(&service) && reaches
+        })
+    }
+
+    /// Starts every giver whose needs are met. Returns whether that gave anything new.
+    fn advance(&mut self, step: u32) -> bool {
+        let mut started = Vec::new();
+        for (index, kind) in self.kinds.iter().enumerate() {
+            let can_start = |giver: &&usize| self.unmet(**giver, kind).is_empty();
+            started.extend(kind.givers.iter().filter(can_start).map(|giver| (*giver, index)));
+        }
+        let mut has_changed = false;
+        for (giver, own_kind) in started {
+            let Giver { provider, gives, .. } = &self.givers[giver];
+            let served = if provider.is_per_node { own_kind..own_kind + 1 } else { 0..self.kinds.len() };
+            for kind in &mut self.kinds[served] {
+                for service in gives {
+                    has_changed |= kind.there_after[*service].is_none();
+                    kind.there_after[*service].get_or_insert(step);
+                }
+            }
+        }
+        has_changed
+    }
+
+    fn unmet(&self, giver: usize, kind: &Kind) -> Vec<Need> {
+        let Giver { addon, provider, .. } = self.givers[giver];
+        let mut needs = self.needs(addon, Some(provider), kind);
+        needs.retain(|need| kind.there_after[need.service].is_none());
+        needs
+    }
+
+    /// What is unknown is taken not to be needed.
+    fn needs(&self, addon: PlacedAddon<'_>, provider: Option<&Provider>, kind: &Kind) -> Vec<Need> {
+        let PlacedAddon { manifest, placement, index } = addon;
+        let mut needs = Vec::new();
+        let Some(pod) = manifest.object.pod() else { return needs };
+        if !self.cluster.is_running(index) || manifest.object.is_fragment() {
+            return needs;
+        }
+        if !manifest.object.is_static_pod() && !manifest.is_unknown("tolerations") {
+            let candidate = Candidate::of(addon);
+            for (taint, service) in kind.taints.iter().filter(|(taint, _)| candidate.is_repelled_by(taint)) {
+                needs.push(Need { service: *service, why: Why::Taint(taint.clone()) });
+            }
+        }
+        if manifest.is_unknown("hostNetwork") {
+            return needs;
+        }
+        let policy = pod.spec.str_at(&["dnsPolicy"]).unwrap_or("ClusterFirst");
+        let uses_cluster_dns =
+            policy == "ClusterFirstWithHostNet" || (policy == "ClusterFirst" && !placement.pod.host_network);
+        let needs_dns =
+            provider.is_some_and(|own| own.resolves_names) && uses_cluster_dns && !manifest.is_unknown("dnsPolicy");
+        for (service, own) in BOOT.service.iter().enumerate() {
+            if own.is_pod_network && !placement.pod.host_network {
+                needs.push(Need { service, why: Why::NotOnHostNetwork });
+            } else if own.is_dns && needs_dns {
+                needs.push(Need { service, why: Why::DnsPolicy });
+            }
+        }
+        let distribution = self.cluster.settings.as_deref().map(|settings| settings.catalog()).or(manifest.installer);
+        for need in provider.iter().flat_map(|own| &own.needs) {
+            if distribution.is_none_or(|catalog| !need.except_in.contains(&catalog.name)) {
+                needs.push(Need { service: BOOT.service_called(&need.service), why: Why::Inherent });
+            }
+        }
+        needs
+    }
+
+    /// The step in which the addon starts on that node, from 1 on. `None` if it never does.
+    pub fn step_of(&self, addon: PlacedAddon<'_>, node: usize) -> Option<u32> {
+        let kind = &self.kinds[self.kind_of[node]];
+        let provider = self.givers.iter().find(|giver| giver.addon.index == addon.index).map(|giver| giver.provider);
+        let mut last = 0;
+        for need in self.needs(addon, provider, kind) {
+            last = last.max(kind.there_after[need.service]?);
+        }
+        Some(last + 1)
+    }
+
+    /// The services that a node gets from an addon, each with the step that brings it.
+    pub fn arrivals(&self, node: usize) -> impl Iterator<Item = (&'static str, u32)> {
+        let services = BOOT.service.iter().zip(&self.kinds[self.kind_of[node]].there_after);
+        services.filter_map(|(service, step)| Some((service.name.as_str(), step.filter(|step| *step > 0)?)))
+    }
+
+    /// Each cycle once. What only waits for one is left out.
+    pub fn deadlocks(&self) -> Vec<Deadlock<'a>> {
+        let mut found: BTreeMap<BTreeSet<usize>, Deadlock<'a>> = BTreeMap::new();
+        for (index, kind) in self.kinds.iter().enumerate() {
+            for service in (0..BOOT.service.len()).filter(|service| kind.there_after[*service].is_none()) {
+                let cycle = self.cycle_from(service, index);
+                let members = cycle.iter().map(|wait| wait.addon.index).collect();
+                found.entry(members).or_insert(Deadlock { cycle, nodes: Vec::new() }).nodes.extend(&kind.nodes);
+            }
+        }
+        let mut deadlocks: Vec<Deadlock<'a>> = found.into_values().filter(|own| !own.cycle.is_empty()).collect();
+        for deadlock in &mut deadlocks {
+            deadlock.nodes.sort_unstable();
+            deadlock.nodes.dedup();
+        }
+        deadlocks
+    }
+
+    /// Follows a missing service to the giver that is nearest to starting, that to its need, and so on.
+    fn cycle_from(&self, mut service: usize, mut kind: usize) -> Vec<Wait<'a>> {
+        let mut path: Vec<Wait<'a>> = Vec::new();
+        loop {
+            if let Some(start) = path.iter().position(|wait| wait.gives == service) {
+                return path.split_off(start);
+            }
+            let mut tries = Vec::new();
+            for giver in self.givers_of(service, &self.kinds[kind]) {
+                let is_home = |other: &usize| {
+                    self.kinds[*other].givers.contains(&giver)
+                        && (*other == kind || !self.givers[giver].provider.is_per_node)
+                };
+                let homes = (0..self.kinds.len()).filter(is_home);
+                tries.extend(homes.map(|home| (giver, home, self.unmet(giver, &self.kinds[home]))));
+            }
+            let Some((giver, home, unmet)) = tries.into_iter().min_by_key(|(_, _, unmet)| unmet.len()) else {
+                return Vec::new();
+            };
+            let closes = |need: &Need| need.service == service || path.iter().any(|wait| wait.gives == need.service);
+            let Some(need) = unmet.into_iter().min_by_key(|need| (need.service != service, !closes(need))) else {
+                return Vec::new();
+            };
+            let gives = std::mem::replace(&mut service, need.service);
+            path.push(Wait { addon: self.givers[giver].addon, gives, need });
+            kind = home;
+        }
+    }
+
+    /// DaemonSets that the whole cluster waits for, and that no node can run.
+    pub fn stranded(&self) -> impl Iterator<Item = (PlacedAddon<'a>, usize)> {
+        let daemon_sets =
+            self.givers.iter().filter(|own| own.addon.placement.replicas.is_none() && !own.provider.is_per_node);
+        daemon_sets.filter_map(|giver| {
+            let is_missing = |service: &&usize| {
+                !BOOT.service[**service].taints.is_empty()
+                    && self.kinds.iter().all(|kind| self.givers_of(**service, kind).next().is_none())
+            };
+            Some((giver.addon, *giver.gives.iter().find(is_missing)?))
+        })
+    }
+}

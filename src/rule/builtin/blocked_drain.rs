@@ -1,0 +1,178 @@
+use std::collections::BTreeSet;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
+use super::shared::replicas::{fixed_count, horizontal_autoscaler, lever};
+use super::{Builtin, Check};
+use crate::cluster::{Cluster, Manifest, selects};
+use crate::finding::{Level, Lever, Related};
+use crate::kube::{PodCount, decode};
+use crate::rule::{Found, Meta, Tier, Violation};
+use crate::words::{count, list};
+use crate::yaml::{FieldPath, Node};
+
+const DOCS: &str = "\
+A PodDisruptionBudget never lets an addon's pod be evicted
+
+`kops rolling-update` and kubespray's upgrade drain each node, and wait until its pods may go. Such a budget stops them at the first node that has one of those pods.
+
+A budget's percentages round up, so `minAvailable: 67%` of three is all three. A replica that stays Pending uses up the budget. A pod that two budgets select is never evicted, however generous both are. A drain leaves the pods of DaemonSets alone, so those do not count.
+
+## Example
+
+```yaml
+kind: PodDisruptionBudget
+spec:
+  minAvailable: 1 # of one replica; write maxUnavailable: 1
+```";
+
+pub(super) const RULE: Builtin = Builtin {
+    meta: Meta { id: "blocked-drain", level: Level::Warning, tier: Tier::Policy, docs: DOCS },
+    check: Check::Cluster(check),
+};
+
+const EFFECT: &str = "a drain of its node never ends, and the cluster's upgrade stops there";
+
+struct Budget<'a> {
+    index: usize,
+    manifest: &'a Manifest,
+    spec: Node<'a>,
+    /// The manifests of all the workloads whose pods it selects.
+    selected: Vec<usize>,
+    /// Of those, the addons whose pods a drain must evict.
+    evicted: Vec<usize>,
+}
+
+/// The pods under one budget.
+struct Pods {
+    expected: u32,
+    running: u32,
+}
+
+fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+    let mut seen = BTreeSet::new();
+    let mut earlier: Vec<Budget<'_>> = Vec::new();
+    for budget in (0..cluster.manifests.len()).filter_map(|index| Budget::of(cluster, index)) {
+        let directory = if cluster.is_mixed { Some(budget.manifest.start.directory()) } else { None };
+        if budget.evicted.is_empty() || !seen.insert((&budget.manifest.object.id, directory)) {
+            continue;
+        }
+        let overlap = || earlier.iter().find_map(|other| budget.overlap(other, cluster));
+        found.extend(budget.too_tight(cluster).or_else(overlap));
+        earlier.push(budget);
+    }
+}
+
+impl<'a> Budget<'a> {
+    fn of(cluster: &'a Cluster, index: usize) -> Option<Self> {
+        let manifest = &cluster.manifests[index];
+        if !manifest.object.is("policy", "PodDisruptionBudget") || !manifest.is_applied_as_it_is(cluster.kubernetes) {
+            return None;
+        }
+        let spec = manifest.object.root().get("spec")?;
+        let (selector, mismatches): (LabelSelector, _) = decode(spec.get("selector")?);
+        // In policy/v1beta1 an empty selector took no pod.
+        let takes_nothing = selector == LabelSelector::default() && manifest.object.api_version != "policy/v1";
+        if !mismatches.is_empty() || manifest.is_unknown("selector") || takes_nothing {
+            return None;
+        }
+        let mut seen = BTreeSet::new();
+        let mut selected = Vec::new();
+        for (index, other) in cluster.manifests.iter().enumerate() {
+            if let Some(workload) = &other.object.workload
+                && cluster.is_subject_to(other, manifest)
+                && workload.replicas != Some(0)
+                && !workload.is_job()
+                && selects(&selector, |key| workload.scheduling.label(key))
+                && seen.insert(&other.object.id)
+            {
+                selected.push(index);
+            }
+        }
+        let is_evicted = |index: &usize| {
+            let kind = cluster.manifests[*index].object.id.kind.as_str();
+            cluster.is_running(*index)
+                && !["DaemonSet", "Pod"].contains(&kind)
+                && cluster.addon(*index).is_none_or(|addon| addon.placement.scheduled != Some(0))
+        };
+        let evicted = selected.iter().copied().filter(is_evicted).collect();
+        Some(Self { index, manifest, spec, selected, evicted })
+    }
+
+    /// At the size that is kindest to the budget. `None` where that is unknown.
+    fn pods(&self, cluster: &Cluster) -> Option<Pods> {
+        let mut pods = Pods { expected: 0, running: 0 };
+        for &index in &self.selected {
+            let manifest = &cluster.manifests[index];
+            let (expected, running) = match horizontal_autoscaler(cluster, manifest) {
+                Some(spec) => u32::try_from(spec.get("maxReplicas")?.as_int()?).map(|most| (most, most)).ok()?,
+                None => {
+                    let replicas = fixed_count(cluster, index)?;
+                    (replicas, cluster.addon(index).and_then(|addon| addon.placement.scheduled).unwrap_or(replicas))
+                }
+            };
+            pods.expected = pods.expected.saturating_add(expected);
+            pods.running = pods.running.saturating_add(running);
+        }
+        Some(pods)
+    }
+
+    fn too_tight(&self, cluster: &Cluster) -> Option<Found> {
+        if self.manifest.is_unknown("minAvailable") || self.manifest.is_unknown("maxUnavailable") {
+            return None;
+        }
+        let names = list(self.evicted.iter().map(|index| cluster.manifests[*index].object.id.name()), "and");
+        let (field, written) = match (self.spec.get("maxUnavailable"), self.spec.get("minAvailable")) {
+            (Some(written), _) => ("maxUnavailable", written),
+            (None, Some(written)) => ("minAvailable", written),
+            (None, None) => {
+                let problem = format!("with neither minAvailable nor maxUnavailable, it lets no pod of {names} go");
+                let violation = Violation::silent(self.spec, problem, EFFECT).help("add `maxUnavailable: 1`");
+                return Some(Found::In(self.index, Violation { needs_whole_object: true, ..violation }));
+            }
+        };
+        let bound = PodCount::of(written)?;
+        let is_total = if field == "minAvailable" { bound == PodCount::Percent(100) } else { bound.is_zero() };
+        let mut problem = format!("`{field}: {bound}` lets no pod of {names} go");
+        let mut help = "write `maxUnavailable: 1`";
+        if !is_total {
+            let Pods { expected, running } = self.pods(cluster)?;
+            let rounded = bound.rounded_up(expected);
+            let must_stay = if field == "minAvailable" { rounded } else { i64::from(expected) - rounded };
+            if i64::from(running) > must_stay {
+                return None;
+            }
+            problem.push_str(&format!(": {must_stay} of {} must stay", count(expected as usize, "replica")));
+            help = "write `maxUnavailable: 1`, or add a replica";
+            if running < expected && must_stay < expected.into() {
+                problem.push_str(&format!(", and only {running} can be placed"));
+                help = "make room for the replicas that stay Pending, or lower their number";
+            }
+        }
+        let mut violation = Violation::silent(written, problem, EFFECT).help(help);
+        violation.levers.push(Lever::Fact { manifest: self.index, field: FieldPath::parse(field), value: None });
+        if !is_total {
+            violation.levers.extend(self.evicted.iter().filter_map(|index| cluster.addon(*index)).map(lever));
+        }
+        Some(Found::In(self.index, violation))
+    }
+
+    fn overlap(&self, other: &Self, cluster: &Cluster) -> Option<Found> {
+        let shared = self.evicted.iter().find(|index| other.evicted.contains(index))?;
+        // The user's own budget is the one to change.
+        let (own, other) = if self.manifest.is_predicted() { (other, self) } else { (self, other) };
+        let problem = format!(
+            "the budgets {} and {} both select the pods of {}, and the API server evicts no pod that has two",
+            own.manifest.object.id.name(),
+            other.manifest.object.id.name(),
+            cluster.manifests[*shared].object.id.name()
+        );
+        let mut violation =
+            Violation::silent(own.spec.get("selector")?, problem, EFFECT).help("remove one, or narrow its selector");
+        if !other.manifest.is_predicted() {
+            let place = other.manifest.place_of(other.spec.get("selector")?.id(), None);
+            violation.related.push(Related { place, label: "the other budget".to_owned() });
+        }
+        Some(Found::In(own.index, violation))
+    }
+}

@@ -1,0 +1,91 @@
+use super::shared::exclusion::{blame, lacks_toleration, reasons};
+use super::{Builtin, Check};
+use crate::catalog::BOOT;
+use crate::cluster::boot::{Boot, Deadlock, Wait, Why};
+use crate::cluster::{Cluster, PlacedAddon, exclusions};
+use crate::finding::{Level, Lever};
+use crate::kube::label::show_taint;
+use crate::rule::{Found, Meta, Tier, Violation};
+use crate::words::code;
+use crate::yaml::FieldPath;
+
+const DOCS: &str = "\
+An addon that a new node needs cannot start until the node is usable
+
+A new node is tainted `not-ready` until its CNI runs and, with a cloud controller, `uninitialized` until that has seen it. The rule starts whatever can start, lifts the taints that those addons lift, and repeats. It reports each circle of addons that wait for one another, once. What only waits for the circle, as CoreDNS does, gets no finding.
+
+An addon waits if it does not tolerate such a taint, if it is not on the host's network, or if it is a cloud controller whose `dnsPolicy` asks for cluster DNS. Cilium also waits for its operator and for the node's address.
+
+A running cluster does not show the fault. The next new node, or the next new cluster, does. `addonlint placement --boot` prints the order.
+
+## Example
+
+```yaml
+tolerations:
+- key: node.kubernetes.io/not-ready
+  operator: Exists
+  effect: NoExecute # a new node has NoSchedule
+```";
+
+pub(super) const RULE: Builtin = Builtin {
+    meta: Meta { id: "bootstrap-deadlock", level: Level::Error, tier: Tier::Placement, docs: DOCS },
+    check: Check::Cluster(check),
+};
+
+fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+    let boot = Boot::of(cluster);
+    found.extend(boot.deadlocks().into_iter().filter_map(|deadlock| report(cluster, deadlock)));
+    found.extend(boot.stranded().filter_map(|(addon, service)| report_stranded(cluster, addon, service)));
+}
+
+fn report(cluster: &Cluster, Deadlock { mut cycle, nodes }: Deadlock<'_>) -> Option<Found> {
+    let ease_of_change = |wait: &Wait<'_>| match wait.need.why {
+        Why::Inherent => 0,
+        Why::NotOnHostNetwork => 1,
+        Why::Taint(_) => 2,
+        Why::DnsPolicy => 3,
+    };
+    let easiest = (0..cycle.len()).max_by_key(|link| (ease_of_change(&cycle[*link]), cycle[*link].gives))?;
+    cycle.rotate_left(easiest);
+    let links = (0..cycle.len()).map(|link| tell(&cycle[link], &cycle[(link + 1) % cycle.len()]));
+    let problem = links.collect::<Vec<_>>().join("; ");
+
+    let Wait { addon, gives, need } = &cycle[0];
+    let pod = addon.manifest.object.pod()?;
+    let at = |field: &str, help: &str| {
+        let path = FieldPath::parse(field);
+        let lever = Lever::Fact { manifest: addon.index, field: FieldPath::parse("pod").key(field), value: None };
+        Violation { levers: vec![lever], ..Violation::new(pod.spec.follow(&path.0).0, &problem).field(path).help(help) }
+    };
+    let mut violation = match &need.why {
+        Why::Taint(taint) => lacks_toleration(pod, "tolerations", taint, problem.clone()),
+        Why::DnsPolicy => at("dnsPolicy", "use `dnsPolicy: Default`, which is the node's own resolver"),
+        Why::NotOnHostNetwork | Why::Inherent => at("hostNetwork", "give it `hostNetwork: true`"),
+    };
+    violation.needs_whole_object = !addon.manifest.is_predicted() && need.why != Why::DnsPolicy;
+    violation.parts = nodes.iter().map(|node| cluster.nodes[*node].name.clone()).collect();
+    Some(Found::In(addon.index, violation.effect(format!("this passes, but {}", BOOT.service[*gives].loss))))
+}
+
+fn tell(wait: &Wait<'_>, next: &Wait<'_>) -> String {
+    let name = wait.addon.short_name();
+    let giver = if next.addon.index == wait.addon.index { "it" } else { next.addon.short_name() };
+    let service = &BOOT.service[wait.need.service].name;
+    match &wait.need.why {
+        Why::Taint(taint) => {
+            format!("{name} does not tolerate {}, which stays until {giver} runs", code(&show_taint(taint)))
+        }
+        Why::NotOnHostNetwork => {
+            format!("{name} has no `hostNetwork`, so it needs {service}, which comes only once {giver} runs")
+        }
+        Why::DnsPolicy => format!("the `dnsPolicy` of {name} asks for {service}, which comes only once {giver} runs"),
+        Why::Inherent => format!("{name} waits for {service}, which comes only once {giver} runs"),
+    }
+}
+
+fn report_stranded(cluster: &Cluster, addon: PlacedAddon<'_>, service: usize) -> Option<Found> {
+    let excluded = exclusions(cluster.nodes.iter().zip(addon.placement.verdicts.iter()));
+    let problem = format!("new nodes wait for it, and no node can run it: {}", reasons(&excluded, cluster));
+    let violation = blame(addon.manifest, cluster, &excluded, problem)?;
+    Some(Found::In(addon.index, violation.effect(format!("this passes, but {}", BOOT.service[service].loss))))
+}

@@ -1,0 +1,241 @@
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::shared::exclusion::largest_request;
+use super::{Builtin, Check};
+use crate::cluster::{Claim, Cluster, Ledger, PlacedAddon, RESOURCES, Tie};
+use crate::finding::{Level, Related};
+use crate::kube::Quantity;
+use crate::rule::{Found, Meta, Tier, Violation};
+use crate::words::list;
+
+const DOCS: &str = "\
+A node is too small for the addons that must run on it
+
+Each addon may fit alone. The rule adds up the static pods, the DaemonSets and the replicas that no other node can run, and holds the sum against what the node can allocate: cpu, memory, ephemeral storage and pod slots. Equality fits. It also reports an addon for which those pods leave no room on any of its nodes.
+
+A higher priority only changes which pod stays Pending. One finding stands for all the nodes of a kind, and `addonlint capacity` draws the sum.
+
+A node's size comes from its Node object or its machine type. An inventory has none, so add `--nodes`.
+
+## Example
+
+```yaml
+kubeAPIServer:
+  cpuRequest: 1500m # with etcd and the rest, more than a t3.medium has
+```";
+
+pub(super) const RULE: Builtin = Builtin {
+    meta: Meta { id: "overcommitted-node", level: Level::Error, tier: Tier::Placement, docs: DOCS },
+    check: Check::Cluster(check),
+};
+
+/// Machines of one type report a little more or less memory.
+const MEMORY_STEP: i128 = 128 << 20;
+
+/// What overfull nodes must share to be one finding. Each has mirror pods of its own.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness<'a> {
+    addons: BTreeSet<&'a str>,
+    overdrawn: Vec<&'static str>,
+    cpu: Option<Quantity>,
+    memory: Option<i128>,
+}
+
+/// Addons with replicas, and the only nodes that can run them.
+struct Pool<'a> {
+    nodes: Vec<usize>,
+    addons: Vec<PlacedAddon<'a>>,
+}
+
+fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+    let mut overfull: BTreeMap<Likeness<'_>, Vec<&Ledger>> = BTreeMap::new();
+    for ledger in cluster.ledgers.iter().filter(|ledger| ledger.is_overfull()) {
+        let likeness = Likeness {
+            addons: ledger.claims.iter().map(|claim| name_of(cluster, claim)).collect(),
+            overdrawn: ledger.overdrawn().collect(),
+            cpu: ledger.allocatable("cpu"),
+            memory: ledger.allocatable("memory").map(|memory| memory.units() / MEMORY_STEP),
+        };
+        overfull.entry(likeness).or_default().push(ledger);
+    }
+    found.extend(overfull.values().filter_map(|ledgers| report_overfull(cluster, ledgers)));
+
+    let mut is_reported: Vec<bool> = cluster.ledgers.iter().map(Ledger::is_overfull).collect();
+    let pools = pools(cluster);
+    for pool in &pools {
+        if pool.nodes.iter().any(|node| is_reported[cluster.ledger_of[*node]]) {
+            continue;
+        }
+        let homeless = pool.addons.iter().find_map(|addon| report_homeless(cluster, *addon, &pool.nodes));
+        if let Some(finding) = homeless.or_else(|| report_pool(cluster, pool, &pools)) {
+            found.push(finding);
+            for node in &pool.nodes {
+                is_reported[cluster.ledger_of[*node]] = true;
+            }
+        }
+    }
+}
+
+fn name_of<'a>(cluster: &'a Cluster, claim: &Claim) -> &'a str {
+    cluster.addon(claim.manifest).map_or("", PlacedAddon::short_name)
+}
+
+/// The smallest first.
+fn pools(cluster: &Cluster) -> Vec<Pool<'_>> {
+    let mut by_nodes: BTreeMap<Vec<usize>, Vec<PlacedAddon<'_>>> = BTreeMap::new();
+    let is_placed_by_scheduler =
+        |addon: &PlacedAddon<'_>| addon.placement.replicas > Some(0) && addon.placement.pod.node_name.is_none();
+    for addon in cluster.rehearsed().filter(is_placed_by_scheduler) {
+        let nodes = addon.placement.verdicts.possible().filter(|node| cluster.nodes[*node].most() != Some(0));
+        by_nodes.entry(nodes.collect()).or_default().push(addon);
+    }
+    by_nodes.remove(&Vec::new());
+    let mut pools: Vec<Pool<'_>> = by_nodes.into_iter().map(|(nodes, addons)| Pool { nodes, addons }).collect();
+    pools.sort_by_key(|pool| pool.nodes.len());
+    pools
+}
+
+fn report_overfull(cluster: &Cluster, ledgers: &[&Ledger]) -> Option<Found> {
+    let ledger = ledgers[0];
+    let resource = ledger.overdrawn().next()?;
+    let nodes: Vec<usize> = ledgers.iter().flat_map(|own| own.nodes.iter().copied()).collect();
+    let excess = |resource: &str| {
+        let (requested, all) = (ledger.requested(resource), ledger.allocatable(resource).unwrap_or_default());
+        format!("{} of {} {resource}", show(requested, resource, all), show(all, resource, requested))
+    };
+    let problem = format!(
+        "on {}, the addons need {}: {}",
+        names(cluster, &nodes),
+        list(ledger.overdrawn().map(excess), "and"),
+        sum(cluster, &ledger.claims, resource)
+    );
+    let pinned =
+        list(ledger.claims.iter().filter(|own| own.tie == Tie::Pinned).map(|own| name_of(cluster, own)), "and");
+    let nowhere_else = if pinned.is_empty() { String::new() } else { format!(", and {pinned} can run nowhere else") };
+    let effect = format!("some of their pods stay Pending there{nowhere_else}");
+    let (index, mut violation) = blame(cluster, &ledger.claims, resource, &nodes, problem, &effect)?;
+    violation.parts.extend(ledger.overdrawn().skip(1).map(str::to_owned));
+    Some(Found::In(index, violation))
+}
+
+/// An addon that fits on none of its nodes, beside what must run there.
+fn report_homeless(cluster: &Cluster, addon: PlacedAddon<'_>, nodes: &[usize]) -> Option<Found> {
+    if addon.placement.scheduled != Some(0) {
+        return None;
+    }
+    let homes: Vec<&Ledger> = cluster.homes(addon).into_iter().map(|ledger| &cluster.ledgers[ledger]).collect();
+    // Where a port is in the way on every node, `port-conflict` says so.
+    let ledger = homes.iter().find(|ledger| ledger.port_holder(addon).is_none())?;
+    let (resource, _) = ledger.scarcest(addon).filter(|_| homes.iter().all(|ledger| ledger.room_for(addon) == 0))?;
+    let own = Claim::new(addon, Tie::Pinned);
+    let (wanted, left) = (own.amount(resource), ledger.left(resource)?);
+    let problem = format!(
+        "{} needs {} {resource} and can run only on {}, where the other addons leave {}: {}",
+        addon.short_name(),
+        show(wanted, resource, left),
+        names(cluster, nodes),
+        show(left, resource, wanted),
+        sum(cluster, &ledger.claims, resource)
+    );
+    let claims: Vec<Claim> = ledger.claims.iter().cloned().chain([own]).collect();
+    let (index, violation) = blame(cluster, &claims, resource, nodes, problem, "its pods stay Pending")?;
+    Some(Found::In(index, unless_nodes_are_added(cluster, violation)))
+}
+
+/// Addons that each fit on their nodes, and cannot all have even one pod there.
+fn report_pool(cluster: &Cluster, pool: &Pool<'_>, all: &[Pool<'_>]) -> Option<Found> {
+    let is_within = |other: &&Pool<'_>| other.nodes.iter().all(|node| pool.nodes.binary_search(node).is_ok());
+    let is_in_ledger = |addon: &PlacedAddon<'_>| {
+        let home = addon.placement.verdicts.possible().next().map(|node| &cluster.ledgers[cluster.ledger_of[node]]);
+        home.is_some_and(|ledger| ledger.claims.iter().any(|claim| claim.manifest == addon.index))
+    };
+    let addons = all.iter().filter(is_within).flat_map(|other| &other.addons).filter(|addon| !is_in_ledger(addon));
+    let claims: Vec<Claim> = addons.map(|addon| Claim::new(*addon, Tie::Pinned)).collect();
+    RESOURCES.into_iter().find_map(|resource| {
+        let wanted: Quantity = claims.iter().map(|claim| claim.amount(resource)).sum();
+        let mut left = Quantity::ZERO;
+        for node in &pool.nodes {
+            let on_each = cluster.ledgers[cluster.ledger_of[*node]].left(resource)?;
+            left = left + on_each.times(cluster.nodes[*node].most()?.into());
+            if left >= wanted {
+                return None;
+            }
+        }
+        let problem = format!(
+            "addons that can run only on {} need {} {resource} for one pod each, and {} is left there: {}",
+            names(cluster, &pool.nodes),
+            show(wanted, resource, left),
+            show(left, resource, wanted),
+            sum(cluster, &claims, resource)
+        );
+        let (index, violation) = blame(cluster, &claims, resource, &pool.nodes, problem, "some pods stay Pending")?;
+        Some(Found::In(index, unless_nodes_are_added(cluster, violation)))
+    })
+}
+
+fn unless_nodes_are_added(cluster: &Cluster, violation: Violation) -> Violation {
+    match cluster.further_nodes {
+        Some(way_out) => violation.effect(format!("pods stay Pending unless {way_out}")).at_most(Level::Warning),
+        None => violation,
+    }
+}
+
+/// Points at the request that is likeliest to be changed: one that the source sets, and a large one.
+fn blame(
+    cluster: &Cluster,
+    claims: &[Claim],
+    resource: &str,
+    nodes: &[usize],
+    problem: String,
+    effect: &str,
+) -> Option<(usize, Violation)> {
+    let likelihood = |claim: &&Claim| {
+        let manifest = &cluster.manifests[claim.manifest];
+        let field = manifest.object.pod().map(|pod| largest_request(pod, resource)).unwrap_or_default();
+        let bound = manifest.settings.iter().find(|bound| bound.field == field && bound.ineffective.is_none());
+        let is_written = bound.is_some_and(|bound| bound.lookup.defined().is_some());
+        (manifest.is_judged(), is_written, claim.tie != Tie::Bound, bound.is_some(), claim.amount(resource))
+    };
+    let index = claims.iter().max_by_key(likelihood)?.manifest;
+    let pod = cluster.manifests[index].object.pod()?;
+    let field = largest_request(pod, resource);
+    let help = match resource {
+        "pods" => "raise the kubelet's maxPods, or keep some DaemonSets off these nodes".to_owned(),
+        _ => format!("use larger nodes, lower a {resource} request, or let an addon run elsewhere"),
+    };
+    let mut violation = Violation::silent(pod.spec.follow(&field.0).0, problem, effect).field(field).help(help);
+    let node = &cluster.nodes[nodes[0]];
+    let declared = node
+        .origin
+        .place()
+        .map(|place| Related { place: place.clone(), label: format!("{} is declared here", node.name) });
+    violation.related.extend(declared);
+    violation.parts = nodes.iter().map(|node| cluster.nodes[*node].name.clone()).chain([resource.to_owned()]).collect();
+    Some((index, violation))
+}
+
+fn names(cluster: &Cluster, nodes: &[usize]) -> String {
+    list(nodes.iter().map(|node| &cluster.nodes[*node].name), "and")
+}
+
+/// Rounded, unless it would then look like the amount that it is held against.
+fn show(amount: Quantity, resource: &str, other: Quantity) -> String {
+    if amount.rounded(resource) == other.rounded(resource) { amount.exact() } else { amount.rounded(resource) }
+}
+
+/// Each addon's part, the largest first.
+fn sum(cluster: &Cluster, claims: &[Claim], resource: &str) -> String {
+    let mut by_name: BTreeMap<&str, Quantity> = BTreeMap::new();
+    for claim in claims.iter().filter(|claim| claim.amount(resource) > Quantity::ZERO) {
+        let total = by_name.entry(name_of(cluster, claim)).or_default();
+        *total = *total + claim.amount(resource);
+    }
+    let mut parts: Vec<(&str, Quantity)> = by_name.into_iter().collect();
+    parts.sort_by_key(|(_, amount)| Reverse(*amount));
+    let part = |(name, amount): (&str, Quantity)| match resource {
+        "pods" => name.to_owned(),
+        _ => format!("{name} {}", amount.rounded(resource)),
+    };
+    list(parts.into_iter().map(part), "and")
+}

@@ -1,0 +1,164 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Builtin, Check};
+use crate::cluster::{Cluster, Ledger, PlacedAddon};
+use crate::finding::{Level, Lever, Related};
+use crate::kube::WrittenPort;
+use crate::rule::{Found, Meta, Tier, Violation};
+use crate::words::list;
+use crate::yaml::FieldPath;
+
+const DOCS: &str = "\
+Two addons claim one host port on a node that both must run on
+
+The scheduler gives a host port to one pod on each node, whatever their namespaces, so the other stays Pending. With `hostNetwork`, every `containerPort` is a host port. Another protocol or another `hostIP` is another port. An addon with replicas is reported only if the port is taken on every node that it can use.
+
+Where a pod on the host's network shows a port only in a probe, the scheduler places both, and one cannot bind. That is a warning, as a probe may ask another pod's port on purpose.
+
+## Example
+
+```yaml
+enable_nodelocaldns_secondary: true
+nodelocaldns_secondary_prometheus_port: 9253 # the first cache has it
+```";
+
+pub(super) const RULE: Builtin = Builtin {
+    meta: Meta { id: "port-conflict", level: Level::Error, tier: Tier::Placement, docs: DOCS },
+    check: Check::Cluster(check),
+};
+
+struct Listener<'a> {
+    addon: PlacedAddon<'a>,
+    /// Those that it declares come first.
+    ports: Vec<WrittenPort<'a>>,
+    declared: usize,
+}
+
+/// One addon's side of a conflict.
+#[derive(Clone, Copy)]
+struct Party<'a> {
+    addon: PlacedAddon<'a>,
+    port: &'a WrittenPort<'a>,
+    is_declared: bool,
+}
+
+struct Conflict<'a> {
+    parties: [Party<'a>; 2],
+    nodes: BTreeSet<usize>,
+}
+
+impl<'a> Listener<'a> {
+    fn of(addon: PlacedAddon<'a>) -> Option<Self> {
+        let pod = addon.manifest.object.pod()?;
+        let mut ports = pod.host_ports();
+        let declared = ports.len();
+        ports.extend(pod.probed_host_ports());
+        // An unknown address or protocol may be another one.
+        let is_known = ports.iter().all(|own| own.node.parent().and_then(|entry| entry.uncertain_part()).is_none());
+        if ports.is_empty() || !is_known { None } else { Some(Self { addon, ports, declared }) }
+    }
+
+    fn parties(&'a self) -> impl Iterator<Item = Party<'a>> {
+        self.ports.iter().enumerate().map(|(at, port)| Party {
+            addon: self.addon,
+            port,
+            is_declared: at < self.declared,
+        })
+    }
+
+    /// The surest of their collisions.
+    fn collision(&'a self, other: &'a Self) -> Option<[Party<'a>; 2]> {
+        // A static pod and its fragment are one pod.
+        if self.addon.manifest.object.id == other.addon.manifest.object.id {
+            return None;
+        }
+        let pairs = self.parties().flat_map(|own| other.parties().map(move |theirs| [own, theirs]));
+        pairs
+            .filter(|[own, theirs]| own.port.port.collides_with(&theirs.port.port))
+            .min_by_key(|pair| !is_certain(pair))
+    }
+}
+
+fn is_certain(parties: &[Party<'_>; 2]) -> bool {
+    parties.iter().all(|party| party.is_declared)
+}
+
+fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+    let listeners: BTreeMap<usize, Listener<'_>> =
+        cluster.rehearsed().filter_map(|addon| Some((addon.index, Listener::of(addon)?))).collect();
+    let listeners_in = |ledger: &Ledger| -> Vec<&Listener<'_>> {
+        ledger.claims.iter().filter_map(|claim| listeners.get(&claim.manifest)).collect()
+    };
+    let mut conflicts = BTreeMap::new();
+    let mut add = |parties, nodes: &[usize]| {
+        let [a, b]: [Party<'_>; 2] = parties;
+        let key = BTreeSet::from([a, b].map(|own| (own.addon.manifest.object.id.namespace(), own.addon.short_name())));
+        conflicts.entry(key).or_insert(Conflict { parties, nodes: BTreeSet::new() }).nodes.extend(nodes);
+    };
+    let mut in_a_ledger = BTreeSet::new();
+    for ledger in &cluster.ledgers {
+        let present = listeners_in(ledger);
+        for (at, listener) in present.iter().enumerate() {
+            in_a_ledger.insert(listener.addon.index);
+            // Against the first that has the port, so that three on one port are two findings.
+            let collisions = present[..at].iter().filter_map(|earlier| listener.collision(earlier));
+            if let Some(parties) = collisions.min_by_key(|parties| !is_certain(parties)) {
+                add(parties, &ledger.nodes);
+            }
+        }
+    }
+    for listener in listeners
+        .values()
+        .filter(|own| own.addon.placement.replicas > Some(0) && !in_a_ledger.contains(&own.addon.index))
+    {
+        let in_the_way = |ledger: usize| {
+            let collisions =
+                listeners_in(&cluster.ledgers[ledger]).into_iter().filter_map(|own| listener.collision(own));
+            collisions.min_by_key(|parties| !is_certain(parties))
+        };
+        let on_every_home: Option<Vec<_>> = cluster.homes(listener.addon).into_iter().map(in_the_way).collect();
+        if let Some(parties) = on_every_home.into_iter().flatten().min_by_key(is_certain) {
+            add(parties, &listener.addon.placement.verdicts.possible().collect::<Vec<_>>());
+        }
+    }
+    found.extend(conflicts.into_values().filter_map(|conflict| report(cluster, conflict)));
+}
+
+fn report(cluster: &Cluster, Conflict { mut parties, nodes }: Conflict<'_>) -> Option<Found> {
+    let is_changeable =
+        |party: &Party<'_>| party.addon.manifest.is_judged() && party.addon.placement.pod.node_name.is_none();
+    if !is_changeable(&parties[0]) {
+        parties.reverse();
+    }
+    let [own, other] = parties;
+    let nodes: Vec<String> = nodes.into_iter().map(|node| cluster.nodes[node].name.clone()).collect();
+    let (names, port, on) =
+        (format!("{} and {}", own.addon.short_name(), other.addon.short_name()), &own.port.port, list(&nodes, "and"));
+    let mut violation = if is_certain(&parties) {
+        let problem = format!("{names} both claim the host port {port} on {on}");
+        Violation::silent(own.port.node, problem, "one of them cannot run there")
+    } else {
+        let problem = format!("a probe shows that {names} both use the host's port {port} on {on}");
+        let effect = "one of them cannot listen there, or its probe is answered by the other";
+        Violation::silent(own.port.node, problem, effect).at_most(Level::Warning)
+    };
+    let theirs = other.addon.manifest;
+    if !theirs.is_predicted() {
+        let place = theirs.place_of(other.port.node.id(), None);
+        violation.related.push(Related { place, label: format!("{} has the port too", other.addon.short_name()) });
+    }
+    violation.levers = parties.iter().flat_map(levers).collect();
+    violation.parts = nodes;
+    Some(Found::In(own.addon.index, violation.help("give one of them another port, or keep them to different nodes")))
+}
+
+fn levers(party: &Party<'_>) -> Vec<Lever> {
+    let PlacedAddon { index, manifest, .. } = party.addon;
+    let below_pod = manifest.object.pod_path(party.port.node).unwrap_or_default();
+    // As far as the container's `ports`, or its probe.
+    let field = FieldPath::parse("pod").join(&below_pod.0[..below_pod.0.len().min(3)]);
+    vec![
+        Lever::Fact { manifest: index, field, value: Some(party.port.port.number.to_string()) },
+        Lever::Fact { manifest: index, field: FieldPath::parse("pod.hostNetwork"), value: None },
+    ]
+}

@@ -1,0 +1,65 @@
+//! What several rules ask of an addon's replicas.
+
+use crate::cluster::{Cluster, Manifest, PlacedAddon};
+use crate::finding::Lever;
+use crate::words::list;
+use crate::yaml::Node;
+
+/// What keeps its replicas apart, as in "its host port 53". `None` if only their size does.
+pub fn constraints(addon: PlacedAddon<'_>) -> Option<String> {
+    let pod = &addon.placement.pod;
+    let mut limits = Vec::new();
+    if requires(addon, "podAntiAffinity") {
+        limits.push("its required anti-affinity".to_owned());
+    }
+    if requires(addon, "podAffinity") {
+        limits.push("its required pod affinity".to_owned());
+    }
+    if let Some(port) = pod.host_ports.first() {
+        limits.push(format!("its host port {port}"));
+    }
+    if pod.spread.iter().any(|constraint| constraint.when_unsatisfiable == "DoNotSchedule") {
+        limits.push("its DoNotSchedule spread".to_owned());
+    }
+    if limits.is_empty() { None } else { Some(list(limits, "and")) }
+}
+
+pub fn requires(addon: PlacedAddon<'_>, affinity: &str) -> bool {
+    let pod = addon.manifest.object.pod();
+    pod.is_some_and(|pod| pod.spec.dig(&["affinity", affinity, crate::kube::REQUIRED]).is_some())
+}
+
+pub fn lever(addon: PlacedAddon<'_>) -> Lever {
+    Lever::Replicas(addon.placement.autoscaler.unwrap_or(addon.index))
+}
+
+/// The spec of the HorizontalPodAutoscaler that scales it.
+pub fn horizontal_autoscaler<'a>(cluster: &'a Cluster, manifest: &Manifest) -> Option<Node<'a>> {
+    let id = &manifest.object.id;
+    let all = cluster.manifests.iter().filter(|own| own.object.id.kind == "HorizontalPodAutoscaler");
+    let mut specs =
+        all.filter(|own| cluster.is_subject_to(manifest, own)).filter_map(|own| own.object.root().get("spec"));
+    specs.find(|spec| {
+        let target = |field| spec.str_at(&["scaleTargetRef", field]);
+        target("kind") == Some(&id.kind) && target("name") == Some(id.name())
+    })
+}
+
+/// How many replicas the addon with this manifest has. `None` for a DaemonSet, and where it hangs
+/// on a placeholder or on an autoscaler whose answer is unknown.
+pub fn fixed_count(cluster: &Cluster, index: usize) -> Option<u32> {
+    let manifest = &cluster.manifests[index];
+    if let Some(addon) = cluster.addon(index).filter(|addon| addon.placement.autoscaler.is_some()) {
+        return addon.placement.replicas;
+    }
+    let family = |manifest: &Manifest, name: &str| {
+        manifest.object.addon.as_ref().is_some_and(|own| own.family.as_deref() == Some(name))
+    };
+    let is_scaled = family(manifest, "coredns")
+        && !manifest.object.is_live()
+        && cluster.manifests.iter().any(|other| family(other, "dns-autoscaler"));
+    if is_scaled || manifest.is_unknown("replicas") || horizontal_autoscaler(cluster, manifest).is_some() {
+        return None;
+    }
+    manifest.object.workload.as_ref()?.replicas
+}
