@@ -2,7 +2,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::*;
 use crate::catalog::Setting;
-use crate::cluster::Defined;
+use crate::cluster::{Defined, Provenance};
 use crate::kube::objects_in;
 use crate::yaml::{self, Dialect, Located};
 
@@ -48,5 +48,5 @@ fn a_field_of_an_updated_render_is_placed_in_the_render() {
     let mut updated = manifest("  hostNetwork: true", "nowhere");
     updated.provenance = Provenance::Updated(Box::new(manifest("  nodeName: a\n  hostNetwork: true", "render")));
     let field = updated.object.root().dig(&["spec", "hostNetwork"]).unwrap();
-    assert_eq!(place_in_file(&updated, field.id(), None).to_string(), "render:5:16");
+    assert_eq!(updated.place_of(field.id(), None).to_string(), "render:5:16");
 }

@@ -8,6 +8,7 @@ const TABLE: &str = include_str!("machines.tsv");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Machine {
+    pub cloud: &'static str,
     pub architecture: &'static str,
     pub cpu: Quantity,
     pub memory: Quantity,
@@ -21,10 +22,15 @@ impl Machine {
     /// No two clouds share a name.
     pub fn named(name: &str) -> Option<Self> {
         let cell = format!("\t{}\t", name.to_lowercase());
-        let start = memmem::find(TABLE.as_bytes(), cell.as_bytes())? + cell.len();
+        let found = memmem::find(TABLE.as_bytes(), cell.as_bytes())?;
+        let start = TABLE[..found].rfind('\n')? + 1;
         let cells: Vec<&str> = TABLE[start..].lines().next()?.split('\t').collect();
-        let [architecture, cpus, mebibytes, pods, gpus] = cells[..] else { return None };
+        let [cloud, listed, architecture, cpus, mebibytes, pods, gpus] = cells[..] else { return None };
+        if !listed.eq_ignore_ascii_case(name) {
+            return None;
+        }
         Some(Self {
+            cloud,
             architecture,
             cpu: Quantity::from_units(cpus.parse().ok()?),
             memory: Quantity::from_units(mebibytes.parse::<i64>().ok()? << 20),

@@ -27,7 +27,7 @@ pub use explain::{Exclusion, exclusions};
 pub use ledger::{Claim, Ledger, RESOURCES, Tie};
 pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, Template};
 pub use matching::{integer_operand, requirement_holds, selects};
-pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size};
+pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size, SizeSetting};
 pub use origin::{Origin, Unknown, UnknownReason};
 pub use overrides::{AppliedOverride, Override, can_be_overridden};
 pub use placement::{Placement, Reason, Verdict, Verdicts};

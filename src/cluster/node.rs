@@ -9,6 +9,7 @@ use wildmatch::WildMatch;
 use super::{Origin, Unknown};
 use crate::catalog::{ADDONS, Role, split_label};
 use crate::kube::{Quantity, label};
+use crate::text::Place;
 
 /// The labels that are set at run time, so that no source lists them.
 pub type RuntimeLabels = Arc<[WildMatch]>;
@@ -39,6 +40,8 @@ pub struct NodeGroup {
     pub is_cordoned: bool,
     /// Empty where it is not known.
     pub allocatable: BTreeMap<String, Quantity>,
+    /// For each of those resources, what decides its amount in the source.
+    pub sized_by: BTreeMap<String, SizeSetting>,
     /// `None` for a single host.
     pub size: Option<Size>,
     pub zones: Vec<String>,
@@ -67,6 +70,12 @@ pub struct Size {
     pub max: Option<u32>,
     /// A node is started for a pod that needs one.
     pub on_demand: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct SizeSetting {
+    pub name: &'static str,
+    pub line: Place,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,9 @@
 //! What an InstanceGroup's machine types and prices tell of its nodes.
 
 use super::layout::LAYOUT;
-use super::spec::{Field, Spec};
+use super::spec::{CLOUD, Field, Spec};
 use crate::catalog::Machine;
-use crate::cluster::{NodeGroup, Origin};
+use crate::cluster::{NodeGroup, Origin, SizeSetting};
 use crate::kube::{CPU_AND_MEMORY, Quantity};
 use crate::yaml::{FieldPath, Located, Node};
 
@@ -28,11 +28,13 @@ pub fn describe(node: &mut NodeGroup, group: &Located, spec: Option<&Spec>) {
     }
     let root = group.node();
     let mut written: Vec<Node<'_>> = root.items_at(&["spec", "mixedInstancesPolicy", "instances"]).collect();
+    let mut name = "spec.mixedInstancesPolicy.instances";
     if written.is_empty() {
+        name = "spec.machineType";
         written.extend(root.dig(&["spec", "machineType"]));
     }
     let names: Vec<&str> = written.iter().flat_map(|own| own.text().split(',')).map(str::trim).collect();
-    let Some(machines) = names.iter().map(|name| Machine::named(name)).collect::<Option<Vec<_>>>() else { return };
+    let Some(machines) = names.iter().map(|name| reader.machine(name)).collect::<Option<Vec<_>>>() else { return };
     let is_open = root.dig(&["spec", "mixedInstancesPolicy"]).is_some_and(|policy| policy.uncertain_part().is_some());
     let Some(first) = machines.first().filter(|_| !is_open) else { return };
 
@@ -49,17 +51,32 @@ pub fn describe(node: &mut NodeGroup, group: &Located, spec: Option<&Spec>) {
     if let [only] = names[..] {
         set(TYPE_LABELS, only);
     }
+    let type_setting = SizeSetting { name, line: group.place_of(written[0]) };
     // Of several types the largest counts, so that what does not fit fits none.
     for resource in CPU_AND_MEMORY {
         let size = machines.iter().map(|own| if resource == "cpu" { own.cpu } else { own.memory }).max();
         let size = size.unwrap_or_default();
         node.allocatable.insert(resource.to_owned(), (size - reader.reserved(resource, size)).max(Quantity::ZERO));
+        node.sized_by.insert(resource.to_owned(), type_setting.clone());
     }
     let addressable = machines.iter().filter_map(|machine| machine.addressable_pods).max();
     node.allocatable.extend(reader.pods(addressable).map(|pods| ("pods".to_owned(), Quantity::from_units(pods))));
+    let pods_setting = match reader.kubelet("maxPods") {
+        Field::Set(pods) => SizeSetting { name: "spec.kubelet.maxPods", line: pods.place() },
+        Field::Unset | Field::Unknown(_) => type_setting,
+    };
+    node.sized_by.insert("pods".to_owned(), pods_setting);
 }
 
 impl Reader<'_> {
+    /// On OpenStack, each site names its own types, and may borrow a name from another cloud.
+    fn machine(&self, name: &str) -> Option<Machine> {
+        let is_elsewhere = |machine: &Machine| {
+            self.spec.is_some_and(|spec| spec.get(CLOUD).is_some() && !spec.is_on_cloud(machine.cloud))
+        };
+        Machine::named(name).filter(|machine| !is_elsewhere(machine))
+    }
+
     fn is_set(&self, path: &str) -> bool {
         !matches!(Field::at(self.group, &FieldPath::parse(path)), Field::Unset)
     }
@@ -111,7 +128,7 @@ impl Reader<'_> {
         let has_driver =
             is_on(self.in_cluster(&gpu.switch)) || is_on(Field::at(self.group, &FieldPath::parse(&gpu.switch)));
         let Some(machine_type) = self.group.node().dig(&["spec", "machineType"]) else { return };
-        if !has_driver || !Machine::named(machine_type.text()).is_some_and(|machine| machine.has_gpu) {
+        if !has_driver || !self.machine(machine_type.text()).is_some_and(|machine| machine.has_gpu) {
             return;
         }
         let origin = Origin::Source(self.group.place_of(machine_type));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::shared::exclusion::largest_request;
 use super::{Builtin, Check};
 use crate::cluster::{Claim, Cluster, Ledger, PlacedAddon, RESOURCES, Tie};
-use crate::finding::{Level, Related};
+use crate::finding::{Level, Lever, Related};
 use crate::kube::Quantity;
 use crate::rule::{Found, Meta, Tier, Violation};
 use crate::words::list;
@@ -102,7 +102,7 @@ fn report_overfull(cluster: &Cluster, ledgers: &[&Ledger]) -> Option<Found> {
     let nodes: Vec<usize> = ledgers.iter().flat_map(|own| own.nodes.iter().copied()).collect();
     let excess = |resource: &str| {
         let (requested, all) = (ledger.requested(resource), ledger.allocatable(resource).unwrap_or_default());
-        format!("{} of {} {resource}", show(requested, resource, all), show(all, resource, requested))
+        format!("{} {resource} of {}", show(requested, resource, all), show(all, resource, requested))
     };
     let problem = format!(
         "on {}, the addons need {}: {}",
@@ -181,7 +181,8 @@ fn unless_nodes_are_added(cluster: &Cluster, violation: Violation) -> Violation 
     }
 }
 
-/// Points at the request that is likeliest to be changed: one that the source sets, and a large one.
+/// Points at what is likeliest to be changed: a request that the source sets and that is more than
+/// the excess, or else the size of the nodes.
 fn blame(
     cluster: &Cluster,
     claims: &[Claim],
@@ -190,14 +191,22 @@ fn blame(
     problem: String,
     effect: &str,
 ) -> Option<(usize, Violation)> {
-    let likelihood = |claim: &&Claim| {
+    let setting_of = |claim: &Claim| {
         let manifest = &cluster.manifests[claim.manifest];
-        let field = manifest.object.pod().map(|pod| largest_request(pod, resource)).unwrap_or_default();
-        let bound = manifest.settings.iter().find(|bound| bound.field == field && bound.ineffective.is_none());
-        let is_written = bound.is_some_and(|bound| bound.lookup.defined().is_some());
-        (manifest.is_judged(), is_written, claim.tie != Tie::Bound, bound.is_some(), claim.amount(resource))
+        let field = largest_request(manifest.object.pod()?, resource);
+        manifest.settings.iter().find(|bound| bound.field == field && bound.ineffective.is_none())
     };
-    let index = claims.iter().max_by_key(likelihood)?.manifest;
+    let node = &cluster.nodes[nodes[0]];
+    let excess = Quantity::ZERO - cluster.ledgers[cluster.ledger_of[nodes[0]]].left(resource).unwrap_or_default();
+    let can_end_it = |claim: &Claim| {
+        claim.amount(resource) > excess && setting_of(claim).is_some_and(|bound| bound.lookup.defined().is_some())
+    };
+    let likelihood = |claim: &&Claim| {
+        let is_judged = cluster.manifests[claim.manifest].is_judged();
+        (is_judged, can_end_it(claim), claim.tie != Tie::Bound, setting_of(claim).is_some(), claim.amount(resource))
+    };
+    let blamed = claims.iter().max_by_key(likelihood)?;
+    let index = blamed.manifest;
     let pod = cluster.manifests[index].object.pod()?;
     let field = largest_request(pod, resource);
     let help = match resource {
@@ -205,12 +214,17 @@ fn blame(
         _ => format!("use larger nodes, lower a {resource} request, or let an addon run elsewhere"),
     };
     let mut violation = Violation::silent(pod.spec.follow(&field.0).0, problem, effect).field(field).help(help);
-    let node = &cluster.nodes[nodes[0]];
     let declared = node
         .origin
         .place()
         .map(|place| Related { place: place.clone(), label: format!("{} is declared here", node.name) });
-    violation.related.extend(declared);
+    match node.sized_by.get(resource) {
+        Some(size) if !can_end_it(blamed) => {
+            violation.node_cause = Some(size.line.clone());
+            violation.levers.push(Lever::Setting(size.name.to_owned()));
+        }
+        _ => violation.related.extend(declared),
+    }
     violation.parts = nodes.iter().map(|node| cluster.nodes[*node].name.clone()).chain([resource.to_owned()]).collect();
     Some((index, violation))
 }
