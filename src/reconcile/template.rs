@@ -40,7 +40,7 @@ pub fn namespace(template: Template, switches: &Switches<'_>) -> String {
 }
 
 /// `None` if one of its parameters has no plain value.
-fn filled_in(value: &Value, switches: &Switches<'_>) -> Option<Value> {
+pub fn filled_in(value: &Value, switches: &Switches<'_>) -> Option<Value> {
     Some(match value {
         Value::String(text) => match parameter_in(text) {
             Some(name) => yaml::to_json(&switches.state(name).text()?),

@@ -1,5 +1,6 @@
 //! Each addon once: its render brought up to date with the source, or else a prediction.
 
+mod parameters;
 mod predicted;
 mod read;
 mod unreadable;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::Reconciler;
-use crate::catalog::{Catalog, Fact, ReleaseInUse, Switch};
+use crate::catalog::{Catalog, Fact, ReleaseInUse, Switch, WorkloadEntry};
 use crate::cluster::{BoundSetting, Manifest, Origin, State, Switches, Template};
 use crate::diagnostic::Result;
 use crate::kube::Object;
@@ -27,6 +27,9 @@ impl Reconciler<'_> {
         let catalog = self.switches.map(|switches| switches.settings.catalog()).or(manifest.installer);
         let Some(binder) = catalog.and_then(|catalog| self.binder_for(&manifest.object, catalog)) else {
             manifest.installer = catalog.filter(|catalog| catalog.renders_unpredicted(&manifest.object.id));
+            if manifest.object.is("policy", "PodDisruptionBudget") {
+                manifest = self.update_budget(manifest)?;
+            }
             self.cluster.manifests.push(manifest);
             return Ok(());
         };
@@ -50,9 +53,27 @@ impl Reconciler<'_> {
         manifest.settings = binder.bind(Some(&manifest));
         if let Some(source) = &source {
             manifest = self.update(manifest, template, source)?;
+            // In a live cluster, an autoscaler or a person may have changed them.
+            if is_evidently_rendered && !manifest.object.is_live() {
+                manifest = self.update_parameters(manifest, template, source)?;
+            }
         }
         self.cluster.manifests.push(manifest);
         Ok(())
+    }
+
+    fn update_budget(&mut self, budget: Manifest) -> Result<Manifest> {
+        let Some(switches) = self.switches else { return Ok(budget) };
+        let id = &budget.object.id;
+        let is_it = |own: &&WorkloadEntry| own.is_budget() && own.name == id.name() && own.namespace == id.namespace();
+        let mut entries = switches.derived.workload.iter().filter(is_it);
+        let Some(entry) = entries.find(|own| switches.installs(own) == Some(true)) else { return Ok(budget) };
+        let template = Template { entry, release: switches.release };
+        let budget = Manifest { template: Some(template), ..budget };
+        if self.description.source.is_none() || budget.object.is_live() {
+            return Ok(budget);
+        }
+        self.update_parameters(budget, template, &switches)
     }
 }
 
