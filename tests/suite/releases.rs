@@ -47,6 +47,15 @@ fn a_malformed_version_is_refused_and_an_unknown_one_is_remarked_on() {
 }
 
 #[test]
+fn the_render_of_an_unknown_release_says_what_it_installs_by_default() {
+    let sandbox = stock();
+    assert!(has_addon(&sandbox, "--kops-version 1.19", "ebs-csi-node"));
+    sandbox.write("data/aws_s3_object_cluster-completed.spec_content", sandbox.read("cluster.yaml"));
+    assert!(!has_addon(&sandbox, "--kops-version 1.19", "ebs-csi-node"));
+    assert!(has_addon(&sandbox, "--kops-version 1.28", "ebs-csi-node"));
+}
+
+#[test]
 fn a_switch_adds_its_addon_and_its_missing_requests() {
     let sandbox = stock();
     assert!(has_addon(&sandbox, "", "calico-node") && !has_addon(&sandbox, "", "cert-manager"));

@@ -1,8 +1,8 @@
 //! An addon that no manifest shows, worked out from the source.
 
 use super::Reconciler;
-use crate::catalog::{ReleaseInUse, WorkloadEntry};
-use crate::cluster::{BoundSetting, Lookup, Manifest, Origin, Provenance, Switches, Template};
+use crate::catalog::{ReleaseInUse, Switch, WorkloadEntry};
+use crate::cluster::{BoundSetting, Lookup, Manifest, Origin, Provenance, State, Switches, Template};
 use crate::diagnostic::Result;
 use crate::kube::ObjectId;
 use crate::reconcile::agreement::Field;
@@ -40,7 +40,12 @@ impl Reconciler<'_> {
         // cloud or network plugin is not every one at once.
         let is_likely = (self.description.source.is_some() || entry.built_on_node)
             && (is_installed.is_some() || switches.ignoring_unknowns().installs(entry) == Some(true));
-        if first_value.is_none() && !is_likely {
+        // What a release that the catalog lacks installs by default, its render knows better.
+        let is_refuted = in_use.line != in_use.checked_as.line
+            && !entry.built_on_node
+            && !is_turned_on_in_source(entry, switches)
+            && !self.description.rendered_settings.is_empty();
+        if first_value.is_none() && (is_refuted || !is_likely) {
             return Ok(());
         }
         let is_judged = first_value.is_some() || !entry.judged_only_if_set;
@@ -85,7 +90,10 @@ impl Reconciler<'_> {
     fn has_read(&self, entry: &WorkloadEntry, id: &ObjectId) -> bool {
         self.cluster.manifests.iter().filter(|manifest| !manifest.is_predicted()).any(|manifest| {
             let object = &manifest.object;
-            let is_alike = if entry.is_budget() { object.id.kind == id.kind } else { manifest.template.is_some() };
+            let is_alike = match manifest.template {
+                Some(template) if !entry.is_budget() => !template.entry.is_budget(),
+                _ => entry.is_budget() && object.id.kind == id.kind,
+            };
             is_alike
                 && object.id.name == id.name
                 && object.id.namespace == id.namespace
@@ -146,6 +154,11 @@ impl Reconciler<'_> {
             self.record_setting(bound, &field, line, &place.unwrap_or_default(), &manifest.object);
         }
     }
+}
+
+fn is_turned_on_in_source(entry: &WorkloadEntry, switches: &Switches<'_>) -> bool {
+    let mut conditions = entry.installed.iter().flat_map(|installation| &installation.when);
+    conditions.any(|(name, wanted)| *wanted == Switch::Is(true) && matches!(switches.state(name), State::Written(_)))
 }
 
 /// The switch that turns it on; failing that, where its settings or the cluster's would go.
