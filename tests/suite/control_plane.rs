@@ -60,7 +60,8 @@ impl ControlPlane {
     pub fn start_scheduling(&mut self) {
         let common =
             "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=500 --kube-api-burst=500";
-        self.spawn("kube-controller-manager", &format!("{common} --controllers=daemonset,deployment,replicaset"));
+        let controllers = "daemonset,deployment,replicaset,disruption,resourcequota";
+        self.spawn("kube-controller-manager", &format!("{common} --controllers={controllers}"));
         self.spawn("kube-scheduler", common);
     }
 

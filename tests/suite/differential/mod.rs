@@ -1,6 +1,10 @@
 //! Seeded random workloads, judged by addonlint and by a real control plane.
 
+mod admission;
+mod fit;
+mod motion;
 mod placement;
+mod stage;
 mod validation;
 
 use fastrand::Rng;
