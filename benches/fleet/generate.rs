@@ -205,6 +205,7 @@ fn workload(rng: &mut Rng, kind: &str, name: &str, owner: &str) -> String {
         )
     };
     let replicas = if kind == "Deployment" { "  replicas: 2\n" } else { "" };
+    let network = if name == "calico-node" { "      hostNetwork: true\n" } else { "" };
     format!(
         "{}  namespace: kube-system
 spec:
@@ -224,7 +225,7 @@ spec:
                 k8s-app: {name}
             topologyKey: kubernetes.io/hostname
       containers:
-{}      nodeSelector:
+{}{network}      nodeSelector:
         kubernetes.io/os: linux
       priorityClassName: system-cluster-critical
       tolerations:

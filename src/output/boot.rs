@@ -45,8 +45,12 @@ fn steps(view: &ClusterView, column: &Column) -> Vec<String> {
     let mut steps = Vec::new();
     for step in &column.boot {
         let starts = if step.starts.is_empty() { "addons on other nodes".to_owned() } else { names(&step.starts) };
-        let brings = if step.brings.is_empty() { String::new() } else { format!(" → {}", list(&step.brings, "and")) };
-        steps.push(format!("{starts}{brings}"));
+        if step.brings.is_empty() {
+            steps.push(starts);
+        } else {
+            // What comes in a step may come from an addon on another node.
+            steps.push(format!("{starts} → by now the cluster provides {}", list(&step.brings, "and")));
+        }
     }
     if !column.never_started.is_empty() {
         steps.push(format!("never: {}", names(&column.never_started)));

@@ -80,7 +80,9 @@ fn sibling_daemon_sets_cover_the_nodes_together() {
         addon(
             "DaemonSet",
             &format!("kube-flannel-ds-{arch}"),
-            &format!("nodeSelector: {{kubernetes.io/arch: {arch}}}"),
+            &format!(
+                "nodeSelector: {{kubernetes.io/arch: {arch}}}, hostNetwork: true, tolerations: [{{operator: Exists}}]"
+            ),
             REQUESTS,
         )
     };

@@ -18,6 +18,7 @@ mod layers;
 mod model;
 mod mutations;
 mod output;
+mod rehearsal;
 mod releases;
 mod remedies;
 mod render;

@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{PROGRAM, Run, Sandbox, items, run_in, shared, text, tool};
+use crate::support::{PROGRAM, Run, Sandbox, command, items, run_in, shared, text, tool};
 
 fn table(name: &str) -> Vec<Vec<String>> {
     let all = fs::read_to_string(shared().join(name)).unwrap();
@@ -55,12 +55,20 @@ fn kops_lacks_exactly_the_known_requests() {
     let (fragments, built_on_node): (Vec<&Value>, Vec<&Value>) =
         missing.iter().filter(is_static).partition(|it| it["container"] == "healthcheck");
     assert_eq!((fragments.len(), built_on_node.len()), (15, 57));
-    assert!(built_on_node.iter().all(|it| !items(&it["settings"]).is_empty()
+    // In kops 1.21, two of the fields did not exist yet.
+    let (too_early, settable): (Vec<&Value>, Vec<&Value>) =
+        built_on_node.iter().partition(|it| text(&it["message"]).contains("works only in kops"));
+    assert_eq!(too_early.len(), 2);
+    assert!(settable.iter().all(|it| !items(&it["settings"]).is_empty()
         && (it["source"].is_object() || text(&it["message"]).contains("both hold this Cluster"))));
 
-    let errors: Vec<_> = others
+    // A control plane of type m3.medium has one core, which is less than kops's addons request.
+    let (overfull, errors): (Vec<&Value>, Vec<&Value>) =
+        others.iter().filter(|it| it["level"] == "error").partition(|it| it["rule"] == "overcommitted-node");
+    assert_eq!(overfull.len(), 12);
+    assert!(overfull.iter().all(|it| text(&it["message"]).contains("cpu of 1000m")));
+    let errors: Vec<_> = errors
         .iter()
-        .filter(|it| it["level"] == "error")
         .map(|it| (text(&it["rule"]), text(&it["path"]).split('/').next().unwrap(), text(&it["object"]["name"])))
         .collect();
     assert_eq!(
@@ -94,6 +102,10 @@ fn kubespray_variants_give_the_expected_findings_and_no_other_error() {
                 assert_eq!(found["source"]["path"], format!("{variant}/inventory/group_vars/{file}"));
             }
             findings.retain(|it| !is_row(it));
+        }
+        if variant == "cloud" {
+            let is_shared_port = |it: &mut Value| text(&it["message"]).contains("both claim the host port 9808");
+            assert_eq!(findings.extract_if(.., is_shared_port).count(), 3);
         }
         assert!(
             findings.iter().all(|it| it["level"] != "error" || it["rule"] == "missing-requests"),
@@ -134,7 +146,14 @@ fn admission_agrees_with_the_recorded_api_server() {
             .map(|ending| format!("{}.{ending}", row[0]))
             .into_iter()
             .find(|file| shared().join("oracle/admission").join(file).exists());
-        let run = check("oracle/admission", &file.unwrap());
+        let file = file.unwrap();
+        // In a file, Jinja is a placeholder. On standard input it is what the server gets.
+        let run = if file.contains("jinja") {
+            let manifest = fs::read(shared().join("oracle/admission").join(file)).unwrap();
+            Run::of(command(&shared()).args(["check", "--format=json", "-"]), &manifest)
+        } else {
+            check("oracle/admission", &file)
+        };
         let findings = if run.stdout.is_empty() { Vec::new() } else { run.findings() };
         let is_rejected =
             findings.iter().any(|it| it["rejected"] == true) || run.stderr.contains("found no Kubernetes object");
@@ -203,10 +222,13 @@ fn the_policies_of_two_reports_need_only_config() {
 fn fix_only_adds_lines_to_a_lone_spec() {
     let before = fs::read_to_string(shared().join("corpora/kops/minimal-aws/in-v1alpha2.yaml")).unwrap();
     let sandbox = Sandbox::new();
-    sandbox.write("cluster.yaml", &before).run("check").exits(1).says("spec.kubeProxy.memoryRequest");
+    sandbox.write("cluster.yaml", &before).run("check").exits(1).says("kube-proxy: no memory request");
     sandbox.run("fix").exits(0);
-    assert_eq!(sandbox.read("cluster.yaml").replace("  kubeProxy:\n    memoryRequest: 50Mi\n", ""), before);
-    sandbox.run("check").never_says("spec.kubeProxy.memoryRequest");
+    let after = sandbox.read("cluster.yaml");
+    assert!(after.contains("  kubeProxy:\n    memoryRequest: 50Mi\n"));
+    let mut lines = after.lines();
+    assert!(before.lines().all(|line| lines.any(|own| own == line)), "{after}");
+    sandbox.run("check").never_says("error[missing-requests]");
 }
 
 #[test]
@@ -232,7 +254,7 @@ fn sarif_is_valid_against_the_oasis_schema() {
 #[ignore = "needs ../shared and Python"]
 fn the_cases_of_each_finished_theme_pass() {
     let cases = shared().join("cases");
-    for theme in ["model", "kubespray-repos", "kops-repos", "manifest-repos", "releases", "remedies"] {
+    for theme in ["model", "kubespray-repos", "kops-repos", "manifest-repos", "releases", "remedies", "rehearsal"] {
         tool("python3", &cases, ["run", PROGRAM, theme]).exits(0);
     }
 }
