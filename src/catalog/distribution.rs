@@ -28,6 +28,8 @@ pub struct Catalog {
     object_labels: Vec<String>,
     /// The setting that holds the Kubernetes version.
     pub kubernetes_version: Option<String>,
+    /// Switches that later releases hand to a chart, whose further workloads are not predicted.
+    pub chart_switches: Vec<String>,
     pub role: Vec<Role>,
     /// Workloads that it may render and that are not predicted, by namespace. None has a setting.
     not_predicted: BTreeMap<String, Vec<String>>,

@@ -66,6 +66,8 @@ pub struct ReleaseInUse {
     /// The nearest that the catalog has.
     pub checked_as: Release,
     pub is_assumed: bool,
+    /// The cluster runs a release from before the catalog's first.
+    pub is_older: bool,
 }
 
 impl KnownRelease {
@@ -95,14 +97,15 @@ impl Releases {
         if let Some(GivenVersion { line, patch }) = given {
             let wanted = Release { line, patch: patch.unwrap_or(u32::MAX) };
             let checked_as = self.all().rfind(|own| *own <= wanted).unwrap_or(oldest);
-            return ReleaseInUse { line, checked_as, is_assumed: false };
+            return ReleaseInUse { line, checked_as, is_assumed: false, is_older: line < oldest.line };
         }
+        let is_older = kubernetes.is_some_and(|version| version < self.0[0].kubernetes[0]);
         let checked_as = match self.fitting(kubernetes).next_back() {
             Some(newest) => newest,
-            None if kubernetes < Some(self.0[0].kubernetes[0]) => last_of(oldest.line),
+            None if is_older => last_of(oldest.line),
             None => self.0[self.0.len() - 1].version,
         };
-        ReleaseInUse { line: checked_as.line, checked_as, is_assumed: true }
+        ReleaseInUse { line: checked_as.line, checked_as, is_assumed: true, is_older }
     }
 
     /// Names the releases that have something, as in "2.24 to 2.27 and 2.31 or later".

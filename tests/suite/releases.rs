@@ -47,12 +47,11 @@ fn a_malformed_version_is_refused_and_an_unknown_one_is_remarked_on() {
 }
 
 #[test]
-fn the_render_of_an_unknown_release_says_what_it_installs_by_default() {
+fn of_a_release_from_before_the_catalog_only_the_essentials_are_predicted() {
     let sandbox = stock();
-    assert!(has_addon(&sandbox, "--kops-version 1.19", "ebs-csi-node"));
-    sandbox.write("data/aws_s3_object_cluster-completed.spec_content", sandbox.read("cluster.yaml"));
-    assert!(!has_addon(&sandbox, "--kops-version 1.19", "ebs-csi-node"));
-    assert!(has_addon(&sandbox, "--kops-version 1.28", "ebs-csi-node"));
+    let has = |flags, name| has_addon(&sandbox, flags, name);
+    assert!(has("--kops-version 1.28", "ebs-csi-node") && !has("--kops-version 1.19", "ebs-csi-node"));
+    assert!(has("--kubernetes-version 1.15", "coredns") && !has("--kubernetes-version 1.15", "ebs-csi-node"));
 }
 
 #[test]
@@ -136,4 +135,16 @@ fn an_api_is_removed_only_from_its_kubernetes_version_on() {
     let sandbox = Sandbox::with("rules/removed-api");
     sandbox.run("check --kubernetes-version 1.24").exits(0);
     sandbox.run("check --kubernetes-version 1.25").exits(1).says("error[removed-api]");
+}
+
+#[test]
+fn a_switch_that_moved_into_a_chart_still_works() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&crate::support::project().join("fixtures/kubespray/clean/inventory"), "inventory");
+    sandbox.write(
+        crate::sources::VARIABLES,
+        "kube_network_plugin: cilium\ncilium_enable_hubble: true\ncilium_hubble_install: true\ndeploy_netchecker: true\n",
+    );
+    let findings = sandbox.findings("--kubespray-version 2.31 --only ineffective-variable");
+    assert_eq!(findings.iter().map(|finding| text(&finding["settings"][0])).collect::<Vec<_>>(), ["deploy_netchecker"]);
 }

@@ -40,14 +40,10 @@ impl Reconciler<'_> {
         // cloud or network plugin is not every one at once.
         let is_likely = (self.description.source.is_some() || entry.built_on_node)
             && (is_installed.is_some() || switches.ignoring_unknowns().installs(entry) == Some(true));
-        // What a release that the catalog lacks installs by default, its render knows better.
-        let is_refuted = in_use.line != in_use.checked_as.line
-            && !entry.built_on_node
-            && !is_turned_on_in_source(entry, switches)
-            && !self.description.rendered_settings.is_empty();
-        if first_value.is_none() && (is_refuted || !is_likely) {
+        if first_value.is_none() && !is_likely {
             return Ok(());
         }
+        let is_default = first_value.is_none() && !is_turned_on_in_source(entry, switches);
         let is_judged = first_value.is_some() || !entry.judged_only_if_set;
         let Some(start) = first_value.or_else(|| line_that_stands_for(entry, switches)) else { return Ok(()) };
 
@@ -79,6 +75,12 @@ impl Reconciler<'_> {
             is_conditional: is_installed.is_none() || self.description.is_conditional,
             ..(self.load)(&object, dialect(has_unknown_part), &start)?
         };
+        // An older release had other defaults. Only what no cluster does without is certain.
+        let is_essential = manifest.object.is_static_pod()
+            || manifest.object.addon.as_ref().is_some_and(|addon| addon.family.is_some());
+        if in_use.is_older && is_default && !is_essential {
+            return Ok(());
+        }
         if entry.built_on_node && self.description.source.is_some() {
             self.compare_with_recorded(&manifest);
         }
