@@ -164,6 +164,10 @@ impl WorkloadEntry {
             .get_or_init(|| serde_json::from_str(self.text_of_facts).expect("the tests load every catalog"))
     }
 
+    pub fn has_parameters(&self) -> bool {
+        self.text_of_facts.contains("\"${")
+    }
+
     pub fn settings_in(&self, release: Release) -> impl Iterator<Item = &Setting> {
         self.settings.iter().filter(move |setting| setting.releases.contains(release))
     }

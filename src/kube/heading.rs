@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use crate::text::placeholder;
-use crate::yaml::{self, Dialect, Node};
+use crate::yaml::{self, Chunk, Dialect, Node};
 
 /// What identifies an object.
 #[derive(Clone, Debug)]
@@ -28,33 +28,32 @@ pub fn mentions_kind(text: &str, kinds: &[&str]) -> bool {
 }
 
 /// The objects of these kinds, the items of lists among them.
-pub fn headings(text: &str, kinds: &[&str]) -> Vec<Heading> {
+pub fn headings<'a>(text: &'a str, kinds: &'a [&str]) -> impl Iterator<Item = Heading> + 'a {
+    let chunks = if mentions_kind(text, kinds) { yaml::chunks(text) } else { Vec::new() };
+    chunks.into_iter().flat_map(move |chunk| headings_in(&text[chunk.range.clone()], &chunk, kinds))
+}
+
+fn headings_in(source: &str, chunk: &Chunk, kinds: &[&str]) -> Vec<Heading> {
     let mut found = Vec::new();
-    if !mentions_kind(text, kinds) {
+    if !mentions_kind(source, kinds) {
         return found;
     }
-    for chunk in yaml::chunks(text) {
-        let source = &text[chunk.range];
-        if !mentions_kind(source, kinds) {
-            continue;
-        }
-        let identifies = |key: &str| !matches!(key, "spec" | "status");
-        let parsed = if placeholder::is_in(source) {
-            yaml::parse(source, Dialect::Template)
-        } else {
-            yaml::parse_sections(source, chunk.dialect, identifies)
-        };
-        let Ok(document) = parsed else { continue };
-        let root = document.root();
-        for object in root.items_at(&["items"]).chain(root.items()).chain([root]) {
-            let Some(kind) = object.str_at(&["kind"]).filter(|kind| kinds.contains(kind)) else { continue };
-            found.push(Heading {
-                line: chunk.start.line,
-                api_version: object.str_at(&["apiVersion"]).unwrap_or_default().to_owned(),
-                kind: kind.to_owned(),
-                metadata: object.get("metadata").map(Node::to_json).unwrap_or_default(),
-            });
-        }
+    let identifies = |key: &str| !matches!(key, "spec" | "status");
+    let parsed = if placeholder::is_in(source) {
+        yaml::parse(source, Dialect::Template)
+    } else {
+        yaml::parse_sections(source, chunk.dialect, identifies)
+    };
+    let Ok(document) = parsed else { return found };
+    let root = document.root();
+    for object in root.items_at(&["items"]).chain(root.items()).chain([root]) {
+        let Some(kind) = object.str_at(&["kind"]).filter(|kind| kinds.contains(kind)) else { continue };
+        found.push(Heading {
+            line: chunk.start.line,
+            api_version: object.str_at(&["apiVersion"]).unwrap_or_default().to_owned(),
+            kind: kind.to_owned(),
+            metadata: object.get("metadata").map(Node::to_json).unwrap_or_default(),
+        });
     }
     found
 }

@@ -28,7 +28,7 @@ const URI_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 struct Serialised {
     /// Among the findings.
     index: usize,
-    json: String,
+    json: Box<str>,
 }
 
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
@@ -39,7 +39,7 @@ pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result
     // Each is serialised at once, as its structs are many times the size of its text.
     let serialise = |index: usize| {
         let result = result(report, &report.findings[index], locate, &fingerprints[index]);
-        serde_json::to_string(&result).map(|json| Serialised { index, json: inert_json(json) })
+        serde_json::to_string(&result).map(|json| Serialised { index, json: inert_json(json).as_str().into() })
     };
     let mut results: Vec<Serialised> = worst_first.into_par_iter().map(serialise).collect::<Result<_, _>>()?;
     while gzipped_size(&results)? > MOST_GZIPPED_BYTES {

@@ -74,6 +74,7 @@ impl Scanner<'_> {
         for variant in variants {
             add_new_findings(&mut outcome.findings, self.judge(&Arc::new(variant.cluster))?);
         }
+        outcome.findings.shrink_to_fit();
         self.summarize(plan, &cluster, &mut outcome);
         Ok(outcome)
     }

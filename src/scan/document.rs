@@ -106,6 +106,8 @@ impl Scanner<'_> {
             for object in found.objects.into_iter().filter(|object| !object.is("", "Config")) {
                 self.add_object(object, &mut linted).map_err(NotLinted::Script)?;
             }
+            linted.objects.shrink_to_fit();
+            linted.definitions.shrink_to_fit();
             Ok(linted)
         })
     }
@@ -170,6 +172,7 @@ impl Scanner<'_> {
                 checks.violations.push(RuleViolation { rule: index, violation });
             }
         }
+        checks.violations.shrink_to_fit();
         Ok(checks)
     }
 }

@@ -37,7 +37,7 @@ pub fn describe_hosted_files(
         if !lines.is_empty()
             && let Ok(contents) = workspace.contents(&File::found(path))
         {
-            file.line_hashes = line_hash::of_lines(&contents.encode(contents.as_str()), &lines);
+            file.line_hashes = line_hash::of_lines(contents.encode(contents.as_str()), &lines);
         }
         (shown.to_owned(), file)
     };

@@ -8,7 +8,7 @@ const END_OF_FILE: &str = "\u{ffff}";
 
 /// Each line's hash covers the next 100 UTF-16 units from its start. It is followed by the number
 /// of lines so far that had it.
-pub fn of_lines(bytes: &[u8], wanted: &BTreeSet<u32>) -> HashMap<u32, String> {
+pub fn of_lines(bytes: Vec<u8>, wanted: &BTreeSet<u32>) -> HashMap<u32, String> {
     let text = hashed_text(bytes);
     let later = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
     let starts: Vec<usize> =
@@ -31,9 +31,10 @@ pub fn of_lines(bytes: &[u8], wanted: &BTreeSet<u32>) -> HashMap<u32, String> {
 }
 
 /// The text with LF for each line break, with no spaces or tabs, and with padding after its end.
-fn hashed_text(bytes: &[u8]) -> String {
+fn hashed_text(bytes: Vec<u8>) -> String {
     // GitHub reads every file as UTF-8, with its byte order mark.
-    let mut text = encoding_rs::UTF_8.decode_without_bom_handling(bytes).0.into_owned();
+    let mut text =
+        String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
@@ -67,7 +68,7 @@ mod tests {
             (&"a: 1\n".repeat(40), 2, "42a9af0436f14616:2"),
         ];
         for (text, line, hash) in vectors {
-            assert_eq!(of_lines(text.as_bytes(), &BTreeSet::from([line]))[&line], hash);
+            assert_eq!(of_lines(text.into(), &BTreeSet::from([line]))[&line], hash);
         }
     }
 }

@@ -85,8 +85,8 @@ pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>) -> Re
     for run in plans.chunk_by(|a, b| !is_large(a) && !is_large(b)) {
         outcomes.extend(parallel::try_map(run, true, |plan| scanner.cluster(plan, run.len() == 1))?);
     }
-    // Freeing every tree one by one takes time that a process about to end need not spend.
-    std::mem::forget(scanner.cache);
+    // The report and its outputs can then use that memory.
+    drop(scanner);
     Ok(report(config, &plans, log, outcomes))
 }
 

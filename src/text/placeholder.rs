@@ -7,6 +7,16 @@ use std::ops::Range;
 const LONGEST: usize = 2048;
 /// Go templates, Jinja's statements and comments, and the variables of kustomize and make.
 const BRACKETS: [(&str, &str); 4] = [("{{", "}}"), ("{%", "%}"), ("{#", "#}"), ("$(", ")")];
+/// By byte. Every manifest is searched for these.
+static MAY_START: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, b'{' | b'$' | b'<' | b'_' | b'%');
+        byte += 1;
+    }
+    table
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placeholder {
@@ -19,7 +29,7 @@ pub fn all_in(text: &str) -> impl Iterator<Item = Placeholder> {
     let mut offset = 0;
     std::iter::from_fn(move || {
         loop {
-            let start = offset + text.as_bytes()[offset..].iter().position(|byte| b"{$<_%".contains(byte))?;
+            let start = offset + text.as_bytes()[offset..].iter().position(|byte| MAY_START[usize::from(*byte)])?;
             offset = start + 1;
             if let Some(length) = length_at(text, start) {
                 offset = start + length;

@@ -27,7 +27,7 @@ const STDIN: &str = "<stdin>";
 /// Enough to get past a licence header.
 pub const HEAD_BYTES: usize = 16 << 10;
 /// Past this, a text that is needed again is read again, which keeps a fleet's memory flat.
-const KEPT_BYTES: usize = 4 << 20;
+const KEPT_BYTES: usize = 1 << 20;
 
 pub struct Workspace {
     storage: Box<dyn Storage>,

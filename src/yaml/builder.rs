@@ -333,7 +333,9 @@ impl<'a> Builder<'a> {
             keys.sort_by_key(|key| !self.slots[*key as usize].has(Flags::MERGED));
         }
         let repeats: Vec<(u32, u32)> = if keys.len() <= SMALL_MAP {
-            let earlier = |at: usize| keys[..at].iter().rfind(|other| self.text(**other) == self.text(keys[at]));
+            let length = |key: u32| self.slots[key as usize].text_length();
+            let is_same = |one, other| length(one) == length(other) && self.text(one) == self.text(other);
+            let earlier = |at: usize| keys[..at].iter().rfind(|other| is_same(**other, keys[at]));
             (1..keys.len()).filter_map(|at| Some((*earlier(at)?, keys[at]))).collect()
         } else {
             let mut seen = HashMap::with_capacity(keys.len());

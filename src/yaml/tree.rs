@@ -80,6 +80,12 @@ impl Slot {
         if self.kind.is_scalar() { own_index + 1 } else { self.content.end }
     }
 
+    /// Only for a scalar.
+    pub fn text_length(&self) -> usize {
+        self.content.range().len()
+    }
+
+    #[inline]
     pub fn text<'a>(&self, source: &'a str, strings: &'a str) -> &'a str {
         if !self.kind.is_scalar() {
             ""
@@ -255,7 +261,19 @@ impl<'a> Node<'a> {
 
     /// The value of `key`, even if it is null.
     pub fn entry(self, key: &str) -> Option<Node<'a>> {
-        self.entries().find(|(name, _)| name.text() == key).map(|(_, value)| value)
+        // Every rule runs through here, so this goes from key to key, and looks at few texts.
+        let Document { slots, source, strings, .. } = self.document;
+        let end = if self.is_map() { self.slot().content.end } else { 0 };
+        let mut index = self.index + 1;
+        while index < end {
+            let name = &slots[index as usize];
+            if name.text_length() == key.len() && !name.has(Flags::HIDDEN) && name.text(source.as_str(), strings) == key
+            {
+                return Some(self.at(index + 1));
+            }
+            index = slots[index as usize + 1].next(index + 1);
+        }
+        None
     }
 
     /// The value of `key`. Null counts as absent, as `kubectl apply` prunes it.

@@ -181,6 +181,22 @@ fn node_affinity(node: &NodeGroup, terms: &[NodeSelectorTerm]) -> Verdict {
     })
 }
 
+struct Demand<'a> {
+    resource: &'a str,
+    amount: Quantity,
+    offered: Quantity,
+}
+
+impl Demand<'_> {
+    fn pods(&self) -> i128 {
+        if self.resource == "cpu" {
+            self.offered.millis() / self.amount.millis()
+        } else {
+            self.offered.units() / self.amount.units()
+        }
+    }
+}
+
 impl<'a> Candidate<'a> {
     pub fn of(addon: PlacedAddon<'a>) -> Self {
         Self::new(&addon.placement.pod, addon.manifest.object.id.namespace(), addon.placement.replicas.is_none())
@@ -295,8 +311,8 @@ impl<'a> Candidate<'a> {
         judged((!node.is_cordoned || self.tolerates(&taint())).into(), || Reason::Cordoned)
     }
 
-    /// For each resource, how many such pods an empty node holds.
-    pub fn room(&self, node: &NodeGroup) -> impl Iterator<Item = (&str, i128)> {
+    /// For each resource that the pod needs, where the node's amount is known.
+    fn demands(&self, node: &NodeGroup) -> impl Iterator<Item = Demand<'_>> {
         let requests = self
             .pod
             .requests
@@ -311,15 +327,19 @@ impl<'a> Candidate<'a> {
                 None if is_standard || node.allocatable.is_empty() || !node.is_real() => return None,
                 None => Quantity::ZERO,
             };
-            let pods =
-                if name == "cpu" { offered.millis() / amount.millis() } else { offered.units() / amount.units() };
-            Some((name, pods))
+            Some(Demand { resource: name, amount, offered })
         })
     }
 
+    /// How many such pods an empty node holds, if its size is known.
+    pub fn room(&self, node: &NodeGroup) -> Option<i128> {
+        self.demands(node).map(|demand| demand.pods()).min()
+    }
+
     fn fit(&self, node: &NodeGroup) -> Verdict {
-        let lacking = self.room(node).find(|(_, pods)| *pods < 1);
-        lacking.map_or(Verdict::Runs, |(name, _)| Verdict::Excluded(Reason::Insufficient(name.to_owned())))
+        // Dividing is slow, and this runs for each addon and node.
+        let lacking = self.demands(node).find(|demand| demand.offered < demand.amount && demand.pods() < 1);
+        lacking.map_or(Verdict::Runs, |demand| Verdict::Excluded(Reason::Insufficient(demand.resource.to_owned())))
     }
 
     pub fn hard_spread(&self) -> impl Iterator<Item = &'a TopologySpreadConstraint> + use<'a> {

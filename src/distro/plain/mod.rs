@@ -27,8 +27,8 @@ impl Distribution for Plain {
     fn recognize_text(&self, _: &File, text: &str) -> Option<Role> {
         // A dump is too large to parse twice. Other objects name this kind only in a reference.
         let is_dump = text.contains("nodeInfo") && kube::mentions_kind(text, &KINDS);
-        let is_node = |found: &kube::Heading| found.api_version == "v1" && KINDS.contains(&found.kind.as_str());
-        if is_dump || kube::headings(text, &KINDS).iter().any(is_node) { Some(Role::DefiningObjects) } else { None }
+        let is_node = |found: kube::Heading| found.api_version == "v1" && KINDS.contains(&found.kind.as_str());
+        if is_dump || kube::headings(text, &KINDS).any(is_node) { Some(Role::DefiningObjects) } else { None }
     }
 
     fn reads_object(&self, object: &Object) -> bool {

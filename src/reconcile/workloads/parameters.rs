@@ -17,6 +17,9 @@ impl Reconciler<'_> {
         template: Template,
         source: &Switches<'_>,
     ) -> Result<Manifest> {
+        if !template.entry.has_parameters() {
+            return Ok(render);
+        }
         let mut updated: Option<Value> = None;
         for fact in template.entry.facts().iter().filter(|fact| fact.releases.contains(template.release)) {
             for name in fact.parameters() {
