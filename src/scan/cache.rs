@@ -9,7 +9,7 @@ use quick_cache::Weighter;
 use super::document::Linted;
 use crate::yaml::Dialect;
 
-const MOST_BYTES: u64 = 10 << 20;
+const MOST_BYTES: u64 = 8 << 20;
 const EXPECTED_DOCUMENTS: usize = 2000;
 /// A larger document would push out much that is of more use.
 const LARGEST_DOCUMENT: usize = 1 << 20;
