@@ -273,14 +273,17 @@ impl<'a> Finder<'a> {
         };
         let has_room = |draft: &Draft| draft.stamp.is_none();
         let owner = self.drafts.iter().position(|own| has_room(own) && own.layout.sources.iter().any(is_its_source));
-        let draft = match owner.or_else(|| self.drafts.iter().position(|own| has_room(own) && own.is_named)) {
-            Some(owner) => &mut self.drafts[owner],
-            None => self.add(Layout::named(&paths, workspace).unwrap_or_else(|_| Layout::gone(&paths[0]))),
-        };
+        let owner = owner.or_else(|| self.drafts.iter().position(|own| has_room(own) && own.is_named));
+        if owner.is_none() {
+            self.add(Layout::named(&paths, workspace).unwrap_or_else(|_| Layout::gone(&paths[0])));
+        }
+        let last = self.drafts.len() - 1;
+        let draft = &mut self.drafts[owner.unwrap_or(last)];
         if paths.len() > 1
             && !draft.is_named
             && let Ok(layout) = Layout::named(&paths, workspace)
         {
+            self.taken.extend(layout.sources.iter().map(|source| source.path.clone()));
             draft.layout = layout;
         }
         draft.stamp = Some(Arc::new(stamp));

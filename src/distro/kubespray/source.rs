@@ -241,8 +241,16 @@ pub fn at(path: &Path, workspace: &Workspace) -> Result<Vec<Source>> {
         return Ok(vec![Source::read(path, workspace)?]);
     }
     let mut sources = siblings_in(path, workspace)?.of_cluster;
+    let has_files = !sources.is_empty();
     for entry in workspace.list(path)? {
         let name = entry.path.file_name().unwrap_or_default().to_string_lossy();
+        // With no other source in the directory, a program there is its script.
+        if !has_files
+            && workspace.is_file(&entry.path)
+            && let Ok(Some(_)) = workspace.contents_if(&File::found(&entry.path), |head| head.starts_with("#!"))
+        {
+            sources.push(Source::read(&entry.path, workspace)?);
+        }
         let is_for_sources = !name.starts_with('.') && !name.ends_with("_vars") && name != "vars_plugins";
         // One with variables or a control plane of its own is an inventory in its own right.
         if entry.kind == Kind::Directory && is_for_sources && !workspace.exists(&entry.path.join("group_vars")) {
