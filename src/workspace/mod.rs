@@ -1,6 +1,9 @@
 //! Every read of a user's file goes through here. Nothing here knows what a file means.
 
+mod base;
 mod contents;
+mod git;
+mod revision;
 mod storage;
 #[cfg(test)]
 mod tests;
@@ -10,8 +13,9 @@ mod write;
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use base::BaseFiles;
 pub use contents::Contents;
 use storage::{Disk, Opened, Storage};
 pub use storage::{Entry, Kind};
@@ -31,17 +35,23 @@ const KEPT_BYTES: usize = 1 << 20;
 
 pub struct Workspace {
     storage: Box<dyn Storage>,
-    state: Mutex<State>,
+    kept: Mutex<Kept>,
+    /// A base shares them.
+    inputs: Arc<Mutex<Inputs>>,
 }
 
 #[derive(Default)]
-struct State {
-    kept: HashMap<PathBuf, Contents>,
-    kept_bytes: usize,
+struct Kept {
+    texts: HashMap<PathBuf, Contents>,
+    bytes: usize,
+}
+
+#[derive(Default)]
+struct Inputs {
     /// A pipe can be read only once.
     pipes: HashMap<PathBuf, Contents>,
     /// What no command may write over.
-    inputs: Vec<PathBuf>,
+    files: Vec<PathBuf>,
 }
 
 /// A file to scan.
@@ -89,11 +99,7 @@ impl File {
 
 impl Workspace {
     pub fn on_disk() -> Self {
-        Self { storage: Box::new(Disk), state: Mutex::default() }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        Self { storage: Box::new(Disk), kept: Mutex::default(), inputs: Arc::default() }
     }
 
     /// Follows links.
@@ -133,7 +139,7 @@ impl Workspace {
             return Ok(File { is_named: true, ..File::found(path) });
         }
         let place = if is_stdin { Place::unsaved(STDIN) } else { Place::unsaved(&path.to_string_lossy()) };
-        if let Some(contents) = self.state().pipes.get(path) {
+        if let Some(contents) = locked(&self.inputs).pipes.get(path) {
             return Ok(File { place, is_named: true, piped: Some(contents.clone()) });
         }
         let opened = if is_stdin {
@@ -145,7 +151,7 @@ impl Workspace {
         };
         let contents =
             opened.and_then(|opened| read_rest(opened, Vec::new())).map_err(|cause| Diagnostic::at(&place, cause))?;
-        self.state().pipes.insert(path.to_owned(), contents.clone());
+        locked(&self.inputs).pipes.insert(path.to_owned(), contents.clone());
         Ok(File { place, is_named: true, piped: Some(contents) })
     }
 
@@ -187,39 +193,41 @@ impl Workspace {
     }
 
     fn known(&self, file: &File) -> Option<Contents> {
-        file.piped.clone().or_else(|| self.state().kept.get(file.path()).cloned())
+        file.piped.clone().or_else(|| locked(&self.kept).texts.get(file.path()).cloned())
     }
 
     /// Spares a second read, while there is room.
     pub fn keep(&self, file: &File, contents: &Contents) {
-        let mut state = self.state();
-        let has_room = state.kept_bytes < KEPT_BYTES && !file.is_piped();
-        if has_room && state.kept.insert(file.path().to_owned(), contents.clone()).is_none() {
-            state.kept_bytes += contents.as_str().len();
+        let mut kept = locked(&self.kept);
+        let has_room = kept.bytes < KEPT_BYTES && !file.is_piped();
+        if has_room && kept.texts.insert(file.path().to_owned(), contents.clone()).is_none() {
+            kept.bytes += contents.as_str().len();
         }
     }
 
     /// Drops the texts that were kept, as the files are about to change.
     pub fn forget(&self) {
-        let mut state = self.state();
-        state.kept.clear();
-        state.kept_bytes = 0;
+        *locked(&self.kept) = Kept::default();
     }
 
     pub fn mark_as_input(&self, path: &Path) {
-        self.state().inputs.push(absolute(path));
+        locked(&self.inputs).files.push(self.storage.on_disk(&absolute(path)));
     }
 
     /// Fails if `target` is, by whatever path or link, an input or one of the `scanned` files.
     pub fn refuse_to_overwrite<'a>(&self, target: &Path, mut scanned: impl Iterator<Item = &'a Path>) -> Result<()> {
         let Some(identity) = storage::identity(target) else { return Ok(()) };
         let is_target = |input: &Path| storage::identity(input).is_some_and(|own| own == identity);
-        if self.state().inputs.iter().any(|input| is_target(input)) || scanned.any(is_target) {
+        if locked(&self.inputs).files.iter().any(|input| is_target(input)) || scanned.any(is_target) {
             let problem = "this is one of the files that were read";
             return Err(Diagnostic::in_file(target, problem).help("write somewhere else"));
         }
         Ok(())
     }
+}
+
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Appends to the `bytes` that were read already.

@@ -37,6 +37,11 @@ pub trait Storage: Send + Sync {
 
     /// The path with no link in it.
     fn real_path(&self, path: &Path) -> io::Result<PathBuf>;
+
+    /// The file on the disk that stands at this path.
+    fn on_disk(&self, path: &Path) -> PathBuf {
+        path.to_owned()
+    }
 }
 
 pub struct Disk;

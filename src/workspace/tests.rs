@@ -41,7 +41,7 @@ fn another_storage_is_walked_and_each_of_its_files_is_opened_once() {
     let opened = Arc::new(Mutex::new(Vec::new()));
     let files = [("/revision/a.yaml", "a: 1"), ("/revision/below/b.yaml", "\u{feff}b: 2")];
     let memory = Memory { files: files.map(|(path, text)| (path.into(), text)).into(), opened: Arc::clone(&opened) };
-    let workspace = Workspace { storage: Box::new(memory), state: Mutex::default() };
+    let workspace = Workspace { storage: Box::new(memory), ..Workspace::on_disk() };
 
     let walk = workspace.walk(&["/revision".into(), "/revision/a.yaml".into()], &|_| None);
     for _ in 0..2 {
