@@ -99,6 +99,7 @@ pub enum NoticeKind {
     UnusedSuppression,
     UnusedOverride,
     Baseline,
+    BrokenBase,
 }
 
 impl Notice {

@@ -6,6 +6,7 @@
 mod ansible;
 mod attribute;
 mod catalog;
+mod change;
 mod cli;
 mod cluster;
 mod config;

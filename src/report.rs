@@ -1,6 +1,6 @@
 //! The result of a scan: all that the outputs print.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -31,6 +31,12 @@ pub struct Report {
     pub views: Vec<ClusterView>,
     /// By the path that is shown. Filled only on request.
     pub hosted_files: HashMap<String, HostedFile>,
+    /// The scan that this one was compared with. Its findings are only those that went.
+    pub base: Option<Box<Report>>,
+    /// The files of each cluster. Filled only in a comparison.
+    pub files_of: BTreeMap<Arc<str>, Vec<Place>>,
+    /// The clusters that the base has, and could not read.
+    pub uncompared: BTreeSet<Arc<str>>,
 }
 
 /// All that a scan has to say besides its findings.
@@ -134,6 +140,8 @@ pub struct Summary {
     pub clusters: usize,
     pub exempted: usize,
     pub baselined: usize,
+    /// Findings that the base has too, and that are left out for that.
+    pub old: usize,
 }
 
 #[derive(Debug)]
@@ -146,6 +154,12 @@ pub struct RuleDocs {
 }
 
 impl Report {
+    pub fn keep_only_new(&mut self) {
+        let all = self.findings.len();
+        self.findings.retain(|finding| !finding.is_old());
+        self.summary.old = all - self.findings.len();
+    }
+
     pub fn count(&self, level: Level) -> usize {
         self.findings.iter().filter(|finding| finding.level == level).count()
     }
@@ -163,6 +177,7 @@ impl AddAssign for Summary {
         self.clusters += other.clusters;
         self.exempted += other.exempted;
         self.baselined += other.baselined;
+        self.old += other.old;
     }
 }
 

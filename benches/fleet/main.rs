@@ -119,9 +119,31 @@ fn fleets(args: &Args, scratch: &Path) -> Result<Vec<PathBuf>> {
         let jobs = [sarif("100 clusters", &fleet(100), &[]), sarif("1000 clusters", &fleet(1000), &[])];
         let [small, large] = side_by_side(&format!("Growth, {kind}"), args.rounds.get(), jobs)?;
         println!("  ten times the input takes {:.1} times the CPU", large.cpu / small.cpu);
+        against_base(args, kind, &fleet(100))?;
         compared.push(fleet(100));
     }
     Ok(compared)
+}
+
+/// Commits a copy of the fleet, and changes none of its files and then all.
+fn against_base(args: &Args, kind: &str, fleet: &Path) -> Result<()> {
+    let copy = tempfile::tempdir()?;
+    let shell = |script: &str| -> Result<()> {
+        let status = Command::new("sh").args(["-ec", script, "sh"]).arg(fleet).current_dir(&copy).status()?;
+        if status.success() { Ok(()) } else { Err(format!("`{script}` failed").into()) }
+    };
+    shell(
+        "cp -r \"$1\"/. .; git init -q; git add .; git -c user.name=bench -c user.email=bench@example.com commit -qm base; git gc -q",
+    )?;
+    for (what, change) in
+        [("no cluster", ":"), ("every document", "sed -i 's/^metadata:/& # changed/' */*.yaml */data/*_content")]
+    {
+        shell(change)?;
+        let jobs = [sarif("plain", copy.path(), &[]), sarif("--base HEAD", copy.path(), &["--base=HEAD"])];
+        let [plain, both] = side_by_side(&format!("100 clusters, {kind}, {what} changed"), args.rounds.get(), jobs)?;
+        println!("  --base takes {:.2} times the CPU", both.cpu / plain.cpu);
+    }
+    Ok(())
 }
 
 /// Names the only file in `directory`, as a user would.

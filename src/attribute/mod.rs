@@ -1,5 +1,6 @@
 //! From a violation to a finding. The origin of the field at fault gives the line and the setting.
 
+mod causes;
 mod figure;
 mod lever;
 mod request;
@@ -19,6 +20,7 @@ use crate::yaml::{FieldPath, Kind, Node, Step};
 pub struct Attributor<'a> {
     pub cluster: &'a Cluster,
     pub policies: &'a [Policy],
+    pub wants_causes: bool,
 }
 
 /// A field at fault, and the setting that fills it.
@@ -109,6 +111,8 @@ impl Attributor<'_> {
             parts: violation.parts.clone(),
             related,
             remedy,
+            is_new: None,
+            causes: if self.wants_causes { causes::of(self.cluster, manifest, violation, tier) } else { Vec::new() },
         })
     }
 

@@ -26,6 +26,8 @@ pub struct Catalog {
     pub ineffective_rule: String,
     /// Labels that the distribution puts on what it renders.
     object_labels: Vec<String>,
+    /// A cluster has its name from its source, rather than from its path.
+    pub names_its_clusters: bool,
     /// The setting that holds the Kubernetes version.
     pub kubernetes_version: Option<String>,
     /// Switches that later releases hand to a chart, whose further workloads are not predicted.

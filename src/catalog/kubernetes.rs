@@ -1,10 +1,11 @@
-//! The shape of `kubernetes.toml`: which versions of Kubernetes have which APIs and pod fields.
+//! The shape of `kubernetes.toml`: the APIs and pod fields of each version, and what is immutable.
 
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 use super::{Range, Version, embedded};
+use crate::kube::Object;
 use crate::yaml::Node;
 
 pub static KUBERNETES: LazyLock<Kubernetes> = LazyLock::new(|| embedded!("catalog/kubernetes"));
@@ -15,6 +16,25 @@ pub struct Kubernetes {
     removed: Vec<Removal>,
     pub pod_field: Vec<PodField>,
     newer_field: Vec<NewerField>,
+    immutable: Vec<Immutable>,
+    pub recreating_annotations: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Immutable {
+    group: String,
+    kinds: Vec<String>,
+    /// Keys with dots between them. `*` is each item of a list.
+    pub path: String,
+    pub default: serde_json::Value,
+    pub is_quantity: bool,
+    /// The server chooses a value where none is given, and keeps it.
+    pub is_assigned: bool,
+    /// The old object has this field set to true.
+    pub only_if: Option<String>,
+    /// With this field, the old object is soon gone.
+    pub unless: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -48,6 +68,10 @@ struct NewerField {
 }
 
 impl Kubernetes {
+    pub fn immutable_in(&self, object: &Object) -> impl Iterator<Item = &Immutable> {
+        self.immutable.iter().filter(|field| field.kinds.contains(&object.id.kind) && field.group == object.api_group())
+    }
+
     pub fn removal_of(&self, api_version: &str, kind: &str) -> Option<&Removal> {
         let mut of_api = self.removed.iter().filter(|removal| removal.api == api_version);
         of_api.find(|removal| removal.kinds.is_empty() || removal.kinds.iter().any(|own| own == kind))

@@ -12,7 +12,7 @@ mod workload;
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
 pub use boot::{BOOT, Provider};
 pub use distribution::{Catalog, Program, Role};
-pub use kubernetes::KUBERNETES;
+pub use kubernetes::{Immutable, KUBERNETES};
 pub use machine::Machine;
 pub use release::{Lifetime, Release, ReleaseInUse, Releases};
 pub use version::{GivenVersion, Range, Version, Versions};

@@ -39,6 +39,12 @@ pub struct Args {
     /// Record today's findings in this file, and accept them
     #[arg(long, value_name = "FILE")]
     write_baseline: Option<PathBuf>,
+    /// Also scan this git revision or directory, and mark the findings that it lacks as new
+    #[arg(long, value_name = "REF|DIR")]
+    base: Option<String>,
+    /// Report, and fail on, new findings only
+    #[arg(long, requires = "base", conflicts_with = "write_baseline")]
+    only_new: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -85,7 +91,11 @@ pub fn run(args: &Args) -> Result<Status> {
     let mut outputs = args.reports.clone();
     outputs.push(Output { format: args.format, file: args.output.clone() });
     let writes = |format: Format| outputs.iter().any(|output| output.format == format);
-    let mut report = job.scan(Request { wants_views: writes(Format::Markdown), ..Request::default() })?;
+    let request = Request { wants_views: writes(Format::Markdown), ..Request::default() };
+    let mut report = match &args.base {
+        Some(base) => job.scan_against(base, request)?,
+        None => job.scan(request)?,
+    };
 
     if let Some(path) = &args.write_baseline {
         job.refuse_to_overwrite(path, &report)?;
@@ -102,6 +112,9 @@ pub fn run(args: &Args) -> Result<Status> {
     }
     if let Some(path) = baseline_path {
         accept_baseline(path, args.write_baseline.is_some(), &job, &mut report)?;
+    }
+    if args.only_new {
+        report.keep_only_new();
     }
 
     if outputs.iter().any(|output| output.format.is_for_code_host()) {
@@ -124,7 +137,7 @@ pub fn run(args: &Args) -> Result<Status> {
     Ok(if fails { Status::Findings } else { Status::Clean })
 }
 
-fn accept_baseline(path: &Path, writes_it: bool, job: &Job<'_>, report: &mut Report) -> Result<()> {
+pub fn accept_baseline(path: &Path, writes_it: bool, job: &Job<'_>, report: &mut Report) -> Result<()> {
     let baseline = if !writes_it {
         baseline::read(path, &job.workspace)?
     } else if report.log.failures.is_empty() {

@@ -10,8 +10,8 @@ use crate::config::{self, Config, Flags};
 use crate::diagnostic::Result;
 use crate::distro::NamedSources;
 use crate::report::Report;
-use crate::scan::{self, Request};
-use crate::workspace::Workspace;
+use crate::scan::{self, Base, Request};
+use crate::workspace::{BaseFiles, Workspace};
 
 const SMALL_FILE_BYTES: u64 = 1 << 20;
 
@@ -101,19 +101,21 @@ impl Inputs {
         versions
     }
 
-    pub fn open(&self) -> Result<Job<'_>> {
-        let named = NamedSources { inventories: self.inventory.clone(), nodes: self.nodes.clone() };
-        let flags = Flags {
+    fn flags(&self) -> Flags {
+        Flags {
             only: self.only.clone(),
-            named,
+            named: NamedSources { inventories: self.inventory.clone(), nodes: self.nodes.clone() },
             extra_variables: self.extra_vars.clone(),
             all_workloads: self.all_workloads,
             versions: self.versions(),
             usage: self.usage.clone(),
             ..self.rule_sources.flags()
-        };
+        }
+    }
+
+    pub fn open(&self) -> Result<Job<'_>> {
         let workspace = Arc::new(Workspace::on_disk());
-        Ok(Job { inputs: self, config: config::load(&flags, &workspace)?, workspace })
+        Ok(Job { inputs: self, config: config::load(&self.flags(), &workspace)?, workspace })
     }
 }
 
@@ -134,6 +136,28 @@ impl Job<'_> {
             &self.workspace,
             &Request { paths, no_reuse: *no_reuse, progress: Some(&update), ..request },
         )
+    }
+
+    /// `base` is a git revision or a directory.
+    pub fn scan_against(&self, base: &str, request: Request<'_>) -> Result<Report> {
+        let Inputs { paths, nodes, usage, extra_vars, .. } = self.inputs;
+        let variables = extra_vars.iter().filter_map(|argument| argument.strip_prefix('@')).map(PathBuf::from);
+        let given: Vec<PathBuf> = nodes.iter().chain(usage).cloned().chain(variables).collect();
+        let BaseFiles { workspace, paths } = self.workspace.base(base, paths, &given)?;
+        let workspace = Arc::new(workspace);
+        let config = config::load_for_base(&self.inputs.flags(), &self.workspace, &workspace)?;
+        let base = Base { config: &config, workspace: &workspace, paths: &paths };
+        let report = self.scan(Request { base: Some(base), ..request })?;
+        for file in report.base.iter().flat_map(|base| base.log.inputs()) {
+            workspace.mark_as_input(file);
+        }
+        Ok(report)
+    }
+
+    /// Compares the same files under the config of `base`.
+    pub fn scan_against_config(&self, base: &Config, request: Request<'_>) -> Result<Report> {
+        let base = Base { config: base, workspace: &self.workspace, paths: &self.inputs.paths };
+        self.scan(Request { base: Some(base), ..request })
     }
 
     pub fn refuse_to_overwrite(&self, file: &Path, report: &Report) -> Result<()> {

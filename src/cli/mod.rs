@@ -43,7 +43,7 @@ enum Command {
     Capacity(views::Args),
     /// Edit the Cluster spec or inventory where a finding has one right answer
     Fix(fix::Args),
-    /// Show what another release does to each cluster's addons
+    /// Show what a change, or another release, does to each cluster's addons
     Plan(plan::Args),
     /// Print the kubectl commands that put the config's overrides in place
     Overrides(inputs::Inputs),

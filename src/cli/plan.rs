@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::check::FailOn;
+use super::check::{FailOn, accept_baseline};
 use super::inputs::Inputs;
 use super::{Status, console};
 use crate::catalog::{Catalog, GivenVersion};
@@ -15,9 +15,12 @@ use crate::scan::Request;
 pub struct Args {
     #[command(flatten)]
     pub inputs: Inputs,
-    /// The release of kops or kubespray to compare with the one in use
-    #[arg(long, value_name = "VERSION")]
-    upgrade_to: GivenVersion,
+    /// The git revision or directory to compare with
+    #[arg(long, value_name = "REF|DIR", required_unless_present = "upgrade_to")]
+    base: Option<String>,
+    /// Instead, the release of kops or kubespray to compare with the one in use
+    #[arg(long, value_name = "VERSION", conflicts_with = "base")]
+    upgrade_to: Option<GivenVersion>,
     /// How to print it
     #[arg(long, value_enum, default_value_t = ViewFormat::Text)]
     format: ViewFormat,
@@ -31,21 +34,32 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let mut job = args.inputs.open()?;
-    // A render is of one release only.
-    let request = || Request { wants_views: true, ignores_renders: true, ..Request::default() };
-    let before = job.scan(request())?;
-    if !before.log.failures.is_empty() {
-        job.print_log(&before);
-        return Ok(Status::Failed);
-    }
-    job.config.set_release(&distribution_with(args.upgrade_to, &before)?.name, args.upgrade_to);
-    let after = job.scan(request())?;
+    let request = Request { wants_views: true, ..Request::default() };
+    let mut report = match args.upgrade_to {
+        Some(release) => {
+            let today = job.scan(Request::default())?;
+            if !today.log.failures.is_empty() {
+                job.print_log(&today);
+                return Ok(Status::Failed);
+            }
+            job.config.facts.set_release(&distribution_with(release, &today)?.name, release);
+            // A render is of one release only.
+            job.scan_against_config(&args.inputs.open()?.config, Request { ignores_renders: true, ..request })?
+        }
+        None => job.scan_against(args.base.as_deref().unwrap_or_default(), request)?,
+    };
     if let Some(file) = &args.output {
-        job.refuse_to_overwrite_any(file, &after)?;
+        job.refuse_to_overwrite_any(file, &report)?;
     }
-    let plan = Plan::between(&before, &after);
-    console::emit(args.output.as_deref(), true, |out| output::plan::write(args.format, &plan, out))?;
-    if !job.print_log(&after) {
+    if let Some(path) = &job.config.baseline {
+        accept_baseline(path, false, &job, &mut report)?;
+    }
+    let plan = Plan::of(&report);
+    // The plan of an incomplete scan would show addons as gone.
+    if report.log.failures.is_empty() {
+        console::emit(args.output.as_deref(), true, |out| output::plan::write(args.format, &plan, out))?;
+    }
+    if !job.print_log(&report) {
         return Ok(Status::Failed);
     }
     let fails = plan.new.iter().any(|finding| args.fail_on.is_reached_by(finding.level));

@@ -70,7 +70,7 @@ pub fn overrides(inputs: &Inputs) -> Result<Status> {
     let job = open_quietly(inputs)?;
     let report = job.scan(Request::default())?;
     console::print(|out| output::overrides::write(&report.overrides, out))?;
-    if job.config.overrides.is_empty() {
+    if job.config.facts.overrides.is_empty() {
         console::say("notice", "the config has no [[override]]; `addonlint check` shows those to add");
     }
     Ok(if job.print_log(&report) { Status::Clean } else { Status::Failed })

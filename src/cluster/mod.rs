@@ -73,6 +73,8 @@ pub struct Cluster {
     pub overrides: Vec<AppliedOverride>,
     /// The manifests repeat one another, so they cannot all belong to one cluster.
     pub is_mixed: bool,
+    /// The same cluster before the change, if there is one to compare with.
+    pub base: Option<Arc<Cluster>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::boot::Boot;
-use super::{Admission, Claim, Cluster, PlacedAddon, Reason, Size, Tie, Verdict, Verdicts, exclusions};
+use super::{Admission, Claim, Cluster, Manifest, PlacedAddon, Reason, Size, Tie, Verdict, Verdicts, exclusions};
 use crate::kube::{HostPort, ObjectId, Pod, Quantity, label};
 use crate::words::list;
 
@@ -125,6 +125,35 @@ impl ClusterView {
             columns[column].members.push(index);
         }
         Some(Self { name, nodes: cluster.nodes.iter().map(|node| node.name.clone()).collect(), columns, rows })
+    }
+
+    /// The addons and their requests, for a plan.
+    pub fn without_nodes(cluster: &Cluster) -> Self {
+        let mut rows = Vec::new();
+        for (index, Manifest { object, .. }) in cluster.manifests.iter().enumerate() {
+            let (Some(workload), Some(_)) = (&object.workload, &object.addon) else { continue };
+            let requested = Amounts::of(|resource| workload.scheduling.request(resource));
+            rows.push(Row {
+                id: object.id.clone(),
+                verdicts: Verdicts::Each(Vec::new()),
+                reasons: Vec::new(),
+                replicas: workload.replicas,
+                scheduled: None,
+                requested,
+                scored: requested,
+                host_ports: Vec::new(),
+                manifest: index,
+                is_fragment: object.is_fragment(),
+            });
+        }
+        rows.retain(|row| !row.is_fragment);
+        let name = cluster.name.as_ref().map_or_else(|| "(manifests)".into(), |name| Arc::clone(&name.unique));
+        Self { name, nodes: Vec::new(), columns: Vec::new(), rows }
+    }
+
+    /// What the pods of a column's ledger request together.
+    pub fn taken(&self, column: &Column, resource: &str) -> Quantity {
+        column.ledger.iter().map(|entry| self.rows[entry.row].requested.get(resource).times(entry.pods.into())).sum()
     }
 
     /// The pods of a column's ledger that are there whatever the scheduler chooses.

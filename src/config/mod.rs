@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub use file::schema;
 use ignore::gitignore::Gitignore;
 use jiff::civil::Date;
-pub use resolve::load;
+pub use resolve::{load, load_for_base};
 use wildmatch::WildMatch;
 
 use crate::catalog::{GivenVersion, Recognizer, Versions};
@@ -42,14 +42,19 @@ pub struct Config {
     pub rules: Registry,
     pub rule_directories: Vec<PathBuf>,
     pub recognizer: Recognizer,
-    pub runtime_labels: RuntimeLabels,
+    pub facts: Facts,
     pub exclude: Globs,
-    pub clusters: Vec<ClusterConfig>,
     pub policies: Vec<Policy>,
     pub exemptions: Vec<Exemption>,
     pub baseline: Option<PathBuf>,
     pub named: NamedSources,
     pub extra_variables: Vec<String>,
+}
+
+/// What the config says of the clusters themselves, rather than of how to judge them.
+pub struct Facts {
+    pub clusters: Vec<ClusterConfig>,
+    pub runtime_labels: RuntimeLabels,
     pub overrides: Vec<Override>,
     /// These two serve the clusters that have no `[[cluster]]`.
     pub versions: Versions,
@@ -67,7 +72,7 @@ pub struct ClusterConfig {
     pub usage: Arc<Usage>,
 }
 
-impl Config {
+impl Facts {
     /// As if a flag had given it.
     pub fn set_release(&mut self, distribution: &str, release: GivenVersion) {
         let of_clusters = self.clusters.iter_mut().map(|cluster| &mut cluster.versions);

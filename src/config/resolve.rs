@@ -13,7 +13,7 @@ use toml::{Spanned, Value};
 use wildmatch::WildMatch;
 
 use super::file::{self, FORMAT, File};
-use super::{ClusterConfig, Config, Exemption, FILE_NAME, Flags, Globs, versions};
+use super::{ClusterConfig, Config, Exemption, FILE_NAME, Facts, Flags, Globs, versions};
 use crate::catalog::{ADDONS, AddonEntry, Recognizer, Versions};
 use crate::cluster::Override;
 use crate::diagnostic::{Diagnostic, Result};
@@ -30,20 +30,39 @@ use crate::workspace::Workspace;
 const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 pub fn load(flags: &Flags, workspace: &Arc<Workspace>) -> Result<Config> {
-    let here = absolute(Path::new(""));
-    let mut path = flags.config.clone();
-    if path.is_none() && !flags.isolated {
-        path = here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| workspace.exists(path));
+    resolve(flags, workspace, |resolver| {
+        let (file, versions) = resolver.parse()?;
+        resolver.config(file, versions, flags)
+    })
+}
+
+/// Today's config, with what the base's own says of the clusters. Where that cannot be read,
+/// today's serves.
+pub fn load_for_base(flags: &Flags, today: &Arc<Workspace>, base: &Arc<Workspace>) -> Result<Config> {
+    let mut config = load(flags, today)?;
+    let own = resolve(flags, base, |resolver| {
+        let (file, versions) = resolver.parse()?;
+        resolver.facts(&file, &versions, flags)
+    });
+    config.facts = own.unwrap_or(config.facts);
+    Ok(config)
+}
+
+fn find(flags: &Flags, workspace: &Workspace) -> Option<PathBuf> {
+    if flags.config.is_some() || flags.isolated {
+        return flags.config.clone();
     }
+    absolute(Path::new("")).ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| workspace.exists(path))
+}
+
+fn resolve<T>(flags: &Flags, workspace: &Arc<Workspace>, read: impl Fn(&Resolver<'_>) -> Result<T>) -> Result<T> {
+    let path = find(flags, workspace);
     let text = match &path {
         Some(path) => workspace.read(path)?.text,
         None => Arc::new(Text::new("")),
     };
     let path = absolute(&path.unwrap_or_else(|| FILE_NAME.into()));
-    let resolver =
-        Resolver { base: path.parent().unwrap_or(&here), file: Place::of_file(&path), text: &text, workspace };
-    let (file, versions) = resolver.parse()?;
-    resolver.config(file, versions, flags)
+    read(&Resolver { base: path.parent().unwrap_or(&path), file: Place::of_file(&path), text: &text, workspace })
 }
 
 struct Resolver<'a> {
@@ -130,28 +149,14 @@ impl Resolver<'_> {
             namespace: addon.namespace,
             ..AddonEntry::default()
         };
-        let usage = Arc::new(Usage::read(&flags.usage, self.workspace)?);
-        let mut clusters = Vec::new();
-        for (cluster, own) in file.cluster.iter().zip(&versions.clusters) {
-            clusters.push(self.cluster(cluster, flags.versions.clone().or(own).or(&versions.top), &usage)?);
-        }
         Ok(Config {
+            facts: self.facts(&file, &versions, flags)?,
             recognizer: Recognizer::new(
                 file.addon.into_iter().map(addon).collect(),
                 flags.all_workloads,
                 distro::installs,
             ),
-            runtime_labels: ADDONS
-                .runtime_labels
-                .iter()
-                .chain(&file.runtime_labels)
-                .map(|label| WildMatch::new(label))
-                .collect(),
             exclude: self.globs(&file.exclude)?,
-            overrides: file.overrides.iter().map(|own| self.override_of(own)).collect::<Result<_>>()?,
-            versions: flags.versions.clone().or(&versions.top),
-            usage,
-            clusters,
             exemptions: file.exempt.iter().map(|exempt| self.exemption(exempt, &rules)).collect::<Result<_>>()?,
             baseline: file.baseline.map(|path| self.base.join(path)),
             named: flags.named.clone(),
@@ -159,6 +164,22 @@ impl Resolver<'_> {
             rules,
             rule_directories,
             policies,
+        })
+    }
+
+    fn facts(&self, file: &File, versions: &versions::Written, flags: &Flags) -> Result<Facts> {
+        let usage = Arc::new(Usage::read(&flags.usage, self.workspace)?);
+        let mut clusters = Vec::new();
+        for (cluster, own) in file.cluster.iter().zip(&versions.clusters) {
+            clusters.push(self.cluster(cluster, flags.versions.clone().or(own).or(&versions.top), &usage)?);
+        }
+        let runtime_labels = ADDONS.runtime_labels.iter().chain(&file.runtime_labels);
+        Ok(Facts {
+            clusters,
+            runtime_labels: runtime_labels.map(|label| WildMatch::new(label)).collect(),
+            overrides: file.overrides.iter().map(|own| self.override_of(own)).collect::<Result<_>>()?,
+            versions: flags.versions.clone().or(&versions.top),
+            usage,
         })
     }
 

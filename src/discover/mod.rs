@@ -119,7 +119,7 @@ pub fn discover(paths: &[PathBuf], config: &Config, workspace: &Workspace) -> Re
     let mut files = discoverer.survey_all(paths);
     let mut plans = Vec::new();
     let mut configured = BTreeSet::new();
-    for (index, cluster) in config.clusters.iter().enumerate() {
+    for (index, cluster) in config.facts.clusters.iter().enumerate() {
         let own: Vec<&Surveyed> = files.iter().filter(|own| cluster.holds(own.file.path())).collect();
         if !own.is_empty() {
             configured.extend(own.iter().map(|own| own.file.place.path().to_owned()));
@@ -128,7 +128,7 @@ pub fn discover(paths: &[PathBuf], config: &Config, workspace: &Workspace) -> Re
         }
     }
     files.retain(|own| !configured.contains(own.file.place.path()));
-    discoverer.links.retain(|link| !config.clusters.iter().any(|cluster| cluster.holds(link)));
+    discoverer.links.retain(|link| !config.facts.clusters.iter().any(|cluster| cluster.holds(link)));
 
     let mut sorted = discoverer.sort(&files.iter().collect::<Vec<_>>(), &config.named, &discoverer.links.clone());
     // A cluster that a flag names is at home in every directory given.

@@ -73,6 +73,10 @@ pub struct Finding {
     /// the parts that it recorded.
     pub parts: Vec<String>,
     pub remedy: Remedy,
+    /// Whether the other side of a comparison lacks it. `None` with no base.
+    pub is_new: Option<bool>,
+    /// Further lines that have a part in it, likeliest first. Filled only with a base.
+    pub causes: Vec<Place>,
 }
 
 #[derive(Clone, Debug)]
@@ -213,13 +217,14 @@ impl SourceFault {
     }
 }
 
-/// The ids of the rules whose faults are found while the files are read.
+/// The ids of the rules that code outside them must know.
 pub mod rule_id {
     pub const CONFLICTING_DEFINITION: &str = "conflicting-definition";
     pub const INEFFECTIVE_FIELD: &str = "ineffective-field";
     pub const INEFFECTIVE_VARIABLE: &str = "ineffective-variable";
     pub const INVALID_NODE_SETTING: &str = "invalid-node-setting";
     pub const INVALID_YAML: &str = "invalid-yaml";
+    pub const OVERCOMMITTED_NODE: &str = "overcommitted-node";
     pub const STALE_RENDER: &str = "stale-render";
     pub const UNCHECKED_INPUT: &str = "unchecked-input";
 }
@@ -239,7 +244,13 @@ impl Finding {
             field: fault.field,
             parts: Vec::new(),
             remedy: fault.remedy,
+            is_new: None,
+            causes: Vec::new(),
         }
+    }
+
+    pub fn is_old(&self) -> bool {
+        self.is_new == Some(false)
     }
 
     /// Where the fault was seen.

@@ -12,14 +12,14 @@ use crate::yaml::{self, emit};
 /// Never empty. Its findings have one rule, level and cluster.
 pub struct Block<'a>(pub Vec<&'a Finding>);
 
-/// Outages come first, and then the worst.
-pub fn of(findings: &[Finding]) -> Vec<Block<'_>> {
+/// What is new comes first, then outages, and then the worst.
+pub fn of<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Block<'a>> {
     let mut blocks: Vec<Block<'_>> = Vec::new();
     let mut block_of = BTreeMap::new();
     for finding in findings {
         let mut index = blocks.len();
         if let Some(snippet) = shared_snippet(finding) {
-            let key = (&finding.cluster, &finding.rule, finding.level, snippet.kind, &snippet.file);
+            let key = (&finding.cluster, &finding.rule, finding.level, finding.is_new, snippet.kind, &snippet.file);
             index = *block_of.entry(key).or_insert(index);
         }
         match blocks.get_mut(index) {
@@ -27,7 +27,7 @@ pub fn of(findings: &[Finding]) -> Vec<Block<'_>> {
             None => blocks.push(Block(vec![finding])),
         }
     }
-    blocks.sort_by_key(|block| Reverse((block.first().causes_outage, block.first().level)));
+    blocks.sort_by_key(|block| Reverse((block.first().is_new, block.first().causes_outage, block.first().level)));
     blocks
 }
 

@@ -33,7 +33,7 @@ fn usages(view: &ClusterView, column: &Column) -> [Usage; 2] {
     CPU_AND_MEMORY.map(|resource| {
         let scored = |column| view.per_node(column).map(|row| row.scored.get(resource)).sum();
         let allocatable = column.allocatable.get(resource);
-        let taken = column.ledger.iter().map(|entry| amount(view, entry, resource)).sum();
+        let taken = view.taken(column, resource);
         Usage {
             left: allocatable.map(|all| all - taken),
             resource,

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Locate, hosted_path, message_with_snippet, summary_line};
+use super::{Locate, alert, hosted_path, summary_line};
 use crate::finding::Level;
 use crate::report::Report;
 use crate::text::slashed;
@@ -21,21 +21,24 @@ fn property(text: &str) -> String {
 }
 
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
+    let alerts = alert::of(&report.findings, locate);
     let mut left_out = Vec::new();
     for (level, command) in Level::REPORTED.into_iter().zip(["error", "warning", "notice"]) {
-        for finding in report.findings.iter().filter(|finding| finding.level == level).take(MOST_PER_LEVEL) {
+        let of_level = alerts.iter().filter(|alert| alert.first().level == level);
+        for alert in of_level.clone().take(MOST_PER_LEVEL) {
+            let finding = alert.first();
             let at = locate.alert(finding);
             let (file, line, column) = (property(&slashed(hosted_path(report, at))), at.line(), at.column());
-            let (title, message) =
-                (property(&finding.rule), data(&shorten(&message_with_snippet(finding), LONGEST_MESSAGE)));
+            let (title, message) = (property(&finding.rule), data(&shorten(&alert.message(), LONGEST_MESSAGE)));
             writeln!(
                 out,
                 "::{command} file={file},line={line},endLine={line},col={column},endColumn={},title={title}::{message}",
                 at.end_column()
             )?;
         }
-        if report.count(level) > MOST_PER_LEVEL {
-            left_out.push(count(report.count(level) - MOST_PER_LEVEL, &format!("more {level}")));
+        let all = of_level.count();
+        if all > MOST_PER_LEVEL {
+            left_out.push(count(all - MOST_PER_LEVEL, &format!("more {level}")));
         }
     }
     // As plain text: another annotation would only push one of these out.

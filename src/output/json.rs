@@ -69,7 +69,7 @@ pub struct Entry<'a> {
     source: Option<JsonPlace<'a>>,
     snippet: Option<&'a str>,
     fixable: bool,
-    /// Null, as no base is compared.
+    /// Null with no base.
     new: Option<bool>,
     related: Vec<Labelled<'a>>,
     fingerprint: String,
@@ -135,7 +135,7 @@ fn entry((finding, fingerprint): (&Finding, String)) -> Entry<'_> {
         source: finding.remedy.source.as_ref().map(place),
         snippet: finding.remedy.snippet.as_ref().map(|snippet| snippet.text.as_str()),
         fixable: matches!(finding.remedy.fix, Fix::Edits(_)),
-        new: None,
+        new: finding.is_new,
         related: finding
             .related
             .iter()

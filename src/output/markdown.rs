@@ -5,10 +5,11 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use super::blocks::{self, Block};
-use super::placement;
 use super::safe::{markdown_message, markdown_text};
 use super::summary::{cluster_line, summary_line};
+use super::{placement, plan};
 use crate::finding::{Finding, Level, SnippetKind};
+use crate::plan::Plan;
 use crate::report::Report;
 use crate::text::Place;
 use crate::words::{count, printable, sentence, shorten};
@@ -20,7 +21,16 @@ const MOST_CLUSTERS: usize = 30;
 const LONGEST_REMARK: usize = 500;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "## addonlint\n\n**{}**\n", summary_line(report))?;
+    let mut room = BUDGET_BYTES;
+    writeln!(out, "## addonlint\n")?;
+    // The plan of an incomplete scan would show addons as gone.
+    let has_plan = report.base.is_some() && report.log.failures.is_empty();
+    if has_plan {
+        let plan = plan::to_markdown(&Plan::of(report));
+        room -= plan.len();
+        writeln!(out, "{plan}## The rest of the scan\n")?;
+    }
+    writeln!(out, "**{}**\n", summary_line(report))?;
     let failures = report.log.failures.iter().map(|failure| ("Failure", failure.to_string()));
     let notices = report.log.notices.iter().map(|notice| ("Notice", notice.to_string()));
     for (kind, text) in failures.chain(notices).take(MOST_NOTICES) {
@@ -30,7 +40,6 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{}\n", markdown_message(&shorten(&cluster_line(cluster), LONGEST_REMARK)))?;
     }
     // The worst findings get room first, then the grids.
-    let mut room = BUDGET_BYTES;
     let mut sections: BTreeMap<Option<&str>, String> = BTreeMap::new();
     let mut add = |cluster, text: String| {
         let heading = if sections.contains_key(&cluster) { 0 } else { heading(cluster).len() };
@@ -39,18 +48,19 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         sections.entry(cluster).or_default().push_str(&text);
         true
     };
-    let blocks = blocks::of(&report.findings);
+    let listed: Vec<&Finding> = report.findings.iter().filter(|finding| !has_plan || finding.is_old()).collect();
+    let blocks = blocks::of(listed.iter().copied());
     let fitting = blocks.iter().take_while(|block| add(block.first().cluster.as_deref(), entry(block)));
     let shown: usize = fitting.map(|block| block.0.len()).sum();
     let grid = |view| {
         format!("<details><summary>Where the addons run</summary>\n\n{}\n</details>\n\n", placement::markdown(view))
     };
-    let grids = report.views.iter().filter(|view| !view.rows.is_empty());
+    let grids = report.views.iter().filter(|view| !view.rows.is_empty() && !view.nodes.is_empty());
     let grids_left_out = grids.filter(|view| !add(Some(&view.name), grid(view))).count();
     for (cluster, text) in &sections {
         write!(out, "{}{text}", heading(*cluster))?;
     }
-    let left_out = [(report.findings.len() - shown, "more finding"), (grids_left_out, "placement grid")];
+    let left_out = [(listed.len() - shown, "more finding"), (grids_left_out, "placement grid")];
     for (number, what) in left_out.into_iter().filter(|(number, _)| *number > 0) {
         writeln!(out, "**Left out to fit the size limit: {}.**\n", count(number, what))?;
     }

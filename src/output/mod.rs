@@ -1,5 +1,6 @@
 //! Formats. Each only prints a [`Report`], and keeps text from the input from acting as markup.
 
+mod alert;
 mod blocks;
 pub mod boot;
 pub mod capacity;

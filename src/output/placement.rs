@@ -57,13 +57,19 @@ pub fn to_json(view: &ClusterView) -> Value {
 pub fn column_title(view: &ClusterView, column: &Column) -> (String, String) {
     let name = printable(&shorten(&view.nodes[column.members[0]], 40)).into_owned();
     let size = match (column.size, column.members.len()) {
-        (Some(Size { min, max: Some(max), .. }), _) if min == max => format!("×{min}"),
-        (Some(Size { min, max: Some(max), .. }), _) => format!("×{min}–{max}"),
-        (Some(Size { min, max: None, .. }), _) => format!("×{min}+"),
+        (Some(size), _) => group_size(size),
         (None, 1) => String::new(),
         (None, hosts) => format!("+{} alike", hosts - 1),
     };
     (name, size)
+}
+
+pub fn group_size(size: Size) -> String {
+    match size.max {
+        Some(max) if max == size.min => format!("×{max}"),
+        Some(max) => format!("×{}–{max}", size.min),
+        None => format!("×{}+", size.min),
+    }
 }
 
 fn sign(verdict: &Verdict) -> (&'static str, Style) {

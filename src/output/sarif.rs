@@ -10,16 +10,18 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use rayon::prelude::*;
 use serde_sarif::sarif::{self, Message, MultiformatMessageString, ResultLevel};
 
+use super::alert::{self, Alert};
 use super::safe::inert_json;
-use super::{Locate, fingerprints, hosted_path, message_with_snippet};
-use crate::finding::{Finding, Level};
+use super::{Locate, fingerprints, hosted_path};
+use crate::finding::Level;
 use crate::report::{Report, RuleDocs};
 use crate::text::Place;
 use crate::words::{count, printable, shorten};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-/// Past either of these, GitHub rejects the whole upload.
-const MOST_RESULTS: usize = 25_000;
+/// GitHub displays no more.
+const MOST_RESULTS: usize = 5000;
+/// Past this, it rejects the whole upload.
 const MOST_GZIPPED_BYTES: usize = 9_500_000;
 const MOST_NOTICES: usize = 100;
 const LONGEST_DESCRIPTION: usize = 1000;
@@ -28,26 +30,27 @@ const URI_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 struct Serialised {
     /// Among the findings.
     index: usize,
+    findings: usize,
     json: Box<str>,
 }
 
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
     let fingerprints = fingerprints(&report.findings);
-    let mut worst_first: Vec<usize> = (0..report.findings.len()).collect();
-    worst_first.sort_by_key(|index| std::cmp::Reverse(report.findings[*index].level));
-    worst_first.truncate(MOST_RESULTS);
+    let alerts = alert::of(&report.findings, locate);
     // Each is serialised at once, as its structs are many times the size of its text.
-    let serialise = |index: usize| {
-        let result = result(report, &report.findings[index], locate, &fingerprints[index]);
-        serde_json::to_string(&result).map(|json| Serialised { index, json: inert_json(json).as_str().into() })
+    let serialise = |alert: &Alert<'_>| {
+        let json = serde_json::to_string(&result(report, alert, locate, &fingerprints[alert.index]))?;
+        Ok(Serialised { index: alert.index, findings: alert.findings.len(), json: inert_json(json).as_str().into() })
     };
-    let mut results: Vec<Serialised> = worst_first.into_par_iter().map(serialise).collect::<Result<_, _>>()?;
+    let shown = &alerts[..alerts.len().min(MOST_RESULTS)];
+    let mut results: Vec<Serialised> = shown.par_iter().map(serialise).collect::<io::Result<_>>()?;
     while gzipped_size(&results)? > MOST_GZIPPED_BYTES {
         results.truncate(results.len() * 4 / 5);
     }
     results.sort_by_key(|result| result.index);
 
-    let frame = inert_json(serde_json::to_string_pretty(&log(report, report.findings.len() - results.len()))?);
+    let left_out = report.findings.len() - results.iter().map(|result| result.findings).sum::<usize>();
+    let frame = inert_json(serde_json::to_string_pretty(&log(report, left_out))?);
     let (head, tail) = frame
         .split_once("\"results\": []")
         .ok_or_else(|| io::Error::other("the SARIF log has no place for results"))?;
@@ -159,10 +162,11 @@ fn location(at: &Place, report: &Report) -> sarif::Location {
         .build()
 }
 
-fn result(report: &Report, finding: &Finding, locate: Locate, fingerprint: &str) -> sarif::Result {
+fn result(report: &Report, alert: &Alert<'_>, locate: Locate, fingerprint: &str) -> sarif::Result {
+    let finding = alert.first();
     let main = locate.alert(finding);
     let other = locate.other(finding);
-    let mut text = plain(&message_with_snippet(finding));
+    let mut text = plain(&alert.message());
     let mut related = Vec::new();
     // GitHub shows a related location only if the message links to it.
     for (id, place) in (1..).zip(other.iter().chain(&finding.related)) {
@@ -195,5 +199,6 @@ fn result(report: &Report, finding: &Finding, locate: Locate, fingerprint: &str)
         .build();
     let rule_index = report.rules.iter().position(|rule| rule.id == finding.rule).map(|index| index as i64);
     let related_locations = if related.is_empty() { None } else { Some(related) };
-    sarif::Result { rule_index, related_locations, ..result }
+    let baseline_state = finding.is_new.map(|is_new| if is_new { "new" } else { "unchanged" }.into());
+    sarif::Result { rule_index, related_locations, baseline_state, ..result }
 }

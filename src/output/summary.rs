@@ -7,11 +7,20 @@ use crate::words::{count, list};
 pub fn summary_line(report: &Report) -> String {
     let summary = &report.summary;
     let mut found = Vec::new();
+    let new = report.findings.iter().filter(|finding| finding.is_new == Some(true)).count();
+    let is_all_new = report.base.is_some() && new == report.findings.len();
+    let age = if is_all_new { "new " } else { "" };
     for level in Level::REPORTED.into_iter().filter(|level| report.count(*level) > 0) {
-        found.push(count(report.count(level), level.name()));
+        found.push(count(report.count(level), &format!("{age}{level}")));
     }
     if found.is_empty() {
-        found.push("No findings".to_owned());
+        found.push(format!("No {age}findings"));
+    }
+    if report.base.is_some() && !is_all_new {
+        found.push(format!("{new} of them new"));
+    }
+    if summary.old > 0 {
+        found.push(format!("{} old and not shown", summary.old));
     }
     if summary.exempted > 0 {
         found.push(format!("{} exempted", summary.exempted));

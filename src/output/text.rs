@@ -55,7 +55,8 @@ fn title<'a>(finding: &'a Finding, headline: &str) -> Group<'a> {
         Level::Warning => Kind::WARNING,
         Level::Note | Level::Off => Kind::NOTE,
     };
-    Group::with_title(kind.primary_title(safe(headline)).id(&*finding.rule))
+    let age = if finding.is_old() { "(old) " } else { "" };
+    Group::with_title(kind.primary_title(format!("{age}{}", safe(headline))).id(&*finding.rule))
 }
 
 fn labelled<'a>(label: &'static str, text: &str) -> Message<'a> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::document::NotLinted;
-use super::{Scanner, conflicts, owners, parallel};
+use super::{Scanner, Side, conflicts, owners, parallel};
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
 use crate::cluster::{AppliedOverride, Cluster, ClusterView, Description, Manifest, NodeGroup, Unknown, UnknownReason};
 use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
@@ -31,6 +31,16 @@ pub struct Outcome {
     pub view: Option<ClusterView>,
     pub overrides: Vec<AppliedOverride>,
     pub lacks_nodes: bool,
+    /// Only in a comparison.
+    pub files: Vec<Place>,
+    /// Only in a base, until its twin has been judged.
+    pub judged: Option<Arc<Cluster>>,
+}
+
+impl Outcome {
+    pub fn failed(error: Diagnostic) -> Self {
+        Self { log: Log { failures: vec![error], ..Log::default() }, ..Self::default() }
+    }
 }
 
 /// What a cluster's manifest files hold.
@@ -43,7 +53,7 @@ struct Read {
 }
 
 impl Scanner<'_> {
-    pub(super) fn cluster(&self, plan: &Plan, in_parallel: bool) -> Result<Outcome> {
+    pub(super) fn cluster(&self, plan: &Plan, in_parallel: bool, base: Option<Arc<Cluster>>) -> Result<Outcome> {
         let mut outcome = Outcome::default();
         let mut read = self.read_manifests(plan, in_parallel, &mut outcome)?;
         outcome.log.notices.extend(ambiguity(plan, &read.manifests));
@@ -57,6 +67,10 @@ impl Scanner<'_> {
         for source in descriptions.iter().flat_map(|description| &description.texts) {
             outcome.ignores.extend(Ignore::all_in(&source.text, &source.file));
         }
+        if self.side != Side::Only {
+            let texts = descriptions.iter().flat_map(|description| &description.texts).map(|source| &source.file);
+            outcome.files = plan.manifests.iter().map(|part| &part.file.place).chain(texts).cloned().collect();
+        }
         if self.request.ignores_renders
             && let Some(source) = &descriptions[0].source
         {
@@ -66,7 +80,7 @@ impl Scanner<'_> {
         let mut variants = self.reconcile(plan, descriptions, read)?.into_iter();
         let Some(Reconciled { cluster, notices }) = variants.next() else { return Ok(outcome) };
         outcome.log.notices.extend(notices);
-        let cluster = Arc::new(cluster);
+        let cluster = Arc::new(Cluster { base, ..cluster });
         if let Some(inspect) = self.request.inspect {
             inspect(&cluster);
         }
@@ -76,6 +90,7 @@ impl Scanner<'_> {
         }
         outcome.findings.shrink_to_fit();
         self.summarize(plan, &cluster, &mut outcome);
+        outcome.judged = Some(cluster).filter(|_| self.side == Side::Base);
         Ok(outcome)
     }
 
@@ -125,7 +140,7 @@ impl Scanner<'_> {
     }
 
     fn versions(&self, plan: &Plan) -> &Versions {
-        plan.configured_as.map_or(&self.config.versions, |index| &self.config.clusters[index].versions)
+        plan.configured_as.map_or(&self.config.facts.versions, |index| &self.config.facts.clusters[index].versions)
     }
 
     /// Never empty.
@@ -133,7 +148,7 @@ impl Scanner<'_> {
         let mut context = Context {
             workspace: self.workspace,
             manifests: &read.manifests,
-            runtime_labels: &self.config.runtime_labels,
+            runtime_labels: &self.config.facts.runtime_labels,
             has_unread_objects: read.has_unread_objects,
             versions: self.versions(plan),
             live_kubernetes: None,
@@ -171,9 +186,10 @@ impl Scanner<'_> {
                 manifests: if is_last { std::mem::take(&mut read.manifests) } else { read.manifests.clone() },
                 unreadable: read.unreadable.clone(),
                 versions: self.versions(plan),
-                overrides: &self.config.overrides,
+                overrides: &self.config.facts.overrides,
                 usage: Arc::clone(
-                    plan.configured_as.map_or(&self.config.usage, |index| &self.config.clusters[index].usage),
+                    plan.configured_as
+                        .map_or(&self.config.facts.usage, |index| &self.config.facts.clusters[index].usage),
                 ),
                 load: &|workload, dialect, start| self.load(workload, dialect, start),
             })?);
@@ -234,7 +250,8 @@ impl Scanner<'_> {
             ..Summary::default()
         };
         if self.request.wants_views {
-            outcome.view = ClusterView::new(cluster);
+            let without_nodes = || (self.side != Side::Only).then(|| ClusterView::without_nodes(cluster));
+            outcome.view = ClusterView::new(cluster).or_else(without_nodes);
         }
     }
 }

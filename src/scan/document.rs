@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Scanner, partial, template};
+use super::{Scanner, Side, partial, template};
+use crate::catalog::KUBERNETES;
 use crate::cluster::{self, Checks, InvalidField, RuleViolation};
 use crate::diagnostic::Diagnostic;
 use crate::distro;
@@ -134,7 +135,9 @@ impl Scanner<'_> {
                 name_span: name.span(),
             });
         }
-        let is_needed = self.keeps_all_objects || describes_cluster || cluster::is_read_by_rules(&object);
+        let is_compared = self.side != Side::Only && KUBERNETES.immutable_in(&object).next().is_some();
+        let is_needed =
+            self.keeps_all_objects || describes_cluster || cluster::is_read_by_rules(&object) || is_compared;
         if is_needed || !checks.violations.is_empty() {
             linted.objects.push(LintedObject { object, checks: Arc::new(checks) });
         }

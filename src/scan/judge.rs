@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Scanner, parallel};
+use super::{Scanner, Side, parallel};
 use crate::attribute::Attributor;
 use crate::cluster::{Cluster, Manifest, Provenance, RuleViolation, WORTH_A_THREAD};
 use crate::diagnostic::Result;
@@ -45,7 +45,7 @@ impl Scanner<'_> {
 
     fn findings_in(&self, cluster: &Cluster, manifest: &Manifest, of_cluster_rules: &[RuleViolation]) -> Vec<Finding> {
         let rules = &self.config.rules;
-        let attributor = Attributor { cluster, policies: &self.config.policies };
+        let attributor = Attributor { cluster, policies: &self.config.policies, wants_causes: self.side == Side::Head };
         let mut all: Vec<&RuleViolation> = manifest.checks.violations.iter().chain(of_cluster_rules).collect();
         all.retain(|own| own.violation.kubernetes.contains(cluster.kubernetes));
         if all.iter().any(|own| own.violation.needs_whole_object) && self.is_completed_elsewhere(manifest) {

@@ -1,7 +1,9 @@
 //! Runs the pipeline: paths to plans, plans to findings, findings to a sorted report.
 
+mod assemble;
 mod cache;
 mod cluster;
+mod compare;
 mod conflicts;
 mod document;
 mod file;
@@ -12,9 +14,9 @@ mod owners;
 mod parallel;
 mod partial;
 mod template;
+mod twins;
 mod unreadable;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -22,17 +24,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use hosted::describe_hosted_files;
 
 use self::cache::Cache;
-use self::cluster::Outcome;
 use crate::cluster::Cluster;
 use crate::config::Config;
-use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
+use crate::diagnostic::Result;
 use crate::discover::{self, Discovery, Plan};
-use crate::finding::{Finding, rule_id};
-use crate::report::{Log, Report, RuleDocs};
-use crate::rule::Tier;
-use crate::suppress;
-use crate::text::Place;
-use crate::words::{code, list};
+use crate::report::Report;
 use crate::workspace::Workspace;
 
 /// From this many files on, a cluster gets all threads to itself.
@@ -52,13 +48,31 @@ pub struct Request<'a> {
     pub inspect: Option<&'a Inspector<'a>>,
     /// Told how many files are done, of how many.
     pub progress: Option<&'a (dyn Fn(usize, usize) + Sync)>,
+    pub base: Option<Base<'a>>,
+}
+
+/// What to compare with. Its config has the same rules.
+#[derive(Clone, Copy)]
+pub struct Base<'a> {
+    pub config: &'a Config,
+    pub workspace: &'a Workspace,
+    pub paths: &'a [PathBuf],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    /// There is no base.
+    Only,
+    Head,
+    Base,
 }
 
 struct Scanner<'a> {
     config: &'a Config,
     workspace: &'a Workspace,
     request: &'a Request<'a>,
-    cache: Cache,
+    side: Side,
+    cache: &'a Cache,
     keeps_all_objects: bool,
     files_done: AtomicUsize,
     files_in_all: usize,
@@ -67,138 +81,60 @@ struct Scanner<'a> {
 /// Fails for a broken script. A file that cannot be read, or nothing to lint, is one of the
 /// report's failures instead.
 pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>) -> Result<Report> {
-    let Discovery { plans, log } = discover::discover(request.paths, config, workspace)?;
-    let scanner = Scanner {
-        cache: Cache::new(!request.no_reuse),
-        keeps_all_objects: request.inspect.is_some()
-            || config.rules.enabled().any(|(_, rule)| rule.rule.needs_all_objects()),
-        files_done: AtomicUsize::new(0),
-        files_in_all: plans.iter().map(|plan| plan.manifests.len()).sum(),
-        config,
-        workspace,
-        request,
-    };
-    // Parallel loops within parallel loops would start new clusters while old ones wait, and so
-    // set no bound on memory. A thread takes one small cluster, or all threads take a large one.
-    let is_large = |plan: &Plan| plan.manifests.len() >= LARGE_PLAN || plans.len() < 2 * rayon::current_num_threads();
-    let mut outcomes = Vec::new();
-    for run in plans.chunk_by(|a, b| !is_large(a) && !is_large(b)) {
-        outcomes.extend(parallel::try_map(run, true, |plan| scanner.cluster(plan, run.len() == 1))?);
+    if let Some(base) = request.base {
+        return compare::scan(config, workspace, request, base);
     }
+    let Discovery { plans, log } = discover::discover(request.paths, config, workspace)?;
+    let cache = Cache::new(!request.no_reuse);
+    let scanner = Scanner::new(config, workspace, request, &cache, &plans, Side::Only);
+    let outcomes = each_plan(&plans, |index, in_parallel| scanner.cluster(&plans[index], in_parallel, None))?;
     // The report and its outputs can then use that memory.
-    drop(scanner);
-    Ok(report(config, &plans, log, outcomes))
+    drop(cache);
+    let (mut report, ignores) = assemble::gather(config, &plans, log, outcomes);
+    assemble::finish(&mut report, ignores, config);
+    Ok(report)
 }
 
-impl Scanner<'_> {
+/// `work` is given a plan's index, and whether it may use all threads.
+fn each_plan<T: Send>(plans: &[Plan], work: impl Fn(usize, bool) -> Result<T> + Sync) -> Result<Vec<T>> {
+    // Parallel loops within parallel loops would start new clusters while old ones wait, and so
+    // set no bound on memory. A thread takes one small cluster, or all threads take a large one.
+    let is_large =
+        |index: usize| plans[index].manifests.len() >= LARGE_PLAN || plans.len() < 2 * rayon::current_num_threads();
+    let indices: Vec<usize> = (0..plans.len()).collect();
+    let mut results = Vec::new();
+    for run in indices.chunk_by(|a, b| !is_large(*a) && !is_large(*b)) {
+        results.extend(parallel::try_map(run, true, |index| work(*index, run.len() == 1))?);
+    }
+    Ok(results)
+}
+
+impl<'a> Scanner<'a> {
+    fn new(
+        config: &'a Config,
+        workspace: &'a Workspace,
+        request: &'a Request<'a>,
+        cache: &'a Cache,
+        plans: &[Plan],
+        side: Side,
+    ) -> Self {
+        Self {
+            keeps_all_objects: request.inspect.is_some()
+                || config.rules.enabled().any(|(_, rule)| rule.rule.needs_all_objects()),
+            files_done: AtomicUsize::new(0),
+            files_in_all: plans.iter().map(|plan| plan.manifests.len()).sum(),
+            config,
+            workspace,
+            request,
+            side,
+            cache,
+        }
+    }
+
     fn count_file(&self) {
         let done = self.files_done.fetch_add(1, Ordering::Relaxed) + 1;
-        if let Some(progress) = self.request.progress {
+        if let Some(progress) = self.request.progress.filter(|_| self.side != Side::Base) {
             progress(done, self.files_in_all);
         }
     }
-}
-
-fn report(config: &Config, plans: &[Plan], log: Log, outcomes: Vec<Outcome>) -> Report {
-    let mut report = Report { log, ..Report::default() };
-    report.findings.reserve_exact(outcomes.iter().map(|outcome| outcome.findings.len()).sum());
-    let mut ignores = Vec::new();
-    let mut without_nodes = BTreeSet::new();
-    for (plan, outcome) in plans.iter().zip(outcomes) {
-        report.findings.extend(outcome.findings);
-        report.log.append(outcome.log);
-        report.clusters.extend(outcome.cluster);
-        report.views.extend(outcome.view);
-        report.overrides.extend(outcome.overrides);
-        report.summary += outcome.counts;
-        ignores.extend(outcome.ignores);
-        if outcome.lacks_nodes {
-            without_nodes.insert(plan.name.as_ref().map_or("these manifests", |name| &name.unique));
-        }
-    }
-    report.rules = config.rules.enabled().map(|(_, rule)| RuleDocs::of(rule)).collect();
-    sort(&mut report);
-    remark_on_empty_scan(&mut report);
-    report.log.notices.extend(skipped_rules(config, &without_nodes));
-    report.log.notices.extend(unused_overrides(config, &report));
-    report.log.notices.extend(shared_usage(config, &report));
-    suppress::exempt(&mut report, ignores, config);
-
-    let mut seen = BTreeSet::new();
-    report.log.notices.retain(|notice| seen.insert(notice.to_string()));
-    report
-}
-
-fn sort(report: &mut Report) {
-    let Log { files, failures, .. } = &mut report.log;
-    // Of a file that several clusters share, "read" comes first.
-    files.sort_by(|a, b| (a.place.path(), a.skipped).cmp(&(b.place.path(), b.skipped)));
-    files.dedup_by(|a, b| a.place.path() == b.place.path());
-    report.summary.skipped = files.iter().filter(|file| file.skipped.is_some()).count();
-    report.summary.files = files.len() - report.summary.skipped;
-    failures.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-    failures.dedup();
-    report.findings.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-    report.findings.dedup_by(|a, b| a.sort_key().cmp(&b.sort_key()).is_eq());
-    report.clusters.sort_by(|a, b| a.name.cmp(&b.name));
-    report.views.sort_by(|a, b| a.name.cmp(&b.name));
-    report.overrides.sort();
-    report.overrides.dedup();
-}
-
-fn remark_on_empty_scan(report: &mut Report) {
-    let summary = report.summary;
-    let is_unchecked = |finding: &Finding| *finding.rule == *rule_id::UNCHECKED_INPUT;
-    let found_nothing = summary.objects + summary.clusters == 0
-        && report.findings.iter().all(is_unchecked)
-        && report.log.failures.is_empty();
-    if found_nothing && !report.findings.is_empty() {
-        let files = list(report.findings.iter().map(|finding| finding.diagnostic.place.path()), "or");
-        let error = Diagnostic::new(format!("nothing was checked, as addonlint cannot read {files}"));
-        report.log.failures.push(error.help(report.findings[0].diagnostic.help.clone().unwrap_or_default()));
-    } else if found_nothing {
-        let error = Diagnostic::new("found no Kubernetes object, Cluster spec or inventory");
-        let help = "point addonlint at a spec, an inventory or rendered manifests; --verbose lists the files that were skipped";
-        report.log.failures.push(error.help(help));
-    } else if summary.objects > 0 && summary.addons + summary.clusters == 0 {
-        let problem = "none of the objects is a system addon";
-        let next_step = "--all-workloads treats every workload as one";
-        report.log.notices.push(Notice::new(NoticeKind::NoAddons, &Place::default(), problem, next_step));
-    }
-}
-
-fn skipped_rules(config: &Config, without_nodes: &BTreeSet<&str>) -> Option<Notice> {
-    let need_nodes = config.rules.enabled().filter(|(_, rule)| rule.rule.meta().tier == Tier::Placement);
-    let rules = list(need_nodes.map(|(_, rule)| &rule.id), "and");
-    if without_nodes.is_empty() || rules.is_empty() {
-        return None;
-    }
-    let problem = format!("skipped {rules} for {}, as no nodes are known", list(without_nodes, "and"));
-    Some(Notice::new(NoticeKind::NoNodes, &Place::default(), problem, "add InstanceGroups, --inventory or --nodes"))
-}
-
-fn unused_overrides(config: &Config, report: &Report) -> Vec<Notice> {
-    let mut notices = Vec::new();
-    for (index, own) in config.overrides.iter().enumerate() {
-        let mut applied = report.overrides.iter().filter(|applied| applied.index == index).peekable();
-        let (problem, next_step) = if applied.peek().is_none() {
-            ("matches no addon container that kubectl can change", "check its names against `addonlint placement`")
-        } else if applied.all(|applied| applied.requests.is_empty()) {
-            ("sets only requests that the manifest has, so the next update would undo it", "use the addon's setting")
-        } else {
-            continue;
-        };
-        let problem = format!("the override for {} {problem}", code(&own.addon.to_string()));
-        notices.push(Notice::new(NoticeKind::UnusedOverride, &own.place, problem, next_step));
-    }
-    notices
-}
-
-fn shared_usage(config: &Config, report: &Report) -> Option<Notice> {
-    if config.usage.is_empty() || report.clusters.len() < 2 {
-        return None;
-    }
-    let problem = format!("--usage was taken for each of {} clusters", report.clusters.len());
-    let next_step = "check one cluster, or give each [[cluster]] its own `usage`";
-    Some(Notice::new(NoticeKind::AmbiguousCluster, &Place::default(), problem, next_step))
 }

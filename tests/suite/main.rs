@@ -6,6 +6,7 @@
 
 mod action;
 mod addons;
+mod base;
 mod clusters;
 mod config;
 mod control_plane;
@@ -18,6 +19,7 @@ mod layers;
 mod model;
 mod mutations;
 mod output;
+mod plan;
 mod rehearsal;
 mod releases;
 mod remedies;

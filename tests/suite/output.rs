@@ -154,15 +154,12 @@ fn a_clean_run_has_empty_results() {
 
 #[test]
 fn past_githubs_limits_the_worst_are_kept() {
-    let sandbox = many_findings(12, 25_000);
+    let sandbox = many_findings(12, 5000);
     let run = sandbox
         .run("check --format sarif --report markdown=summary --report github=annotations")
         .says("12 findings left out");
     let results = run.json()["runs"][0]["results"].take();
-    assert_eq!(
-        (items(&results).len(), items(&results).iter().filter(|it| it["level"] == "error").count()),
-        (25_000, 12)
-    );
+    assert_eq!((items(&results).len(), items(&results).iter().filter(|it| it["level"] == "error").count()), (5000, 12));
     let (summary, annotations) = (sandbox.read("summary"), sandbox.read("annotations"));
     assert!(
         summary.len() < 1 << 20 && summary.matches("**error**").count() == 12 && summary.contains("Left out to fit")
@@ -171,7 +168,7 @@ fn past_githubs_limits_the_worst_are_kept() {
         annotations.lines().filter_map(|line| line.strip_prefix("::")?.split(' ').next()).collect::<Vec<_>>(),
         [["error"; 10], ["notice"; 10]].concat()
     );
-    assert!(annotations.contains("2 more errors, 24990 more notes"));
+    assert!(annotations.contains("2 more errors, 4990 more notes"));
 }
 
 #[test]

@@ -254,7 +254,17 @@ fn sarif_is_valid_against_the_oasis_schema() {
 #[ignore = "needs ../shared and Python"]
 fn the_cases_of_each_finished_theme_pass() {
     let cases = shared().join("cases");
-    for theme in ["model", "kubespray-repos", "kops-repos", "manifest-repos", "releases", "remedies", "rehearsal"] {
+    for theme in [
+        "model",
+        "kubespray-repos",
+        "kops-repos",
+        "manifest-repos",
+        "releases",
+        "remedies",
+        "rehearsal",
+        "incidents",
+        "change",
+    ] {
         tool("python3", &cases, ["run", PROGRAM, theme]).exits(0);
     }
 }

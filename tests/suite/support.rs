@@ -226,6 +226,18 @@ impl Sandbox {
         items(&view["clusters"]).iter().map(outline).collect()
     }
 
+    /// Commits every file, in a repository that is made if there is none.
+    pub fn commit(&self) -> &Self {
+        let script = "git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m change";
+        self.shell(script)
+    }
+
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> &Self {
+        tool("sh", self.path(), ["-ec", script]).exits(0);
+        self
+    }
+
     pub fn link(&self, name: &str, target: &str) -> &Self {
         let link = self.path().join(name);
         std::fs::create_dir_all(link.parent().unwrap()).unwrap();

@@ -16,3 +16,5 @@ jobs:
         with:
           persist-credentials: false
       - uses: @ACTION@
+        with:
+          only-new: true # old findings stay alerts, and fail nothing

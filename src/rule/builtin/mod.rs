@@ -5,6 +5,7 @@ mod blocked_drain;
 mod bootstrap_deadlock;
 mod conflicting_definition;
 mod duplicate_key;
+mod immutable_change;
 mod ineffective_field;
 mod ineffective_variable;
 mod invalid_node_affinity;
@@ -47,6 +48,7 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(bootstrap_deadlock::RULE),
         Box::new(conflicting_definition::RULE),
         Box::new(duplicate_key::RULE),
+        Box::new(immutable_change::RULE),
         Box::new(ineffective_field::RULE),
         Box::new(ineffective_variable::RULE),
         Box::new(invalid_node_affinity::RULE),

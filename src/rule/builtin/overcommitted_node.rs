@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::shared::exclusion::largest_request;
 use super::{Builtin, Check};
 use crate::cluster::{Claim, Cluster, Ledger, PlacedAddon, RESOURCES, Tie};
-use crate::finding::{Level, Lever, Related};
+use crate::finding::{Level, Lever, Related, rule_id};
 use crate::kube::Quantity;
 use crate::rule::{Found, Meta, Tier, Violation};
 use crate::words::list;
@@ -26,7 +26,7 @@ kubeAPIServer:
 ```";
 
 pub(super) const RULE: Builtin = Builtin {
-    meta: Meta { id: "overcommitted-node", level: Level::Error, tier: Tier::Placement, docs: DOCS },
+    meta: Meta { id: rule_id::OVERCOMMITTED_NODE, level: Level::Error, tier: Tier::Placement, docs: DOCS },
     check: Check::Cluster(check),
 };
 

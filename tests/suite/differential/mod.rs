@@ -5,6 +5,7 @@ mod fit;
 mod motion;
 mod placement;
 mod stage;
+mod updates;
 mod validation;
 
 use fastrand::Rng;

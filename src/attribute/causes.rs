@@ -1,0 +1,70 @@
+//! All the lines that have a part in a violation, of which a change may have touched any.
+
+use std::collections::BTreeSet;
+
+use crate::cluster::{Cluster, Manifest, NodeGroup, RESOURCES, Reason, Verdict};
+use crate::finding::Violation;
+use crate::kube::STEERING_FIELDS;
+use crate::rule::Tier;
+use crate::text::Place;
+
+/// Each stands for its line and the block below it. The likeliest come first.
+pub fn of(cluster: &Cluster, manifest: &Manifest, violation: &Violation, tier: Tier) -> Vec<Place> {
+    let mut lines = Vec::new();
+    if tier.is_rehearsal() {
+        let placed = cluster.placed().find(|addon| std::ptr::eq(addon.manifest, manifest));
+        for (node, verdict) in cluster.nodes.iter().zip(placed.iter().flat_map(|own| own.placement.verdicts.iter())) {
+            lines.extend(in_the_way(node, verdict).cloned());
+        }
+        lines.extend(fields_of(manifest));
+    } else {
+        let fields = violation.fields_in(&manifest.object);
+        let settings = manifest.settings.iter().filter(|bound| fields.iter().any(|field| field.overlaps(&bound.field)));
+        lines.extend(settings.filter_map(|bound| Some(bound.lookup.defined()?.value.key_place())));
+    }
+    if manifest.is_predicted() {
+        lines.push(manifest.start.clone());
+    }
+    if tier.is_rehearsal() {
+        let parts: BTreeSet<&str> = violation.parts.iter().map(String::as_str).collect();
+        let concerned = || cluster.nodes.iter().filter(|node| parts.is_empty() || parts.contains(node.name.as_str()));
+        // A lack of room is the doing of all the addons, and of the size of their nodes.
+        if RESOURCES.iter().any(|resource| parts.contains(resource)) {
+            lines.extend(concerned().flat_map(|node| node.sized_by.values()).map(|setting| setting.line.clone()));
+            for addon in cluster.rehearsed() {
+                lines.extend(fields_of(addon.manifest));
+                lines.push(addon.manifest.start.clone());
+            }
+        }
+        lines.extend(concerned().filter_map(|own| own.origin.place().cloned()));
+    }
+    lines.dedup();
+    lines
+}
+
+/// The line of the taint or label that keeps a pod off the node.
+fn in_the_way<'a>(node: &'a NodeGroup, verdict: &Verdict) -> Option<&'a Place> {
+    let Verdict::Excluded(reason) = verdict else { return None };
+    if let Reason::Taint { key, .. } = reason {
+        return node.taints.iter().find(|own| own.taint.key == *key)?.origin.place();
+    }
+    node.labels.get(reason.label_key()?)?.origin.place()
+}
+
+/// Where the source, or else the manifest, says where the addon runs and what it takes.
+fn fields_of(manifest: &Manifest) -> Vec<Place> {
+    let settings = manifest.settings.iter().filter_map(|bound| bound.lookup.defined());
+    let mut lines: Vec<Place> = settings.map(|defined| defined.value.key_place()).collect();
+    if let (false, Some(pod)) = (manifest.is_predicted(), manifest.object.pod()) {
+        let of_pod = STEERING_FIELDS.into_iter().chain(["tolerations", "topologySpreadConstraints", "hostNetwork"]);
+        let mut nodes: Vec<_> = of_pod.filter_map(|field| pod.spec.get(field)).collect();
+        for container in pod.containers() {
+            nodes.extend(["resources", "ports"].into_iter().filter_map(|field| container.node.get(field)));
+        }
+        nodes.extend(
+            ["replicas", "strategy"].into_iter().filter_map(|field| manifest.object.root().dig(&["spec", field])),
+        );
+        lines.extend(nodes.into_iter().filter_map(|node| Some(manifest.place_of(node.key()?.id(), None))));
+    }
+    lines
+}

@@ -1,0 +1,125 @@
+//! From the outcomes of the clusters to one sorted report.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::cluster::Outcome;
+use crate::config::Config;
+use crate::diagnostic::{Diagnostic, Notice, NoticeKind};
+use crate::discover::Plan;
+use crate::finding::{Finding, rule_id};
+use crate::report::{Log, Report, RuleDocs};
+use crate::rule::Tier;
+use crate::suppress::{self, Ignore};
+use crate::text::Place;
+use crate::words::{code, list};
+
+pub fn gather(config: &Config, plans: &[Plan], log: Log, outcomes: Vec<Outcome>) -> (Report, Vec<Ignore>) {
+    let mut report = Report { log, ..Report::default() };
+    report.findings.reserve_exact(outcomes.iter().map(|outcome| outcome.findings.len()).sum());
+    let mut ignores = Vec::new();
+    let mut without_nodes = BTreeSet::new();
+    for (plan, outcome) in plans.iter().zip(outcomes) {
+        report.findings.extend(outcome.findings);
+        report.log.append(outcome.log);
+        report.clusters.extend(outcome.cluster);
+        report.views.extend(outcome.view);
+        report.overrides.extend(outcome.overrides);
+        report.summary += outcome.counts;
+        ignores.extend(outcome.ignores);
+        if let (Some(name), false) = (&plan.name, outcome.files.is_empty()) {
+            report.files_of.insert(Arc::clone(&name.unique), outcome.files);
+        }
+        if outcome.lacks_nodes {
+            without_nodes.insert(plan.name.as_ref().map_or("these manifests", |name| &name.unique));
+        }
+    }
+    report.rules = config.rules.enabled().map(|(_, rule)| RuleDocs::of(rule)).collect();
+    sort(&mut report);
+    remark_on_empty_scan(&mut report);
+    report.log.notices.extend(skipped_rules(config, &without_nodes));
+    (report, ignores)
+}
+
+pub fn finish(report: &mut Report, ignores: Vec<Ignore>, config: &Config) {
+    report.log.notices.extend(unused_overrides(config, report));
+    report.log.notices.extend(shared_usage(config, report));
+    suppress::exempt(report, ignores, config);
+
+    let mut seen = BTreeSet::new();
+    report.log.notices.retain(|notice| seen.insert(notice.to_string()));
+}
+
+fn sort(report: &mut Report) {
+    let Log { files, failures, .. } = &mut report.log;
+    // Of a file that several clusters share, "read" comes first.
+    files.sort_by(|a, b| (a.place.path(), a.skipped).cmp(&(b.place.path(), b.skipped)));
+    files.dedup_by(|a, b| a.place.path() == b.place.path());
+    report.summary.skipped = files.iter().filter(|file| file.skipped.is_some()).count();
+    report.summary.files = files.len() - report.summary.skipped;
+    failures.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+    failures.dedup();
+    report.findings.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+    report.findings.dedup_by(|a, b| a.sort_key().cmp(&b.sort_key()).is_eq());
+    report.clusters.sort_by(|a, b| a.name.cmp(&b.name));
+    report.views.sort_by(|a, b| a.name.cmp(&b.name));
+    report.overrides.sort();
+    report.overrides.dedup();
+}
+
+fn remark_on_empty_scan(report: &mut Report) {
+    let summary = report.summary;
+    let is_unchecked = |finding: &Finding| *finding.rule == *rule_id::UNCHECKED_INPUT;
+    let found_nothing = summary.objects + summary.clusters == 0
+        && report.findings.iter().all(is_unchecked)
+        && report.log.failures.is_empty();
+    if found_nothing && !report.findings.is_empty() {
+        let files = list(report.findings.iter().map(|finding| finding.diagnostic.place.path()), "or");
+        let error = Diagnostic::new(format!("nothing was checked, as addonlint cannot read {files}"));
+        report.log.failures.push(error.help(report.findings[0].diagnostic.help.clone().unwrap_or_default()));
+    } else if found_nothing {
+        let error = Diagnostic::new("found no Kubernetes object, Cluster spec or inventory");
+        let help = "point addonlint at a spec, an inventory or rendered manifests; --verbose lists the files that were skipped";
+        report.log.failures.push(error.help(help));
+    } else if summary.objects > 0 && summary.addons + summary.clusters == 0 {
+        let problem = "none of the objects is a system addon";
+        let next_step = "--all-workloads treats every workload as one";
+        report.log.notices.push(Notice::new(NoticeKind::NoAddons, &Place::default(), problem, next_step));
+    }
+}
+
+fn skipped_rules(config: &Config, without_nodes: &BTreeSet<&str>) -> Option<Notice> {
+    let need_nodes = config.rules.enabled().filter(|(_, rule)| rule.rule.meta().tier == Tier::Placement);
+    let rules = list(need_nodes.map(|(_, rule)| &rule.id), "and");
+    if without_nodes.is_empty() || rules.is_empty() {
+        return None;
+    }
+    let problem = format!("skipped {rules} for {}, as no nodes are known", list(without_nodes, "and"));
+    Some(Notice::new(NoticeKind::NoNodes, &Place::default(), problem, "add InstanceGroups, --inventory or --nodes"))
+}
+
+fn unused_overrides(config: &Config, report: &Report) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    for (index, own) in config.facts.overrides.iter().enumerate() {
+        let mut applied = report.overrides.iter().filter(|applied| applied.index == index).peekable();
+        let (problem, next_step) = if applied.peek().is_none() {
+            ("matches no addon container that kubectl can change", "check its names against `addonlint placement`")
+        } else if applied.all(|applied| applied.requests.is_empty()) {
+            ("sets only requests that the manifest has, so the next update would undo it", "use the addon's setting")
+        } else {
+            continue;
+        };
+        let problem = format!("the override for {} {problem}", code(&own.addon.to_string()));
+        notices.push(Notice::new(NoticeKind::UnusedOverride, &own.place, problem, next_step));
+    }
+    notices
+}
+
+fn shared_usage(config: &Config, report: &Report) -> Option<Notice> {
+    if config.facts.usage.is_empty() || report.clusters.len() < 2 {
+        return None;
+    }
+    let problem = format!("--usage was taken for each of {} clusters", report.clusters.len());
+    let next_step = "check one cluster, or give each [[cluster]] its own `usage`";
+    Some(Notice::new(NoticeKind::AmbiguousCluster, &Place::default(), problem, next_step))
+}
