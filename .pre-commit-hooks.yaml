@@ -5,3 +5,9 @@
   language: rust
   # A cluster is judged whole, so the hook takes its paths from `args`, not the changed files.
   pass_filenames: false
+- id: addonlint-new
+  name: addonlint (new findings)
+  description: Fail on the findings that this commit causes
+  entry: addonlint check --base HEAD --only-new
+  language: rust
+  pass_filenames: false

@@ -29,6 +29,15 @@ inputs:
   fail-on:
     description: The lowest level that fails the step, out of error, warning, note and never.
     default: error
+  only-new:
+    description: Whether only the findings that the change causes fail the step and get annotations, true or false.
+    default: "false"
+  base:
+    description: A git revision or a directory to compare with. By default the base of the pull request.
+    default: ""
+  token:
+    description: For fetching the base, where the checkout lacks it.
+    default: ${{ github.token }}
   upload:
     description: Whether to upload the SARIF to code scanning, true or false.
     default: "true"
@@ -78,18 +87,34 @@ runs:
         INPUT_RELEASES_URL: ${{ inputs.releases-url }}
         INPUT_VERSION: ${{ inputs.version }}
 
+    - id: base
+      name: Find the base
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/base.sh"
+      env:
+        BASE_SHA: ${{ github.event.pull_request.base.sha }}
+        BEFORE_SHA: ${{ github.event.merge_group.base_sha || github.event.before }}
+        HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_ONLY_NEW: ${{ inputs.only-new }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+
     - id: scan
       name: Check
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/scan.sh"
       env:
         ADDONLINT: ${{ steps.install.outputs.binary }}
+        BASE: ${{ steps.base.outputs.base }}
+        MISSING_BASE: ${{ steps.base.outputs.missing }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_INVENTORY: ${{ inputs.inventory }}
         INPUT_KUBESPRAY: ${{ inputs.kubespray }}
         INPUT_NODES: ${{ inputs.nodes }}
+        INPUT_ONLY_NEW: ${{ inputs.only-new }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_RULES: ${{ inputs.rules }}
         INPUT_UPLOAD: ${{ inputs.upload }}

@@ -39,13 +39,22 @@ case "$(uname -s) $(uname -m)" in
   *) releases="" ;;
 esac
 
+archive=addonlint-${target:-}.tar.gz
+# A checksum in the action's own files is pinned with it. One beside the archive could be swapped with that.
+pinned=$(awk -v name="v$version/$archive" '$2 == name { print $1 }' "$GITHUB_ACTION_PATH/action/checksums.txt")
+if [[ -z $pinned && -z $INPUT_VERSION$INPUT_RELEASES_URL ]]; then releases=""; fi
+
 if [[ -n $releases ]]; then
-  archive=addonlint-$target.tar.gz
   status=$(download "$archive") || fail "Could not download $archive."
   if [[ $status == 200 ]]; then
-    [[ $(download "$archive.sha256") == 200 ]] || fail "The release has no checksum for $archive."
+    expected=$pinned
+    if [[ -z $pinned ]]; then
+      [[ $(download "$archive.sha256") == 200 ]] || fail "The release has no checksum for $archive."
+      expected=$(head -c 64 "$home/$archive.sha256")
+      echo "::warning title=addonlint::This action has no checksum for $version, so pinning it does not pin that binary."
+    fi
     actual=$( (sha256sum 2>/dev/null || shasum -a 256) <"$home/$archive")
-    [[ ${actual:0:64} == "$(head -c 64 "$home/$archive.sha256")" ]] || fail "The checksum of $archive is wrong."
+    [[ ${actual:0:64} == "$expected" ]] || fail "The checksum of $archive is wrong."
     (cd "$home" && tar -xzf "$archive")
     use "$home/addonlint"
   fi

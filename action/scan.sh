@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs one scan, and hands its reports to the runner. The exit status becomes an output, so that
+# Runs the scan, and hands its reports to the runner. The exit status becomes an output, so that
 # the upload can come before the failure.
 set -euo pipefail
 
@@ -29,6 +29,11 @@ lint() {
 }
 
 [[ $INPUT_UPLOAD =~ ^(true|false)$ ]] || give_up "The input 'upload' must be true or false."
+[[ $INPUT_ONLY_NEW =~ ^(true|false)$ ]] || give_up "The input 'only-new' must be true or false."
+if [[ -n $MISSING_BASE ]]; then
+  [[ $INPUT_ONLY_NEW == false ]] || give_up "Could not get $MISSING_BASE. Check out with 'fetch-depth: 0'."
+  echo "Could not get $MISSING_BASE, so the summary has no plan."
+fi
 cd -- "$INPUT_WORKING_DIRECTORY" || give_up "The input 'working-directory' names no directory."
 reports=$(mktemp -d "$RUNNER_TEMP/addonlint.XXXXXX")
 
@@ -42,9 +47,7 @@ if [[ -n $INPUT_KUBESPRAY ]]; then
 fi
 
 arguments=("--fail-on=$INPUT_FAIL_ON")
-for format in sarif github markdown counts; do
-  arguments+=("--report=$format=$reports/addonlint.$format")
-done
+add --base= "$BASE"
 add --config= "$INPUT_CONFIG"
 add --rules= "$INPUT_RULES"
 add --baseline= "$INPUT_BASELINE"
@@ -53,7 +56,18 @@ add --inventory= "$INPUT_INVENTORY"
 arguments+=(--)
 add "" "$INPUT_PATHS"
 add "" "$render"
-lint check "${arguments[@]}"
+sarif=--report=sarif=$reports/addonlint.sarif
+others=()
+for format in github markdown counts; do
+  others+=("--report=$format=$reports/addonlint.$format")
+done
+if [[ $INPUT_ONLY_NEW == true && -n $BASE ]]; then
+  # The upload must hold the old findings too, or GitHub would close alerts that are still true.
+  lint check "$sarif" --format=counts "--output=$reports/all.counts" "${arguments[@]}"
+  if ((status <= 1)); then lint check --only-new "${others[@]}" "${arguments[@]}"; fi
+else
+  lint check "$sarif" "${others[@]}" "${arguments[@]}"
+fi
 
 if [[ -f $reports/addonlint.markdown ]]; then cat "$reports/addonlint.markdown" >>"$GITHUB_STEP_SUMMARY"; fi
 ((status <= 1)) || give_up "The scan could not be done, so nothing is uploaded. The log says why."

@@ -1,27 +1,10 @@
+# The tag goes on a commit that holds the checksums of its own archives. So whoever pins the action
+# to that commit pins the binary too.
 name: Release
-on:
-  push:
-    tags: ["v*.*.*"]
+on: workflow_dispatch
 permissions: {}
-env:
-  GH_REPO: ${{ github.repository }}
 jobs:
-  draft:
-    runs-on: ubuntu-latest
-    permissions:
-      contents: write # to make the release
-    steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
-        with:
-          persist-credentials: false
-      - name: The action looks for the version in Cargo.toml, so the tag must match it
-        run: grep --fixed-strings --line-regexp "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes
-        env:
-          GH_TOKEN: ${{ github.token }}
-
   build:
-    needs: draft
     strategy:
       matrix:
         include:
@@ -32,7 +15,7 @@ jobs:
           - { target: x86_64-pc-windows-msvc, runner: windows-latest }
     runs-on: ${{ matrix.runner }}
     permissions:
-      contents: write # to add the archives
+      contents: read
     defaults:
       run:
         shell: bash
@@ -51,7 +34,7 @@ jobs:
         env:
           ADDONLINT_REPOSITORY: ${{ github.repository }}
           CC_aarch64_unknown_linux_musl: musl-gcc
-      - name: Pack and upload
+      - name: Pack
         run: |
           archive=addonlint-$TARGET.tar.gz
           binary=addonlint
@@ -59,17 +42,33 @@ jobs:
           cp "target/$TARGET/release/$binary" .
           tar -czf "$archive" "$binary" README.md LICENSE-APACHE LICENSE-MIT
           (sha256sum "$archive" || shasum -a 256 "$archive") >"$archive.sha256"
-          gh release upload "$GITHUB_REF_NAME" "$archive" "$archive.sha256"
-        env:
-          GH_TOKEN: ${{ github.token }}
+      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        with:
+          name: ${{ matrix.target }}
+          path: addonlint-*.tar.gz*
 
-  # Only now, so that the action never sees a release that lacks an archive.
   publish:
     needs: build
     runs-on: ubuntu-latest
     permissions:
-      contents: write # to publish the release
+      contents: write # to commit the checksums, and to make the release
     steps:
-      - run: gh release edit "$GITHUB_REF_NAME" --draft=false
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          path: ${{ runner.temp }}/archives
+          merge-multiple: true
+      - name: Commit the checksums, tag and publish
+        run: |
+          tag=v$(sed -n 's/^version = "\([^"]*\)".*/\1/p' Cargo.toml)
+          (cd "$RUNNER_TEMP/archives" && sha256sum -- *.tar.gz) | sed "s|  |  $tag/|" >>action/checksums.txt
+          git -c user.name=github-actions -c user.email=github-actions@users.noreply.github.com \
+            commit --message "Record the checksums of $tag" action/checksums.txt
+          git tag "$tag"
+          gh auth setup-git
+          git push --atomic origin "HEAD:$GITHUB_REF" "$tag"
+          gh release create "$tag" --verify-tag --generate-notes "$RUNNER_TEMP"/archives/*
         env:
           GH_TOKEN: ${{ github.token }}

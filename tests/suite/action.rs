@@ -26,7 +26,7 @@ if [ -d releases ]; then
   curl --silent --retry 30 --retry-connrefused --retry-delay 1 --output /dev/null http://127.0.0.1:8080
 fi
 cd repository
-HOME=$RECORDS/home ACT_DISABLE_VERSION_CHECK=1 DOCKER_HOST=unix://$RECORDS/none.sock act push --json \
+HOME=$RECORDS/home ACT_DISABLE_VERSION_CHECK=1 DOCKER_HOST=unix://$RECORDS/none.sock act $EVENT --json \
   --platform ubuntu-latest=-self-hosted --no-cache-server --action-offline-mode --container-daemon-socket - \
   --secret GITHUB_TOKEN=none --env RECORDS="$RECORDS" --local-repository "github/codeql-action@$PIN=$RECORDS/uploader"
 "#;
@@ -57,17 +57,40 @@ impl Job {
     }
 
     fn run(&self, inputs: Value) -> Run {
+        self.run_on("push", inputs)
+    }
+
+    /// Leaves what a default checkout does: one commit, which merges a fork's change into a main
+    /// branch that has moved on since the event.
+    fn pull_request(&self, change: &str, inputs: Value) -> Run {
+        self.0.shell(&format!(
+            r#"export GIT_AUTHOR_NAME=test GIT_AUTHOR_EMAIL=test@example.com GIT_COMMITTER_NAME=test GIT_COMMITTER_EMAIL=test@example.com
+            mv repository origin; cd origin; git add -A; git commit -qm cluster; git branch -M main
+            git checkout -q --detach; {change}; git commit -qam change; head=$(git rev-parse HEAD)
+            echo '{{"pull_request": {{"base": {{"sha": "'$(git rev-parse main)'"}}, "head": {{"sha": "'$head'"}}}}}}' > ../event.json
+            git checkout -q main; git commit -q --allow-empty -m later
+            git checkout -q -b merge; git merge -q --no-ff -m merge $head
+            git clone -q --depth 1 "file://$PWD" ../repository"#
+        ));
+        self.run_on("pull_request --eventpath ../event.json", inputs)
+    }
+
+    fn run_on(&self, event: &str, inputs: Value) -> Run {
         let record = json!({"if": "always()", "run": "printenv OUTPUTS > \"$RECORDS/outputs\"", "env": {"OUTPUTS": "${{ toJSON(steps.lint.outputs) }}"}});
         let steps =
             json!([{"uses": "actions/checkout@v5"}, {"id": "lint", "uses": "./.addonlint", "with": inputs}, record]);
         self.0.write(
             "repository/.github/workflows/test.yml",
-            json!({"on": "push", "jobs": {"lint": {"runs-on": "ubuntu-latest", "steps": steps}}}).to_string(),
+            json!({"on": ["push", "pull_request"], "jobs": {"lint": {"runs-on": "ubuntu-latest", "steps": steps}}})
+                .to_string(),
         );
         let action = self.0.read("repository/.addonlint/action.yml");
         let pin = &action.split_once("upload-sarif@").unwrap().1[..40];
         let path = format!("{}/bin:{}", self.0.path().display(), std::env::var("PATH").unwrap());
-        Run::of(offline(&self.0, ACT).env("RECORDS", self.0.path()).env("PIN", pin).env("PATH", path), b"")
+        Run::of(
+            offline(&self.0, ACT).env("RECORDS", self.0.path()).env("PIN", pin).env("EVENT", event).env("PATH", path),
+            b"",
+        )
     }
 
     fn output(&self, name: &str) -> String {
@@ -127,8 +150,39 @@ fn a_clean_scan_is_uploaded() {
 fn findings_are_uploaded_before_the_job_fails() {
     let job = Job::on("kops/faulty", "clusters/a");
     job.run(json!({"binary": PROGRAM, "working-directory": "clusters"})).exits(1);
-    assert_eq!(job.uploaded().unwrap(), ["clusters/a/cluster.yaml"; 4]);
+    assert_eq!(job.uploaded().unwrap(), ["clusters/a/cluster.yaml"; 3]);
     assert_eq!(["errors", "warnings", "notes", "exit-code"].map(|name| job.output(name)), ["3", "1", "0", "1"]);
+}
+
+#[test]
+#[ignore = "needs act"]
+fn a_harmless_pull_request_passes_and_the_old_alerts_stay_open() {
+    let job = Job::on("kops/stock", "");
+    let run =
+        job.pull_request("sed -i s/t3.medium/t3.large/ cluster.yaml", json!({"binary": PROGRAM, "only-new": true}));
+    assert_eq!(annotations(&run.exits(0).says("memory left")), []);
+    assert!(job.uploaded().unwrap().len() > 1 && job.output("errors") == "0");
+}
+
+#[test]
+#[ignore = "needs act"]
+fn a_taint_fails_its_pull_request_with_one_annotation_on_its_line() {
+    let job = Job::on("kops/stock", "");
+    let taint = "printf '  taints:\\n  - dedicated=batch:NoSchedule\\n' >> cluster.yaml";
+    let run = job.pull_request(taint, json!({"binary": PROGRAM, "only-new": true}));
+    let run = run.exits(1).says("**coredns goes from 2 replicas to none.").says("\"line\":\"38\"");
+    assert_eq!(annotations(&run), [("error".to_owned(), "cluster.yaml".to_owned())]);
+    assert!(job.uploaded().unwrap().len() > 2);
+}
+
+#[test]
+#[ignore = "needs act"]
+fn a_push_is_compared_with_the_commit_before_and_a_base_that_is_gone_is_never_clean() {
+    let job = Job::on("kops/stock", "");
+    job.pull_request("echo '# note' >> cluster.yaml", json!({"binary": PROGRAM})).exits(1).says("No addon changes.");
+    job.run(json!({"binary": PROGRAM, "only-new": true})).exits(0);
+    job.0.shell("rm -rf origin");
+    job.run(json!({"binary": PROGRAM, "only-new": true})).exits(1).says("Could not get the commit before");
 }
 
 #[test]
@@ -155,7 +209,7 @@ fn without_upload_there_are_still_annotations_a_summary_and_a_status() {
     let run = job.run(json!({"binary": PROGRAM, "upload": false})).exits(1).says("Where the addons run");
     assert_eq!(
         annotations(&run),
-        ["error", "error", "error", "warning"].map(|level| (level.to_owned(), "cluster.yaml".to_owned()))
+        ["error", "error", "warning"].map(|level| (level.to_owned(), "cluster.yaml".to_owned()))
     );
     assert_eq!(job.uploaded(), None);
 }
@@ -192,8 +246,20 @@ fn a_download_is_used_only_with_the_right_checksum() {
     job.run(inputs.clone()).exits(1).says("has no checksum");
     assert_eq!(job.uploaded(), None);
     job.0.write(&checksum, right);
-    job.run(inputs).exits(0);
+    job.run(inputs).exits(0).says("does not pin that binary");
     assert_eq!(job.uploaded(), Some(Vec::new()));
+}
+
+#[test]
+#[ignore = "needs act"]
+fn the_actions_own_checksum_outranks_the_one_beside_the_archive() {
+    const PINNED: &str = "repository/.addonlint/action/checksums.txt";
+    let (job, inputs) = (Job::on("kops/clean", ""), json!({"releases-url": "http://127.0.0.1:8080"}));
+    let line = job.0.read(&job.release()).replace("releases/", "");
+    job.0.write(PINNED, "0".repeat(64) + &line[64..]);
+    job.run(inputs.clone()).exits(1).says("is wrong");
+    job.0.write(PINNED, line);
+    job.run(inputs).exits(0).never_says("does not pin");
 }
 
 /// A stand-in for cargo keeps this quick. `.ci/run` tries the real `cargo install`.
