@@ -92,6 +92,16 @@ pub struct ClusterSummary {
     pub unknowns: Vec<Unknown>,
 }
 
+impl ClusterSummary {
+    pub fn release_in_words(&self) -> String {
+        match self.release {
+            Some(release) if self.is_release_assumed => format!("{} {release} (assumed)", self.distribution),
+            Some(release) => format!("{} {release}", self.distribution),
+            None => self.distribution.to_owned(),
+        }
+    }
+}
+
 impl Log {
     /// A file that the user named is never skipped in silence.
     pub fn skip(&mut self, file: &File, reason: &'static str) {

@@ -10,36 +10,44 @@ use crate::text::Place;
 
 /// Each stands for its line and the block below it. The likeliest come first.
 pub fn of(cluster: &Cluster, manifest: &Manifest, violation: &Violation, tier: Tier) -> Vec<Place> {
+    if tier.is_rehearsal() {
+        return of_rehearsal(cluster, manifest, violation);
+    }
+    let fields = violation.fields_in(&manifest.object);
+    let settings = manifest.settings.iter().filter(|bound| fields.iter().any(|field| field.overlaps(&bound.field)));
+    let lines = settings.filter_map(|bound| Some(bound.lookup.defined()?.value.key_place()));
+    lines.chain(switch_of(manifest)).collect()
+}
+
+fn of_rehearsal(cluster: &Cluster, manifest: &Manifest, violation: &Violation) -> Vec<Place> {
     let mut lines = Vec::new();
-    if tier.is_rehearsal() {
-        let placed = cluster.placed().find(|addon| std::ptr::eq(addon.manifest, manifest));
-        for (node, verdict) in cluster.nodes.iter().zip(placed.iter().flat_map(|own| own.placement.verdicts.iter())) {
-            lines.extend(in_the_way(node, verdict).cloned());
+    let mut homes: Vec<&NodeGroup> = cluster.nodes.iter().collect();
+    if let Some(addon) = cluster.placed().find(|addon| std::ptr::eq(addon.manifest, manifest)) {
+        let verdicts = &addon.placement.verdicts;
+        lines.extend(homes.iter().zip(verdicts.iter()).filter_map(|(node, own)| in_the_way(node, own)).cloned());
+        homes = verdicts.possible().map(|node| &cluster.nodes[node]).collect();
+    }
+    lines.extend(fields_of(manifest).into_iter().chain(switch_of(manifest)));
+
+    let parts: BTreeSet<&str> = violation.parts.iter().map(String::as_str).collect();
+    let concerned = || cluster.nodes.iter().filter(|node| parts.is_empty() || parts.contains(node.name.as_str()));
+    // A lack of room is the doing of all the addons, and of the size of their nodes.
+    if RESOURCES.iter().any(|resource| parts.contains(resource)) {
+        lines.extend(concerned().flat_map(|node| node.sized_by.values()).map(|setting| setting.line.clone()));
+        for addon in cluster.rehearsed() {
+            lines.extend(fields_of(addon.manifest));
+            lines.push(addon.manifest.start.clone());
         }
-        lines.extend(fields_of(manifest));
-    } else {
-        let fields = violation.fields_in(&manifest.object);
-        let settings = manifest.settings.iter().filter(|bound| fields.iter().any(|field| field.overlaps(&bound.field)));
-        lines.extend(settings.filter_map(|bound| Some(bound.lookup.defined()?.value.key_place())));
     }
-    if manifest.is_predicted() {
-        lines.push(manifest.start.clone());
-    }
-    if tier.is_rehearsal() {
-        let parts: BTreeSet<&str> = violation.parts.iter().map(String::as_str).collect();
-        let concerned = || cluster.nodes.iter().filter(|node| parts.is_empty() || parts.contains(node.name.as_str()));
-        // A lack of room is the doing of all the addons, and of the size of their nodes.
-        if RESOURCES.iter().any(|resource| parts.contains(resource)) {
-            lines.extend(concerned().flat_map(|node| node.sized_by.values()).map(|setting| setting.line.clone()));
-            for addon in cluster.rehearsed() {
-                lines.extend(fields_of(addon.manifest));
-                lines.push(addon.manifest.start.clone());
-            }
-        }
-        lines.extend(concerned().filter_map(|own| own.origin.place().cloned()));
-    }
+    lines.extend(homes.iter().flat_map(|node| node.size_lines.iter().cloned()));
+    lines.extend(concerned().filter_map(|node| node.origin.place().cloned()));
     lines.dedup();
     lines
+}
+
+/// The line that stands for a predicted addon.
+fn switch_of(manifest: &Manifest) -> Option<Place> {
+    if manifest.is_predicted() { Some(manifest.start.clone()) } else { None }
 }
 
 /// The line of the taint or label that keeps a pod off the node.

@@ -1,6 +1,7 @@
 //! A node, or a group of nodes that are declared alike.
 
 use std::collections::BTreeMap;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Taint;
@@ -44,6 +45,8 @@ pub struct NodeGroup {
     pub sized_by: BTreeMap<String, SizeSetting>,
     /// `None` for a single host.
     pub size: Option<Size>,
+    /// Those of the source that give it.
+    pub size_lines: Vec<Place>,
     pub zones: Vec<String>,
 }
 
@@ -83,6 +86,16 @@ pub enum Label<'a> {
     Is(&'a str),
     Absent,
     Unknown,
+}
+
+impl Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.max {
+            Some(max) if max == self.min => write!(f, "×{max}"),
+            Some(max) => write!(f, "×{}–{max}", self.min),
+            None => write!(f, "×{}+", self.min),
+        }
+    }
 }
 
 impl NodeTaint {

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::safe::{markdown_message, markdown_text};
 use super::{ViewFormat, write_json};
-use crate::cluster::{ClusterView, Column, Row, Size, Verdict};
+use crate::cluster::{ClusterView, Column, Row, Verdict};
 use crate::words::{printable, shorten};
 
 const LEGEND: &str = "● can run   · excluded   ? depends on what is set at run time";
@@ -57,19 +57,11 @@ pub fn to_json(view: &ClusterView) -> Value {
 pub fn column_title(view: &ClusterView, column: &Column) -> (String, String) {
     let name = printable(&shorten(&view.nodes[column.members[0]], 40)).into_owned();
     let size = match (column.size, column.members.len()) {
-        (Some(size), _) => group_size(size),
+        (Some(size), _) => size.to_string(),
         (None, 1) => String::new(),
         (None, hosts) => format!("+{} alike", hosts - 1),
     };
     (name, size)
-}
-
-pub fn group_size(size: Size) -> String {
-    match size.max {
-        Some(max) if max == size.min => format!("×{max}"),
-        Some(max) => format!("×{}–{max}", size.min),
-        None => format!("×{}+", size.min),
-    }
 }
 
 fn sign(verdict: &Verdict) -> (&'static str, Style) {

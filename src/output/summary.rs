@@ -51,10 +51,7 @@ pub fn summary_line(report: &Report) -> String {
 }
 
 pub fn cluster_line(cluster: &ClusterSummary) -> String {
-    let mut line = format!("Cluster {}: {}", cluster.name.unique, cluster.distribution);
-    if let Some(release) = cluster.release {
-        line += &format!(" {release}{}", if cluster.is_release_assumed { " (assumed)" } else { "" });
-    }
+    let mut line = format!("Cluster {}: {}", cluster.name.unique, cluster.release_in_words());
     if let Some(kubernetes) = cluster.kubernetes {
         line += &format!(", Kubernetes {kubernetes}");
     }

@@ -27,8 +27,8 @@ pub struct Sides<T> {
 
 pub struct ClusterChange {
     pub name: Arc<str>,
-    /// The number of its nodes, or groups of them.
-    pub nodes: Sides<usize>,
+    /// The distribution and its release, in words. Neither side has one for mere manifests.
+    pub release: Sides<String>,
     /// Only those that change.
     pub workloads: Vec<WorkloadChange>,
     pub node_kinds: Vec<NodeKind>,
@@ -91,7 +91,10 @@ impl Plan {
         });
         let change = |(name, views): (&Arc<str>, Sides<&ClusterView>)| ClusterChange {
             name: Arc::clone(name),
-            nodes: views.map(|view| view.nodes.len()),
+            release: Sides {
+                before: report.base.as_ref().and_then(|base| release(base, name)),
+                after: release(report, name),
+            },
             workloads: changes(views),
             node_kinds: nodes::kinds(views),
         };
@@ -108,6 +111,25 @@ impl Plan {
 
     pub fn is_empty(&self) -> bool {
         self.new.is_empty() && self.resolved.is_empty() && self.changed_clusters().next().is_none()
+    }
+}
+
+fn release(report: &Report, cluster: &Arc<str>) -> Option<String> {
+    let index = report.clusters.binary_search_by_key(&cluster, |own| &own.name.unique).ok()?;
+    Some(report.clusters[index].release_in_words())
+}
+
+impl ClusterChange {
+    pub fn is_added_or_removed(&self) -> bool {
+        self.release.before.is_some() != self.release.after.is_some()
+    }
+
+    /// Its name, and its release if that moves.
+    pub fn title(&self) -> String {
+        match (&self.release.before, &self.release.after) {
+            (Some(before), Some(after)) if before != after => format!("{}: {before} → {after}", self.name),
+            _ => self.name.to_string(),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The sentence that a plan leads with.
 
-use super::{ClusterChange, Footprint, Plan, WorkloadChange};
+use super::{ClusterChange, Footprint, NodeKind, Plan, WorkloadChange};
 use crate::finding::Level;
 use crate::kube::CPU_AND_MEMORY;
 use crate::words::{count, list};
@@ -31,7 +31,7 @@ impl Plan {
     pub fn headline(&self) -> String {
         let mut events = Vec::new();
         for cluster in self.changed_clusters() {
-            let names_cluster = self.clusters.len() > 1 && cluster.nodes.change() == "changed";
+            let names_cluster = self.clusters.len() > 1 && !cluster.is_added_or_removed();
             for mut event in cluster.events() {
                 if names_cluster {
                     event.text = format!("In {}, {}", cluster.name, event.text);
@@ -61,11 +61,11 @@ impl Plan {
 impl ClusterChange {
     fn events(&self) -> Vec<Event> {
         let event = |weight, text| Event { weight, pods: 0, text };
-        if self.nodes.change() != "changed" && !self.node_kinds.is_empty() {
+        if self.is_added_or_removed() {
             let addons = count(self.workloads.len(), "addon");
             return vec![event(
                 Weight::Cluster,
-                format!("The cluster {} is {}, with {addons}", self.name, self.nodes.change()),
+                format!("The cluster {} is {}, with {addons}", self.name, self.release.change()),
             )];
         }
         let mut events: Vec<Event> = Vec::new();
@@ -81,10 +81,22 @@ impl ClusterChange {
         let new_or_gone = self.node_kinds.iter().filter(|kind| kind.state.change() != "changed");
         let new_or_gone: Vec<&String> = new_or_gone.flat_map(|kind| &kind.names).collect();
         events.extend(self.workloads.iter().filter_map(|own| own.event(|node| !new_or_gone.contains(&node))));
-        if let Some(kind) = self.node_kinds.iter().find(|kind| kind.changes()) {
-            events.push(event(Weight::Nodes, format!("{} changes in size", kind.names[0])));
-        }
+        events.extend(self.node_kinds.iter().find_map(NodeKind::described).map(|text| event(Weight::Nodes, text)));
         events
+    }
+}
+
+impl NodeKind {
+    fn described(&self) -> Option<String> {
+        let (before, after, name) = (self.state.before?, self.state.after?, &self.names[0]);
+        if let (Some(old), Some(new), true) = (before.size, after.size, before.size != after.size) {
+            return Some(format!("The group {name} goes from {old} to {new}"));
+        }
+        let resource = CPU_AND_MEMORY.into_iter().find(|own| before.left.get(own) != after.left.get(own))?;
+        Some(match (before.left.get(resource), after.left.get(resource)) {
+            (Some(old), Some(new)) => format!("{name} has {} {resource} left", if new > old { "more" } else { "less" }),
+            _ => format!("{name} gets another size"),
+        })
     }
 }
 

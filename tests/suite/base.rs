@@ -66,8 +66,18 @@ fn the_alert_goes_on_the_cause_that_was_touched() {
     assert_eq!(sandbox.outline(NEW), ["unschedulable-addon cluster.yaml:14"; 2]);
 
     let sandbox = committed("kops/stock");
-    sandbox.replace(SPEC, "minSize: 3\n  maxSize: 3", "minSize: 1\n  maxSize: 1");
-    assert_eq!(sandbox.outline(NEW), ["stuck-rollout cluster.yaml:23"]);
+    sandbox.replace(SPEC, "minSize: 3\n  maxSize: 3", "minSize: 1\n  maxSize: 1").replace(
+        SPEC,
+        "t3.medium",
+        "t3.large",
+    );
+    assert_eq!(sandbox.outline(NEW), ["stuck-rollout cluster.yaml:24"]);
+
+    // The only edit is the cause, though no finding knows of its line.
+    let sandbox = Sandbox::with("kops/stock");
+    let schema = "---\napiVersion: flowcontrol.apiserver.k8s.io/v1beta3\nkind: FlowSchema\nmetadata: {name: a}\n";
+    sandbox.write("a.yaml", schema).replace(SPEC, "1.32.4", "1.31.4").commit().replace(SPEC, "1.31.4", "1.32.4");
+    assert_eq!(sandbox.outline(&format!("{NEW} --only removed-api")), ["removed-api cluster.yaml:10"]);
 
     let sandbox = committed("kubespray/faulty");
     sandbox.shell("rm -r rendered").commit().replace("inventory/hosts.ini", "[infra]\n", "[infra]\ninfra3\n");

@@ -20,6 +20,8 @@ struct Reader<'a> {
 
 pub fn describe(node: &mut NodeGroup, group: &Located, spec: Option<&Spec>) {
     let reader = Reader { group, spec, is_control_plane: node.is_control_plane() };
+    let bounds = ["maxSize", "minSize"].into_iter().filter_map(|field| group.node().dig(&["spec", field]));
+    node.size_lines = bounds.map(|bound| group.place_of(bound)).collect();
     reader.add_spot_label(node);
     reader.add_gpu_marks(node);
     // Karpenter, and a policy with requirements, choose among further types.

@@ -3,7 +3,6 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::kube::{CPU_AND_MEMORY, Quantity};
-use crate::output::placement::group_size;
 use crate::output::safe::markdown_text;
 use crate::plan::{ClusterChange, Footprint, NodeKind, NodeState, Sides, WorkloadChange};
 use crate::words::{printable, shorten};
@@ -63,7 +62,7 @@ impl Grid {
             let first = [title, String::new(), String::new(), String::new()];
             rows.push(first.into_iter().chain(kinds.iter().map(|kind| cell(kind.state))).collect());
         };
-        let size = |state: Sides<NodeState>| state.map(|own| own.size.map(group_size).unwrap_or_default());
+        let size = |state: Sides<NodeState>| state.map(|own| own.size.map(|size| size.to_string()).unwrap_or_default());
         if kinds
             .iter()
             .any(|kind| kind.state.change() == "changed" && size(kind.state).before != size(kind.state).after)

@@ -40,7 +40,7 @@ fn write_text(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let headline = printable(&shorten(&plan.headline(), LONGEST_HEADLINE)).replace("::", ": :");
     writeln!(out, "{bold}{headline}{bold:#}\n")?;
     for cluster in plan.changed_clusters() {
-        writeln!(out, "{bold}Cluster {}{bold:#}\n\n{}", printable(&cluster.name), Grid::of(cluster).to_text())?;
+        writeln!(out, "{bold}Cluster {}{bold:#}\n\n{}", printable(&cluster.title()), Grid::of(cluster).to_text())?;
     }
     if plan.changed_clusters().any(|cluster| !cluster.node_kinds.is_empty()) {
         writeln!(out, "{LEGEND}\n")?;
@@ -58,7 +58,7 @@ pub fn to_markdown(plan: &Plan) -> String {
         let legend = if cluster.node_kinds.is_empty() { "" } else { LEGEND };
         parts.push(format!(
             "### {}\n\n{}\n{legend}\n\n",
-            markdown_text(&cluster.name),
+            markdown_text(&cluster.title()),
             Grid::of(cluster).to_markdown()
         ));
     }

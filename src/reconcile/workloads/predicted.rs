@@ -160,7 +160,11 @@ impl Reconciler<'_> {
 
 fn is_turned_on_in_source(entry: &WorkloadEntry, switches: &Switches<'_>) -> bool {
     let mut conditions = entry.installed.iter().flat_map(|installation| &installation.when);
-    conditions.any(|(name, wanted)| *wanted == Switch::Is(true) && matches!(switches.state(name), State::Written(_)))
+    let is_chosen = |name: &String| {
+        !switches.settings.catalog().required_switches.contains(name)
+            && matches!(switches.state(name), State::Written(_))
+    };
+    conditions.any(|(name, wanted)| matches!(wanted, Switch::Is(true) | Switch::OneOf(_)) && is_chosen(name))
 }
 
 /// The switch that turns it on; failing that, where its settings or the cluster's would go.
