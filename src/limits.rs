@@ -7,6 +7,11 @@ pub const NODES_PER_DOCUMENT: usize = 20_000_000;
 pub const ALIAS_GROWTH: usize = 100;
 pub const ALIASED_NODES_PER_FILE: usize = 2_000_000;
 pub const INVENTORY_HOSTS: usize = 100_000;
+/// By how much the process may grow during one call of a script.
+pub const SCRIPT_BYTES: usize = 128 << 20;
+/// Values that nest without end reach [`SCRIPT_BYTES`] before freeing them overflows this. Only
+/// what is used is committed.
+pub const STACK_BYTES: usize = SCRIPT_BYTES * 3 / 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Limit {

@@ -19,10 +19,9 @@ use clap::{Parser, Subcommand};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::limits::STACK_BYTES;
 use crate::output;
 
-/// Room for a script to nest values until its budget stops it. Only what is used is committed.
-const STACK_BYTES: usize = 64 << 20;
 const MOST_THREADS: usize = 256;
 
 /// Lints the Kubernetes system addons that kops and kubespray render, before rollout

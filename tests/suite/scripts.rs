@@ -34,6 +34,14 @@ runaways! {
     a_nesting_map_is_stopped: "let a = #{}; loop { a = #{ a: a }; }",
     a_growing_replace_is_stopped: "let s = \"x\"; s.pad(100000, 'x'); s.replace(\"x\", s);",
     a_huge_pad_is_stopped: "let a = []; a.pad(10000000000, 0);",
+    a_step_that_never_returns_is_stopped: "let s = \"x\"; s.pad(40, \"\");",
+    a_chain_of_closures_is_stopped: "let outer = || 0; loop { let inner = outer; outer = || inner.call(); }",
+    closures_that_hold_large_strings_are_stopped: "let a = []; loop { let s = \"x\"; s.pad(8000000, \"0123456789abcdef\"); a.push(|| s); }",
+    a_chain_too_long_to_free_is_stopped: "let outer = || 0; for n in 0..950000 { let inner = outer; outer = || inner.call(); }",
+    a_doubling_curry_is_stopped: "let f = Fn(\"g\"); loop { f = f.curry(f); }",
+    a_nesting_curry_is_stopped: "let f = Fn(\"g\"); loop { f = Fn(\"g\").curry(take(f)); }",
+    a_map_that_holds_itself_has_no_json: "let m = #{}; m.again = || m; m.to_json();",
+    nor_has_one_that_holds_such_a_map: "let m = #{}; m.again = || m; #{ inner: || m }.to_json();",
     sleep_is_refused: "sleep(100);",
     an_outside_import_is_refused: "import \"../outside\" as outside;",
     the_clock_is_out_of_reach: "timestamp();",
@@ -43,6 +51,37 @@ runaways! {
 fn constants_reach_functions_and_closures() {
     let script = "const A = [1]; const B = 2; fn sum() { A[0] + global::B }\nfn check_workload(w) { let n = sum(); w = w.containers; w.map(|c| report(c, `${n + A[0]} in all`)); return; throw; }";
     with_script(script).run("check --rules rules").exits(0).says("container main: 4 in all");
+}
+
+#[test]
+fn a_long_chain_of_closures_is_freed() {
+    run_body(
+        "let outer = || 0; for n in 0..300000 { let inner = outer; outer = || inner.call(); } report(w, \"done\");",
+    )
+    .exits(0)
+    .says("done");
+}
+
+#[test]
+fn a_return_at_the_top_level_silences_nothing() {
+    for head in ["//! An important, global rule", "import \"_util\" as util;", "const B = 1; fn b() { global::B }"] {
+        let script = format!(
+            "{head}\nconst A = 7; if A > 0 {{ return; }}\nfn check_workload(w) {{ report(w, `${{A}} times`); }}"
+        );
+        with_script(&script).write("rules/_util.rhai", "fn f() {}").run("check --rules rules").exits(0).says("7 times");
+    }
+}
+
+#[test]
+fn a_function_reads_the_constants_of_its_own_file() {
+    let script = "import \"_util\" as util; const A = 1; const B = 2;\nfn check_workload(w) { report(w, `${util::get()} ${util::run(|| A)} ${A}`); }";
+    let sandbox = with_script(script);
+    sandbox.write("rules/_util.rhai", "const A = 5; fn own() { A } fn get() { own() } fn run(f) { f.call() }");
+    sandbox.run("check --rules rules").exits(0).says("5 1 1");
+    sandbox.write("rules/_util.rhai", "\nfn get() { B }");
+    sandbox.run("check --rules rules").exits(2).says("_util.rhai:2").says("Variable not found: B");
+    sandbox.write("rules/_util.rhai", "\n\nfn get() { loop { B; } }\nconst B = 0;");
+    sandbox.run("check --rules rules").exits(2).says("_util.rhai:3");
 }
 
 #[test]

@@ -4,12 +4,15 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
+use rhai::debugger::{DebuggerCommand, DebuggerEvent};
 use rhai::{Dynamic, Engine};
 
 use super::guards::{self, Budget};
 use super::handles::ObjectHandle;
+use super::helpers::Helpers;
+use super::watchdog::Watch;
 use super::{api, report};
 use crate::rule::{Found, Options};
 use crate::words::printable;
@@ -19,9 +22,13 @@ thread_local! {
     static CURRENT: RefCell<Option<Call>> = const { RefCell::new(None) };
 }
 
+pub type Constants = BTreeMap<String, Dynamic>;
+
 pub struct Call {
     pub budget: Budget,
-    pub constants: Option<Arc<BTreeMap<String, Dynamic>>>,
+    pub watch: Option<Arc<Watch>>,
+    /// Those of the rule, where its top level does not run again to give them.
+    pub constants: Option<Arc<Constants>>,
     pub options: Option<Arc<Options>>,
     /// The object that is being checked, if it is one.
     pub subject: Option<ObjectHandle>,
@@ -31,7 +38,14 @@ pub struct Call {
 impl Call {
     /// `allowance` is the number of operations that the size of the input adds to the budget.
     pub fn new(allowance: u64) -> Self {
-        Self { budget: Budget::new(allowance), constants: None, options: None, subject: None, found: Vec::new() }
+        Self {
+            budget: Budget::new(allowance),
+            watch: None,
+            constants: None,
+            options: None,
+            subject: None,
+            found: Vec::new(),
+        }
     }
 
     pub fn run<T>(self, script: impl FnOnce() -> T) -> (T, Vec<Found>) {
@@ -45,27 +59,72 @@ impl Call {
     }
 }
 
-pub fn new(rule_directories: &[PathBuf], workspace: &Arc<Workspace>) -> Engine {
+/// For the shipped rules.
+pub fn new() -> Engine {
     let mut engine = Engine::new();
     engine.register_global_module(api::module().into());
     engine.register_global_module(report::module().into());
     // Threads would share the interner, and Rhai sleeps for 10 ms whenever it finds a lock taken.
     engine.set_max_strings_interned(0);
     api::name_types(&mut engine);
-    guards::install(&mut engine, rule_directories, workspace);
+    guards::set_limits(&mut engine);
     engine.on_progress(|operations| {
         if !operations.is_multiple_of(guards::CHECK_EVERY) {
             return None;
         }
-        Call::with(|call| call.budget.exceeded(operations)).map(Dynamic::from)
+        Call::with(|call| call.budget.check_operations(operations)).map(Dynamic::from)
     });
     let print = |text: &str| _ = writeln!(anstream::stderr(), "script: {}", printable(text));
     engine.on_print(print).on_debug(move |text, _, _| print(text));
     // Rhai hides top-level constants from functions, which surprises everyone.
     #[expect(deprecated, reason = "marked so only to say that the API may change")]
     engine.on_var(|name, index, context| {
-        let is_unresolved = index == 0 && !context.scope().contains(name);
-        Ok(if is_unresolved { Call::with(|call| call.constants.as_ref()?.get(name).cloned()) } else { None })
+        if index != 0 || context.scope().contains(name) {
+            return Ok(None);
+        }
+        // These are the constants of the file that defines the running function.
+        Ok(match &context.global_runtime_state().constants {
+            Some(own) => own.read().ok().and_then(|own| own.get(name).cloned()),
+            None => Call::with(|call| call.constants.as_ref()?.get(name).cloned()),
+        })
     });
     engine
+}
+
+/// For users' scripts: each step is told to the watchdog.
+pub fn watched(rule_directories: &[PathBuf], workspace: &Arc<Workspace>) -> Engine {
+    let mut engine = new();
+    guards::replace_functions(&mut engine);
+    engine.set_module_resolver(Helpers::new(rule_directories, workspace));
+    #[expect(deprecated, reason = "marked so only to say that the API may change")]
+    engine.register_debugger(
+        |_, debugger| debugger,
+        |_, event, _, path, position| {
+            // Leaving a function on an error would hide where the error was.
+            if !matches!(event, DebuggerEvent::Start | DebuggerEvent::Step) {
+                return Ok(DebuggerCommand::StepInto);
+            }
+            let overrun = Call::with(|call| {
+                let is_time_to_look = call.watch.as_ref()?.step(path, position);
+                if is_time_to_look { call.budget.check_time() } else { None }
+            });
+            overrun.map_or(Ok(DebuggerCommand::StepInto), guards::fatal)
+        },
+    );
+    hide_panics_of_scripts();
+    engine
+}
+
+/// They are reported as errors of the script.
+fn hide_panics_of_scripts() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let print = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            let is_watched = |call: &Option<Call>| call.as_ref().is_some_and(|call| call.watch.is_some());
+            if !CURRENT.with(|current| current.try_borrow().is_ok_and(|call| is_watched(&call))) {
+                print(panic);
+            }
+        }));
+    });
 }

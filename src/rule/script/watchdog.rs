@@ -1,0 +1,120 @@
+//! Bounds a call of a user's script from another thread, whatever function the call is in.
+//!
+//! Rhai checks its own limits between steps, and only on the values that it knows how to measure.
+//! A step that never returns cannot be interrupted, so the watchdog ends the process.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use cpu_time::ProcessTime;
+use rhai::Position;
+
+use crate::diagnostic::Diagnostic;
+use crate::limits::SCRIPT_BYTES;
+use crate::words::printable;
+
+const ROUND: Duration = Duration::from_millis(10);
+const LONGEST_STEP: Duration = Duration::from_secs(4);
+
+static WATCHED: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+
+/// One call, and where it stands. It is watched for as long as it lives.
+pub struct Watch {
+    /// What its errors start with.
+    context: String,
+    path: Mutex<String>,
+    line: AtomicU32,
+    column: AtomicU32,
+    /// Set by each step, and cleared by each round of the watchdog.
+    has_stepped: AtomicBool,
+}
+
+struct Entry {
+    watch: Weak<Watch>,
+    /// That of the process, in the first round that saw the call.
+    first_memory: Option<usize>,
+    last_step: Option<Moment>,
+}
+
+/// Both clocks, since a busy machine runs down the one and other threads the other.
+#[derive(Clone, Copy)]
+struct Moment {
+    wall: Instant,
+    cpu: ProcessTime,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Watch {
+    pub fn start(path: &str, context: String) -> Arc<Self> {
+        static WATCHDOG: Once = Once::new();
+        // Without the thread, Rhai's own limits still hold.
+        WATCHDOG.call_once(|| _ = std::thread::Builder::new().spawn(patrol));
+        let watch = Arc::new(Self {
+            context,
+            path: Mutex::new(path.to_owned()),
+            line: AtomicU32::new(0),
+            column: AtomicU32::new(0),
+            has_stepped: AtomicBool::new(true),
+        });
+        let mut watched = lock(&WATCHED);
+        watched.retain(|entry| entry.watch.strong_count() > 0);
+        watched.push(Entry { watch: Arc::downgrade(&watch), first_memory: None, last_step: None });
+        watch
+    }
+
+    /// Returns whether this is the first step since the watchdog last looked.
+    pub fn step(&self, path: Option<&str>, position: Position) -> bool {
+        if let (Some(path), Some(line)) = (path, position.line()) {
+            let mut known = lock(&self.path);
+            if *known != path {
+                path.clone_into(&mut known);
+            }
+            self.line.store(line as u32, Relaxed);
+            self.column.store(position.position().unwrap_or(1) as u32, Relaxed);
+        }
+        !self.has_stepped.swap(true, Relaxed)
+    }
+
+    /// At the last step.
+    pub fn error(&self, cause: &str) -> Diagnostic {
+        let path = lock(&self.path);
+        Diagnostic::new(match self.line.load(Relaxed) {
+            0 => format!("{path}: {}: {cause}", self.context),
+            line => format!("{path}:{line}:{}: {}: {cause}", self.column.load(Relaxed), self.context),
+        })
+    }
+}
+
+impl Entry {
+    fn fault(&mut self, memory: usize, now: Moment) -> Option<Diagnostic> {
+        let watch = self.watch.upgrade()?;
+        if memory > *self.first_memory.get_or_insert(memory) + SCRIPT_BYTES {
+            return Some(watch.error("it ran past its limit of memory; does a value grow without end?"));
+        }
+        if watch.has_stepped.swap(false, Relaxed) {
+            self.last_step = Some(now);
+        }
+        let since = self.last_step?;
+        if (now.wall - since.wall).min(now.cpu.duration_since(since.cpu)) > LONGEST_STEP {
+            return Some(watch.error("it ran past its limit of CPU time, in a call that does not return"));
+        }
+        None
+    }
+}
+
+fn patrol() {
+    loop {
+        std::thread::sleep(ROUND);
+        let memory = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem);
+        let now = Moment { wall: Instant::now(), cpu: ProcessTime::now() };
+        if let Some(error) = lock(&WATCHED).iter_mut().find_map(|entry| entry.fault(memory, now)) {
+            _ = writeln!(std::io::stderr(), "error: {}", printable(&error.problem));
+            std::process::exit(2);
+        }
+    }
+}
