@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
@@ -36,7 +37,7 @@ pub struct Left<'a, T> {
 impl Patch {
     pub fn write(&self) -> Result<()> {
         let path = self.file.file().unwrap_or(Path::new(""));
-        write_atomically(path, &self.before.encode(&self.after)).in_file(path)
+        write_atomically(path, |file| file.write_all(&self.before.encode(&self.after))).in_file(path)
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod conftest;
 mod generate;
+mod growth;
 mod measure;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,8 @@ use crate::generate::LIST_BYTES;
 use crate::measure::{Job, side_by_side};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_addonlint");
 
 #[derive(Parser)]
 struct Args {
@@ -29,6 +32,9 @@ struct Args {
     /// Only write the generated input to this directory, to profile with
     #[arg(long, value_name = "DIR")]
     generate: Option<PathBuf>,
+    /// Only time how the cost grows, which needs no conftest
+    #[arg(long)]
+    growth: bool,
     /// Only read the directories; this is the floor that is timed
     #[arg(long, hide = true)]
     read: bool,
@@ -43,9 +49,15 @@ fn main() -> Result<()> {
         return args.directories.iter().flat_map(|it| files_in(it)).try_for_each(|file| Ok(_ = std::fs::read(file)?));
     }
     if let Some(directory) = &args.generate {
+        for direction in &growth::DIRECTIONS {
+            grown(direction, directory)?;
+        }
         return Ok(generate::all(directory)?);
     }
     let scratch = tempfile::tempdir()?;
+    if args.growth {
+        return time_growth(&args, scratch.path());
+    }
     let mut compared = args.directories.clone();
     for directory in &compared {
         match files_in(directory).nth(1) {
@@ -57,6 +69,7 @@ fn main() -> Result<()> {
         generate::all(scratch.path())?;
         compared = fleets(&args, scratch.path())?;
         extremes(&args, scratch.path())?;
+        time_growth(&args, scratch.path())?;
     }
     // Last, as a child's peak memory counts that of this process, which grows here.
     println!();
@@ -74,7 +87,7 @@ fn files_in(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn addonlint(directory: &Path, flags: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_addonlint"));
+    let mut command = Command::new(PROGRAM);
     command.current_dir(directory).args(["check", "--fail-on=never"]).args(flags);
     command
 }
@@ -172,5 +185,26 @@ fn extremes(args: &Args, scratch: &Path) -> Result<()> {
 
     let [list] = side_by_side("One 100 MB List", args.rounds.get(), [sarif("addonlint", scratch, &["list.yaml"])])?;
     println!("  peak memory is {:.1} times the file", list.peak_mb * 1e6 / LIST_BYTES as f64);
+    Ok(())
+}
+
+/// Writes the small and the large input of a direction.
+fn grown(direction: &growth::Direction, parent: &Path) -> Result<[Job; 2]> {
+    let job = |name, size: usize| -> Result<Job> {
+        let directory = parent.join(format!("{}-{size}", direction.name));
+        direction.write(&directory, size)?;
+        let mut command = Command::new(PROGRAM);
+        command.current_dir(directory).args(direction.arguments.split(' '));
+        Ok(Job { name, commands: vec![command] })
+    };
+    Ok([job("small", direction.size)?, job("ten times as large", direction.size * 10)?])
+}
+
+fn time_growth(args: &Args, scratch: &Path) -> Result<()> {
+    for direction in &growth::DIRECTIONS {
+        let title = format!("Growth in {}, from {}", direction.name, direction.size);
+        let [small, large] = side_by_side(&title, args.rounds.get(), grown(direction, scratch)?)?;
+        println!("  ten times the input takes {:.1} times the CPU", large.cpu / small.cpu);
+    }
     Ok(())
 }

@@ -34,7 +34,8 @@ impl Job {
         for command in &mut self.commands {
             let spawned = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
             let used = spawned.map_err(|cause| format!("cannot run {}: {cause}", self.name))?.wait4()?;
-            if !used.status.success() {
+            // `fix --diff` ends with 1 where it has edits.
+            if !matches!(used.status.code(), Some(0 | 1)) {
                 return Err(format!("{} ended with {}", self.name, used.status).into());
             }
             cost.cpu += (used.rusage.utime + used.rusage.stime).as_secs_f64();

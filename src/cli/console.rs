@@ -1,17 +1,18 @@
 //! Standard output, standard error and progress.
 
-use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use anstream::{AutoStream, ColorChoice, StripStream};
+use anstream::adapter::StripBytes;
+use anstream::{AutoStream, ColorChoice};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
-use crate::diagnostic::{Diagnostic, InFile, Result};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::output;
+use crate::workspace::write_atomically;
 
 const BUFFER_BYTES: usize = 64 << 10;
 const QUIET_TIME: Duration = Duration::from_millis(300);
@@ -24,14 +25,21 @@ pub fn emit(
 ) -> Result<Status> {
     let file = file.filter(|file| *file != Path::new("-"));
     let keeps_colour = file.is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-    let sink: Box<dyn Write> = match file {
-        None if keeps_colour => Box::new(anstream::stdout()),
-        None => Box::new(io::stdout()),
-        Some(file) => Box::new(create(file).in_file(file)?),
+    let write_to = |sink: &mut dyn Write| {
+        let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, sink);
+        if has_colour && !keeps_colour {
+            write(&mut WithoutColour { sink: &mut buffered, state: StripBytes::new() })?;
+        } else {
+            write(&mut buffered)?;
+        }
+        buffered.flush()
     };
-    let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(BUFFER_BYTES, sink));
-    let mut out = if has_colour && !keeps_colour { Box::new(StripStream::new(buffered)) } else { buffered };
-    match write(&mut out).and_then(|()| out.flush()) {
+    let outcome = match file {
+        None if keeps_colour => write_to(&mut anstream::stdout()),
+        None => write_to(&mut io::stdout()),
+        Some(file) => write_atomically(file, |file| write_to(file)),
+    };
+    match outcome {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(file.map_or_else(
             || Diagnostic::new(format!("standard output: {cause}")),
             |file| Diagnostic::in_file(file, &cause),
@@ -40,11 +48,23 @@ pub fn emit(
     }
 }
 
-fn create(file: &Path) -> io::Result<File> {
-    if let Some(directory) = file.parent() {
-        std::fs::create_dir_all(directory)?;
+/// anstream's own stream takes no borrowed writer.
+struct WithoutColour<'a> {
+    sink: &'a mut dyn Write,
+    state: StripBytes,
+}
+
+impl Write for WithoutColour<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        for text in self.state.strip_next(bytes) {
+            self.sink.write_all(text)?;
+        }
+        Ok(bytes.len())
     }
-    File::create(file)
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.flush()
+    }
 }
 
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Status> {

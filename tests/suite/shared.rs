@@ -264,6 +264,7 @@ fn the_cases_of_each_finished_theme_pass() {
         "rehearsal",
         "incidents",
         "change",
+        "hardening",
     ] {
         tool("python3", &cases, ["run", PROGRAM, theme]).exits(0);
     }

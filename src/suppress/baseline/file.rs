@@ -1,6 +1,7 @@
 //! A baseline as it is stored. Format 1 lacks `clusters`.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -109,6 +110,6 @@ impl Baseline {
             clusters.join(","),
             findings.join(",")
         );
-        write_atomically(path, text.as_bytes()).in_file(path)
+        write_atomically(path, |file| file.write_all(text.as_bytes())).in_file(path)
     }
 }
