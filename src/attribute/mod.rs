@@ -97,7 +97,7 @@ impl Attributor<'_> {
         if manifest.is_conditional || (hangs_on_unknown_version && object.workload.is_none()) {
             level = level.min(Level::Warning);
         }
-        let container = object.pod().and_then(|pod| pod.containers().find(|own| own.node.contains(violation.node)));
+        let container = object.pod().and_then(|pod| pod.container_of(node));
         Some(Finding {
             rule: rule.id.clone(),
             level,
@@ -106,7 +106,7 @@ impl Attributor<'_> {
             diagnostic,
             cluster: None,
             object: Some(object.id.clone()),
-            container: container.and_then(|container| container.node.str_at(&["name"])).map(str::to_owned),
+            container: container.and_then(|container| container.str_at(&["name"])).map(str::to_owned),
             field: node.path_from(object.root()).join(&violation.below.0).to_string(),
             parts: violation.parts.clone(),
             related,

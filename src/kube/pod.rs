@@ -61,6 +61,13 @@ impl<'a> Pod<'a> {
         init.chain(main).filter(|container| container.node.is_map())
     }
 
+    /// The container that the node is, or lies in.
+    pub fn container_of(self, node: Node<'a>) -> Option<Node<'a>> {
+        let lists = ["initContainers", "containers"].map(|field| self.spec.get(field).map(Node::id));
+        let is_listed = |item: &Node<'_>| item.parent().is_some_and(|list| !list.is_map() && lists.contains(&Some(list.id())));
+        node.ancestors().find(is_listed)
+    }
+
     /// Every `resources` block: the containers', then the pod's own.
     pub fn resource_blocks(self) -> impl Iterator<Item = Node<'a>> {
         self.containers().map(|container| container.node).chain([self.spec]).filter_map(|owner| owner.get("resources"))

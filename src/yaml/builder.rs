@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
 use foldhash::{HashMap, HashMapExt};
@@ -361,6 +361,7 @@ impl<'a> Builder<'a> {
             source,
             slots: self.slots,
             strings: self.strings,
+            long_lists: OnceLock::new(),
             duplicates: self.duplicates,
             unread,
             aliased: self.aliased,

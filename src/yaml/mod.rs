@@ -5,6 +5,7 @@ pub mod edit;
 pub mod emit;
 mod grammar;
 mod located;
+mod long_list;
 mod parser;
 mod path;
 mod scalar;

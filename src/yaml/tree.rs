@@ -3,8 +3,9 @@
 //! Aliases and merges are already expanded, so every node has one parent. A copied node keeps the
 //! span of its anchor. Keys that lost to a later one stay in the array, hidden.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::long_list::LongLists;
 use super::template::Gap;
 use super::{FieldPath, Step};
 use crate::text::{Span, Text};
@@ -112,6 +113,7 @@ pub struct Document {
     pub(super) source: Arc<Text>,
     pub(super) slots: Vec<Slot>,
     pub(super) strings: String,
+    pub(super) long_lists: OnceLock<LongLists>,
     /// In the order of the keys that were kept.
     pub duplicates: Vec<Duplicate>,
     /// Where text begins that follows the document's end. kubectl never reads it.
@@ -301,8 +303,8 @@ impl<'a> Node<'a> {
     pub fn follow(self, steps: &[Step]) -> (Node<'a>, &[Step]) {
         let child = match steps.first() {
             Some(Step::Key(key)) => self.entry(key),
-            Some(Step::Index(index)) => self.items().nth(*index),
-            Some(Step::Named(name)) => self.items().find(|item| item.str_at(&["name"]) == Some(name)),
+            Some(Step::Index(index)) => self.item(*index),
+            Some(Step::Named(name)) => self.item_named(name),
             None => None,
         };
         child.map_or((self, steps), |child| child.follow(&steps[1..]))
@@ -362,8 +364,10 @@ impl<'a> Node<'a> {
         if let Some(key) = self.key() {
             return Some(Step::Key(key.text().to_owned()));
         }
-        let earlier = self.parent()?.items().take_while(|item| item.index != self.index);
-        Some(self.str_at(&["name"]).map_or_else(|| Step::Index(earlier.count()), |name| Step::Named(name.to_owned())))
+        match self.str_at(&["name"]) {
+            Some(name) => Some(Step::Named(name.to_owned())),
+            None => self.parent()?.position_of(self.id()).map(Step::Index),
+        }
     }
 
     /// What to underline: a written scalar itself, else its key, else a list item's name.
