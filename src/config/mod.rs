@@ -97,6 +97,8 @@ pub struct Exemption {
     pub container: Option<WildMatch>,
     pub path: Option<Globs>,
     pub expires: Option<Date>,
+    /// Literal parts of its patterns. A finding that it covers holds them all.
+    pub words: Vec<String>,
 }
 
 /// Patterns as in a `.gitignore` beside the config file.

@@ -365,6 +365,18 @@ impl Resolver<'_> {
             container: pattern(exempt.container.as_ref()),
             path: exempt.path.as_ref().map(|path| self.globs(std::slice::from_ref(path))).transpose()?,
             expires: exempt.expires.as_ref().map(date).transpose()?,
+            words: literal_words(exempt),
         })
     }
+}
+
+fn literal_words(exempt: &file::Exempt) -> Vec<String> {
+    let rule = exempt.rule.as_ref().map(Spanned::get_ref);
+    let names = [rule, exempt.cluster.as_ref(), exempt.workload.as_ref(), exempt.container.as_ref()];
+    let mut words: Vec<&str> = names.into_iter().flatten().flat_map(|pattern| pattern.split(['*', '?'])).collect();
+    if let Some(path) = &exempt.path {
+        let before_choices = path.get_ref().split(['[', '{', '\\']).next().unwrap_or_default();
+        words.extend(before_choices.split(['*', '?', '/']).map(str::trim).filter(|word| *word != "."));
+    }
+    words.into_iter().filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }

@@ -1,6 +1,6 @@
 //! `# addonlint: ignore[rule] reason` comments.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use crate::diagnostic::{Notice, NoticeKind};
@@ -62,33 +62,27 @@ impl Ignore {
     }
 }
 
-struct Usage<'a> {
-    ignore: &'a Ignore,
-    is_used: bool,
-}
-
-pub fn apply(report: &mut Report, mut ignores: Vec<Ignore>, rules: &Registry) {
+/// Marks the findings that a comment covers, and gives a notice for each comment that covers none.
+pub fn cover(report: &mut Report, mut ignores: Vec<Ignore>, rules: &Registry, is_covered: &mut [bool]) {
     // Clusters may share a file.
     ignores.sort_by(|a, b| a.comment.sort_key().cmp(&b.comment.sort_key()));
     ignores.dedup();
-    let mut by_file: BTreeMap<&str, Vec<Usage<'_>>> = BTreeMap::new();
-    for ignore in &ignores {
-        by_file.entry(ignore.comment.path()).or_default().push(Usage { ignore, is_used: false });
+    if ignores.is_empty() {
+        return;
     }
-    report.findings.retain(|finding| {
-        let mut is_kept = true;
-        for place in finding.places() {
-            for usage in by_file.get_mut(place.path()).into_iter().flatten() {
-                let Ignore { lines, rules, .. } = usage.ignore;
-                if lines.contains(&place.line()) && rules.iter().any(|rule| **rule == *finding.rule) {
-                    usage.is_used = true;
-                    is_kept = false;
-                }
+    let mut by_line = BTreeSet::new();
+    for (index, finding) in report.findings.iter().enumerate() {
+        by_line.extend(finding.places().map(|place| (place.path(), place.line(), index)));
+    }
+    for ignore in &ignores {
+        let path = ignore.comment.path();
+        let mut is_used = false;
+        for (_, _, index) in by_line.range((path, *ignore.lines.start(), 0)..=(path, *ignore.lines.end(), usize::MAX)) {
+            if ignore.rules.iter().any(|rule| **rule == *report.findings[*index].rule) {
+                is_covered[*index] = true;
+                is_used = true;
             }
         }
-        is_kept
-    });
-    for Usage { ignore, is_used } in by_file.into_values().flatten() {
         let notice =
             |problem: &str, next_step| Notice::new(NoticeKind::UnusedSuppression, &ignore.comment, problem, next_step);
         let levels: Result<Vec<Level>, String> =

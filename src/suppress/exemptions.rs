@@ -1,0 +1,113 @@
+//! The config's `[[exempt]]` entries.
+
+use std::collections::HashMap;
+
+use aho_corasick::AhoCorasick;
+use jiff::Timestamp;
+use jiff::tz::Offset;
+use wildmatch::WildMatch;
+
+use crate::config::{Config, Exemption};
+use crate::diagnostic::{Notice, NoticeKind};
+use crate::finding::Finding;
+use crate::report::Report;
+use crate::words::list;
+
+/// Whether each finding is exempt. Gives a notice for each exemption that is expired or unused.
+pub fn cover(report: &mut Report, config: &Config) -> Vec<bool> {
+    let mut is_covered = vec![false; report.findings.len()];
+    if config.exemptions.is_empty() {
+        return is_covered;
+    }
+    // In UTC, so that a laptop and CI agree.
+    let today = Offset::UTC.to_datetime(Timestamp::now()).date();
+    let expiry = |exemption: &Exemption| exemption.expires.filter(|last_day| *last_day < today);
+    let mut is_used = vec![false; config.exemptions.len()];
+    let shortlist = Shortlist::new(&config.exemptions);
+    for (finding, is_covered) in report.findings.iter().zip(&mut is_covered) {
+        let names = names_of(finding);
+        for index in shortlist.candidates(finding, &names) {
+            let exemption = &config.exemptions[index];
+            if expiry(exemption).is_none() && covers(exemption, finding, &names) {
+                is_used[index] = true;
+                *is_covered = true;
+            }
+        }
+    }
+    for (exemption, is_used) in config.exemptions.iter().zip(is_used) {
+        let could_apply = || config.rules.enabled().any(|(_, rule)| matches(exemption.rule.as_ref(), Some(&rule.id)));
+        if let Some(last_day) = expiry(exemption) {
+            let problem = format!("this exemption expired on {last_day}");
+            let notice = Notice::new(NoticeKind::UnusedSuppression, &exemption.place, problem, "renew it or remove it");
+            report.log.notices.push(notice);
+        } else if !is_used && could_apply() {
+            report.log.notices.push(unused(exemption, report));
+        }
+    }
+    is_covered
+}
+
+/// Spares trying every exemption on every finding: each is tried only where its rarest word occurs.
+struct Shortlist {
+    /// Its patterns are numbered as the exemptions. The empty word occurs everywhere.
+    words: Option<AhoCorasick>,
+    count: usize,
+}
+
+impl Shortlist {
+    fn new(exemptions: &[Exemption]) -> Self {
+        let mut uses: HashMap<&str, usize> = HashMap::new();
+        for word in exemptions.iter().flat_map(|exemption| &exemption.words) {
+            *uses.entry(word).or_default() += 1;
+        }
+        let rarest = exemptions.iter().map(|exemption| {
+            exemption.words.iter().map(String::as_str).min_by_key(|word| uses[word]).unwrap_or_default()
+        });
+        Self { words: AhoCorasick::new(rarest).ok(), count: exemptions.len() }
+    }
+
+    fn candidates(&self, finding: &Finding, names: &[String]) -> Vec<usize> {
+        let Some(words) = &self.words else { return (0..self.count).collect() };
+        let files = finding.places().filter_map(|place| place.file()).map(|file| file.as_os_str().as_encoded_bytes());
+        let texts = [Some(&*finding.rule), finding.cluster.as_deref(), finding.container.as_deref()].into_iter();
+        let texts = texts.flatten().chain(names.iter().map(String::as_str)).map(str::as_bytes).chain(files);
+        let mut found: Vec<usize> =
+            texts.flat_map(|text| words.find_overlapping_iter(text)).map(|found| found.pattern().as_usize()).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
+fn unused(exemption: &Exemption, report: &Report) -> Notice {
+    let names = report.clusters.iter().map(|cluster| &cluster.name);
+    let namesakes = names.filter(|name| {
+        exemption.cluster.as_ref().is_some_and(|pattern| pattern.matches(&name.own) && !pattern.matches(&name.unique))
+    });
+    let namesakes = list(namesakes.map(|name| &name.unique), "or");
+    let next_step = if namesakes.is_empty() {
+        "remove it".to_owned()
+    } else {
+        format!("several clusters share that name, so write {namesakes}")
+    };
+    Notice::new(NoticeKind::UnusedSuppression, &exemption.place, "this exemption is unused", next_step)
+}
+
+fn matches(pattern: Option<&WildMatch>, text: Option<&str>) -> bool {
+    pattern.is_none_or(|pattern| text.is_some_and(|text| pattern.matches(text)))
+}
+
+/// The ways to write its workload.
+fn names_of(finding: &Finding) -> Vec<String> {
+    let Some(id) = &finding.object else { return Vec::new() };
+    vec![id.name().to_owned(), format!("{}/{}", id.namespace(), id.name()), id.to_string()]
+}
+
+fn covers(exemption: &Exemption, finding: &Finding, names: &[String]) -> bool {
+    let files = || finding.places().filter_map(|place| place.file());
+    matches(exemption.rule.as_ref(), Some(&finding.rule))
+        && matches(exemption.cluster.as_ref(), finding.cluster.as_deref())
+        && matches(exemption.container.as_ref(), finding.container.as_deref())
+        && exemption.workload.as_ref().is_none_or(|pattern| names.iter().any(|name| pattern.matches(name)))
+        && exemption.path.as_ref().is_none_or(|globs| files().any(|file| globs.cover(file)))
+}
