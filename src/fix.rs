@@ -1,9 +1,7 @@
 //! Applies findings' edits to specs and inventories.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
-use std::ops::Range;
 use std::path::Path;
 
 use crate::ansible;
@@ -11,8 +9,8 @@ use crate::diagnostic::{InFile, Result};
 use crate::finding::{Edit, Finding, Fix, Target};
 use crate::text::{Place, Position, placeholder};
 use crate::workspace::{Contents, Workspace, write_atomically};
-use crate::yaml::edit::{self, Change, Refusal};
-use crate::yaml::{self, Dialect};
+use crate::yaml::edit::{self, Change, Refusal, Request, Splice};
+use crate::yaml::{self, Dialect, FieldPath};
 
 /// One file, before and after.
 pub struct Patch {
@@ -25,12 +23,12 @@ pub struct Patch {
 pub struct Plan<'a> {
     pub patches: Vec<Patch>,
     pub fixed: Vec<&'a Finding>,
-    pub left: Vec<Left<'a, Finding>>,
+    pub left: Vec<Left<'a>>,
 }
 
-/// A finding or an edit that `fix` leaves alone.
-pub struct Left<'a, T> {
-    pub what: &'a T,
+/// A finding that `fix` leaves alone.
+pub struct Left<'a> {
+    pub finding: &'a Finding,
     pub reason: String,
 }
 
@@ -41,30 +39,40 @@ impl Patch {
     }
 }
 
+/// Why an edit was not made.
+type Refusals<'a> = HashMap<EditKey<'a>, String>;
+
+/// Workloads that share a setting ask for the same edit.
+#[derive(PartialEq, Eq, Hash)]
+struct EditKey<'a> {
+    document: (&'a str, Position),
+    path: &'a FieldPath,
+    change: &'a Change,
+}
+
+fn key(edit: &Edit) -> EditKey<'_> {
+    EditKey { document: edit.at.target.start().sort_key(), path: &edit.at.path, change: &edit.change }
+}
+
 /// Works out the new files. Writes nothing.
 pub fn plan<'a>(findings: &'a [Finding], workspace: &Workspace) -> Result<Plan<'a>> {
     let mut by_file: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
-    for edit in findings.iter().flat_map(edits_of) {
-        let edits = by_file.entry(edit.at.target.start().path()).or_default();
-        // Workloads that share a setting ask for the same edit.
-        if !edits.contains(&edit) {
-            edits.push(edit);
-        }
+    let mut seen = HashSet::new();
+    for edit in findings.iter().flat_map(edits_of).filter(|edit| seen.insert(key(edit))) {
+        by_file.entry(edit.at.target.start().path()).or_default().push(edit);
     }
     let mut plan = Plan::default();
-    let mut refused = Vec::new();
+    let mut refusals = Refusals::new();
     for edits in by_file.into_values() {
-        let patch = patch(edits, workspace, &mut refused)?;
+        let patch = patch(edits, workspace, &mut refusals)?;
         if patch.after != patch.before.as_str() {
             plan.patches.push(patch);
         }
     }
     for finding in findings {
-        let refusal = refused.iter().find(|left| edits_of(finding).contains(left.what)).map(|left| &left.reason);
+        let refusal = edits_of(finding).iter().find_map(|edit| refusals.get(&key(edit)));
         match (&finding.remedy.fix, refusal) {
-            (Fix::Refused(reason), _) | (_, Some(reason)) => {
-                plan.left.push(Left { what: finding, reason: reason.clone() })
-            }
+            (Fix::Refused(reason), _) | (_, Some(reason)) => plan.left.push(Left { finding, reason: reason.clone() }),
             (Fix::Edits(_), None) => plan.fixed.push(finding),
             (Fix::None, None) => {}
         }
@@ -76,32 +84,36 @@ fn edits_of(finding: &Finding) -> &[Edit] {
     if let Fix::Edits(edits) = &finding.remedy.fix { edits } else { &[] }
 }
 
-fn patch<'a>(mut edits: Vec<&'a Edit>, workspace: &Workspace, refused: &mut Vec<Left<'a, Edit>>) -> Result<Patch> {
+fn patch<'a>(mut edits: Vec<&'a Edit>, workspace: &Workspace, refusals: &mut Refusals<'a>) -> Result<Patch> {
     let file = edits[0].at.target.start().whole_file();
     let before = match file.file() {
         Some(path) if workspace.exists(path) => workspace.read(path)?,
         _ => Contents::decode(b""),
     };
-    // From the end of the file up, so that positions hold; a key is renamed after its value is set.
-    edits.sort_by_key(|edit| (Reverse(edit.at.target.start().start), renames(&edit.change)));
-    let mut after = before.as_str().to_owned();
-    for edit in &edits {
-        let sets = |edit: &Edit| matches!(edit.change, Change::Set(_));
-        let is_rival = |other: &&Edit| other != edit && other.at == edit.at && sets(other) && sets(edit);
-        let outcome = if file.file().is_none() {
-            Err("it was read from a pipe".to_owned())
-        } else if before.is_lossy {
-            Err("the file has bytes that are not valid in its encoding, and would lose them".to_owned())
-        } else if edits.iter().any(is_rival) {
-            Err("findings ask for different values of this one setting".to_owned())
-        } else {
-            apply(&after, edit)
-        };
-        match outcome {
-            Ok(Splice { range, text }) => after.replace_range(range, &text),
-            Err(reason) => refused.push(Left { what: edit, reason }),
-        }
+    let mut values_asked: HashMap<_, usize> = HashMap::new();
+    for edit in edits.iter().filter(|edit| matches!(edit.change, Change::Set(_))) {
+        *values_asked.entry((key(edit).document, &edit.at.path)).or_default() += 1;
     }
+    edits.retain(|edit| {
+        let reason = if file.file().is_none() {
+            "it was read from a pipe"
+        } else if before.is_lossy {
+            "the file has bytes that are not valid in its encoding, and would lose them"
+        } else if matches!(edit.change, Change::Set(_)) && values_asked[&(key(edit).document, &edit.at.path)] > 1 {
+            "findings ask for different values of this one setting"
+        } else {
+            return true;
+        };
+        refusals.insert(key(edit), reason.to_owned());
+        false
+    });
+    // A key is renamed after its value is set.
+    edits.sort_by_key(|edit| (edit.at.target.start().start, renames(&edit.change)));
+    let after = match edits.first().map(|edit| &edit.at.target) {
+        Some(Target::Ini(_)) => edit_ini(before.as_str(), &edits, refusals),
+        Some(Target::Yaml(_, Dialect::Ansible)) => edit_document(before.as_str(), Dialect::Ansible, &edits, refusals),
+        _ => edit_documents(before.as_str(), &edits, refusals),
+    };
     Ok(Patch { file, before, after })
 }
 
@@ -113,34 +125,56 @@ fn renames(change: &Change) -> bool {
     }
 }
 
-/// A part of a file, and what takes its place.
-struct Splice {
-    range: Range<usize>,
-    text: String,
-}
-
-fn apply(text: &str, edit: &Edit) -> Result<Splice, String> {
-    let (range, dialect) = match &edit.at.target {
-        Target::Ini(start) => {
-            let refusal = "only a plain value can be edited in an INI file; move the variable to group_vars";
-            return apply_to_ini(text, start.start, edit).ok_or_else(|| refusal.to_owned());
-        }
-        Target::Yaml(_, Dialect::Ansible) => (0..text.len(), Dialect::Ansible),
-        Target::Yaml(start, _) => {
-            let mut chunks = yaml::chunks(text).into_iter();
-            let chunk = chunks.find(|chunk| chunk.start == start.start).ok_or_else(|| Refusal::Gone.to_string())?;
-            let has_placeholders = placeholder::is_in(&text[chunk.range.clone()]);
-            (chunk.range, if has_placeholders { Dialect::Template } else { chunk.dialect })
-        }
-    };
-    match edit::apply(&text[range.clone()], dialect, &edit.at.path, &edit.change) {
-        Ok(text) => Ok(Splice { range, text }),
-        Err(refusal) => Err(refusal.to_string()),
+/// The edits are sorted by their document.
+fn edit_documents<'a>(text: &str, edits: &[&'a Edit], refusals: &mut Refusals<'a>) -> String {
+    let chunks = yaml::chunks(text);
+    let mut splices = Vec::new();
+    for own in edits.chunk_by(|a, b| key(a).document == key(b).document) {
+        let Ok(index) = chunks.binary_search_by_key(&own[0].at.target.start().start, |chunk| chunk.start) else {
+            refusals.extend(own.iter().map(|edit| (key(edit), Refusal::Gone.to_string())));
+            continue;
+        };
+        let range = chunks[index].range.clone();
+        let source = &text[range.clone()];
+        let dialect = if placeholder::is_in(source) { Dialect::Template } else { chunks[index].dialect };
+        splices.push(Splice { range, text: edit_document(source, dialect, own, refusals) });
     }
+    edit::spliced(text, splices)
 }
 
-fn apply_to_ini(text: &str, at: Position, edit: &Edit) -> Option<Splice> {
-    let line_start: usize = text.split_inclusive('\n').take(at.line as usize - 1).map(str::len).sum();
+fn edit_document<'a>(text: &str, dialect: Dialect, edits: &[&'a Edit], refusals: &mut Refusals<'a>) -> String {
+    let request = |edit: &&'a Edit| Request { path: &edit.at.path, change: &edit.change, refusal: None };
+    let mut requests: Vec<Request<'_>> = edits.iter().map(request).collect();
+    let edited = edit::apply_all(text, dialect, requests.iter_mut().collect());
+    for (edit, request) in edits.iter().zip(requests) {
+        refusals.extend(request.refusal.map(|refusal| (key(edit), refusal.to_string())));
+    }
+    edited
+}
+
+fn edit_ini<'a>(text: &str, edits: &[&'a Edit], refusals: &mut Refusals<'a>) -> String {
+    let line_starts: Vec<usize> = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+    let mut is_name_in_use = HashMap::new();
+    let mut splices = Vec::new();
+    for edit in edits {
+        let is_taken = match &edit.change {
+            Change::RenameKey(new) => *is_name_in_use.entry(new).or_insert_with(|| text.contains(new)),
+            _ => false,
+        };
+        match ini_splice(text, &line_starts, edit) {
+            Some(splice) if !is_taken => splices.push(splice),
+            _ => {
+                let reason = "only a plain value can be edited in an INI file; move the variable to group_vars";
+                refusals.insert(key(edit), reason.to_owned());
+            }
+        }
+    }
+    edit::spliced(text, splices)
+}
+
+fn ini_splice(text: &str, line_starts: &[usize], edit: &Edit) -> Option<Splice> {
+    let at = edit.at.target.start().start;
+    let line_start = *line_starts.get(at.line as usize - 1)?;
     let start = line_start + text[line_start..].char_indices().nth(at.column as usize - 1)?.0;
     let (name, value) = ansible::assignment_at(&text[start..])?;
     let [step] = &edit.at.path.0[..] else { return None };
@@ -149,7 +183,7 @@ fn apply_to_ini(text: &str, at: Position, edit: &Edit) -> Option<Splice> {
     }
     let is_plain = |new: &str| new.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'.');
     let (range, replacement) = match &edit.change {
-        Change::RenameKey(new) if !text.contains(new) => (name, new.as_str()),
+        Change::RenameKey(new) => (name, new.as_str()),
         Change::Set(serde_json::Value::String(new)) if is_plain(new) => (value?, new.as_str()),
         _ => return None,
     };

@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Result<Status> {
         fixed += plan.fixed.len();
         if args.diff || plan.patches.is_empty() || pass == MOST_PASSES {
             for left in &plan.left {
-                console::say("left", &format!("{}: {}", describe(left.what), left.reason));
+                console::say("left", &format!("{}: {}", describe(left.finding), left.reason));
             }
             break;
         }

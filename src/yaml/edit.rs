@@ -1,15 +1,16 @@
-//! Changes one value of a document by splicing text, so that all else stays byte for byte.
+//! Changes values of a document by splicing text, so that all else stays byte for byte.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde_json::Value;
 
 use super::tree::Flags;
-use super::{Dialect, Document, FieldPath, Kind, Node, Step, emit, parse};
+use super::{Dialect, Document, FieldPath, Kind, Node, NodeId, Step, emit, parse};
 use crate::text::{line_bounds, placeholder};
 use crate::words::is_same_word;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
     /// Give the field this value, creating it and its parents if need be.
     Set(Value),
@@ -35,9 +36,107 @@ pub enum Refusal {
     Unsafe,
 }
 
+/// A part of a text, and what takes its place.
+pub struct Splice {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+/// The ranges may not overlap.
+pub fn spliced(text: &str, mut splices: Vec<Splice>) -> String {
+    splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
+    let mut edited = String::with_capacity(text.len());
+    let mut copied = 0;
+    for splice in splices {
+        edited.extend([&text[copied..splice.range.start.max(copied)], &splice.text]);
+        copied = splice.range.end.max(copied);
+    }
+    edited + &text[copied..]
+}
+
+pub struct Request<'a> {
+    pub path: &'a FieldPath,
+    pub change: &'a Change,
+    /// Set by [`apply_all`], if the edit was not made.
+    pub refusal: Option<Refusal>,
+}
+
 /// Returns the edited text, once it has been read back and differs only in the target.
 pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) -> Result<String, Refusal> {
-    let document = parse(text, dialect).map_err(|_| Refusal::Unreadable)?;
+    let mut request = Request { path, change, refusal: None };
+    let edited = apply_all(text, dialect, vec![&mut request]);
+    request.refusal.map_or(Ok(edited), Err)
+}
+
+/// As if they were made one after another. Those that do not touch one another share one reading.
+pub fn apply_all(text: &str, dialect: Dialect, mut waiting: Vec<&mut Request<'_>>) -> String {
+    let mut text = text.to_owned();
+    while !waiting.is_empty() {
+        let Ok(document) = parse(&text, dialect) else {
+            for request in waiting {
+                request.refusal = Some(Refusal::Unreadable);
+            }
+            break;
+        };
+        let mut taken = Taken::default();
+        let (now, later) =
+            waiting.into_iter().partition(|request| taken.take(document.root().follow(&request.path.0).0));
+        text = apply_apart(&document, dialect, now);
+        waiting = later;
+    }
+    text
+}
+
+/// The parts of a document that edits are about to change.
+#[derive(Default)]
+struct Taken {
+    targets: HashSet<NodeId>,
+    /// The targets, and all that holds one.
+    holders: HashSet<NodeId>,
+}
+
+impl Taken {
+    /// Returns whether the node, and all in and around it, was free.
+    fn take(&mut self, node: Node<'_>) -> bool {
+        let is_free =
+            !self.holders.contains(&node.id()) && !node.ancestors().any(|outer| self.targets.contains(&outer.id()));
+        self.targets.insert(node.id());
+        self.holders.extend(node.ancestors().map(Node::id));
+        is_free
+    }
+}
+
+fn apply_apart(document: &Document, dialect: Dialect, mut requests: Vec<&mut Request<'_>>) -> String {
+    let text = document.source().as_str();
+    let mut expected = document.root().to_json();
+    let mut splices = Vec::new();
+    requests.retain_mut(|request| {
+        match splice_for(document, request.path, request.change, &mut expected) {
+            Ok(splice) => splices.push(splice),
+            Err(refusal) => request.refusal = Some(refusal),
+        }
+        request.refusal.is_none()
+    });
+    let edited = spliced(text, splices);
+    let is_as_expected =
+        |result: Document| result.root().to_json() == expected && result.unread.is_some() == document.unread.is_some();
+    if requests.is_empty() || parse(&edited, dialect).is_ok_and(is_as_expected) {
+        return edited;
+    }
+    if let [only] = &mut requests[..] {
+        let (node, _) = document.root().follow(&only.path.0);
+        let is_shared = node.ancestors().any(|node| node.has(Flags::ANCHORED));
+        only.refusal = Some(if is_shared { Refusal::Alias } else { Refusal::Unsafe });
+        return text.to_owned();
+    }
+    // Halving finds the edits at fault.
+    let second_half = requests.split_off(requests.len() / 2);
+    apply_all(&apply_all(text, dialect, requests), dialect, second_half)
+}
+
+/// Also makes the change in `expected`, unless it refuses.
+fn splice_for(document: &Document, path: &FieldPath, change: &Change, expected: &mut Value) -> Result<Splice, Refusal> {
+    let text = document.source().as_str();
     let (node, missing) = document.root().follow(&path.0);
     if node.ancestors().any(|node| node.has(Flags::COPIED)) {
         return Err(Refusal::Alias);
@@ -58,43 +157,36 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
     {
         return Err(Refusal::Taken(misspelt.text().to_owned()));
     }
-    let mut expected = document.root().to_json();
-    let (range, replacement) = match change {
+    let (range, text) = match change {
         Change::Set(value) => {
-            *path.entry_in(&mut expected).ok_or(Refusal::Gone)? = value.clone();
-            if missing.is_empty() {
+            let splice = if missing.is_empty() {
                 replace(text, node, value)
-            } else {
+            } else if missing.iter().all(|step| step.as_key().is_some()) {
                 insert(text, node, &emit::nest(missing, value.clone()))?
-            }
+            } else {
+                return Err(Refusal::Gone);
+            };
+            *path.entry_in(expected).ok_or(Refusal::Gone)? = value.clone();
+            splice
         }
         Change::RenameKey(name) => {
             let key = node.key().ok_or(Refusal::Gone)?;
             let parent = FieldPath(path.0[..path.0.len() - 1].to_vec());
-            let siblings = parent.entry_in(&mut expected).and_then(Value::as_object_mut).ok_or(Refusal::Gone)?;
-            let value = siblings.remove(key.text()).ok_or(Refusal::Gone)?;
-            if siblings.insert(name.clone(), value).is_some() {
+            let siblings = parent.entry_in(expected).and_then(Value::as_object_mut).ok_or(Refusal::Gone)?;
+            if name != key.text() && siblings.contains_key(name) {
                 return Err(Refusal::Taken(name.clone()));
             }
+            let value = siblings.remove(key.text()).ok_or(Refusal::Gone)?;
+            siblings.insert(name.clone(), value);
             (key.span().range(), quoted_like(key, name))
         }
         Change::Within(inner_path, inner_change) => {
             let inner = node.as_str().ok_or(Refusal::Gone)?;
             let edited = apply(inner, Dialect::Kubectl, inner_path, inner_change)?;
-            return apply(text, dialect, path, &Change::Set(edited.into()));
+            return splice_for(document, path, &Change::Set(edited.into()), expected);
         }
     };
-    let mut edited = text.to_owned();
-    edited.replace_range(range, &replacement);
-    let is_as_expected =
-        |result: Document| result.root().to_json() == expected && result.unread.is_some() == document.unread.is_some();
-    if parse(&edited, dialect).is_ok_and(is_as_expected) {
-        Ok(edited)
-    } else if node.ancestors().any(|node| node.has(Flags::ANCHORED)) {
-        Err(Refusal::Alias)
-    } else {
-        Err(Refusal::Unsafe)
-    }
+    Ok(Splice { range, text })
 }
 
 /// Writes `text` in the quotes that `like` has.
@@ -160,7 +252,8 @@ fn insert(text: &str, parent: Node<'_>, addition: &Value) -> Result<(Range<usize
         (None, Some(key)) => (column(text, key) + step, key.span().end.max(parent.span().end) as usize),
         (None, None) => (0, text.trim_end().len()),
     };
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let newline =
+        if text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
     let lines: String =
         emit::block(addition, step).iter().map(|line| format!("{newline}{:indent$}{line}", "")).collect();
     let at = line_bounds(text, after).end;
