@@ -135,6 +135,10 @@ pub struct FilePart {
 }
 
 impl FilePart {
+    pub fn is_whole(&self) -> bool {
+        self.lines.start <= 1 && self.lines.end == u32::MAX
+    }
+
     pub fn whole(file: &File) -> Self {
         Self { file: file.clone(), lines: 1..u32::MAX }
     }

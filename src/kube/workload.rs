@@ -168,7 +168,8 @@ impl Workload {
 /// larger than many a manifest.
 #[derive(Clone, Debug)]
 pub struct Scheduling {
-    labels: Box<[(String, String)]>,
+    /// Sorted.
+    pub labels: Box<[(String, String)]>,
     pub node_selector: Box<[(String, String)]>,
     pub affinity: Option<Box<Affinity>>,
     pub tolerations: Box<[Toleration]>,

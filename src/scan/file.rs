@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cut::Cut;
 use super::document::{Linted, NotLinted};
 use super::unreadable::{self, Unreadable};
 use super::{Scanner, template};
@@ -13,7 +14,7 @@ use crate::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::report::{Summary, skip};
 use crate::suppress::Ignore;
 use crate::text::Place;
-use crate::yaml::{self, Cause, Dialect, SyntaxError};
+use crate::yaml::{Cause, Dialect, SyntaxError};
 
 #[derive(Default)]
 pub struct ScannedFile {
@@ -40,24 +41,24 @@ impl Scanner<'_> {
     pub(super) fn file(&self, part: &FilePart, is_rendered: bool) -> Result<ScannedFile> {
         let file = &part.file;
         let mut scanned = ScannedFile::default();
-        let text = match self.workspace.contents(file) {
-            Ok(contents) => contents.text,
+        let cut = match self.cut(part, is_rendered) {
+            Ok(cut) => cut,
             Err(error) => return Ok(ScannedFile { failures: vec![error], ..scanned }),
         };
+        let Cut { text, templating, .. } = &*cut;
         let mut aliased = 0;
-        let templating = self.templating(file, text.as_str(), is_rendered);
         let mut logic = None;
-        for chunk in yaml::chunks(text.as_str()).into_iter().filter(|chunk| part.lines.contains(&chunk.start.line)) {
+        for chunk in cut.chunks_at(&part.lines) {
             let source = &text.as_str()[chunk.range.clone()];
             let start = file.place.at(chunk.start);
-            let dialect = templating.dialect(&chunk, source);
+            let dialect = templating.dialect(chunk, source);
             let in_file = |offset| file.place.at(chunk.start.advance(source, 0..offset));
             let linted = match &chunk.error {
                 Some(_) if dialect == Dialect::Template => {
                     Err(NotLinted::Syntax(SyntaxError { offset: 0, cause: Cause::Template }))
                 }
                 Some(error) => Err(NotLinted::Syntax(error.clone())),
-                None => self.document(&text, chunk.range.clone(), dialect),
+                None => self.document(text, chunk.range.clone(), dialect),
             };
             match linted {
                 Ok(linted) => {

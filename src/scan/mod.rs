@@ -5,6 +5,7 @@ mod cache;
 mod cluster;
 mod compare;
 mod conflicts;
+mod cut;
 mod document;
 mod file;
 mod hosted;
@@ -73,6 +74,7 @@ struct Scanner<'a> {
     request: &'a Request<'a>,
     side: Side,
     cache: &'a Cache,
+    shared_cuts: cut::SharedCuts,
     keeps_all_objects: bool,
     files_done: AtomicUsize,
     files_in_all: usize,
@@ -121,6 +123,7 @@ impl<'a> Scanner<'a> {
         Self {
             keeps_all_objects: request.inspect.is_some()
                 || config.rules.enabled().any(|(_, rule)| rule.rule.needs_all_objects()),
+            shared_cuts: cut::SharedCuts::default(),
             files_done: AtomicUsize::new(0),
             files_in_all: plans.iter().map(|plan| plan.manifests.len()).sum(),
             config,

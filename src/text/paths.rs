@@ -36,10 +36,13 @@ pub fn slashed(path: &Path) -> String {
 
 /// Relative to the working directory, with `/`.
 pub fn display_path(path: &Path) -> String {
-    let path = absolute(path);
+    display_absolute(&absolute(path))
+}
+
+pub(super) fn display_absolute(path: &Path) -> String {
     match path.strip_prefix(&*WORKING_DIRECTORY) {
         Ok(below) => slashed(below),
-        Err(_) => slashed(&relative_to(&path, &WORKING_DIRECTORY)),
+        Err(_) => slashed(&relative_to(path, &WORKING_DIRECTORY)),
     }
 }
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{absolute, display_path};
+use super::absolute;
+use super::paths::display_absolute;
 
 /// A range of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,6 +70,8 @@ impl Default for Position {
 struct FileName {
     /// As shown to the user.
     shown: String,
+    /// Where its last part starts.
+    name_start: usize,
     /// Absolute. `None` for standard input or a flag's value.
     path: Option<PathBuf>,
 }
@@ -92,13 +95,18 @@ pub struct Excerpt {
 
 impl Place {
     pub fn of_file(path: &Path) -> Self {
-        let name = FileName { shown: display_path(path), path: Some(absolute(path)) };
-        Self { file: Some(Arc::new(name)), ..Self::default() }
+        let path = absolute(path);
+        Self::named(display_absolute(&path), Some(path))
     }
 
     /// Text that is in no file.
     pub fn unsaved(name: &str) -> Self {
-        Self { file: Some(Arc::new(FileName { shown: name.to_owned(), path: None })), ..Self::default() }
+        Self::named(name.to_owned(), None)
+    }
+
+    fn named(shown: String, path: Option<PathBuf>) -> Self {
+        let name_start = shown.rfind('/').map_or(0, |slash| slash + 1);
+        Self { file: Some(Arc::new(FileName { shown, name_start, path })), ..Self::default() }
     }
 
     /// Another position in the same file.
@@ -129,7 +137,7 @@ impl Place {
     }
 
     pub fn file_name(&self) -> &str {
-        self.path().rsplit('/').next().unwrap_or_default()
+        self.file.as_ref().map_or("", |file| &file.shown[file.name_start..])
     }
 
     pub fn directory(&self) -> Option<&Path> {

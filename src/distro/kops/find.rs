@@ -69,8 +69,12 @@ pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
     }
     drafts.add_renders(side_by_side(parts.iter().filter(|part| part.is_of_render())));
     for in_file in parts.chunk_by(|a, b| std::ptr::eq(a.file, b.file)) {
-        for group in in_file.iter().filter(|part| matches!(part.kind, PartKind::Group(_))) {
-            drafts.add_group(group, in_file);
+        let mut spec = in_file.iter().find(|part| part.kind == PartKind::Spec);
+        for in_document in in_file.chunk_by(|a, b| a.line == b.line) {
+            spec = in_document.iter().rfind(|part| part.kind == PartKind::Spec).or(spec);
+            for group in in_document.iter().filter(|part| matches!(part.kind, PartKind::Group(_))) {
+                drafts.add_group(group, spec);
+            }
         }
     }
     drafts.add_version_files(parts.iter().filter(|part| part.kind == PartKind::VersionFile));
@@ -227,7 +231,8 @@ impl<'a> Drafts<'a> {
         }
     }
 
-    fn add_group(&mut self, group: &'a Part<'a>, in_file: &'a [Part<'a>]) {
+    /// `spec` is the Cluster above it in its file, or else the first below.
+    fn add_group(&mut self, group: &'a Part<'a>, spec: Option<&'a Part<'a>>) {
         // Without a spec or render, a second group of one name starts a second cluster.
         let has_room = |draft: &Draft<'_>| {
             draft.has_spec
@@ -237,8 +242,6 @@ impl<'a> Drafts<'a> {
         let mut owners = if group.cluster.is_some() { self.nearest(group, has_room) } else { Vec::new() };
         if owners.is_empty() {
             // With no label, or one that names no cluster, it goes with the Cluster above it.
-            let mut specs = in_file.iter().filter(|part| part.kind == PartKind::Spec);
-            let spec = specs.clone().rfind(|spec| spec.line <= group.line).or(specs.next());
             owners = match spec {
                 Some(spec) => self.nearest(spec, |draft| draft.has_spec),
                 None => self.nearest(group, has_room),

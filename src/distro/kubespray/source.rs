@@ -49,7 +49,8 @@ fn telling_groups() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn mentions_groups(text: &str) -> bool {
-    text.contains("kube") && telling_groups().any(|group| text.contains(group))
+    let is_group_at = |at: usize| telling_groups().any(|group| text[at..].starts_with(group));
+    memchr::memmem::find_iter(text.as_bytes(), "kube").any(is_group_at)
 }
 
 /// Whether a file declares kubespray's groups. A playbook or a manual only mentions them.

@@ -1,4 +1,5 @@
-use std::collections::BTreeSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
@@ -52,21 +53,56 @@ struct Pods {
 fn check(cluster: &Cluster, found: &mut Vec<Found>) {
     let mut seen = BTreeSet::new();
     let mut earlier: Vec<Budget<'_>> = Vec::new();
-    for budget in (0..cluster.manifests.len()).filter_map(|index| Budget::of(cluster, index)) {
+    let mut first_budget_of: HashMap<usize, usize> = HashMap::new();
+    let workloads = LazyCell::new(|| Workloads::of(cluster));
+    let is_budget = |index: &usize| cluster.manifests[*index].object.is("policy", "PodDisruptionBudget");
+    for index in (0..cluster.manifests.len()).filter(is_budget) {
+        let Some(budget) = Budget::of(cluster, index, &workloads) else { continue };
         let directory = if cluster.is_mixed { Some(budget.manifest.start.directory()) } else { None };
         if budget.evicted.is_empty() || !seen.insert((&budget.manifest.object.id, directory)) {
             continue;
         }
-        let overlap = || earlier.iter().find_map(|other| budget.overlap(other, cluster));
-        found.extend(budget.too_tight(cluster).or_else(overlap));
+        let rival = budget.evicted.iter().filter_map(|addon| first_budget_of.get(addon)).min();
+        found.extend(budget.too_tight(cluster).or_else(|| budget.overlap(&earlier[*rival?], cluster)));
+        for addon in &budget.evicted {
+            first_budget_of.entry(*addon).or_insert(earlier.len());
+        }
         earlier.push(budget);
     }
 }
 
+/// The manifests of a cluster's workloads.
+#[derive(Default)]
+struct Workloads<'a> {
+    all: Vec<usize>,
+    by_pod_label: HashMap<(&'a str, &'a str), Vec<usize>>,
+}
+
+impl<'a> Workloads<'a> {
+    fn of(cluster: &'a Cluster) -> Self {
+        let mut workloads = Self::default();
+        for (index, manifest) in cluster.manifests.iter().enumerate() {
+            let Some(workload) = &manifest.object.workload else { continue };
+            workloads.all.push(index);
+            for (key, value) in &workload.scheduling.labels {
+                workloads.by_pod_label.entry((key, value)).or_default().push(index);
+            }
+        }
+        workloads
+    }
+
+    /// Those with the selector's rarest label.
+    fn candidates(&self, selector: &LabelSelector) -> Vec<usize> {
+        let labels = selector.match_labels.iter().flatten();
+        let with_label = labels.map(|(key, value)| self.by_pod_label.get(&(key, value)).map_or(&[][..], Vec::as_slice));
+        with_label.min_by_key(|workloads| workloads.len()).unwrap_or(&self.all).to_vec()
+    }
+}
+
 impl<'a> Budget<'a> {
-    fn of(cluster: &'a Cluster, index: usize) -> Option<Self> {
+    fn of(cluster: &'a Cluster, index: usize, workloads: &Workloads<'_>) -> Option<Self> {
         let manifest = &cluster.manifests[index];
-        if !manifest.object.is("policy", "PodDisruptionBudget") || !manifest.is_applied_as_it_is(cluster.kubernetes) {
+        if !manifest.is_applied_as_it_is(cluster.kubernetes) {
             return None;
         }
         let spec = manifest.object.root().get("spec")?;
@@ -78,7 +114,8 @@ impl<'a> Budget<'a> {
         }
         let mut seen = BTreeSet::new();
         let mut selected = Vec::new();
-        for (index, other) in cluster.manifests.iter().enumerate() {
+        for index in workloads.candidates(&selector) {
+            let other = &cluster.manifests[index];
             if let Some(workload) = &other.object.workload
                 && cluster.is_subject_to(other, manifest)
                 && workload.replicas != Some(0)
