@@ -15,6 +15,8 @@ mod discover;
 mod distro;
 mod finding;
 mod fix;
+#[cfg(test)]
+mod fuzz;
 mod kube;
 mod limits;
 mod output;
@@ -33,9 +35,10 @@ mod yaml;
 
 pub use cli::run;
 
-/// Property tests draw the same cases on every run.
+/// Property tests draw the same cases on every run. `ADDONLINT_FUZZ` multiplies their number.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let factor = std::env::var("ADDONLINT_FUZZ").map_or(1, |factor| factor.parse().expect("a whole number"));
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config { cases: cases * factor, rng_seed, failure_persistence: None, ..Default::default() }
 }

@@ -123,7 +123,7 @@ fn faulty_groups(size: usize) -> Vec<(String, String)> {
 }
 
 fn faulty_hosts(size: usize) -> Vec<(String, String)> {
-    let host = |n| format!("    node{n}:\n      node_label:\n        pool: p{n}\n");
+    let host = |n| format!("    node{n}:\n      node_labels:\n        spot: true\n");
     let head = "kube_control_plane:\n  hosts:\n    cp1:\netcd:\n  hosts:\n    cp1:\nkube_node:\n  hosts:\n";
     vec![file("hosts.yaml", format!("{head}{}", each(size, host)))]
 }

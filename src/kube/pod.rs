@@ -64,7 +64,8 @@ impl<'a> Pod<'a> {
     /// The container that the node is, or lies in.
     pub fn container_of(self, node: Node<'a>) -> Option<Node<'a>> {
         let lists = ["initContainers", "containers"].map(|field| self.spec.get(field).map(Node::id));
-        let is_listed = |item: &Node<'_>| item.parent().is_some_and(|list| !list.is_map() && lists.contains(&Some(list.id())));
+        let is_listed =
+            |item: &Node<'_>| item.parent().is_some_and(|list| !list.is_map() && lists.contains(&Some(list.id())));
         node.ancestors().find(is_listed)
     }
 

@@ -94,7 +94,9 @@ impl Quantity {
                 .last()
                 .map(|(size, suffix)| format!("{}{suffix}", units / size))
         };
-        let spellings = [largest(1024, &BINARY_SUFFIXES), largest(1000, &DECIMAL_SUFFIXES[4..])];
+        // Kubernetes reads no more than this with a binary suffix.
+        let binary = if units.abs() <= i64::MAX.into() { largest(1024, &BINARY_SUFFIXES) } else { None };
+        let spellings = [binary, largest(1000, &DECIMAL_SUFFIXES[4..])];
         spellings.into_iter().flatten().min_by_key(String::len).unwrap_or_else(|| units.to_string())
     }
 
@@ -197,6 +199,11 @@ mod tests {
         {
             assert_eq!(Quantity::parse(text), Err(QuantityError), "{text}");
         }
+    }
+
+    #[test]
+    fn an_amount_beyond_64_bits_gets_no_binary_suffix() {
+        assert_eq!(Quantity::parse("18446744073709551616").unwrap().exact(), "18446744073709551616");
     }
 
     proptest! {

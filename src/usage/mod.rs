@@ -51,7 +51,7 @@ impl Usage {
         Ok(usage)
     }
 
-    fn add_file(&mut self, text: &str, file: &Place) -> Result<()> {
+    pub fn add_file(&mut self, text: &str, file: &Place) -> Result<()> {
         let rows =
             if text.contains("apiVersion") { self.add_metrics(text, file)? } else { table::read(text, file, self)? };
         if rows == 0 {

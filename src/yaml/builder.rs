@@ -184,15 +184,17 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn start(&mut self, kind: Kind, properties: &Properties<'_>) -> Built {
+    pub fn start(&mut self, kind: Kind, mut properties: Properties<'_>) -> Built {
         if self.expects_key() {
             return Err(SyntaxError::invalid(properties.span.start, "a key must be text, not a map or a list"));
         }
         if self.open.len() >= limits::NESTING_DEPTH {
             return Err(SyntaxError::limit(properties.span.start, Limit::Nesting));
         }
+        // The parser saw spaces in place of a line separator, and may have passed some of them.
+        properties.span.start = self.source.floor_char_boundary(properties.span.start);
         self.reached = self.reached.max(properties.span.start);
-        let slot = self.push(kind, Span::default(), properties)?;
+        let slot = self.push(kind, Span::default(), &properties)?;
         self.open.push(Open { slot, key: None });
         Ok(())
     }

@@ -61,6 +61,14 @@ pub struct Request<'a> {
     pub refusal: Option<Refusal>,
 }
 
+impl Request<'_> {
+    /// The part of the document that it changes or depends on.
+    fn reach<'a>(&self, document: &'a Document) -> Node<'a> {
+        let (node, _) = document.root().follow(&self.path.0);
+        if matches!(self.change, Change::RenameKey(_)) { node.parent().unwrap_or(node) } else { node }
+    }
+}
+
 /// Returns the edited text, once it has been read back and differs only in the target.
 pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) -> Result<String, Refusal> {
     let mut request = Request { path, change, refusal: None };
@@ -79,8 +87,7 @@ pub fn apply_all(text: &str, dialect: Dialect, mut waiting: Vec<&mut Request<'_>
             break;
         };
         let mut taken = Taken::default();
-        let (now, later) =
-            waiting.into_iter().partition(|request| taken.take(document.root().follow(&request.path.0).0));
+        let (now, later) = waiting.into_iter().partition(|request| taken.take(request.reach(&document)));
         text = apply_apart(&document, dialect, now);
         waiting = later;
     }

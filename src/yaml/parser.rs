@@ -105,7 +105,7 @@ fn apply(
 ) -> Result<(), SyntaxError> {
     let mut start = |kind, style: StructureStyle, anchor, span: Range<usize>| {
         let flags = if style == StructureStyle::Flow { Flags::FLOW } else { Flags::empty() };
-        builder.start(kind, &Properties { span, anchor, tag: None, flags })
+        builder.start(kind, Properties { span, anchor, tag: None, flags })
     };
     match event {
         Event::MappingStart { style, anchor_id, .. } => start(Kind::Map, style, anchor_id, span),

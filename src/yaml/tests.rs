@@ -141,6 +141,14 @@ fn edits_reach_into_a_string_of_yaml() {
     assert_eq!(edited.unwrap(), "selector: 'infra: \"true\"' # pin\n");
 }
 
+#[test]
+fn a_list_does_not_start_within_a_line_separator() {
+    let document = parse("a:\n- \u{85}  b\n", Dialect::Kubectl).unwrap();
+    assert_eq!(document.root().get("a").unwrap().raw(), "\u{85}  b");
+    let document = parse("a:\n- \u{85}b: c\n", Dialect::Kubectl).unwrap();
+    assert_eq!(document.root().get("a").unwrap().raw(), "");
+}
+
 proptest! {
     #![proptest_config(crate::seeded(512))]
 
