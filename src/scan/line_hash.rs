@@ -4,24 +4,26 @@ use std::collections::{BTreeSet, HashMap};
 
 const WINDOW: usize = 100;
 const FACTOR: u64 = 37;
-const END_OF_FILE: &str = "\u{ffff}";
+const END_OF_FILE: u16 = 0xffff;
 
 /// Each line's hash covers the next 100 UTF-16 units from its start. It is followed by the number
 /// of lines so far that had it.
 pub fn of_lines(bytes: Vec<u8>, wanted: &BTreeSet<u32>) -> HashMap<u32, String> {
-    let text = hashed_text(bytes);
+    // GitHub reads every file as UTF-8, with its byte order mark.
+    let mut text =
+        String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
     let later = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
     let starts: Vec<usize> =
         [0].into_iter().chain(later).take(wanted.last().map_or(0, |last| *last as usize)).collect();
-    // Lines that differ within as many bytes differ within the window, and need no hash.
-    let head = |start: usize| &text.as_bytes()[start..start + WINDOW];
-    let heads: foldhash::HashSet<&[u8]> =
-        wanted.iter().filter_map(|line| Some(head(*starts.get(*line as usize - 1)?))).collect();
+    let heads: foldhash::HashSet<u64> =
+        wanted.iter().filter_map(|line| Some(head(&text[*starts.get(*line as usize - 1)?..]))).collect();
     let mut seen = HashMap::new();
     let mut hashes = HashMap::new();
-    for (line, start) in (1..).zip(starts).filter(|(_, start)| heads.contains(head(*start))) {
-        let units = text[start..].encode_utf16().take(WINDOW);
-        let hash = units.fold(0u64, |hash, unit| hash.wrapping_mul(FACTOR).wrapping_add(unit.into()));
+    for (line, start) in (1..).zip(starts).filter(|(_, start)| heads.contains(&head(&text[*start..]))) {
+        let hash = hash(&text[start..]);
         let count = seen.entry(hash).and_modify(|count| *count += 1).or_insert(1);
         if wanted.contains(&line) {
             hashes.insert(line, format!("{hash:x}:{count}"));
@@ -30,24 +32,16 @@ pub fn of_lines(bytes: Vec<u8>, wanted: &BTreeSet<u32>) -> HashMap<u32, String> 
     hashes
 }
 
-/// The text with LF for each line break, with no spaces or tabs, and with padding after its end.
-fn hashed_text(bytes: Vec<u8>) -> String {
-    // GitHub reads every file as UTF-8, with its byte order mark.
-    let mut text =
-        String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    if text.contains('\r') {
-        text = text.replace("\r\n", "\n").replace('\r', "\n");
-    }
-    // With no branch, as spaces come at no rhythm that a processor could learn.
-    let mut bytes = text.into_bytes();
-    let mut kept = 0;
-    for at in 0..bytes.len() {
-        let byte = bytes[at];
-        bytes[kept] = byte;
-        kept += usize::from((byte != b' ') & (byte != b'\t'));
-    }
-    bytes.truncate(kept);
-    String::from_utf8(bytes).unwrap_or_default() + END_OF_FILE + "\0".repeat(WINDOW).as_str()
+/// The first bytes that count. Lines that differ in them differ in their hash, and need none.
+fn head(text: &str) -> u64 {
+    let bytes = text.bytes().filter(|byte| !matches!(byte, b' ' | b'\t'));
+    bytes.take(8).fold(0, |head, byte| head << 8 | u64::from(byte))
+}
+
+fn hash(text: &str) -> u64 {
+    let units = text.encode_utf16().filter(|unit| *unit != u16::from(b' ') && *unit != u16::from(b'\t'));
+    let padded = units.chain([END_OF_FILE]).chain(std::iter::repeat(0));
+    padded.take(WINDOW).fold(0, |hash: u64, unit| hash.wrapping_mul(FACTOR).wrapping_add(unit.into()))
 }
 
 #[cfg(test)]
