@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use similar::{Algorithm, DiffTag};
-
 use super::Side;
 use crate::finding::Finding;
-use crate::text::{Place, Position};
+use crate::text::{Hunk, Place, Position, hunks};
 use crate::workspace::{File, Workspace};
 
 /// Past this many lines between the first difference and the last, all of them count as changed.
@@ -112,13 +110,9 @@ impl Diff {
         let end =
             before[start..].iter().rev().zip(now[start..].iter().rev()).take_while(|(old, new)| old == new).count();
         let (old, new) = (&before[start..before.len() - end], &now[start..now.len() - end]);
-        let mut hunks = vec![(0..old.len(), 0..new.len())];
-        if old.len() + new.len() <= MOST_COMPARED {
-            let steps = similar::capture_diff_slices(Algorithm::Myers, old, new);
-            let edits = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
-            hunks = edits.map(|step| (step.old_range(), step.new_range())).collect();
-        }
-        for (gone, added) in hunks {
+        let whole = Hunk { old: 0..old.len(), new: 0..new.len() };
+        let hunks = if old.len() + new.len() <= MOST_COMPARED { hunks(old, new) } else { vec![whole] };
+        for Hunk { old: gone, new: added } in hunks {
             let touched: Vec<usize> = added.filter(|index| is_significant(&new[*index])).collect();
             diff.hunks += usize::from(!touched.is_empty() || old[gone].iter().any(|line| is_significant(line)));
             diff.touched.extend(touched.into_iter().map(|index| (start + index + 1) as u32));

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use anstyle::AnsiColor;
-use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
+use crate::text::hunks;
 use crate::words::printable;
 
 const LEFT_OUT: &str = "…";
@@ -18,17 +18,15 @@ pub fn write(path: &str, before: &str, after: &str, out: &mut dyn Write) -> io::
 
     let old: Vec<&str> = before.lines().collect();
     let new: Vec<&str> = after.lines().collect();
-    for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), 0) {
-        for operation in hunk.iter().filter(|operation| operation.tag() != DiffTag::Equal) {
-            writeln!(out, "@@ -{} +{} @@", line_range(operation.old_range()), line_range(operation.new_range()))?;
-            let removed = old[operation.old_range()].join("\n");
-            let added = new[operation.new_range()].join("\n");
-            for line in changed_part(&removed, &added).lines() {
-                writeln!(out, "{red}-{}{red:#}", printable(line))?;
-            }
-            for line in changed_part(&added, &removed).lines() {
-                writeln!(out, "{green}+{}{green:#}", printable(line))?;
-            }
+    for hunk in hunks(&old, &new) {
+        writeln!(out, "@@ -{} +{} @@", line_range(hunk.old.clone()), line_range(hunk.new.clone()))?;
+        let removed = old[hunk.old].join("\n");
+        let added = new[hunk.new].join("\n");
+        for line in changed_part(&removed, &added).lines() {
+            writeln!(out, "{red}-{}{red:#}", printable(line))?;
+        }
+        for line in changed_part(&added, &removed).lines() {
+            writeln!(out, "{green}+{}{green:#}", printable(line))?;
         }
     }
     Ok(())
@@ -66,10 +64,8 @@ fn changed_part(text: &str, other: &str) -> String {
     let words: Vec<&str> = ranges.iter().map(|range| &text[range.clone()]).collect();
     let other_words: Vec<&str> = word_ranges(other).into_iter().map(|range| &other[range]).collect();
     let mut is_changed = vec![false; words.len() + 1];
-    for operation in capture_diff_slices(Algorithm::Myers, &words, &other_words) {
-        if operation.tag() != DiffTag::Equal {
-            is_changed[operation.old_range()].fill(true);
-        }
+    for hunk in hunks(&words, &other_words) {
+        is_changed[hunk.old].fill(true);
     }
 
     let mut shown = String::new();

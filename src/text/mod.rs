@@ -1,10 +1,12 @@
 //! Text with positions, and the names of the files that hold it.
 
 mod excerpt;
+mod hunks;
 mod paths;
 mod place;
 pub mod placeholder;
 
 pub use excerpt::{Text, line_bounds};
+pub use hunks::{Hunk, hunks};
 pub use paths::{absolute, display_path, project_root, relative_to, repository_root, slashed, within_project};
 pub use place::{Place, Position, Span};

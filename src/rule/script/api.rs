@@ -241,7 +241,16 @@ fn option(name: &str) -> Fallible<Dynamic> {
 }
 
 fn from_json(value: &Value) -> Dynamic {
-    rhai::serde::to_dynamic(value).unwrap_or_default()
+    match value {
+        Value::Null => Dynamic::UNIT,
+        Value::Bool(value) => (*value).into(),
+        Value::Number(number) => number.as_i64().map_or_else(|| or_unit(number.as_f64()), Dynamic::from),
+        Value::String(text) => text.into(),
+        Value::Array(items) => Dynamic::from_array(items.iter().map(from_json).collect()),
+        Value::Object(entries) => {
+            Dynamic::from_map(entries.iter().map(|(key, value)| (key.into(), from_json(value))).collect())
+        }
+    }
 }
 
 /// Objects and nodes appear by name, as they refer to one another.
