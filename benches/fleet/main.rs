@@ -1,4 +1,4 @@
-//! Times addonlint beside conftest and a plain read. `docs/performance.md` has the method.
+//! Times addonlint beside conftest, its own parser and a plain read. `docs/performance.md` has the method.
 #![expect(clippy::print_stdout, reason = "the figures are this program's result")]
 
 mod conftest;
@@ -6,6 +6,8 @@ mod generate;
 mod growth;
 mod measure;
 
+use std::collections::HashSet;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -35,18 +37,28 @@ struct Args {
     /// Only time how the cost grows, which needs no conftest
     #[arg(long)]
     growth: bool,
-    /// Only read the directories; this is the floor that is timed
+    /// Only read the directories; this is a floor that is timed
     #[arg(long, hide = true)]
     read: bool,
+    /// Only run the YAML parser over the directories; this is a floor that is timed
+    #[arg(long, hide = true)]
+    parse: bool,
     /// Cargo passes this
     #[arg(long = "bench", hide = true)]
     _bench: bool,
 }
 
+/// As in addonlint, so that the floors are fair.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<()> {
     let args = Args::parse();
     if args.read {
         return args.directories.iter().flat_map(|it| files_in(it)).try_for_each(|file| Ok(_ = std::fs::read(file)?));
+    }
+    if args.parse {
+        return args.directories.iter().try_for_each(|directory| parse_only(directory));
     }
     if let Some(directory) = &args.generate {
         for direction in &growth::DIRECTIONS {
@@ -96,26 +108,40 @@ fn sarif(name: &'static str, directory: &Path, flags: &[&str]) -> Job {
     Job { name, commands: vec![addonlint(directory, &[&["--format=sarif"], flags].concat())] }
 }
 
-fn plain_read(directory: &Path) -> Result<Job> {
-    let mut read = Command::new(std::env::current_exe()?);
-    read.arg("--read").arg(directory);
-    Ok(Job { name: "plain read", commands: vec![read] })
+/// This program again, with `--read` or `--parse`.
+fn floor(name: &'static str, flag: &str, directory: &Path) -> Result<Job> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg(flag).arg(directory);
+    Ok(Job { name, commands: vec![command] })
+}
+
+/// Reads every file, and takes the parser's events of each distinct object. It keeps none of them.
+fn parse_only(directory: &Path) -> Result<()> {
+    let (hasher, mut seen) = (foldhash::fast::FixedState::default(), HashSet::new());
+    for file in files_in(directory) {
+        let Ok(text) = String::from_utf8(std::fs::read(file)?) else { continue };
+        let is_object = |document: &&str| !text.starts_with("#!") && document.contains("\nkind: ");
+        for document in text.split("\n---\n").filter(is_object).filter(|own| seen.insert(hasher.hash_one(own.trim()))) {
+            std::hint::black_box(granit_parser::Parser::new_from_str(document).map_while(|event| event.ok()).count());
+        }
+    }
+    Ok(())
 }
 
 fn against_conftest(args: &Args, title: &str, directory: &Path) -> Result<()> {
     let bytes: u64 = files_in(directory).filter_map(|file| Some(file.metadata().ok()?.len())).sum();
     let jobs = [
         Conftest::new(directory, &args.policy)?.job(),
-        plain_read(directory)?,
+        floor("read and parse only", "--parse", directory)?,
         sarif("addonlint --jobs 1", directory, &["--jobs=1"]),
         sarif("addonlint --jobs 2", directory, &["--jobs=2"]),
     ];
     let title = format!("{title} ({:.2} MB)", bytes as f64 / 1e6);
-    let [conftest, read, one, two] = side_by_side(&title, args.rounds.get(), jobs)?;
+    let [conftest, parser, one, two] = side_by_side(&title, args.rounds.get(), jobs)?;
     println!(
-        "  two threads: {:.1} times less CPU than conftest, {:.1} times a plain read, {:.2} times as fast as one",
+        "  two threads: {:.1} times less CPU than conftest (the parser alone: {:.1}), {:.2} times as fast as one",
         conftest.cpu / two.cpu,
-        two.cpu / read.cpu,
+        conftest.cpu / parser.cpu,
         one.wall / two.wall
     );
     Ok(())
@@ -179,7 +205,7 @@ fn extremes(args: &Args, scratch: &Path) -> Result<()> {
     println!("  placement takes {:.2} s of CPU", all.cpu - parsing.cpu);
 
     let unrelated = scratch.join("unrelated");
-    let jobs = [plain_read(&unrelated)?, sarif("addonlint", &unrelated, &["--jobs=2"])];
+    let jobs = [floor("plain read", "--read", &unrelated)?, sarif("addonlint", &unrelated, &["--jobs=2"])];
     let [read, own] = side_by_side("50,000 unrelated files", args.rounds.get(), jobs)?;
     println!("  {:.1} times the CPU of a plain read", own.cpu / read.cpu);
 
