@@ -10,7 +10,7 @@ const MOST_LINKS: usize = 40;
 /// Lets `write` fill a new file, which takes the place of `path` once it is whole. Keeps the
 /// mode and owner, and writes through a symbolic link. A pipe or device is written directly.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-    let Some(target) = replaceable(path) else { return write(&mut File::create(path)?) };
+    let Some(target) = replaceable(path) else { return write(&mut File::options().append(true).open(path)?) };
     let directory = target.parent().unwrap_or(&target);
     fs::create_dir_all(directory)?;
     let existing = target.metadata().ok();

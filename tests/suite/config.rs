@@ -131,3 +131,25 @@ fn init_writes_a_working_config_and_overwrites_nothing() {
     sandbox.run("init").exits(0).says("kept");
     assert_eq!(contents(sandbox.path()), before);
 }
+
+#[test]
+fn each_form_of_pattern_finds_its_finding_among_many() {
+    let patterns = [
+        "workload = 'a1'",
+        "workload = 'kube-system/a2'",
+        "workload = 'D*/kube-syste?/*3'",
+        "path = './d4/'",
+        "path = '**/d[5]/*.yaml'",
+        "path = '{d6,other}'",
+        "workload = '?7'\ncontainer = '*'",
+        "workload = '*'\npath = 'd8/a.y*ml'",
+    ];
+    let sandbox = Sandbox::new();
+    for n in 1..10 {
+        sandbox.write(format!("d{n}/a.yaml"), addon("DaemonSet", &format!("a{n}"), "", ""));
+    }
+    sandbox.write("addonlint.toml", patterns.map(|keys| format!("[[exempt]]\n{keys}\nreason = 'known'\n")).concat());
+    assert_eq!(sandbox.outline("--only missing-requests"), ["missing-requests d9/a.yaml:11"]);
+    sandbox.append("addonlint.toml", "[[exempt]]\nworkload = '*'\nreason = 'all'\n");
+    assert!(sandbox.outline("--only missing-requests").is_empty());
+}

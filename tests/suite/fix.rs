@@ -152,3 +152,34 @@ fn only_the_target_changes_in_any_layout() {
     sandbox.run("fix").exits(0);
     assert_eq!(contents(sandbox.path()), fixed);
 }
+
+#[test]
+fn many_edits_of_one_document_are_all_made() {
+    let hosts = |value: &str| -> String {
+        let host = |n| match n {
+            7 => "    shared: {node_labels: &shared {spot: true}}\n    copy: {node_labels: *shared}\n".to_owned(),
+            _ => format!("    n{n}:\n      node_labels: {{spot: {value}, gpu: {value}}} # keep\n"),
+        };
+        format!(
+            "kube_control_plane: {{hosts: {{cp1: }}}}\nkube_node:\n  hosts:\n{}",
+            (0..40).map(host).collect::<String>()
+        )
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("hosts.yaml", hosts("true")).run("fix").exits(0).says("shared through an anchor");
+    assert_eq!(sandbox.read("hosts.yaml"), hosts("\"true\""));
+}
+
+#[test]
+fn a_file_keeps_its_owner_and_group() {
+    use std::os::unix::fs::{MetadataExt, chown};
+    let sandbox = Sandbox::with("kubespray/faulty");
+    let path = sandbox.path().join(VARIABLES);
+    // Only root can give it away. For anyone else it must stay their own.
+    _ = chown(&path, Some(1234), Some(5678));
+    let before = path.metadata().unwrap();
+    sandbox.run("fix").exits(0);
+    let after = path.metadata().unwrap();
+    assert_eq!((after.uid(), after.gid(), after.mode()), (before.uid(), before.gid(), before.mode()));
+    assert_ne!(after.len(), before.len());
+}

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::sources::VARIABLES;
-use crate::support::{REQUESTS, Run, Sandbox, addon, command, items, project, run_in, text};
+use crate::support::{PROGRAM, REQUESTS, Run, Sandbox, addon, command, contents, items, project, run_in, text, tool};
 
 fn place(location: &Value) -> (&str, u64) {
     (
@@ -209,4 +209,31 @@ fn text_from_a_manifest_stays_text() {
             run.stdout
         );
     }
+}
+
+#[test]
+fn a_report_that_fails_half_way_leaves_the_earlier_one() {
+    let sandbox = Sandbox::with("kubespray/faulty");
+    for flags in ["--format json --output out.json", "--write-baseline out.json"] {
+        sandbox.shell("rm -f out.json").run(&format!("check {flags}"));
+        let earlier = sandbox.read("out.json");
+        let script = format!("trap '' XFSZ; ulimit -f 1; exec \"$0\" check {flags}");
+        tool("sh", sandbox.path(), ["-c", &script, PROGRAM]).exits(2).says("out.json: File too large");
+        assert_eq!(sandbox.read("out.json"), earlier);
+        assert!(contents(sandbox.path()).iter().all(|(name, _)| !name.to_string_lossy().contains(".tmp")));
+    }
+}
+
+#[test]
+fn a_report_goes_through_links_devices_and_pipes() {
+    let sandbox = Sandbox::with("kubespray/faulty");
+    let script = "check() { \"$0\" check --fail-on never --format counts --output $1; }
+        echo before > appended; check /dev/stdout >> appended; check /dev/fd/1 | cat > piped
+        mkfifo fifo; cat fifo > from-fifo & check fifo; wait; test -p fifo
+        ln -s target link; check link; check link; test -L link";
+    tool("sh", sandbox.path(), ["-ec", script, PROGRAM]).exits(0);
+    for name in ["piped", "from-fifo", "target"] {
+        assert!(sandbox.read(name).starts_with("errors=3\n"), "{name}");
+    }
+    assert!(sandbox.read("appended").starts_with("before\nerrors=3\n"));
 }
