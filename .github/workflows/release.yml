@@ -8,8 +8,9 @@ jobs:
     strategy:
       matrix:
         include:
-          - { target: x86_64-unknown-linux-musl, runner: ubuntu-latest }
-          - { target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm }
+          # The binary is static, so one wheel serves glibc and musl.
+          - { target: x86_64-unknown-linux-musl, runner: ubuntu-latest, tags: manylinux2014 musllinux_1_1 }
+          - { target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm, tags: manylinux2014 musllinux_1_1 }
           - { target: x86_64-apple-darwin, runner: macos-latest }
           - { target: aarch64-apple-darwin, runner: macos-latest }
           - { target: x86_64-pc-windows-msvc, runner: windows-latest }
@@ -30,8 +31,10 @@ jobs:
       - name: Build
         run: |
           rustup target add "$TARGET"
-          cargo build --release --locked --target "$TARGET"
+          read -ra tags <<<"${TAGS:+--compatibility $TAGS}"
+          pipx run maturin==1.17.1 build --release --target "$TARGET" --out . "${tags[@]}"
         env:
+          TAGS: ${{ matrix.tags }}
           ADDONLINT_REPOSITORY: ${{ github.repository }}
           CC_aarch64_unknown_linux_musl: musl-gcc
       - name: Pack
@@ -45,7 +48,9 @@ jobs:
       - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         with:
           name: ${{ matrix.target }}
-          path: addonlint-*.tar.gz*
+          path: |
+            addonlint-*.tar.gz*
+            addonlint-*.whl
 
   publish:
     needs: build
@@ -70,5 +75,29 @@ jobs:
           gh auth setup-git
           git push --atomic origin "HEAD:$GITHUB_REF" "$tag"
           gh release create "$tag" --verify-tag --generate-notes "$RUNNER_TEMP"/archives/*
+        env:
+          GH_TOKEN: ${{ github.token }}
+
+  wheels:
+    needs: publish
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write # to push the tag of the pre-commit hooks
+      id-token: write # for trusted publishing
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          path: ${{ runner.temp }}/archives
+          merge-multiple: true
+      # The tag comes last, so that no hook ever asks for a package that is not ours.
+      - name: Publish the wheels, and tag the hooks that install them
+        run: |
+          pipx run uv==0.13.15 publish --trusted-publishing always "$RUNNER_TEMP"/archives/*.whl
+          tag=wheel-$(sed -n 's/^version = "\([^"]*\)".*/\1/p' Cargo.toml)
+          gh auth setup-git
+          git push origin "$(tools/wheel-hook.sh):refs/tags/$tag"
         env:
           GH_TOKEN: ${{ github.token }}
