@@ -25,9 +25,10 @@ const fn checked(name: &'static str, size: usize, files: fn(usize) -> Vec<(Strin
     Direction { name, size, arguments: CHECK, files, then: "" }
 }
 
-pub const DIRECTIONS: [Direction; 17] = [
+pub const DIRECTIONS: [Direction; 19] = [
     checked("nodes-with-mirror-pods", 500, live_dump),
     checked("clusters-in-one-file", 50, |size| vec![file("clusters.yaml", each(size, |n| cluster(n, "", 2)))]),
+    checked("clusters-in-one-list", 50, listed_clusters),
     checked("exemptions", 500, exemptions),
     Direction { arguments: FIX, ..checked("edits-of-one-spec", 100, faulty_groups) },
     Direction { arguments: FIX, ..checked("edits-of-one-inventory", 100, faulty_hosts) },
@@ -37,6 +38,7 @@ pub const DIRECTIONS: [Direction; 17] = [
         ..checked("baseline-entries", 1000, |size| vec![file("addons.yaml", each(size, |n| addon(n, "")))])
     },
     checked("tolerations", 3000, tolerations),
+    checked("tolerations-of-a-setting", 1000, tolerations_of_a_setting),
     checked("ignore-comments", 1000, ignore_comments),
     checked("hosts", 500, |size| inventory(size, 1)),
     checked("inventory-groups", 200, |size| inventory(size, size)),
@@ -118,6 +120,11 @@ fn cluster(n: usize, workers: &str, groups: usize) -> String {
     )
 }
 
+fn listed_clusters(size: usize) -> Vec<(String, String)> {
+    let items = each(size, |n| cluster(n, "", 2)).replace('\n', "\n  ").replace("  ---\n  ", "- ");
+    vec![file("clusters.yaml", items.replacen("---\n  ", "apiVersion: v1\nkind: List\nitems:\n- ", 1))]
+}
+
 fn faulty_groups(size: usize) -> Vec<(String, String)> {
     vec![file("cluster.yaml", cluster(0, "    spot: true\n", size + 1))]
 }
@@ -167,10 +174,19 @@ fn exemptions(size: usize) -> Vec<(String, String)> {
     vec![file("addons.yaml", each(size, |n| addon(n, ""))), file("addonlint.toml", each(size, exemption))]
 }
 
+/// Every tenth is invalid.
+fn toleration(n: usize) -> String {
+    format!("      - {{key: k{n}, operator: {}}}\n", if n.is_multiple_of(10) { "exists" } else { "Exists" })
+}
+
 fn tolerations(size: usize) -> Vec<(String, String)> {
-    let operator = |n: usize| if n.is_multiple_of(10) { "exists" } else { "Exists" };
-    let all = each(size, |n| format!("      - {{key: k{n}, operator: {}}}\n", operator(n)));
-    vec![file("cluster.yaml", cluster(0, "", 2)), file("addon.yaml", addon(0, &format!("      tolerations:\n{all}")))]
+    let pod = format!("      tolerations:\n{}", each(size, toleration));
+    vec![file("cluster.yaml", cluster(0, "", 2)), file("addon.yaml", addon(0, &pod))]
+}
+
+fn tolerations_of_a_setting(size: usize) -> Vec<(String, String)> {
+    let variables = file("group_vars/all.yml", format!("dns_extra_tolerations:\n{}", each(size, toleration)));
+    inventory(1, 1).into_iter().chain([variables]).collect()
 }
 
 fn ignore_comments(size: usize) -> Vec<(String, String)> {

@@ -255,10 +255,10 @@ impl Cause<'_> {
         if let Some(Step::Index(index)) = steps.first_mut()
             && let Some(defined) = self.bound.lookup.defined()
         {
-            let length = |list: Node<'_>| list.items().count();
-            let rendered = manifest.object.pod().and_then(|pod| pod.spec.find(&self.bound.field)).map_or(0, length);
+            let rendered =
+                manifest.object.pod().and_then(|pod| pod.spec.find(&self.bound.field)).map_or(0, Node::item_count);
             if self.bound.setting.appends || manifest.is_predicted() {
-                *index = index.wrapping_sub(rendered.saturating_sub(length(defined.value.node())));
+                *index = index.wrapping_sub(rendered.saturating_sub(defined.value.node().item_count()));
             }
         }
         steps

@@ -11,6 +11,9 @@ use crate::words::code;
 use crate::yaml::edit::{self, Change};
 use crate::yaml::{self, Dialect, FieldPath, Node, Step, emit};
 
+/// In keys and values.
+const LONGEST_SHOWN: usize = 300;
+
 #[derive(Default)]
 pub(super) struct Suggested {
     pub snippet: Option<Snippet>,
@@ -60,7 +63,9 @@ pub(super) fn for_source(
             emit::merge(&mut shown, emit::nest(&FieldPath::parse(&bound.name).0, proposal.result()));
             continue;
         };
-        emit::merge(&mut shown, settings.snippet(&bound.setting.name, proposal.result()));
+        if !proposal.is_small_part() {
+            emit::merge(&mut shown, settings.snippet(&bound.setting.name, proposal.result()));
+        }
         let edit = proposal.edit(settings);
         if let Ok(edit) = &edit
             && settings.why_not_editable().is_none()
@@ -81,6 +86,9 @@ pub(super) fn for_source(
         Some(reason) if edits.is_empty() => Fix::Refused(reason),
         _ => Fix::Edits(edits),
     };
+    if shown.is_null() {
+        return Suggested { snippet: None, fix };
+    }
     let figures: Vec<Figure> = proposals.into_iter().filter_map(|proposal| proposal.figure).collect();
     let snippet = Snippet {
         file: file.unwrap_or_else(|| catalog.source.clone()),
@@ -159,6 +167,11 @@ fn request<'a>(
 impl Proposal<'_> {
     fn value(&self) -> Option<Node<'_>> {
         self.cause.bound.lookup.defined().map(|defined| defined.value.node())
+    }
+
+    /// Whether it changes a part of a value that is too long to repeat in each finding.
+    fn is_small_part(&self) -> bool {
+        !self.within.is_empty() && self.value().is_some_and(|value| value.subtree().len() > LONGEST_SHOWN)
     }
 
     /// The user's spelling: `yes` in an inventory is `True` by the time it is rendered.

@@ -19,7 +19,7 @@ mod switches;
 mod view;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use admission::{Admission, DefaultPodSecurity, SecurityLevel};
 pub use description::{Description, SourceText};
@@ -75,6 +75,8 @@ pub struct Cluster {
     pub is_mixed: bool,
     /// The same cluster before the change, if there is one to compare with.
     pub base: Option<Arc<Cluster>>,
+    /// The manifests of its HorizontalPodAutoscalers, once a rule has asked for them.
+    pub horizontal_autoscalers: OnceLock<Vec<usize>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

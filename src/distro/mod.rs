@@ -132,15 +132,13 @@ pub struct FoundCluster {
 pub struct FilePart {
     pub file: File,
     pub lines: Range<u32>,
+    /// Other clusters have parts of this file too.
+    pub is_shared: bool,
 }
 
 impl FilePart {
-    pub fn is_whole(&self) -> bool {
-        self.lines.start <= 1 && self.lines.end == u32::MAX
-    }
-
     pub fn whole(file: &File) -> Self {
-        Self { file: file.clone(), lines: 1..u32::MAX }
+        Self { file: file.clone(), lines: 1..u32::MAX, is_shared: false }
     }
 }
 

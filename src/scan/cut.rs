@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::Scanner;
+use super::document::Linted;
 use super::template::Templating;
 use crate::diagnostic::Result;
 use crate::distro::FilePart;
@@ -14,16 +15,22 @@ use crate::yaml::{self, Chunk};
 pub struct Cut {
     pub text: Arc<Text>,
     pub templating: Templating,
-    chunks: Vec<Chunk>,
+    pieces: Vec<Piece>,
+}
+
+pub struct Piece {
+    pub chunk: Chunk,
+    /// Set by the first cluster that reads it. A List may be of many.
+    pub linted: OnceLock<Arc<Linted>>,
 }
 
 /// By the file's path, and whether it is known to be rendered.
 pub type SharedCuts = Mutex<HashMap<(String, bool), Arc<Cut>>>;
 
 impl Cut {
-    pub fn chunks_at(&self, lines: &Range<u32>) -> &[Chunk] {
-        let first_from = |line| self.chunks.partition_point(|chunk| chunk.start.line < line);
-        &self.chunks[first_from(lines.start)..first_from(lines.end)]
+    pub fn pieces_at(&self, lines: &Range<u32>) -> &[Piece] {
+        let first_from = |line| self.pieces.partition_point(|piece| piece.chunk.start.line < line);
+        &self.pieces[first_from(lines.start)..first_from(lines.end)]
     }
 }
 
@@ -32,9 +39,10 @@ impl Scanner<'_> {
         let cut = || {
             let text = self.workspace.contents(&part.file)?.text;
             let templating = self.templating(&part.file, text.as_str(), is_rendered);
-            Ok(Arc::new(Cut { chunks: yaml::chunks(text.as_str()), templating, text }))
+            let pieces = yaml::chunks(text.as_str()).into_iter().map(|chunk| Piece { chunk, linted: OnceLock::new() });
+            Ok(Arc::new(Cut { pieces: pieces.collect(), templating, text }))
         };
-        if part.is_whole() {
+        if !part.is_shared {
             return cut();
         }
         let key = (part.file.place.path().to_owned(), is_rendered);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::cut::Cut;
+use super::cut::{Cut, Piece};
 use super::document::{Linted, NotLinted};
 use super::unreadable::{self, Unreadable};
 use super::{Scanner, template};
@@ -48,7 +48,8 @@ impl Scanner<'_> {
         let Cut { text, templating, .. } = &*cut;
         let mut aliased = 0;
         let mut logic = None;
-        for chunk in cut.chunks_at(&part.lines) {
+        let mut counted_elsewhere = 0;
+        for Piece { chunk, linted: shared } in cut.pieces_at(&part.lines) {
             let source = &text.as_str()[chunk.range.clone()];
             let start = file.place.at(chunk.start);
             let dialect = templating.dialect(chunk, source);
@@ -58,10 +59,13 @@ impl Scanner<'_> {
                     Err(NotLinted::Syntax(SyntaxError { offset: 0, cause: Cause::Template }))
                 }
                 Some(error) => Err(NotLinted::Syntax(error.clone())),
-                None => self.document(text, chunk.range.clone(), dialect),
+                None => shared.get().cloned().map_or_else(|| self.document(text, chunk.range.clone(), dialect), Ok),
             };
             match linted {
                 Ok(linted) => {
+                    if shared.set(Arc::clone(&linted)).is_err() {
+                        counted_elsewhere += linted.counts.objects;
+                    }
                     aliased += linted.aliased;
                     if aliased > ALIASED_NODES_PER_FILE {
                         scanned.failures.push(Diagnostic::at(&start, Limit::Aliases));
@@ -112,6 +116,7 @@ impl Scanner<'_> {
                 scanned.skipped = Some(skip::NO_OBJECT);
             }
         }
+        scanned.counts.objects -= counted_elsewhere;
         Ok(scanned)
     }
 }

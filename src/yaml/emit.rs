@@ -86,8 +86,9 @@ pub fn merge(base: &mut Value, addition: Value) {
         }
         (Value::Array(base), Value::Array(addition)) => {
             for item in addition {
-                let has_name = item["name"].is_string();
-                match base.iter_mut().find(|own| has_name && own["name"] == item["name"]) {
+                let is_namesake = |own: &&mut Value| own["name"] == item["name"];
+                let namesake = if item["name"].is_string() { base.iter_mut().find(is_namesake) } else { None };
+                match namesake {
                     Some(own) => merge(own, item),
                     None => base.push(item),
                 }

@@ -40,6 +40,10 @@ impl<'a> Node<'a> {
         document.long_lists.get_or_init(|| all.collect()).get(&self.id())
     }
 
+    pub fn item_count(self) -> usize {
+        self.as_long_list().map_or_else(|| self.items().count(), |list| list.items.len())
+    }
+
     pub(super) fn item(self, position: usize) -> Option<Self> {
         match self.as_long_list() {
             Some(list) => Some(self.document().node(*list.items.get(position)?)),

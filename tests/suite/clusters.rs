@@ -162,3 +162,13 @@ fn output_is_the_same_with_reuse_on_or_off_and_at_any_jobs() {
         }
     }
 }
+
+#[test]
+fn the_objects_of_a_list_of_clusters_count_once() {
+    let cluster = |name| {
+        format!("- {{apiVersion: kops.k8s.io/v1alpha2, kind: Cluster, metadata: {{name: {name}}}, spec: {{}}}}\n")
+    };
+    let list = format!("apiVersion: v1\nkind: List\nitems:\n{}", ["a", "b", "c"].map(cluster).concat());
+    let report = Sandbox::new().write("all.yaml", list).run("check --format json").json();
+    assert_eq!((&report["summary"]["clusters"], &report["summary"]["objects"]), (&3.into(), &3.into()));
+}

@@ -183,3 +183,19 @@ fn a_file_keeps_its_owner_and_group() {
     assert_eq!((after.uid(), after.gid(), after.mode()), (before.uid(), before.gid(), before.mode()));
     assert_ne!(after.len(), before.len());
 }
+
+#[test]
+fn a_long_list_is_fixed_and_not_repeated_in_each_finding() {
+    let sandbox = Sandbox::new();
+    let list = |last: &str| {
+        let items: String = (0..500).map(|n| format!("- {{key: k{n}, operator: Exists}}\n")).collect();
+        format!("dns_extra_tolerations:\n{items}- {{key: last, operator: {last}}}\n")
+    };
+    sandbox
+        .write("hosts.ini", "[kube_control_plane]\ncp1\n[kube_node]\nn1\n")
+        .write("group_vars/all.yml", list("exists"));
+    let findings = sandbox.findings("--only invalid-toleration");
+    assert!(findings[0]["fixable"] == true && findings[0]["snippet"].is_null());
+    sandbox.run("fix").exits(0);
+    assert_eq!(sandbox.read("group_vars/all.yml"), list("Exists"));
+}

@@ -313,13 +313,14 @@ fn manifests_by_draft(drafts: &[Draft<'_>]) -> Vec<Vec<FilePart>> {
     }
     let mut manifests: Vec<Vec<FilePart>> = vec![Vec::new(); drafts.len()];
     for Owners { file, by_line } in by_file.into_values() {
+        let is_shared = by_line.values().flatten().collect::<BTreeSet<_>>().len() > 1;
         let mut start = 1;
         let mut documents = by_line.iter().peekable();
         while let Some((_, owners)) = documents.next() {
             while documents.next_if(|(_, next)| *next == owners).is_some() {}
             let end = documents.peek().map_or(u32::MAX, |(line, _)| **line);
             for owner in owners {
-                manifests[*owner].push(FilePart { file: file.clone(), lines: start..end });
+                manifests[*owner].push(FilePart { file: file.clone(), lines: start..end, is_shared });
             }
             start = end;
         }

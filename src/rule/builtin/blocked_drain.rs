@@ -91,11 +91,20 @@ impl<'a> Workloads<'a> {
         workloads
     }
 
-    /// Those with the selector's rarest label.
+    /// In order. Those that meet the selector's narrowest demand for a value.
     fn candidates(&self, selector: &LabelSelector) -> Vec<usize> {
-        let labels = selector.match_labels.iter().flatten();
-        let with_label = labels.map(|(key, value)| self.by_pod_label.get(&(key, value)).map_or(&[][..], Vec::as_slice));
-        with_label.min_by_key(|workloads| workloads.len()).unwrap_or(&self.all).to_vec()
+        let labels = selector.match_labels.iter().flatten().map(|(key, value)| (key, std::slice::from_ref(value)));
+        let choices = selector.match_expressions.iter().flatten().filter(|own| own.operator == "In");
+        let demands = labels.chain(choices.map(|own| (&own.key, own.values.as_deref().unwrap_or_default())));
+        let meeting = demands.map(|(key, values)| {
+            values.iter().filter_map(|value| self.by_pod_label.get(&(key, value))).collect::<Vec<_>>()
+        });
+        let Some(lists) = meeting.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>()) else {
+            return self.all.clone();
+        };
+        let mut candidates: Vec<usize> = lists.into_iter().flatten().copied().collect();
+        candidates.sort_unstable();
+        candidates
     }
 }
 

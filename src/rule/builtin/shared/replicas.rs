@@ -36,7 +36,10 @@ pub fn lever(addon: PlacedAddon<'_>) -> Lever {
 /// The spec of the HorizontalPodAutoscaler that scales it.
 pub fn horizontal_autoscaler<'a>(cluster: &'a Cluster, manifest: &Manifest) -> Option<Node<'a>> {
     let id = &manifest.object.id;
-    let all = cluster.manifests.iter().filter(|own| own.object.id.kind == "HorizontalPodAutoscaler");
+    let is_autoscaler = |index: &usize| cluster.manifests[*index].object.id.kind == "HorizontalPodAutoscaler";
+    let all =
+        cluster.horizontal_autoscalers.get_or_init(|| (0..cluster.manifests.len()).filter(is_autoscaler).collect());
+    let all = all.iter().map(|index| &cluster.manifests[*index]);
     let mut specs =
         all.filter(|own| cluster.is_subject_to(manifest, own)).filter_map(|own| own.object.root().get("spec"));
     specs.find(|spec| {
