@@ -94,6 +94,9 @@ pub fn parse_map(text: &str, file: &Place) -> Result<Located> {
         Err(error) => yaml::parse_template(&Arc::new(Text::new(text)), Dialect::Ansible)
             .map_err(|_| Diagnostic::at(&at(error.offset), error.cause))?,
     };
+    if let Some(offset) = document.root().as_str().and_then(|_| text.find(":\u{a0}")) {
+        return Err(Diagnostic::at(&at(offset + 1), "a no-break space follows this colon; write a plain one"));
+    }
     if let Some(offset) = document.unread {
         return Err(Diagnostic::at(&at(offset), "Ansible reads one document from a file, and this is outside it"));
     }

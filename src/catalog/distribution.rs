@@ -30,6 +30,8 @@ pub struct Catalog {
     pub names_its_clusters: bool,
     /// The setting that holds the Kubernetes version.
     pub kubernetes_version: Option<String>,
+    /// The kinds of object that its source is made of, by API group.
+    pub source_kinds: BTreeMap<String, Vec<String>>,
     /// Switches that every source has, so that writing one asks for no addon.
     pub required_switches: Vec<String>,
     /// Switches that later releases hand to a chart, whose further workloads are not predicted.

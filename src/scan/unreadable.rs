@@ -81,8 +81,8 @@ pub fn has_identity(source: &str) -> bool {
             line.strip_prefix(top).unwrap_or(line).trim_start_matches('\u{feff}').split(':').next().unwrap_or_default();
         matches!(key.replace(['\0', '"', '\''], "").trim_end(), "apiVersion" | "kind")
     };
-    (first.trim_start().starts_with('{') && source.contains("apiVersion") && source.contains("kind"))
-        || lines.any(is_identity)
+    let starts_json = first.trim_start().starts_with('{') || first.trim() == "[";
+    (starts_json && source.contains("apiVersion") && source.contains("kind")) || lines.any(is_identity)
 }
 
 fn name_in(source: &str) -> Option<String> {

@@ -260,3 +260,21 @@ fn control_characters_and_long_lines_do_not_reach_the_terminal() {
         .exits(1);
     assert!(run.stdout.len() < 3000 && !run.stdout.contains(['\x1b', '\x07', '\u{202e}']), "{}", run.stdout);
 }
+
+#[test]
+fn a_source_that_is_slightly_wrong_is_not_passed_over() {
+    for kind in ["cluster", "CLUSTER", "Clustr"] {
+        let sandbox = Sandbox::with("kops/stock");
+        sandbox.replace("cluster.yaml", "kind: Cluster", &format!("kind: {kind}")).run("check").says("write `Cluster`");
+    }
+    let sandbox = Sandbox::with("kops/clean");
+    sandbox.write(
+        "all.json",
+        "// exported\n[\n {\n  \"apiVersion\": \"kops.k8s.io/v1alpha2\",\n  \"kind\": \"Cluster\"\n }\n]\n",
+    );
+    assert_eq!(sandbox.rules(""), ["invalid-yaml"]);
+
+    let sandbox = Sandbox::with("kubespray/clean");
+    sandbox.write("inventory/group_vars/kube_node.yml", "a:\u{a0}b\n# c\nd: e\n");
+    sandbox.run("check").exits(2).says("kube_node.yml:1:3: a no-break space");
+}

@@ -3,10 +3,11 @@ use std::sync::Arc;
 use crate::catalog::ADDONS;
 use crate::cluster::Cluster;
 use crate::diagnostic::Result;
+use crate::distro;
 use crate::finding::{Level, rule_id};
 use crate::kube::Object;
 use crate::rule::{Found, Meta, Options, Rule, Tier, Violation};
-use crate::words::code;
+use crate::words::{code, nearest};
 use crate::yaml::{FieldPath, Node};
 
 const DOCS: &str = "\
@@ -15,7 +16,7 @@ A file that defines a cluster or an addon could not be read in full
 addonlint runs no program and no code of the repository. So it says where a clean result does not cover everything, and gives the command whose output it can check:
 
 - a template with conditions, loops or whole lines to fill in;
-- a cluster in Terraform or jsonnet;
+- a cluster in Terraform or jsonnet, or a kops object with a misspelt `kind`;
 - an inventory that is dynamic, templated, encrypted, or one that Ansible cannot parse;
 - the Helm chart of a known addon, or a HelmRelease, HelmChart or Argo Application that installs it.
 
@@ -35,6 +36,7 @@ impl Rule for UncheckedInput {
     }
 
     fn check_object(&self, object: &Arc<Object>, _: &Arc<Options>, found: &mut Vec<Violation>) -> Result<()> {
+        found.extend(misspelt_kind(object));
         let Some(release) = ADDONS.release.iter().find(|release| object.is(&release.group, &release.kind)) else {
             return Ok(());
         };
@@ -54,6 +56,19 @@ impl Rule for UncheckedInput {
         found.extend(own.cloned().map(Found::InSource));
         Ok(())
     }
+}
+
+fn misspelt_kind(object: &Object) -> Option<Violation> {
+    let catalog =
+        distro::ALL.iter().map(|own| own.catalog()).find(|own| own.source_kinds.contains_key(object.api_group()))?;
+    let (kinds, written) = (&catalog.source_kinds[object.api_group()], &object.id.kind);
+    if kinds.contains(written) {
+        return None;
+    }
+    let meant = nearest(written, kinds.iter().map(String::as_str))?;
+    let problem = format!("{} knows no kind {}, so this object was not checked", catalog.name, code(written));
+    let violation = Violation::new(object.root().get("kind")?, problem);
+    Some(violation.effect(format!("{} refuses the file", catalog.name)).help(format!("write `{meant}`")))
 }
 
 /// `a[].b` is the `b` of each item of `a`.
