@@ -141,7 +141,7 @@ pub fn discover(paths: &[PathBuf], config: &Config, workspace: &Workspace) -> Re
     }
     names::make_unique(&mut plans);
     for plan in &mut plans {
-        plan.manifests.sort_by(|a, b| (a.file.place.path(), a.lines.start).cmp(&(b.file.place.path(), b.lines.start)));
+        plan.manifests.sort_by(|a, b| (a.file.place.path(), a.bytes.start).cmp(&(b.file.place.path(), b.bytes.start)));
     }
 
     let Discoverer { log, programs, mut unchecked, .. } = discoverer;

@@ -127,18 +127,18 @@ pub struct FoundCluster {
     pub definition: Arc<dyn Definition>,
 }
 
-/// The documents of a file that start on these lines.
+/// The objects of a file that start within these bytes.
 #[derive(Clone, Debug)]
 pub struct FilePart {
     pub file: File,
-    pub lines: Range<u32>,
+    pub bytes: Range<usize>,
     /// Other clusters have parts of this file too.
     pub is_shared: bool,
 }
 
 impl FilePart {
     pub fn whole(file: &File) -> Self {
-        Self { file: file.clone(), lines: 1..u32::MAX, is_shared: false }
+        Self { file: file.clone(), bytes: 0..usize::MAX, is_shared: false }
     }
 }
 

@@ -10,6 +10,8 @@ use crate::yaml::{self, Chunk, Dialect, Node};
 pub struct Heading {
     /// The line on which its document starts.
     pub line: u32,
+    /// Where it starts in the file. The first of a document starts with the document.
+    pub offset: usize,
     pub api_version: String,
     pub kind: String,
     pub metadata: serde_json::Value,
@@ -38,7 +40,9 @@ fn headings_in(source: &str, chunk: &Chunk, kinds: &[&str]) -> Vec<Heading> {
     if !mentions_kind(source, kinds) {
         return found;
     }
-    let identifies = |key: &str| !matches!(key, "spec" | "status");
+    // Leaving a section out would move the items.
+    let may_be_list = source.contains("items");
+    let identifies = |key: &str| may_be_list || !matches!(key, "spec" | "status");
     let parsed = if placeholder::is_in(source) {
         yaml::parse(source, Dialect::Template)
     } else {
@@ -50,10 +54,14 @@ fn headings_in(source: &str, chunk: &Chunk, kinds: &[&str]) -> Vec<Heading> {
         let Some(kind) = object.str_at(&["kind"]).filter(|kind| kinds.contains(kind)) else { continue };
         found.push(Heading {
             line: chunk.start.line,
+            offset: chunk.range.start + object.span().range().start,
             api_version: object.str_at(&["apiVersion"]).unwrap_or_default().to_owned(),
             kind: kind.to_owned(),
             metadata: object.get("metadata").map(Node::to_json).unwrap_or_default(),
         });
+    }
+    if let Some(first) = found.iter_mut().min_by_key(|heading| heading.offset) {
+        first.offset = chunk.range.start;
     }
     found
 }

@@ -34,7 +34,7 @@ pub fn find(documents: &[ScannedDocument], is_one_cluster: bool) -> Vec<SourceFa
     let mut first_of: HashMap<Key<'_>, Occurrence<'_>> = HashMap::with_capacity(documents.len());
     let mut faults = Vec::new();
     for document in documents {
-        for definition in &document.linted.definitions {
+        for definition in document.linted.definitions_in(&document.own_bytes) {
             let id = &definition.id;
             let is_system = definition.is_addon || ADDONS.namespaces.iter().any(|own| own == id.namespace());
             let scope = match (is_system, is_one_cluster) {

@@ -28,9 +28,11 @@ pub struct Piece {
 pub type SharedCuts = Mutex<HashMap<(String, bool), Arc<Cut>>>;
 
 impl Cut {
-    pub fn pieces_at(&self, lines: &Range<u32>) -> &[Piece] {
-        let first_from = |line| self.pieces.partition_point(|piece| piece.chunk.start.line < line);
-        &self.pieces[first_from(lines.start)..first_from(lines.end)]
+    /// The documents that lie within these bytes, wholly or in part.
+    pub fn pieces_at(&self, bytes: &Range<usize>) -> &[Piece] {
+        let first = self.pieces.partition_point(|piece| piece.chunk.range.end <= bytes.start);
+        let end = self.pieces.partition_point(|piece| piece.chunk.range.start < bytes.end);
+        &self.pieces[first..end]
     }
 }
 

@@ -20,7 +20,7 @@ use crate::yaml::{self, Dialect, SyntaxError};
 pub struct Linted {
     pub source: Arc<Text>,
     pub dialect: Dialect,
-    /// Only those that a later step needs.
+    /// Only those that a later step needs, in the order of the text.
     pub objects: Vec<LintedObject>,
     /// Every object that a cluster may define only once.
     pub definitions: Vec<ObjectDefinition>,
@@ -52,6 +52,14 @@ pub struct ObjectDefinition {
 }
 
 impl Linted {
+    pub fn objects_in(&self, bytes: &Range<usize>) -> &[LintedObject] {
+        starting_in(&self.objects, bytes, |own| own.object.root().span())
+    }
+
+    pub fn definitions_in(&self, bytes: &Range<usize>) -> &[ObjectDefinition] {
+        starting_in(&self.definitions, bytes, |definition| definition.span)
+    }
+
     /// Roughly, the memory that it holds.
     pub fn bytes(&self) -> usize {
         const PER_OBJECT: usize = 3000;
@@ -63,6 +71,11 @@ impl Linted {
             + self.objects.len() * PER_OBJECT
             + self.definitions.len() * PER_DEFINITION
     }
+}
+
+fn starting_in<'a, T>(sorted: &'a [T], bytes: &Range<usize>, span: impl Fn(&T) -> Span) -> &'a [T] {
+    let first_from = |offset| sorted.partition_point(|item| span(item).range().start < offset);
+    &sorted[first_from(bytes.start)..first_from(bytes.end)]
 }
 
 pub enum NotLinted {
@@ -103,6 +116,8 @@ impl Scanner<'_> {
                 may_grow: document.logic.is_some() && root.may_gain("---"),
                 comments: document.find_in_comments(MARKER),
             };
+            // An alias lists an object out of its order.
+            found.objects.sort_by_key(|object| object.root().span().start);
             // A kubeconfig only looks like an object.
             for object in found.objects.into_iter().filter(|object| !object.is("", "Config")) {
                 self.add_object(object, &mut linted).map_err(NotLinted::Script)?;

@@ -1,5 +1,6 @@
 //! One file: its objects, and what in it could not be read.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::cut::{Cut, Piece};
@@ -34,6 +35,8 @@ pub struct ScannedFile {
 pub struct ScannedDocument {
     pub linted: Arc<Linted>,
     pub start: Place,
+    /// The cluster's share of the document. A List may hold other clusters too.
+    pub own_bytes: Range<usize>,
 }
 
 impl Scanner<'_> {
@@ -48,8 +51,9 @@ impl Scanner<'_> {
         let Cut { text, templating, .. } = &*cut;
         let mut aliased = 0;
         let mut logic = None;
-        let mut counted_elsewhere = 0;
-        for Piece { chunk, linted: shared } in cut.pieces_at(&part.lines) {
+        let mut has_objects = false;
+        let mut has_addons = false;
+        for Piece { chunk, linted: shared } in cut.pieces_at(&part.bytes) {
             let source = &text.as_str()[chunk.range.clone()];
             let start = file.place.at(chunk.start);
             let dialect = templating.dialect(chunk, source);
@@ -63,9 +67,12 @@ impl Scanner<'_> {
             };
             match linted {
                 Ok(linted) => {
-                    if shared.set(Arc::clone(&linted)).is_err() {
-                        counted_elsewhere += linted.counts.objects;
+                    let is_first_reader = shared.set(Arc::clone(&linted)).is_ok();
+                    if is_first_reader {
+                        scanned.counts += linted.counts;
                     }
+                    has_objects |= linted.counts.objects > 0;
+                    has_addons |= linted.counts.addons > 0;
                     aliased += linted.aliased;
                     if aliased > ALIASED_NODES_PER_FILE {
                         scanned.failures.push(Diagnostic::at(&start, Limit::Aliases));
@@ -74,7 +81,9 @@ impl Scanner<'_> {
                     logic = logic.or(linted.logic.map(in_file));
                     let is_conditional =
                         linted.first_key.is_some_and(|key| templating.is_conditional(chunk.range.start + key));
-                    scanned.add_document(linted, start, is_conditional);
+                    let own_bytes =
+                        part.bytes.start.saturating_sub(chunk.range.start)..part.bytes.end - chunk.range.start;
+                    scanned.add_document(ScannedDocument { linted, start, own_bytes }, is_conditional);
                 }
                 Err(NotLinted::Syntax(error)) if dialect == Dialect::Template && error.cause == Cause::Template => {
                     logic = logic.or(Some(in_file(error.offset)));
@@ -96,7 +105,7 @@ impl Scanner<'_> {
             let distribution = template::defined_distribution(file, text.as_str());
             let is_of_interest = file.is_named
                 || distribution.is_some()
-                || scanned.counts.addons > 0
+                || has_addons
                 || (scanned.has_unread_objects && template::may_define_addon(text.as_str()));
             if !is_of_interest {
                 return Ok(ScannedFile { skipped: Some(skip::TEMPLATE), ..ScannedFile::default() });
@@ -110,39 +119,46 @@ impl Scanner<'_> {
             let by_label = catalogs.find(|catalog| catalog.has_labelled(&manifest.object));
             manifest.installer = by_label.or(renderer.map(|renderer| renderer.catalog()));
         }
-        if scanned.counts.objects == 0 && scanned.failures.is_empty() {
+        if !has_objects && scanned.failures.is_empty() {
             scanned.unreadable.retain(|unreadable| unreadable.resembles_manifest);
             if scanned.unreadable.is_empty() {
                 scanned.skipped = Some(skip::NO_OBJECT);
             }
         }
-        scanned.counts.objects -= counted_elsewhere;
         Ok(scanned)
     }
 }
 
 impl ScannedFile {
-    fn add_document(&mut self, linted: Arc<Linted>, start: Place, is_conditional: bool) {
+    fn add_document(&mut self, document: ScannedDocument, is_conditional: bool) {
+        let ScannedDocument { linted, start, own_bytes } = &document;
         self.has_unread_objects |= linted.may_grow;
-        let text = &linted.source;
-        for non_object in &linted.non_objects {
-            self.unreadable.push(Unreadable::non_object(text, &start, non_object));
+        // Of the clusters in one List, the first speaks for the text.
+        if own_bytes.start == 0 {
+            self.add_remarks(linted, start);
         }
-        if let Some(offset) = linted.unread
-            && linted.non_objects.iter().all(|non_object| !non_object.is_text)
-        {
-            self.unreadable.push(Unreadable::trailing(text, &start, offset));
-        }
-        self.ignores.extend(linted.comments.iter().filter_map(|offset| Ignore::at(text, &start, *offset, true)));
-        self.counts += linted.counts;
-        for own in &linted.objects {
+        for own in linted.objects_in(own_bytes) {
             let manifest = Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone());
             self.manifests.push(Manifest { is_conditional, ..manifest });
         }
         // Two branches may define one object.
         if !is_conditional {
-            self.documents.push(ScannedDocument { linted, start });
+            self.documents.push(document);
         }
+    }
+
+    /// What a document holds besides objects.
+    fn add_remarks(&mut self, linted: &Linted, start: &Place) {
+        let text = &linted.source;
+        for non_object in &linted.non_objects {
+            self.unreadable.push(Unreadable::non_object(text, start, non_object));
+        }
+        if let Some(offset) = linted.unread
+            && linted.non_objects.iter().all(|non_object| !non_object.is_text)
+        {
+            self.unreadable.push(Unreadable::trailing(text, start, offset));
+        }
+        self.ignores.extend(linted.comments.iter().filter_map(|offset| Ignore::at(text, start, *offset, true)));
     }
 
     fn add_syntax_error(&mut self, source: &str, start: &Place, error: &SyntaxError, is_named: bool) {

@@ -164,6 +164,36 @@ fn output_is_the_same_with_reuse_on_or_off_and_at_any_jobs() {
 }
 
 #[test]
+fn an_item_of_a_list_goes_with_the_cluster_above_it() {
+    let kops = |kind, name, spec| json!({"apiVersion": "kops.k8s.io/v1alpha2", "kind": kind, "metadata": {"name": name}, "spec": spec});
+    let agent = |name| {
+        let labels = json!({"app": name});
+        let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "a", "image": "a:1"}]}});
+        json!({
+            "apiVersion": "apps/v1",
+            "kind": "DaemonSet",
+            "metadata": {"name": name, "namespace": "kube-system"},
+            "spec": {"selector": {"matchLabels": labels}, "template": pod},
+        })
+    };
+    let objects = ["a", "b"].map(|name| {
+        let group = kops("InstanceGroup", format!("nodes-{name}"), json!({"role": "Node"}));
+        [kops("Cluster", name.to_owned(), json!({})), group, agent(format!("agent-{name}"))]
+    });
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects.concat()});
+    let sandbox = Sandbox::new();
+    sandbox.write("all.json", list.to_string());
+
+    let view = sandbox.run("placement --format json").exits(0).json();
+    assert_eq!(items(&view["clusters"]).len(), 2);
+    for (cluster, name) in items(&view["clusters"]).iter().zip(["a", "b"]) {
+        let workloads = items(&cluster["workloads"]).iter().map(|workload| text(&workload["name"]));
+        assert_eq!(workloads.filter(|own| own.starts_with("agent")).collect::<Vec<_>>(), [format!("agent-{name}")]);
+        assert!(cluster.to_string().contains(&format!("nodes-{name}")), "{cluster}");
+    }
+}
+
+#[test]
 fn the_objects_of_a_list_of_clusters_count_once() {
     let cluster = |name| {
         format!("- {{apiVersion: kops.k8s.io/v1alpha2, kind: Cluster, metadata: {{name: {name}}}, spec: {{}}}}\n")

@@ -1,6 +1,6 @@
 //! Reads one cluster's spec, groups and render.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
@@ -8,7 +8,7 @@ use super::instance_group::{self, GroupReader};
 use super::layout::{LAYOUT, is_completed_spec};
 use super::nodeup::Nodeup;
 use super::spec::{CLOUD, Spec};
-use super::{CATALOG, CLUSTER, CLUSTER_LABEL, Kops, ineffective, is_node_pool, release};
+use super::{CATALOG, CLUSTER, Kops, ineffective, is_node_pool, release};
 use crate::catalog::Version;
 use crate::cluster::{Description, NodeGroup, Origin, Size, Unknown, UnknownReason};
 use crate::diagnostic::{Diagnostic, Result};
@@ -19,8 +19,6 @@ use crate::workspace::File;
 use crate::yaml::{Located, Node};
 
 pub struct KopsCluster {
-    /// What its objects call it. A List may hold those of other clusters too.
-    pub names: BTreeSet<Option<String>>,
     pub nodeups: Vec<File>,
     pub version_files: Vec<File>,
 }
@@ -80,7 +78,6 @@ impl Definition for KopsCluster {
 impl KopsCluster {
     fn objects(&self, context: &Context<'_>) -> Result<Objects> {
         let mut objects = Objects::default();
-        let is_own = |name: Option<&str>| self.names.contains(&name.map(str::to_owned));
         for manifest in context.manifests.iter().filter(|manifest| Kops.reads_object(&manifest.object)) {
             let object = &manifest.object;
             let located = object.located(&manifest.start);
@@ -90,9 +87,6 @@ impl KopsCluster {
                     objects.node_pools.push(located);
                 }
             } else if object.id.kind != CLUSTER {
-                if !is_own(object.label(CLUSTER_LABEL)) {
-                    continue;
-                }
                 if manifest.is_conditional {
                     objects.conditional_groups.push(located);
                 } else {
@@ -100,7 +94,7 @@ impl KopsCluster {
                 }
             } else if is_completed_spec(manifest.start.file_name()) {
                 objects.completed = Some(located);
-            } else if is_own(object.id.name.as_deref()) {
+            } else {
                 objects.has_conditional_spec |= manifest.is_conditional;
                 objects.specs.push(located);
             }

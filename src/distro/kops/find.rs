@@ -23,6 +23,7 @@ struct Part<'a> {
     file: &'a File,
     /// Where its document starts.
     line: u32,
+    offset: usize,
     /// The cluster that it names.
     cluster: Option<String>,
     /// For a part of a render, the render's own.
@@ -71,9 +72,13 @@ pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
     for in_file in parts.chunk_by(|a, b| std::ptr::eq(a.file, b.file)) {
         let mut spec = in_file.iter().find(|part| part.kind == PartKind::Spec);
         for in_document in in_file.chunk_by(|a, b| a.line == b.line) {
-            spec = in_document.iter().rfind(|part| part.kind == PartKind::Spec).or(spec);
-            for group in in_document.iter().filter(|part| matches!(part.kind, PartKind::Group(_))) {
-                drafts.add_group(group, spec);
+            spec = in_document.iter().find(|part| part.kind == PartKind::Spec).or(spec);
+            for part in in_document {
+                match part.kind {
+                    PartKind::Spec => spec = Some(part),
+                    PartKind::Group(_) => drafts.add_group(part, spec),
+                    _ => {}
+                }
             }
         }
     }
@@ -90,6 +95,7 @@ fn parts_in<'a>(file: &'a File, workspace: &Workspace) -> Result<Vec<Part<'a>>> 
             kind: PartKind::VersionFile,
             file,
             line: 1,
+            offset: 0,
             cluster: None,
             directory: file.directory(),
         }]);
@@ -97,7 +103,7 @@ fn parts_in<'a>(file: &'a File, workspace: &Workspace) -> Result<Vec<Part<'a>>> 
     let contents = workspace.contents(file)?;
     if let Some(path) = LAYOUT.nodeup(file.path()) {
         let cluster = nodeup::cluster_name(contents.as_str());
-        return Ok(vec![Part { kind: PartKind::Nodeup, file, line: 1, cluster, directory: path.render }]);
+        return Ok(vec![Part { kind: PartKind::Nodeup, file, line: 1, offset: 0, cluster, directory: path.render }]);
     }
     let mut parts = Vec::new();
     for heading in kube::headings(contents.as_str(), &[CLUSTER, INSTANCE_GROUP]) {
@@ -105,8 +111,14 @@ fn parts_in<'a>(file: &'a File, workspace: &Workspace) -> Result<Vec<Part<'a>>> 
             continue;
         }
         let name = heading.metadata["name"].as_str().map(str::to_owned);
-        let mut part =
-            Part { kind: PartKind::Spec, file, line: heading.line, cluster: name, directory: file.directory() };
+        let mut part = Part {
+            kind: PartKind::Spec,
+            file,
+            line: heading.line,
+            offset: heading.offset,
+            cluster: name,
+            directory: file.directory(),
+        };
         if heading.kind == INSTANCE_GROUP {
             part.kind = PartKind::Group(part.cluster.unwrap_or_default());
             part.cluster = heading.metadata["labels"][CLUSTER_LABEL].as_str().map(str::to_owned);
@@ -275,16 +287,7 @@ impl Draft<'_> {
             }
         }
         let files = |kind| self.parts.iter().filter(|part| part.kind == kind).map(|part| part.file.clone()).collect();
-        let definition = KopsCluster {
-            names: self
-                .parts
-                .iter()
-                .filter(|part| part.kind != PartKind::VersionFile)
-                .map(|part| part.cluster.clone())
-                .collect(),
-            nodeups: files(PartKind::Nodeup),
-            version_files: files(PartKind::VersionFile),
-        };
+        let definition = KopsCluster { nodeups: files(PartKind::Nodeup), version_files: files(PartKind::VersionFile) };
         let name = self.name.or_else(|| self.parts.iter().find_map(|part| part.cluster.as_deref()));
         FoundCluster {
             name: name.map_or_else(|| name_after(&directories[0]), str::to_owned),
@@ -301,26 +304,26 @@ impl Draft<'_> {
 fn manifests_by_draft(drafts: &[Draft<'_>]) -> Vec<Vec<FilePart>> {
     struct Owners<'a> {
         file: &'a File,
-        by_line: BTreeMap<u32, BTreeSet<usize>>,
+        by_offset: BTreeMap<usize, BTreeSet<usize>>,
     }
     let mut by_file: BTreeMap<&str, Owners<'_>> = BTreeMap::new();
     for (index, draft) in drafts.iter().enumerate() {
         for part in draft.parts.iter().filter(|part| !matches!(part.kind, PartKind::Nodeup | PartKind::VersionFile)) {
             let owners = by_file.entry(part.file.place.path());
-            let owners = owners.or_insert_with(|| Owners { file: part.file, by_line: BTreeMap::new() });
-            owners.by_line.entry(part.line).or_default().insert(index);
+            let owners = owners.or_insert_with(|| Owners { file: part.file, by_offset: BTreeMap::new() });
+            owners.by_offset.entry(part.offset).or_default().insert(index);
         }
     }
     let mut manifests: Vec<Vec<FilePart>> = vec![Vec::new(); drafts.len()];
-    for Owners { file, by_line } in by_file.into_values() {
-        let is_shared = by_line.values().flatten().collect::<BTreeSet<_>>().len() > 1;
-        let mut start = 1;
-        let mut documents = by_line.iter().peekable();
-        while let Some((_, owners)) = documents.next() {
-            while documents.next_if(|(_, next)| *next == owners).is_some() {}
-            let end = documents.peek().map_or(u32::MAX, |(line, _)| **line);
+    for Owners { file, by_offset } in by_file.into_values() {
+        let is_shared = by_offset.values().flatten().collect::<BTreeSet<_>>().len() > 1;
+        let mut start = 0;
+        let mut objects = by_offset.iter().peekable();
+        while let Some((_, owners)) = objects.next() {
+            while objects.next_if(|(_, next)| *next == owners).is_some() {}
+            let end = objects.peek().map_or(usize::MAX, |(offset, _)| **offset);
             for owner in owners {
-                manifests[*owner].push(FilePart { file: file.clone(), lines: start..end, is_shared });
+                manifests[*owner].push(FilePart { file: file.clone(), bytes: start..end, is_shared });
             }
             start = end;
         }
