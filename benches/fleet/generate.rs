@@ -148,7 +148,17 @@ fn header(api_version: &str, kind: &str, name: &str, owner: &str) -> String {
     )
 }
 
+/// It turns on every addon of the render. One that it did not would be stale, and go unchecked.
 fn spec(name: &str) -> String {
+    let addons = "  certManager: {enabled: true}
+  cloudProvider: aws
+  clusterAutoscaler: {enabled: true}
+  kubeDNS:
+    nodeLocalDNS: {enabled: true}
+    tolerations: [{operator: Exists}]
+  metricsServer: {enabled: true}
+  networking: {calico: {}}
+";
     let group = |(group, role): (&str, &str)| {
         format!(
             "---\napiVersion: kops.k8s.io/v1alpha2\nkind: InstanceGroup\nmetadata:\n  name: {group}\n  labels:\n    \
@@ -157,7 +167,7 @@ fn spec(name: &str) -> String {
     };
     format!(
         "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata:\n  name: {name}\nspec:\n  kubernetesVersion: 1.34.1\n  \
-         subnets:\n  - name: a\n    zone: eu-west-1a\n{}",
+         subnets:\n  - name: a\n    zone: eu-west-1a\n{addons}{}",
         [("control-plane", "Master"), ("nodes", "Node")].map(group).concat()
     )
 }
@@ -186,6 +196,7 @@ fn workload(rng: &mut Rng, kind: &str, name: &str, owner: &str) -> String {
     let mut container = |own: &str| {
         let variable = |n| format!("        - name: SETTING_{n}\n          value: {}\n", words(rng, 3, "-"));
         let environment: String = (0..9).map(variable).collect();
+        let port = rng.u16(20_000..30_000);
         let memory = if rng.u8(..6) == 0 { "" } else { "\n            memory: 70Mi" };
         format!(
             "      - name: {own}
@@ -194,7 +205,7 @@ fn workload(rng: &mut Rng, kind: &str, name: &str, owner: &str) -> String {
 {environment}        livenessProbe:
           httpGet:
             path: /healthz
-            port: 8080
+            port: {port}
         resources:
           requests:
             cpu: 50m{memory}
@@ -205,7 +216,8 @@ fn workload(rng: &mut Rng, kind: &str, name: &str, owner: &str) -> String {
         )
     };
     let replicas = if kind == "Deployment" { "  replicas: 2\n" } else { "" };
-    let network = if name == "calico-node" { "      hostNetwork: true\n" } else { "" };
+    let is_needed_to_boot = ["calico-node", "aws-cloud-controller-manager"].contains(&name);
+    let network = if is_needed_to_boot { "      hostNetwork: true\n" } else { "" };
     format!(
         "{}  namespace: kube-system
 spec:
