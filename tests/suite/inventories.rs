@@ -184,6 +184,16 @@ fn a_switch_in_text_is_on() {
 }
 
 #[test]
+fn a_misspelt_network_plugin_is_named() {
+    let sandbox = inventory("kube_network_plugin: Cillium\n");
+    assert_eq!(sandbox.outline(""), ["ineffective-variable prod/group_vars/k8s_cluster.yml:1"]);
+    sandbox.run("check").says("did you mean `cilium`?");
+    for accepted in ["cni", "'{{ plugin | lower }}'", "ENC[AES256_GCM,data:AA]", "'{{ plugin }}'\nplugin: cni"] {
+        assert_eq!(inventory(&format!("kube_network_plugin: {accepted}\n")).outline(""), NONE, "{accepted}");
+    }
+}
+
+#[test]
 fn kubelet_flags_label_and_taint_a_node() {
     let sandbox = inventory(WANTS_INFRA);
     let flags = "prod/group_vars/infra.yml";

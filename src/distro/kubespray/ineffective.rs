@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use super::playbook::PLAYBOOK;
-use super::settings::{InventorySettings, edit_point};
+use super::settings::{InventorySettings, edit_point, why_unknown};
 use super::{DERIVED, LABELS, TAINTS};
 use crate::ansible::{HiddenFile, HostVariables, Lookup, Variable};
 use crate::catalog::Switch;
@@ -53,6 +53,7 @@ pub fn find(settings: &InventorySettings) -> Vec<SourceFault> {
     let hidden = inventory.hidden.iter().filter(|file| scopes.iter().any(|scope| scope.name == file.scope));
     let mut faults: Vec<SourceFault> = hidden.map(hidden_file).collect();
     faults.extend(switches_in_text(settings, &seen_by_renderer));
+    faults.extend(refused_choices(&seen_by_renderer));
     for layer in settings.layers_of_cluster() {
         let is_seen_by_renderer = seen_by_renderer.layers.iter().any(|seen| std::ptr::eq(*seen, layer));
         for variable in layer.defined.values() {
@@ -132,6 +133,28 @@ fn unseen(
         .effect("kubespray renders them once, with the variables of the first control-plane host, so this value is never used")
         .help("move it to group_vars/k8s_cluster");
     Some(fault(variable, &variable.name, diagnostic))
+}
+
+/// Without this, a misspelt plugin would only predict no addon.
+fn refused_choices(variables: &HostVariables<'_>) -> Vec<SourceFault> {
+    let mut faults = Vec::new();
+    for (name, choices) in &PLAYBOOK.choices {
+        let Lookup::Defined(variable) = variables.lookup(name) else { continue };
+        let value = variables.resolve(&variable.value);
+        let Some(chosen) = value.node().as_str() else { continue };
+        if why_unknown(value.node()).is_some() || choices.iter().any(|choice| choice == chosen) {
+            continue;
+        }
+        let help = match nearest(chosen, choices.iter().map(String::as_str)) {
+            Some(meant) => format!("did you mean {}?", code(meant)),
+            None => "use one of the values that your kubespray's sample inventory lists".to_owned(),
+        };
+        let diagnostic = Diagnostic::new(format!("kubespray has no {} called {}", code(name), code(chosen)))
+            .effect("the playbook stops at its first checks, and installs nothing")
+            .help(help);
+        faults.push(fault(variable, name, diagnostic));
+    }
+    faults
 }
 
 /// Switches that read as off, and are on.

@@ -23,6 +23,7 @@ pub struct Playbook {
     pub kubelet_flags: Vec<String>,
     pub patch_targets: Vec<String>,
     pub pod_security: PodSecurity,
+    pub choices: BTreeMap<String, Vec<String>>,
     pub old_groups: BTreeMap<String, String>,
     pub host_list: Vec<HostList>,
     pub renamed: BTreeMap<String, String>,
