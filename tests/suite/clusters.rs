@@ -165,20 +165,14 @@ fn output_is_the_same_with_reuse_on_or_off_and_at_any_jobs() {
 
 #[test]
 fn an_item_of_a_list_goes_with_the_cluster_above_it() {
-    let kops = |kind, name, spec| json!({"apiVersion": "kops.k8s.io/v1alpha2", "kind": kind, "metadata": {"name": name}, "spec": spec});
-    let agent = |name| {
-        let labels = json!({"app": name});
-        let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "a", "image": "a:1"}]}});
-        json!({
-            "apiVersion": "apps/v1",
-            "kind": "DaemonSet",
-            "metadata": {"name": name, "namespace": "kube-system"},
-            "spec": {"selector": {"matchLabels": labels}, "template": pod},
-        })
+    let kops = |kind: &str, name: &str, spec: Value| {
+        let metadata = json!({"name": name});
+        json!({"apiVersion": "kops.k8s.io/v1alpha2", "kind": kind, "metadata": metadata, "spec": spec})
     };
     let objects = ["a", "b"].map(|name| {
-        let group = kops("InstanceGroup", format!("nodes-{name}"), json!({"role": "Node"}));
-        [kops("Cluster", name.to_owned(), json!({})), group, agent(format!("agent-{name}"))]
+        let group = kops("InstanceGroup", &format!("nodes-{name}"), json!({"role": "Node"}));
+        let agent = yaml_serde::from_str(&addon("DaemonSet", &format!("agent-{name}"), "", REQUESTS)).unwrap();
+        [kops("Cluster", name, json!({})), group, agent]
     });
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects.concat()});
     let sandbox = Sandbox::new();
