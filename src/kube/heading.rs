@@ -10,7 +10,7 @@ use crate::yaml::{self, Chunk, Dialect, Node};
 pub struct Heading {
     /// The line on which its document starts.
     pub line: u32,
-    /// Where it starts in the file. The first of a document starts with the document.
+    /// Its first byte in the file. For a document's first object, that is the document's first byte.
     pub offset: usize,
     pub api_version: String,
     pub kind: String,
@@ -40,11 +40,13 @@ fn headings_in(source: &str, chunk: &Chunk, kinds: &[&str]) -> Vec<Heading> {
     if !mentions_kind(source, kinds) {
         return found;
     }
-    // Leaving a section out would move the items.
     let may_be_list = source.contains("items");
-    let identifies = |key: &str| may_be_list || !matches!(key, "spec" | "status");
+    let identifies = |key: &str| !matches!(key, "spec" | "status");
     let parsed = if placeholder::is_in(source) {
         yaml::parse(source, Dialect::Template)
+    } else if may_be_list {
+        // Its items need their true offsets, and `parse_sections` keeps only their lines.
+        yaml::parse(source, chunk.dialect)
     } else {
         yaml::parse_sections(source, chunk.dialect, identifies)
     };
