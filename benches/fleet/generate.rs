@@ -148,7 +148,7 @@ fn header(api_version: &str, kind: &str, name: &str, owner: &str) -> String {
     )
 }
 
-/// It turns on every addon of the render. One that it did not would be stale, and go unchecked.
+/// Turns on every addon in `ADDONS`, as addonlint drops a rendered addon that the spec leaves off.
 fn spec(name: &str) -> String {
     let addons = "  certManager: {enabled: true}
   cloudProvider: aws
@@ -196,6 +196,7 @@ fn workload(rng: &mut Rng, kind: &str, name: &str, owner: &str) -> String {
     let mut container = |own: &str| {
         let variable = |n| format!("        - name: SETTING_{n}\n          value: {}\n", words(rng, 3, "-"));
         let environment: String = (0..9).map(variable).collect();
+        // Addons on the host network must not share a port.
         let port = rng.u16(20_000..30_000);
         let memory = if rng.u8(..6) == 0 { "" } else { "\n            memory: 70Mi" };
         format!(

@@ -116,7 +116,7 @@ impl Scanner<'_> {
                 may_grow: document.logic.is_some() && root.may_gain("---"),
                 comments: document.find_in_comments(MARKER),
             };
-            // An alias lists an object out of its order.
+            // `starting_in` needs the order of the text, and an alias has the span of its earlier anchor.
             found.objects.sort_by_key(|object| object.root().span().start);
             // A kubeconfig only looks like an object.
             for object in found.objects.into_iter().filter(|object| !object.is("", "Config")) {

@@ -133,9 +133,9 @@ impl ScannedFile {
     fn add_document(&mut self, document: ScannedDocument, is_conditional: bool) {
         let ScannedDocument { linted, start, own_bytes } = &document;
         self.has_unread_objects |= linted.may_grow;
-        // Of the clusters in one List, the first speaks for the text.
+        // Clusters may share a List. Its faults and comments are taken once, with its first cluster.
         if own_bytes.start == 0 {
-            self.add_remarks(linted, start);
+            self.add_unreadable_and_ignores(linted, start);
         }
         for own in linted.objects_in(own_bytes) {
             let manifest = Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone());
@@ -147,8 +147,7 @@ impl ScannedFile {
         }
     }
 
-    /// What a document holds besides objects.
-    fn add_remarks(&mut self, linted: &Linted, start: &Place) {
+    fn add_unreadable_and_ignores(&mut self, linted: &Linted, start: &Place) {
         let text = &linted.source;
         for non_object in &linted.non_objects {
             self.unreadable.push(Unreadable::non_object(text, start, non_object));

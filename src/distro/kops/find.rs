@@ -23,6 +23,7 @@ struct Part<'a> {
     file: &'a File,
     /// Where its document starts.
     line: u32,
+    /// Its first byte, which tells the items of one List apart.
     offset: usize,
     /// The cluster that it names.
     cluster: Option<String>,
@@ -72,6 +73,7 @@ pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
     for in_file in parts.chunk_by(|a, b| std::ptr::eq(a.file, b.file)) {
         let mut spec = in_file.iter().find(|part| part.kind == PartKind::Spec);
         for in_document in in_file.chunk_by(|a, b| a.line == b.line) {
+            // A List's first Cluster also takes the groups that are listed before it.
             spec = in_document.iter().find(|part| part.kind == PartKind::Spec).or(spec);
             for part in in_document {
                 match part.kind {

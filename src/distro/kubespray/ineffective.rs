@@ -135,7 +135,7 @@ fn unseen(
     Some(fault(variable, &variable.name, diagnostic))
 }
 
-/// Without this, a misspelt plugin would only predict no addon.
+/// Values that kubespray refuses. No addon is predicted for one, so the cluster would look clean.
 fn refused_choices(variables: &HostVariables<'_>) -> Vec<SourceFault> {
     let mut faults = Vec::new();
     for (name, choices) in &PLAYBOOK.choices {

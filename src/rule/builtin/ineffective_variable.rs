@@ -11,9 +11,14 @@ Ansible accepts any variable, read or not, so the addon keeps its default and no
 - nearly spells one that exists;
 - is set where the first control-plane host does not see it, as the addons are rendered with that host's variables.
 
-It reports a switch whose `false` is text, and so true, a `kube_network_plugin` or `dns_mode` that no release has, and a kubeadm patch that names no pod, container or field. Hosts outside the cluster are left alone.
+It also reports:
 
-It also reports a `group_vars` or `host_vars` file that Ansible passes over, because a directory or another file has its name.
+- a switch whose `false` is text, and so true;
+- a value of `kube_network_plugin` or `dns_mode` that no release accepts;
+- a kubeadm patch that names no pod, container or field;
+- a `group_vars` or `host_vars` file that Ansible passes over, because a directory or another file has its name.
+
+Hosts outside the cluster are left alone.
 
 ## Example
 
