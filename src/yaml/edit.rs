@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::tree::Flags;
-use super::{Dialect, Document, FieldPath, Kind, Node, NodeId, Step, emit, parse};
+use super::{Dialect, Document, FieldPath, Kind, Node, NodeId, Step, emit, parse, template};
 use crate::text::{line_bounds, placeholder};
 use crate::words::is_same_word;
 
@@ -263,7 +263,7 @@ fn insert(text: &str, parent: Node<'_>, addition: &Value) -> Result<(Range<usize
         if text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
     let lines: String =
         emit::block(addition, step).iter().map(|line| format!("{newline}{:indent$}{line}", "")).collect();
-    let at = line_bounds(text, after).end;
+    let at = template::safe_line_end(parent, line_bounds(text, after).end).ok_or(Refusal::Template)?;
     Ok(if at == 0 { (0..0, format!("{}{newline}", lines.trim_start())) } else { (at..at, lines) })
 }
 

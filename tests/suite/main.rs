@@ -25,6 +25,7 @@ mod releases;
 mod remedies;
 mod render;
 mod rules;
+mod safe_fix;
 mod scripts;
 mod shared;
 mod sources;

@@ -10,7 +10,11 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_addonlint");
+/// `ADDONLINT_UNDER_TEST` at build time runs the suite against another build, such as the last release.
+pub const PROGRAM: &str = match option_env!("ADDONLINT_UNDER_TEST") {
+    Some(other_build) => other_build,
+    None => env!("CARGO_BIN_EXE_addonlint"),
+};
 
 pub fn project() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

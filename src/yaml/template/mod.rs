@@ -4,6 +4,7 @@
 //! left out, and each collection that they might add to remembers so.
 
 mod gaps;
+mod insertion;
 mod mask;
 mod tag;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod tests;
 use std::sync::Arc;
 
 pub(super) use gaps::Gap;
+pub(super) use insertion::safe_line_end;
 pub use tag::conditional_ranges;
 
 use super::parser::{Reading, parse_as};
