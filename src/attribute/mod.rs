@@ -2,6 +2,7 @@
 
 mod causes;
 mod figure;
+pub mod fixable;
 mod lever;
 mod request;
 mod suggestion;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Scanner, Side, parallel};
-use crate::attribute::Attributor;
+use crate::attribute::{Attributor, fixable};
 use crate::cluster::{Cluster, Manifest, Provenance, RuleViolation, WORTH_A_THREAD};
 use crate::diagnostic::Result;
 use crate::finding::Finding;
@@ -37,6 +37,7 @@ impl Scanner<'_> {
         let manifests = cluster.manifests.par_iter().zip(&by_manifest).with_min_len(WORTH_A_THREAD);
         findings.par_extend(manifests.flat_map_iter(|(manifest, found)| self.findings_in(cluster, manifest, found)));
         drop_repeats(&mut findings);
+        fixable::refuse_edits_of_signed_files(&mut findings, self.workspace);
         for finding in &mut findings {
             finding.cluster = cluster.name.as_ref().map(|name| Arc::clone(&name.unique));
         }

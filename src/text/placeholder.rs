@@ -48,6 +48,13 @@ pub fn is_encrypted(value: &str) -> bool {
     value.starts_with("ENC[AES") || value.starts_with("$ANSIBLE_VAULT;")
 }
 
+/// Whether sops has written its MAC into the file, in any of its formats. The MAC covers the plain
+/// values too.
+pub fn has_sops_signature(text: &str) -> bool {
+    let key_before = |value: usize| text[..value].trim_end_matches([' ', '"', '\'', ':', '=']);
+    text.match_indices("ENC[").any(|(value, _)| key_before(value).ends_with("mac"))
+}
+
 /// The text with each placeholder that has a default replaced by it.
 pub fn with_defaults(text: &str) -> Cow<'_, str> {
     let mut filled = String::new();

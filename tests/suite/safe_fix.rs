@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, contents};
 
 /// Entries of a Cluster's `spec` that a Go template completes. `@` stands for the entry's key.
 const TEMPLATED_ENTRIES: [&str; 9] = [
@@ -65,4 +65,21 @@ fn an_edited_template_once_filled_in_differs_only_by_the_edit() {
         assert_eq!(cluster, filled_in(template), "{edited}");
     }
     assert!(edited_count > 40, "only {edited_count} were edited");
+}
+
+#[test]
+fn a_file_that_sops_signed_is_never_edited() {
+    let mac = "ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]";
+    let hosts = "[kube_control_plane]\ncp1\n[kube_node]\nw1\n";
+    for (file, text) in [
+        ("group_vars/all.yml", format!("dns_memory_requests: 70MB\nsops:\n  mac: {mac}\n")),
+        ("group_vars/all.json", format!(r#"{{"dns_memory_requests": "70MB", "sops": {{"mac": "{mac}"}}}}"#)),
+        ("host_vars/w1.yml", format!("node_labels: {{spot: true}}\nsops:\n  mac: {mac}\n")),
+    ] {
+        let sandbox = Sandbox::new();
+        let before = contents(sandbox.write("hosts.ini", hosts).write(file, text).path());
+        assert_eq!(sandbox.findings("")[0]["fixable"], false);
+        sandbox.run("fix").exits(0).says("use `sops edit`");
+        assert_eq!(contents(sandbox.path()), before);
+    }
 }
