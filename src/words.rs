@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
+use crate::text::secret;
+
 const LONGEST_QUOTE: usize = 80;
 const LONGEST_LIST: usize = 6;
 
@@ -35,12 +37,13 @@ pub fn shorten(text: &str, characters: usize) -> Cow<'_, str> {
     }
 }
 
-/// A piece of input, short enough for a message, in backticks.
+/// A piece of input in backticks, short enough for a message and without the value of any secret.
 pub fn code(text: &str) -> String {
-    match text {
-        "" => "`\"\"`".to_owned(),
-        text => format!("`{}`", shorten(text, LONGEST_QUOTE)),
+    if text.is_empty() {
+        return "`\"\"`".to_owned();
     }
+    let showable_characters = text[..secret::showable_length(text)].chars().count();
+    format!("`{}`", shorten(text, LONGEST_QUOTE.min(showable_characters)))
 }
 
 pub fn count(n: usize, noun: &str) -> String {

@@ -1,12 +1,18 @@
 //! Host names as inventories write them: `node[01:10]`, `db-[a:c]`, `host:2222`.
 
 use crate::limits::{INVENTORY_HOSTS, Limit};
+use crate::text::secret;
 use crate::words::code;
 
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 pub fn expand(pattern: &str) -> Result<Vec<String>, String> {
     let mut rest = without_port(pattern);
+    // Ansible takes any word for a host. This one is a variable that slipped onto a line of its own,
+    // and as the name of a node its value would be printed.
+    if rest.contains('=') || secret::showable_length(rest) < rest.len() {
+        return Err("a variable is where the name of a host should be".to_owned());
+    }
     if rest.ends_with(':') || rest == "---" {
         return Err(format!("{} is no host name; is this YAML in a file that is read as INI?", code(pattern)));
     }

@@ -48,7 +48,10 @@ pub fn read(inventory: &mut Inventory, text: &str, file: &Place) -> Result<()> {
         if !line.is_empty() && !line.starts_with(['#', ';']) {
             match reader.line(line, offset + whole.len() - whole.trim_start().len()) {
                 Err(error) if Limit::is_cause_of(&error.problem) => return Err(error),
-                Err(error) => _ = first_error.get_or_insert(error),
+                // In a line that does not parse, nothing tells which part is a password.
+                Err(error) => {
+                    _ = first_error.get_or_insert(Diagnostic { place: error.place.without_excerpt(), ..error })
+                }
                 Ok(()) => {}
             }
         }

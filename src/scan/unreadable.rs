@@ -2,10 +2,10 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::finding::{SourceFault, rule_id};
+use crate::kube::NonObject;
 use crate::kube::label::is_subdomain;
-use crate::kube::{NonObject, looks_secret};
 use crate::reconcile::UnreadableManifest;
-use crate::text::{Place, Span, Text};
+use crate::text::{Place, Text};
 use crate::yaml::{Cause, SyntaxError};
 
 const STOPS: &str = "kubectl stops here, so the rollout will fail, and addonlint could not check this document";
@@ -47,7 +47,7 @@ impl Unreadable {
     /// Text after the end of its document.
     pub fn trailing(text: &Text, start: &Place, offset: usize) -> Self {
         let source = text.as_str();
-        let place = text.locate(start, (offset..source.len()).into(), quotable(source));
+        let place = text.locate(start, (offset..source.len()).into(), None);
         let diagnostic = Diagnostic::at(&place, "this text comes after the end of its document")
             .effect("this passes, but kubectl ignores it up to the next `---`, so it is never applied")
             .help("put a `---` line before it, or line it up with the text above");
@@ -57,16 +57,9 @@ impl Unreadable {
     }
 }
 
+/// It has no excerpt. In text that does not parse, nothing tells which parts are secret.
 pub fn place_of_error(source: &str, start: &Place, error: &SyntaxError) -> Place {
-    let quotable = if has_identity(source) { quotable(source) } else { None };
-    Text::new(source).locate(start, (error.offset..source.len()).into(), quotable)
-}
-
-/// Text that does not parse may be a Secret that was cut short before its `kind`.
-fn quotable(source: &str) -> Option<Span> {
-    let has_data = source.contains("\"data\"")
-        || source.lines().any(|line| line.trim_start_matches([' ', '-']).starts_with("data:"));
-    if has_data || looks_secret(source) { None } else { Some((0..source.len()).into()) }
+    Text::new(source).locate(start, (error.offset..source.len()).into(), None)
 }
 
 /// Whether text that may not parse has `apiVersion` or `kind` at its top level.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::place::Excerpt;
-use super::{Place, Position, Span};
+use super::{Place, Position, Span, secret};
 
 /// Bytes between the positions that [`Text`] remembers.
 const CHECKPOINT_BYTES: usize = 2048;
@@ -83,6 +83,8 @@ fn excerpt(text: &str, line: Range<usize>, mark: Range<usize>, quotable: Range<u
     if text[line.start..shown.start].chars().all(|c| matches!(c, ' ' | '-')) {
         shown.start = line.start;
     }
+    shown.end = shown.start + secret::showable_length(&text[shown.clone()]);
+    let mark = mark.start.min(shown.end)..mark.end.min(shown.end);
     let starts_line = is_break(shown.start.checked_sub(1).and_then(|before| text.as_bytes().get(before)));
     let rest = text[shown.end..line.end].trim_start();
     let ends_line = rest.starts_with('#') || (rest.is_empty() && is_break(text.as_bytes().get(line.end)));

@@ -5,6 +5,7 @@ mod hunks;
 mod paths;
 mod place;
 pub mod placeholder;
+pub mod secret;
 
 pub use excerpt::{Text, line_bounds};
 pub use hunks::{Hunk, hunks};

@@ -27,6 +27,7 @@ mod render;
 mod rules;
 mod safe_fix;
 mod scripts;
+mod secrets;
 mod shared;
 mod sources;
 mod support;
