@@ -47,7 +47,6 @@ if [[ -n $INPUT_KUBESPRAY ]]; then
 fi
 
 arguments=("--fail-on=$INPUT_FAIL_ON")
-add --base= "$BASE"
 add --config= "$INPUT_CONFIG"
 add --rules= "$INPUT_RULES"
 add --baseline= "$INPUT_BASELINE"
@@ -61,12 +60,19 @@ others=()
 for format in github markdown counts; do
   others+=("--report=$format=$reports/addonlint.$format")
 done
-if [[ $INPUT_ONLY_NEW == true && -n $BASE ]]; then
-  # The upload must hold the old findings too, or GitHub would close alerts that are still true.
-  lint check "$sarif" --format=counts "--output=$reports/all.counts" "${arguments[@]}"
-  if ((status <= 1)); then lint check --only-new "${others[@]}" "${arguments[@]}"; fi
-else
+if [[ -z $BASE ]]; then
   lint check "$sarif" "${others[@]}" "${arguments[@]}"
+elif [[ $INPUT_ONLY_NEW == true ]]; then
+  # The upload must hold the old findings too, or GitHub would close alerts that are still true.
+  lint check "--base=$BASE" "$sarif" --format=counts "--output=$reports/all.counts" "${arguments[@]}"
+  if ((status <= 1)); then lint check "--base=$BASE" --only-new "${others[@]}" "${arguments[@]}"; fi
+else
+  lint check "--base=$BASE" "$sarif" "${others[@]}" "${arguments[@]}"
+  # Paths outside the repository, or in another checkout, have no base. Only the plan needs one.
+  if ((status > 1)); then
+    lint check "$sarif" "${others[@]}" "${arguments[@]}"
+    if ((status <= 1)); then echo "::warning title=addonlint::The base could not be read, so the summary has no plan. The log says why."; fi
+  fi
 fi
 
 if [[ -f $reports/addonlint.markdown ]]; then cat "$reports/addonlint.markdown" >>"$GITHUB_STEP_SUMMARY"; fi

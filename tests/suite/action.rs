@@ -187,6 +187,16 @@ fn a_push_is_compared_with_the_commit_before_and_a_base_that_is_gone_is_never_cl
 
 #[test]
 #[ignore = "needs act"]
+fn paths_that_have_no_base_cost_a_pull_request_only_its_plan() {
+    let job = Job::on("kops/stock", "");
+    job.0.copy(&project().join("fixtures/kops/clean"), "outside");
+    let inputs = json!({"binary": PROGRAM, "paths": job.0.path().join("outside")});
+    job.pull_request("echo '# note' >> cluster.yaml", inputs).exits(0).says("the summary has no plan");
+    assert_eq!((job.uploaded(), job.output("exit-code")), (Some(Vec::new()), "0".into()));
+}
+
+#[test]
+#[ignore = "needs act"]
 fn an_incomplete_scan_is_never_uploaded() {
     for (file, inputs) in [
         ("addonlint.toml", json!({"binary": PROGRAM})),
