@@ -7,6 +7,7 @@
 mod action;
 mod addons;
 mod base;
+mod cases;
 mod clusters;
 mod config;
 mod control_plane;

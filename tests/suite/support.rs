@@ -24,6 +24,13 @@ pub fn shared() -> PathBuf {
     project().join("../shared").canonicalize().expect("this test needs ../shared")
 }
 
+/// The rows of a file of tab-separated values, without its heading.
+pub fn table(path: &Path) -> Vec<Vec<String>> {
+    let text = fs::read_to_string(path).unwrap();
+    let rows = text.lines().skip(1).filter(|line| !line.is_empty());
+    rows.map(|line| line.split('\t').map(str::to_owned).collect()).collect()
+}
+
 #[derive(Debug)]
 pub struct Run {
     pub status: i32,
