@@ -21,6 +21,7 @@ mod model;
 mod mutations;
 mod output;
 mod plan;
+mod recorded;
 mod rehearsal;
 mod releases;
 mod remedies;

@@ -1,16 +1,11 @@
-//! Real output of kops, kubespray and kubeadm, and recorded answers of a real control plane.
+//! Real output of kops, kubespray and kubeadm.
 
 use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{PROGRAM, Run, Sandbox, command, items, run_in, shared, text, tool};
-
-fn table(name: &str) -> Vec<Vec<String>> {
-    let all = fs::read_to_string(shared().join(name)).unwrap();
-    all.lines().skip(1).map(|line| line.split('\t').map(str::to_owned).collect()).collect()
-}
+use crate::support::{Run, Sandbox, items, run_in, shared, table, text, tool};
 
 fn check(directory: &str, path: &str) -> Run {
     run_in(&shared().join(directory), &format!("check --format json {path}"))
@@ -50,7 +45,7 @@ fn kops_lacks_exactly_the_known_requests() {
             rows.insert(fields.map(text).into_iter().map(str::to_owned).chain([lacking.join(",")]).collect::<Vec<_>>())
         );
     }
-    assert_eq!(rows, table("corpora/kops-missing-requests.tsv").into_iter().collect());
+    assert_eq!(rows, table(&shared().join("corpora/kops-missing-requests.tsv")).into_iter().collect());
 
     let (fragments, built_on_node): (Vec<&Value>, Vec<&Value>) =
         missing.iter().filter(is_static).partition(|it| it["container"] == "healthcheck");
@@ -80,7 +75,7 @@ fn kops_lacks_exactly_the_known_requests() {
 #[test]
 #[ignore = "needs ../shared"]
 fn kubespray_variants_give_the_expected_findings_and_no_other_error() {
-    let expected = table("corpora/kubespray-expected.tsv");
+    let expected = table(&shared().join("corpora/kubespray-expected.tsv"));
     for variant in expected.iter().map(|row| &row[0]).collect::<BTreeSet<_>>() {
         let run = check("corpora/kubespray", variant);
         let mut findings = run.findings();
@@ -120,7 +115,7 @@ fn kubespray_variants_give_the_expected_findings_and_no_other_error() {
 #[test]
 #[ignore = "needs ../shared"]
 fn an_inventory_alone_shows_the_same_mistakes() {
-    for row in table("corpora/kubespray-expected.tsv").iter().filter(|row| !row[3].is_empty()) {
+    for row in table(&shared().join("corpora/kubespray-expected.tsv")).iter().filter(|row| !row[3].is_empty()) {
         let findings = check("corpora/kubespray", &format!("{}/inventory", row[0])).findings();
         assert!(
             findings.iter().any(|it| it["rule"] == row[1] && items(&it["settings"]).contains(&json!(row[3]))),
@@ -135,86 +130,6 @@ fn kubeadm_reports_kube_proxy() {
     let findings = check("corpora", "kubeadm").findings();
     assert!(findings.iter().any(|it| it["rule"] == "missing-requests" && it["object"]["name"] == "kube-proxy"));
     assert!(findings.iter().all(|it| it["rejected"] == false));
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn admission_agrees_with_the_recorded_api_server() {
-    let cases = table("oracle/admission.tsv");
-    let disagrees = |row: &&Vec<String>| {
-        let file = ["yaml", "json"]
-            .map(|ending| format!("{}.{ending}", row[0]))
-            .into_iter()
-            .find(|file| shared().join("oracle/admission").join(file).exists());
-        let file = file.unwrap();
-        // In a file, Jinja is a placeholder. On standard input it is what the server gets.
-        let run = if file.contains("jinja") {
-            let manifest = fs::read(shared().join("oracle/admission").join(file)).unwrap();
-            Run::of(command(&shared()).args(["check", "--format=json", "-"]), &manifest)
-        } else {
-            check("oracle/admission", &file)
-        };
-        let findings = if run.stdout.is_empty() { Vec::new() } else { run.findings() };
-        let is_rejected =
-            findings.iter().any(|it| it["rejected"] == true) || run.stderr.contains("found no Kubernetes object");
-        let is_noticed = findings.iter().any(|it| !text(&it["rule"]).starts_with("missing-"));
-        is_rejected != (row[1] == "rejected") || (!row[3].is_empty() && !is_noticed)
-    };
-    assert_eq!(cases.iter().filter(disagrees).map(|row| &row[..4]).collect::<Vec<_>>(), [[""; 4]; 0]);
-    assert_eq!(cases.len(), 290);
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn placement_agrees_with_the_recorded_scheduler() {
-    let cases: Vec<_> =
-        shared().join("oracle/placement").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    for case in &cases {
-        let expected: Value = serde_json::from_slice(&fs::read(case.join("expected.json")).unwrap()).unwrap();
-        let placed = run_in(case, "placement --format json workload.yaml --nodes nodes.yaml").exits(0).json();
-        let workload = &placed["clusters"][0]["workloads"][0];
-        let names = |nodes: &Value| items(nodes).iter().map(Value::to_string).collect::<BTreeSet<_>>();
-        assert_eq!(names(&workload["nodes"]), names(&expected["nodes"]), "{case:?}");
-        assert_eq!(workload["replicas"], expected["replicas"], "{case:?}");
-        assert_eq!(workload["scheduled"], expected["scheduled"], "{case:?}");
-        // The recorded nodes are real, so every label is known.
-        assert_eq!(workload["unknown"], json!([]), "{case:?}");
-    }
-    assert_eq!(cases.len(), 113);
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn public_bug_reports_hold() {
-    for row in table("reports.tsv") {
-        let run = check("reports", &row[0]);
-        match row[1].as_str() {
-            "exit-2" => _ = run.exits(2),
-            "clean" => _ = run.exits(0),
-            rule => assert!(
-                run.findings()
-                    .iter()
-                    .any(|it| it["rule"] == rule && (row[2].is_empty() || it["line"].as_u64() == row[2].parse().ok())),
-                "{row:?}: {run:?}"
-            ),
-        }
-    }
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn the_policies_of_two_reports_need_only_config() {
-    let policies = [
-        ("kops-7930", "addon = 'calico-node'\nmin_requests = { cpu = '100m' }"),
-        ("kubespray-7631", "addon = 'coredns'\nnode_selector = { 'example.test/stage' = 'live' }"),
-    ];
-    for (case, policy) in policies {
-        let sandbox = Sandbox::new();
-        sandbox
-            .copy(&shared().join("reports").join(case), "")
-            .write("addonlint.toml", format!("[[policy]]\n{policy}\n"));
-        sandbox.run("check").exits(1).says("error[addon-policy]");
-    }
 }
 
 #[test]
@@ -248,26 +163,6 @@ fn sarif_is_valid_against_the_oasis_schema() {
         ["--schemafile", schema.to_str().unwrap()].into_iter().chain(files.iter().map(String::as_str)),
     )
     .exits(0);
-}
-
-#[test]
-#[ignore = "needs ../shared and Python"]
-fn the_cases_of_each_finished_theme_pass() {
-    let cases = shared().join("cases");
-    for theme in [
-        "model",
-        "kubespray-repos",
-        "kops-repos",
-        "manifest-repos",
-        "releases",
-        "remedies",
-        "rehearsal",
-        "incidents",
-        "change",
-        "hardening",
-    ] {
-        tool("python3", &cases, ["run", PROGRAM, theme]).exits(0);
-    }
 }
 
 #[test]
