@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::Path;
 
 use crate::ansible;
-use crate::diagnostic::{InFile, Result};
+use crate::base::diagnostic::{InFile, Result};
+use crate::base::text::{Place, Position, placeholder};
 use crate::finding::{Edit, Finding, Fix, Target};
-use crate::text::{Place, Position, placeholder};
 use crate::workspace::{Contents, Workspace, write_atomically};
 use crate::yaml::edit::{self, Change, Refusal, Request, Splice};
 use crate::yaml::{self, Dialect, FieldPath};

@@ -9,12 +9,12 @@ use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
 use crate::ansible::{self, Inventory};
+use crate::base::limits::INVENTORY_HOSTS;
+use crate::base::text::{Place, Text, placeholder};
 use crate::catalog::Version;
+use crate::kube::usage::Usage;
 use crate::kube::{Quantity, label};
-use crate::limits::INVENTORY_HOSTS;
 use crate::suppress::Ignore;
-use crate::text::{Place, Text, placeholder};
-use crate::usage::Usage;
 use crate::yaml::edit::{self, Change, Request};
 use crate::yaml::{self, Dialect, FieldPath};
 

@@ -5,12 +5,12 @@
 
 mod ansible;
 mod attribute;
+mod base;
 mod catalog;
 mod change;
 mod cli;
 mod cluster;
 mod config;
-mod diagnostic;
 mod discover;
 mod distro;
 mod finding;
@@ -18,7 +18,6 @@ mod fix;
 #[cfg(test)]
 mod fuzz;
 mod kube;
-mod limits;
 mod output;
 mod plan;
 mod reconcile;
@@ -27,9 +26,6 @@ mod rule;
 mod ruletest;
 mod scan;
 mod suppress;
-mod text;
-mod usage;
-mod words;
 mod workspace;
 mod yaml;
 

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind};
+use crate::base::text::Place;
 use crate::catalog::Version;
 use crate::cluster::{AppliedOverride, ClusterName, ClusterView, Unknown};
-use crate::diagnostic::{Diagnostic, Notice, NoticeKind};
 use crate::finding::{Finding, Level};
 use crate::rule::Configured;
-use crate::text::Place;
 use crate::workspace::{File, SkippedFile};
 
 #[derive(Debug, Default)]

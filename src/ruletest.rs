@@ -6,15 +6,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::base::diagnostic::{Diagnostic, NoticeKind, Result};
+use crate::base::text::{Place, Position};
+use crate::base::words::{code, did_you_mean};
 use crate::config::{self, Flags};
-use crate::diagnostic::{Diagnostic, NoticeKind, Result};
 use crate::discover::TEST_CASE_ENDING;
 use crate::finding::Finding;
 use crate::report::Report;
 use crate::rule::{Options, script};
 use crate::scan::{self, Request};
-use crate::text::{Place, Position};
-use crate::words::{code, did_you_mean};
 use crate::workspace::Workspace;
 use crate::yaml;
 

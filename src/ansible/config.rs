@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::text::absolute;
+use crate::base::text::absolute;
 
 pub const CONFIG_NAME: &str = "ansible.cfg";
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::vars_files::{Loader, parse_map};
 use super::{Inventory, Variable};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::text::Place;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::Place;
 use crate::workspace::Workspace;
 use crate::yaml::Located;
 

@@ -1,8 +1,8 @@
 //! Host names as inventories write them: `node[01:10]`, `db-[a:c]`, `host:2222`.
 
-use crate::limits::{INVENTORY_HOSTS, Limit};
-use crate::text::secret;
-use crate::words::code;
+use crate::base::limits::{INVENTORY_HOSTS, Limit};
+use crate::base::text::secret;
+use crate::base::words::code;
 
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 

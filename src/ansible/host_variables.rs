@@ -5,7 +5,7 @@ use std::cell::Cell;
 use serde_json::Value;
 
 use super::{Variable, Variables, python};
-use crate::text::{Place, placeholder};
+use crate::base::text::{Place, placeholder};
 use crate::yaml::{Kind, Located, Node};
 
 /// Variables may refer to one another in a ring, or so that their text doubles at each step.

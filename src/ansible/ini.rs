@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Inventory, Variable, host_pattern, python};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::limits::Limit;
-use crate::text::{Place, Text};
-use crate::words::code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::limits::Limit;
+use crate::base::text::{Place, Text};
+use crate::base::words::code;
 use crate::yaml::Located;
 
 #[derive(Clone, Copy, PartialEq)]

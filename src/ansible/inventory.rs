@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::variable::{Variable, Variables};
 use super::{HostVariables, ini, vars_files, yaml_source};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::limits::{INVENTORY_HOSTS, Limit};
-use crate::text::{Place, Text};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::limits::{INVENTORY_HOSTS, Limit};
+use crate::base::text::{Place, Text};
 use crate::workspace::Workspace;
 
 /// A group or a host, as a holder of variables.

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 use crate::workspace::Workspace;
 
 const INI: &str = r#"
@@ -108,7 +108,7 @@ all:
 #[test]
 fn the_config_gives_its_sources_and_its_hash_behaviour() {
     let text = "[defaults]\r\nInventory: a.ini, ./b ; note\r\nhash_behaviour=merge\r\n[other]\r\ninventory = c\r\n";
-    let directory = crate::text::absolute(Path::new("project"));
+    let directory = crate::base::text::absolute(Path::new("project"));
     let inventory = vec![directory.join("a.ini"), directory.join("b")];
     assert_eq!(Config::parse(text, &directory), Config { inventory, merges_hashes: true });
     assert_eq!(Config::parse("[defaults]\n#hash_behaviour = merge\n", &directory), Config::default());
@@ -187,7 +187,7 @@ proptest! {
 
     #[test]
     fn any_inventory_is_read_or_refused_with_a_line(text in "(\\[|\\]|:|=|a|é|0|9| |\n|\r|'|\"|\\\\|#|\\{|,|-|vars|children|hosts|all){0,30}") {
-        let origin = crate::text::Place::unsaved("f");
+        let origin = crate::base::text::Place::unsaved("f");
         for read in [ini::read, yaml_source::read] {
             let mut inventory = Inventory::new();
             prop_assert!(read(&mut inventory, &text, &origin).err().is_none_or(|error| error.to_string().starts_with("f:")));

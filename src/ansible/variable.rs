@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnostic::Diagnostic;
-use crate::text::Place;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::Place;
 use crate::yaml::{Located, Node};
 
 #[derive(Clone, Debug)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::inventory::{FileText, HiddenFile};
 use super::{Variable, Variables};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::text::{Place, Position, Text};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::{Place, Position, Text};
 use crate::workspace::{Kind, Workspace};
 use crate::yaml::{self, Dialect, Located};
 

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::vars_files::parse_map;
 use super::{Inventory, Variable, host_pattern};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::text::{Place, Position};
-use crate::words::code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::{Place, Position};
+use crate::base::words::code;
 use crate::yaml::{self, Cause, Dialect, Located, Node};
 
 pub fn is_yaml(path: &Path, text: &str) -> bool {

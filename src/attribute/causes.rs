@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::text::Place;
 use crate::cluster::{Cluster, Manifest, NodeGroup, RESOURCES, Reason, Verdict};
 use crate::finding::Violation;
 use crate::kube::STEERING_FIELDS;
 use crate::rule::Tier;
-use crate::text::Place;
 
 /// Each stands for its line and the block below it. The likeliest come first.
 pub fn of(cluster: &Cluster, manifest: &Manifest, violation: &Violation, tier: Tier) -> Vec<Place> {

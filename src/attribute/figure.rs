@@ -1,11 +1,11 @@
 //! The figure to offer for a missing request, and where it is from. None is made up.
 
 use super::Attributor;
+use crate::base::words::list;
 use crate::catalog::{ADDONS, Catalog};
 use crate::cluster::Manifest;
 use crate::distro;
 use crate::kube::{Pod, Quantity};
-use crate::words::list;
 use crate::yaml::{FieldPath, Step};
 
 pub const HOW_TO_MEASURE: &str =

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::base::text::placeholder;
 use crate::finding::{Finding, Fix};
-use crate::text::placeholder;
 use crate::workspace::{File, Workspace};
 
 const SIGNED_BY_SOPS: &str = "sops signs the whole file, and would not decrypt it after an edit; use `sops edit`";

@@ -1,9 +1,9 @@
 //! The settings behind replicas, ports, strategies and budgets, which no field is bound to.
 
+use crate::base::text::Place;
 use crate::catalog::{Fact, scalar_text};
 use crate::cluster::{Cluster, Manifest, Settings};
 use crate::finding::{Lever, Remedy};
-use crate::text::Place;
 use crate::yaml::FieldPath;
 
 /// Adds the settings that are set, or else all.

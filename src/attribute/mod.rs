@@ -10,12 +10,12 @@ mod suggestion;
 mod tests;
 
 use self::figure::Figure;
+use crate::base::text::Place;
 use crate::catalog::{Catalog, Range};
 use crate::cluster::{BoundSetting, Cluster, Lookup, Manifest, Origin};
 use crate::finding::{Finding, Fix, Level, Related, Remedy, Suggestion, Violation};
 use crate::rule::builtin::Policy;
 use crate::rule::{Configured, Tier};
-use crate::text::Place;
 use crate::yaml::{FieldPath, Kind, Node, Step};
 
 pub struct Attributor<'a> {

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use serde::Deserialize;
 
 use super::{GivenVersion, Version};
-use crate::words::list;
+use crate::base::words::list;
 
 /// A tag of the distribution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Side;
+use crate::base::text::{Hunk, Place, Position, hunks};
 use crate::finding::Finding;
-use crate::text::{Hunk, Place, Position, hunks};
 use crate::workspace::{File, Workspace};
 
 /// Past this many lines between the first difference and the last, all of them count as changed.

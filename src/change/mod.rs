@@ -6,11 +6,11 @@ mod matching;
 use std::collections::BTreeSet;
 
 use self::lines::ChangedLines;
-use crate::diagnostic::{Notice, NoticeKind};
+use crate::base::diagnostic::{Notice, NoticeKind};
+use crate::base::text::Place;
 use crate::finding::{Finding, rule_id};
 use crate::report::Report;
 use crate::rule::Registry;
-use crate::text::Place;
 use crate::workspace::Workspace;
 
 /// One side of the comparison. A cluster that both have has one name in both.

@@ -5,14 +5,14 @@ use clap::ValueEnum;
 
 use super::inputs::{Inputs, Job};
 use super::{Status, console};
-use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
+use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
+use crate::base::text::{Place, absolute};
+use crate::base::words::count;
 use crate::finding::Level;
 use crate::output::{self, Format, Locate};
 use crate::report::Report;
 use crate::scan::{self, Request};
 use crate::suppress::baseline::{self, Baseline};
-use crate::text::{Place, absolute};
-use crate::words::count;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,8 +4,8 @@ use clap::CommandFactory;
 
 use super::inputs::RuleSources;
 use super::{Cli, Status, console};
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::config;
-use crate::diagnostic::{Diagnostic, Result};
 use crate::output::{self, ViewFormat};
 use crate::report::RuleDocs;
 

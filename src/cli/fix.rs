@@ -1,11 +1,11 @@
 use super::inputs::Inputs;
 use super::{Status, console};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
+use crate::base::words::{count, printable};
 use crate::finding::Finding;
 use crate::fix;
 use crate::output;
 use crate::scan::Request;
-use crate::words::{count, printable};
 
 /// One edit can uncover another, as when a renamed variable turns out to hold `70MB`.
 const MOST_PASSES: usize = 5;

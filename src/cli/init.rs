@@ -2,12 +2,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Status, console};
+use crate::base::diagnostic::{InFile, Result};
+use crate::base::text::{absolute, display_path, repository_root};
+use crate::base::words::{count, list, printable};
 use crate::config::{self, Flags};
-use crate::diagnostic::{InFile, Result};
 use crate::report::Report;
 use crate::scan::{self, Request};
-use crate::text::{absolute, display_path, repository_root};
-use crate::words::{count, list, printable};
 use crate::workspace::{Workspace, write_new};
 
 const WORKFLOW: &str = ".github/workflows/addonlint.yml";

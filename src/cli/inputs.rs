@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::console::{self, Progress};
+use crate::base::diagnostic::Result;
 use crate::catalog::{GivenVersion, Versions};
 use crate::config::{self, Config, Flags};
-use crate::diagnostic::Result;
 use crate::distro::NamedSources;
 use crate::report::Report;
 use crate::scan::{self, Base, Request};

@@ -18,8 +18,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::diagnostic::{Diagnostic, Result};
-use crate::limits::STACK_BYTES;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::limits::STACK_BYTES;
 use crate::output;
 
 const MOST_THREADS: usize = 256;

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use super::{Status, console};
-use crate::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::text::display_path;
 use crate::discover::TEST_CASE_ENDING;
 use crate::rule::script;
-use crate::text::display_path;
 use crate::workspace::write_new;
 
 pub const DEFAULT_DIRECTORY: &str = "rules";

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::Status;
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Distribution {
@@ -44,15 +44,15 @@ pub struct Args {
 
 #[cfg(not(unix))]
 pub fn run(_: &Distribution) -> Result<Status> {
-    Err(crate::diagnostic::Diagnostic::new("Ansible does not run on Windows").help("render under WSL"))
+    Err(crate::base::diagnostic::Diagnostic::new("Ansible does not run on Windows").help("render under WSL"))
 }
 
 #[cfg(unix)]
 pub fn run(Distribution::Kubespray(args): &Distribution) -> Result<Status> {
     use super::console;
+    use crate::base::text::display_path;
+    use crate::base::words::count;
     use crate::distro::kubespray::render::{self, Event, Request};
-    use crate::text::display_path;
-    use crate::words::count;
 
     let options = [
         ("--extra-vars", &args.extra_vars),

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Status, console};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::display_path;
+use crate::base::words::printable;
 use crate::config::{self, Flags};
-use crate::diagnostic::{Diagnostic, Result};
 use crate::ruletest::{self, Mismatch};
-use crate::text::display_path;
-use crate::words::printable;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::inputs::{Inputs, Job};
 use super::{Status, console};
+use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::cluster::{Cluster, ClusterView};
-use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::output::{self, ViewFormat};
 use crate::rule::script;
 use crate::scan::Request;

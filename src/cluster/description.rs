@@ -7,10 +7,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{DefaultPodSecurity, NodeGroup, Settings};
+use crate::base::diagnostic::{Diagnostic, Notice};
+use crate::base::text::{Place, Text};
 use crate::catalog::{ReleaseInUse, Version};
-use crate::diagnostic::{Diagnostic, Notice};
 use crate::finding::SourceFault;
-use crate::text::{Place, Text};
 
 #[derive(Default)]
 pub struct Description {

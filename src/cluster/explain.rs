@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{NodeGroup, Reason, Verdict};
-use crate::words::{code, list};
+use crate::base::words::{code, list};
 
 /// The nodes that one reason excludes.
 pub struct Exclusion<'a> {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::{Lookup, Origin};
+use crate::base::text::{Place, Span};
 use crate::catalog::{Catalog, Release, Setting, Version, WorkloadEntry};
 use crate::finding::Violation;
 use crate::kube::Object;
-use crate::text::{Place, Span};
 use crate::yaml::{FieldPath, NodeId, Step};
 
 #[derive(Clone, Debug)]

@@ -39,7 +39,7 @@ use wildmatch::WildMatch;
 use crate::catalog::{ReleaseInUse, Version};
 use crate::finding::{SourceFault, Violation};
 use crate::kube::Object;
-use crate::usage::Usage;
+use crate::kube::usage::Usage;
 
 /// With fewer manifests than this, a cluster stays on one thread.
 pub const WORTH_A_THREAD: usize = 100;

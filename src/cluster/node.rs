@@ -8,9 +8,9 @@ use k8s_openapi::api::core::v1::Taint;
 use wildmatch::WildMatch;
 
 use super::{Origin, Unknown};
+use crate::base::text::Place;
 use crate::catalog::{ADDONS, Role, split_label};
 use crate::kube::{Quantity, label};
-use crate::text::Place;
 
 /// The labels that are set at run time, so that no source lists them.
 pub type RuntimeLabels = Arc<[WildMatch]>;

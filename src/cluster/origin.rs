@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::text::{Place, placeholder};
+use crate::base::text::{Place, placeholder};
 use crate::yaml::Located;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

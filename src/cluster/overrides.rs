@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use wildmatch::WildMatch;
 
 use super::ClusterName;
+use crate::base::text::Place;
 use crate::kube::{Object, ObjectId};
-use crate::text::Place;
 
 /// An `[[override]]` of the config.
 #[derive(Debug)]

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Unknown;
+use crate::base::text::Place;
 use crate::catalog::Catalog;
 use crate::finding::EditPoint;
-use crate::text::Place;
 use crate::yaml::{FieldPath, Kind, Located, Node, emit};
 
 pub trait Settings: Send + Sync {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::boot::Boot;
 use super::{Admission, Claim, Cluster, Manifest, PlacedAddon, Reason, Size, Tie, Verdict, Verdicts, exclusions};
+use crate::base::words::list;
 use crate::kube::{HostPort, ObjectId, Pod, Quantity, label};
-use crate::words::list;
 
 #[derive(Debug)]
 pub struct ClusterView {

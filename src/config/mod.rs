@@ -13,13 +13,13 @@ use jiff::civil::Date;
 pub use resolve::{load, load_for_base};
 use wildmatch::WildMatch;
 
+use crate::base::text::{Place, absolute, relative_to};
 use crate::catalog::{GivenVersion, Recognizer, Versions};
 use crate::cluster::{Override, RuntimeLabels};
 use crate::distro::{Distribution, NamedSources};
+use crate::kube::usage::Usage;
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
-use crate::text::{Place, absolute, relative_to};
-use crate::usage::Usage;
 
 pub const FILE_NAME: &str = "addonlint.toml";
 

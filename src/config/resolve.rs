@@ -14,17 +14,17 @@ use wildmatch::WildMatch;
 
 use super::file::{self, FORMAT, File};
 use super::{ClusterConfig, Config, Exemption, FILE_NAME, Facts, Flags, Globs, versions};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::{Place, Text, absolute};
+use crate::base::words::{code, did_you_mean, list};
 use crate::catalog::{ADDONS, AddonEntry, Recognizer, Versions};
 use crate::cluster::Override;
-use crate::diagnostic::{Diagnostic, Result};
 use crate::distro::{self, NamedSources};
 use crate::finding::Level;
+use crate::kube::usage::Usage;
 use crate::kube::{Quantity, label};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
-use crate::text::{Place, Text, absolute};
-use crate::usage::Usage;
-use crate::words::{code, did_you_mean, list};
 use crate::workspace::Workspace;
 
 const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];

@@ -15,14 +15,14 @@ pub use survey::TEST_CASE_ENDING;
 use self::program::UnreadProgram;
 pub use self::survey::KUSTOMIZATIONS;
 use self::survey::Survey;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::absolute;
 use crate::catalog::ADDONS;
 use crate::cluster::ClusterName;
 use crate::config::{ClusterConfig, Config};
-use crate::diagnostic::{Diagnostic, Result};
 use crate::distro::{self, Definition, Distribution, FilePart, FoundCluster, NamedSources, Search};
 use crate::finding::SourceFault;
 use crate::report::{FileOutcome, Log};
-use crate::text::absolute;
 use crate::workspace::{File, Workspace};
 
 /// The files of one cluster.

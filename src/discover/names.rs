@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Plan;
+use crate::base::text::{slashed, within_project};
 use crate::catalog::ADDONS;
-use crate::text::{slashed, within_project};
 
 pub fn make_unique(plans: &mut [Plan]) {
     let mut counts: BTreeMap<Arc<str>, usize> = BTreeMap::new();

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Plan;
-use crate::diagnostic::{Notice, NoticeKind};
+use crate::base::diagnostic::{Notice, NoticeKind};
+use crate::base::text::Place;
+use crate::base::words::list;
 use crate::distro::{self, FilePart};
-use crate::text::Place;
-use crate::words::list;
 use crate::workspace::File;
 
 /// For each directory, the plans with files in it or below it.

@@ -1,9 +1,9 @@
 //! Recognises the programs that define a cluster or an addon, such as Terraform and jsonnet.
 
+use crate::base::text::Position;
 use crate::catalog::{ADDONS, Program};
 use crate::distro;
 use crate::finding::SourceFault;
-use crate::text::Position;
 use crate::workspace::File;
 
 pub struct UnreadProgram {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::program::{self, UnreadProgram};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
+use crate::base::text::absolute;
 use crate::distro::{self, Role};
 use crate::report::skip;
 use crate::rule::script;
-use crate::text::absolute;
 use crate::workspace::{File, HEAD_BYTES, Workspace};
 use crate::yaml;
 

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::violation::{Lever, Suggestion, Violation};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::Place;
+use crate::base::words::{code, list, sentence};
 use crate::kube::ObjectId;
-use crate::text::Place;
-use crate::words::{code, list, sentence};
 use crate::yaml::edit::Change;
 use crate::yaml::{Dialect, FieldPath, Step};
 

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::{Level, Related};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::{Place, Span};
 use crate::catalog::Range;
-use crate::diagnostic::Diagnostic;
 use crate::kube::Object;
-use crate::text::{Place, Span};
 use crate::yaml::{FieldPath, Node, NodeId};
 
 const ROLLOUT_FAILS: &str = "kubectl apply is refused, so the rollout will fail";

@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use crate::text::placeholder;
+use crate::base::text::placeholder;
 use crate::yaml::{self, Chunk, Dialect, Node};
 
 /// What identifies an object.

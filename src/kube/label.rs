@@ -4,7 +4,7 @@
 
 use k8s_openapi::api::core::v1::Taint;
 
-use crate::words::{code, did_you_mean};
+use crate::base::words::{code, did_you_mean};
 use crate::yaml::Node;
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";

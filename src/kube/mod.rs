@@ -8,6 +8,7 @@ mod object;
 mod pod;
 mod pod_count;
 mod quantity;
+pub mod usage;
 mod workload;
 
 pub use decode::{Problem, decode};

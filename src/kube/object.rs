@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::heading::kinds_named_in;
 use super::{Pod, Workload};
-use crate::text::{Place, Span};
+use crate::base::text::{Place, Span};
 use crate::yaml::{Document, FieldPath, Kind, Located, Node, NodeId};
 
 /// Kinds whose values are never quoted: Secrets, kubeconfigs, and the keys of a state store.

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::decode::{Mismatch, Problem, decode};
 use super::{HostPort, Pod, Quantity};
-use crate::words::nearest;
+use crate::base::words::nearest;
 use crate::yaml::{Node, NodeId};
 
 type Decoded = (Option<PodTemplateSpec>, Vec<Mismatch>);

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::{Locate, message_with_snippet};
+use crate::base::words::{count, list, printable};
 use crate::finding::Finding;
-use crate::words::{count, list, printable};
 
 const MOST_LISTED: usize = 20;
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use crate::base::words::count;
 use crate::finding::{Finding, Snippet, SnippetKind};
-use crate::words::count;
 use crate::yaml::{self, emit};
 
 /// Never empty. Its findings have one rule, level and cluster.

@@ -9,8 +9,8 @@ use super::capacity::title;
 use super::placement::row_title;
 use super::safe::markdown_text;
 use super::{ViewFormat, write_json};
+use crate::base::words::{list, printable};
 use crate::cluster::{ClusterView, Column};
-use crate::words::{list, printable};
 
 pub fn write(format: ViewFormat, views: &[ClusterView], out: &mut dyn Write) -> io::Result<()> {
     if format == ViewFormat::Json {

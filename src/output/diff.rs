@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use anstyle::AnsiColor;
 
-use crate::text::hunks;
-use crate::words::printable;
+use crate::base::text::hunks;
+use crate::base::words::printable;
 
 const LEFT_OUT: &str = "…";
 

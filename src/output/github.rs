@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use super::{Locate, alert, hosted_path, summary_line};
+use crate::base::text::slashed;
+use crate::base::words::{count, printable, shorten};
 use crate::finding::Level;
 use crate::report::Report;
-use crate::text::slashed;
-use crate::words::{count, printable, shorten};
 
 /// What GitHub keeps of each level in one step.
 const MOST_PER_LEVEL: usize = 10;

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::{Locate, fingerprints, hosted_path, write_json};
+use crate::base::text::slashed;
+use crate::base::words::printable;
 use crate::finding::{Finding, Level};
 use crate::report::Report;
-use crate::text::slashed;
-use crate::words::printable;
 
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
     let issue = |(finding, fingerprint): (&Finding, String)| {

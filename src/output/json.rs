@@ -5,13 +5,13 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::write_json;
+use crate::base::diagnostic::{Notice, NoticeKind};
+use crate::base::text::Place;
 use crate::catalog::Version;
 use crate::cluster::{Unknown, UnknownReason};
-use crate::diagnostic::{Notice, NoticeKind};
 use crate::finding::{Finding, Fix, Level};
 use crate::kube::ObjectId;
 use crate::report::{ClusterSummary, Report, Summary};
-use crate::text::Place;
 
 #[derive(Serialize)]
 struct Document<'a> {

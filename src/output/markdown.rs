@@ -8,11 +8,11 @@ use super::blocks::{self, Block};
 use super::safe::{markdown_message, markdown_text};
 use super::summary::{cluster_line, summary_line};
 use super::{placement, plan};
+use crate::base::text::Place;
+use crate::base::words::{count, printable, sentence, shorten};
 use crate::finding::{Finding, Level, SnippetKind};
 use crate::plan::Plan;
 use crate::report::Report;
-use crate::text::Place;
-use crate::words::{count, printable, sentence, shorten};
 
 /// GitHub drops a summary over 1 MiB whole. The rest is for headings and notices.
 const BUDGET_BYTES: usize = 850 << 10;

@@ -28,10 +28,10 @@ pub use text::{write_error, write_notice};
 
 use self::summary::summary_line;
 
+use crate::base::text::Place;
+use crate::base::words::printable;
 use crate::finding::{Finding, Level, Related};
 use crate::report::Report;
-use crate::text::Place;
-use crate::words::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

@@ -9,8 +9,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::safe::{markdown_message, markdown_text};
 use super::{ViewFormat, write_json};
+use crate::base::words::{printable, shorten};
 use crate::cluster::{ClusterView, Column, Row, Verdict};
-use crate::words::{printable, shorten};
 
 const LEGEND: &str = "● can run   · excluded   ? depends on what is set at run time";
 

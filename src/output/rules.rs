@@ -6,9 +6,9 @@ use anstyle::Style;
 use serde_json::{Value, json};
 
 use super::{ViewFormat, write_json};
+use crate::base::words::printable;
 use crate::report::RuleDocs;
 use crate::rule::Options;
-use crate::words::printable;
 
 pub fn write(format: ViewFormat, rules: &[RuleDocs], out: &mut dyn Write) -> io::Result<()> {
     match format {

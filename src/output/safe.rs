@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::words::{is_unprintable, printable};
+use crate::base::words::{is_unprintable, printable};
 
 /// The same JSON value, written so that neither a terminal nor a GitHub runner acts on it.
 pub fn inert_json(json: String) -> String {

@@ -13,10 +13,10 @@ use serde_sarif::sarif::{self, Message, MultiformatMessageString, ResultLevel};
 use super::alert::{self, Alert};
 use super::safe::inert_json;
 use super::{Locate, fingerprints, hosted_path};
+use crate::base::text::Place;
+use crate::base::words::{count, printable, shorten};
 use crate::finding::Level;
 use crate::report::{Report, RuleDocs};
-use crate::text::Place;
-use crate::words::{count, printable, shorten};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 /// GitHub displays no more.

@@ -1,8 +1,8 @@
 //! What was checked, in words.
 
+use crate::base::words::{count, list};
 use crate::finding::Level;
 use crate::report::{ClusterSummary, Report};
-use crate::words::{count, list};
 
 pub fn summary_line(report: &Report) -> String {
     let summary = &report.summary;

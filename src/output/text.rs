@@ -8,11 +8,11 @@ use anstyle::{AnsiColor, Style};
 
 use super::blocks::{self, Block};
 use super::summary::{cluster_line, summary_line};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::Place;
+use crate::base::words::printable;
 use crate::finding::{Finding, Fix, Level, Snippet, SnippetKind};
 use crate::report::Report;
-use crate::text::Place;
-use crate::words::printable;
 
 const BOLD: Style = Style::new().bold();
 

@@ -1,9 +1,9 @@
 //! The sentence that a plan leads with.
 
 use super::{ClusterChange, Footprint, NodeKind, Plan, WorkloadChange};
+use crate::base::words::{count, list};
 use crate::finding::Level;
 use crate::kube::CPU_AND_MEMORY;
-use crate::words::{count, list};
 
 /// What a reviewer needs to know first comes last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,9 +1,9 @@
 //! Joins an addon's fields to the settings that fill them in the release in use.
 
+use crate::base::words::code;
 use crate::catalog::{Catalog, ReleaseInUse, Setting};
 use crate::cluster::{BoundSetting, Lookup, Manifest, Origin, Settings, Template};
 use crate::kube::Object;
-use crate::words::code;
 use crate::yaml::{FieldPath, Node, Step};
 
 pub struct Binder<'a> {

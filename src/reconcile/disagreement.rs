@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::Place;
+use crate::base::words::list;
 use crate::catalog::Catalog;
-use crate::diagnostic::Diagnostic;
 use crate::finding::{SourceFault, rule_id};
 use crate::kube::ObjectId;
-use crate::text::Place;
-use crate::words::list;
 
 /// By subject and problem, as many nodes or workloads may show one disagreement.
 #[derive(Default)]

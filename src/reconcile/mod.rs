@@ -27,11 +27,11 @@ use serde_json::Value;
 use self::disagreement::Disagreements;
 use self::workloads::Reconciler;
 pub use self::workloads::UnreadableManifest;
+use crate::base::diagnostic::{Notice, Result};
+use crate::base::text::Place;
 use crate::catalog::{Version, Versions};
 use crate::cluster::{Cluster, ClusterName, Description, Lookup, Manifest, Override, Provenance, Settings, Switches};
-use crate::diagnostic::{Notice, Result};
-use crate::text::Place;
-use crate::usage::Usage;
+use crate::kube::usage::Usage;
 use crate::yaml::Dialect;
 
 /// Decodes and checks a workload that was worked out, as if it had been read at the place.

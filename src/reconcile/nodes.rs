@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Disagreements;
+use crate::base::text::Place;
+use crate::base::words::code;
 use crate::catalog::{Catalog, Role, Version, split_label};
 use crate::cluster::{Cluster, Description, Label, NodeGroup, Origin};
 use crate::kube::label;
-use crate::text::Place;
-use crate::words::code;
 
 pub fn reconcile(description: &mut Description, cluster: &mut Cluster, disagreements: &mut Disagreements) {
     let mut nodes = std::mem::take(&mut description.source_nodes);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Load, changed};
+use crate::base::diagnostic::Result;
 use crate::cluster::{AppliedOverride, Cluster, ClusterName, Manifest, Override, can_be_overridden};
-use crate::diagnostic::Result;
 use crate::kube::Role;
 use crate::yaml::emit;
 

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::template::Written;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::words::code;
 use crate::catalog::{ADDONS, Catalog, Setting, WorkloadEntry};
 use crate::cluster::{BoundSetting, Defined, Lookup, Origin, Settings, Unknown, UnknownReason};
-use crate::diagnostic::Diagnostic;
 use crate::finding::{SourceFault, rule_id};
 use crate::kube::{ObjectId, Quantity};
-use crate::words::code;
 use crate::yaml::{self, Dialect, Node, emit};
 
 /// The pod spec that a source gives, as far as the catalog knows it.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::Place;
+use crate::base::words::{code, list};
 use crate::catalog::{Release, ReleaseInUse, Switch, Version, WorkloadEntry};
 use crate::cluster::{Lookup, State, Switches};
-use crate::diagnostic::Diagnostic;
 use crate::finding::{Level, SourceFault};
-use crate::text::Place;
-use crate::words::{code, list};
 
 pub struct Finder<'a> {
     pub switches: Switches<'a>,

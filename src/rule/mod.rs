@@ -11,8 +11,8 @@ use std::sync::Arc;
 pub use crate::finding::{Suggestion, Violation};
 pub use registry::{Configured, Registry};
 
+use crate::base::diagnostic::Result;
 use crate::cluster::Cluster;
-use crate::diagnostic::Result;
 use crate::finding::{Level, SourceFault};
 use crate::kube::Object;
 

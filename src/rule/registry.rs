@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::builtin::{self, Policy};
 use super::{Options, Rule, Tier, script};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::words::{code, did_you_mean};
 use crate::finding::Level;
-use crate::words::{code, did_you_mean};
 use crate::workspace::Workspace;
 
 pub struct Configured {

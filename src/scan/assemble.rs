@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::cluster::Outcome;
+use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind};
+use crate::base::text::Place;
+use crate::base::words::{code, list};
 use crate::config::Config;
-use crate::diagnostic::{Diagnostic, Notice, NoticeKind};
 use crate::discover::Plan;
 use crate::finding::{Finding, rule_id};
 use crate::report::{Log, Report, RuleDocs};
 use crate::rule::Tier;
 use crate::suppress::{self, Ignore};
-use crate::text::Place;
-use crate::words::{code, list};
 
 pub fn gather(config: &Config, plans: &[Plan], log: Log, outcomes: Vec<Outcome>) -> (Report, Vec<Ignore>) {
     let mut report = Report { log, ..Report::default() };

@@ -7,17 +7,17 @@ use serde_json::Value;
 
 use super::document::NotLinted;
 use super::{Scanner, Side, conflicts, owners, parallel};
+use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
+use crate::base::text::{Place, Text};
+use crate::base::words::list;
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
 use crate::cluster::{AppliedOverride, Cluster, ClusterView, Description, Manifest, NodeGroup, Unknown, UnknownReason};
-use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::discover::Plan;
 use crate::distro::Context;
 use crate::finding::{Finding, SourceFault, rule_id};
 use crate::reconcile::{self, Reconciled, UnreadableManifest};
 use crate::report::{ClusterSummary, FileOutcome, Log, Summary};
 use crate::suppress::Ignore;
-use crate::text::{Place, Text};
-use crate::words::list;
 use crate::yaml::Dialect;
 
 /// What remains of a cluster once it has been judged.

@@ -7,12 +7,12 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::document::ObjectDefinition;
 use super::file::ScannedDocument;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::Place;
 use crate::catalog::ADDONS;
-use crate::diagnostic::Diagnostic;
 use crate::distro;
 use crate::finding::{SourceFault, rule_id};
 use crate::kube::{self, ObjectId};
-use crate::text::Place;
 use crate::yaml;
 
 #[derive(PartialEq, Eq, Hash)]

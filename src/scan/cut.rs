@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::Scanner;
 use super::document::Linted;
 use super::template::Templating;
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
+use crate::base::text::Text;
 use crate::distro::FilePart;
-use crate::text::Text;
 use crate::yaml::{self, Chunk};
 
 pub struct Cut {

@@ -4,16 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Scanner, Side, partial, template};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::{Span, Text};
 use crate::catalog::KUBERNETES;
 use crate::cluster::{self, Checks, InvalidField, RuleViolation};
-use crate::diagnostic::Diagnostic;
 use crate::distro;
 use crate::finding::Level;
 use crate::kube::{self, NonObject, Object, ObjectId};
 use crate::report::Summary;
 use crate::rule::Tier;
 use crate::suppress::MARKER;
-use crate::text::{Span, Text};
 use crate::yaml::{self, Dialect, SyntaxError};
 
 /// The tree lives on only in `objects`, so that of a faultless CRD is freed at once.

@@ -7,14 +7,14 @@ use super::cut::{Cut, Piece};
 use super::document::{Linted, NotLinted};
 use super::unreadable::{self, Unreadable};
 use super::{Scanner, template};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::limits::{ALIASED_NODES_PER_FILE, Limit};
+use crate::base::text::Place;
 use crate::cluster::Manifest;
-use crate::diagnostic::{Diagnostic, Result};
 use crate::distro::{self, FilePart};
 use crate::finding::SourceFault;
-use crate::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::report::{Summary, skip};
 use crate::suppress::Ignore;
-use crate::text::Place;
 use crate::yaml::{Cause, Dialect, SyntaxError};
 
 #[derive(Default)]

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::line_hash;
+use crate::base::text::{Place, relative_to, repository_root};
 use crate::finding::Finding;
 use crate::report::{HostedFile, Report};
-use crate::text::{Place, relative_to, repository_root};
 use crate::workspace::{File, Workspace};
 
 /// `alert_of` gives the place whose line is to be hashed, if any is.

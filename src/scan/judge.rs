@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::{Scanner, Side, parallel};
 use crate::attribute::{Attributor, fixable};
+use crate::base::diagnostic::Result;
 use crate::cluster::{Cluster, Manifest, Provenance, RuleViolation, WORTH_A_THREAD};
-use crate::diagnostic::Result;
 use crate::finding::Finding;
 use crate::rule::{Found, Tier};
 use crate::suppress;

@@ -25,9 +25,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use hosted::describe_hosted_files;
 
 use self::cache::Cache;
+use crate::base::diagnostic::Result;
 use crate::cluster::Cluster;
 use crate::config::Config;
-use crate::diagnostic::Result;
 use crate::discover::{self, Discovery, Plan};
 use crate::report::Report;
 use crate::workspace::Workspace;

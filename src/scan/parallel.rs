@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 
 /// Fails with the first error in the order of `items`, and starts no item after a failed one.
 pub fn try_map<T: Sync, U: Send>(

@@ -1,8 +1,8 @@
 //! Manifests that something else completes, so that what they lack is no fault.
 
 use super::Scanner;
+use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::cluster::Manifest;
-use crate::diagnostic::{Notice, NoticeKind};
 use crate::discover::KUSTOMIZATIONS;
 use crate::kube::{Object, Problem};
 

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::Scanner;
+use crate::base::text::{Place, placeholder};
 use crate::catalog::{ADDONS, Catalog};
 use crate::distro::{self, Role};
 use crate::finding::{SourceFault, Violation};
 use crate::kube::{self, Object, STEERING_FIELDS};
-use crate::text::{Place, placeholder};
 use crate::workspace::File;
 use crate::yaml::{self, Chunk, Dialect, FieldPath, Node};
 

@@ -1,11 +1,11 @@
 //! Text that should have held an object, and gave none.
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::{Place, Text};
 use crate::finding::{SourceFault, rule_id};
 use crate::kube::NonObject;
 use crate::kube::label::is_subdomain;
 use crate::reconcile::UnreadableManifest;
-use crate::text::{Place, Text};
 use crate::yaml::{Cause, SyntaxError};
 
 const STOPS: &str = "kubectl stops here, so the rollout will fail, and addonlint could not check this document";

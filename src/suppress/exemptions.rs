@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 use wildmatch::WildMatch;
 
+use crate::base::diagnostic::{Notice, NoticeKind};
+use crate::base::words::list;
 use crate::config::{Config, Exemption};
-use crate::diagnostic::{Notice, NoticeKind};
 use crate::finding::Finding;
 use crate::report::Report;
-use crate::words::list;
 
 /// Whether each finding is exempt. Gives a notice for each exemption that is expired or unused.
 pub fn cover(report: &mut Report, config: &Config) -> Vec<bool> {

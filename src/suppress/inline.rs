@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use crate::diagnostic::{Notice, NoticeKind};
+use crate::base::diagnostic::{Notice, NoticeKind};
+use crate::base::text::{Place, Text, line_bounds};
 use crate::finding::Level;
 use crate::report::Report;
 use crate::rule::Registry;
-use crate::text::{Place, Text, line_bounds};
 
 pub const MARKER: &str = "addonlint:";
 

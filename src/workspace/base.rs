@@ -9,9 +9,9 @@ use super::Workspace;
 use super::git::Repository;
 use super::revision::Revision;
 use super::storage::{Disk, Entry, Kind, Opened, Storage};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::text::{absolute, display_path, repository_root};
-use crate::words::code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::{absolute, display_path, repository_root};
+use crate::base::words::code;
 
 pub struct BaseFiles {
     pub workspace: Workspace,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::text::Text;
+use crate::base::text::Text;
 
 #[derive(Clone, Debug)]
 pub struct Contents {

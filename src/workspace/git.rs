@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
-use crate::limits::{FILE_BYTES, Limit};
+use crate::base::limits::{FILE_BYTES, Limit};
 
 pub struct Repository {
     pub root: PathBuf,

@@ -22,9 +22,9 @@ pub use storage::{Entry, Kind};
 pub use walk::SkippedFile;
 pub use write::{write_atomically, write_new};
 
-use crate::diagnostic::{Diagnostic, InFile, Result};
-use crate::limits::{FILE_BYTES, Limit};
-use crate::text::{Place, absolute};
+use crate::base::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::limits::{FILE_BYTES, Limit};
+use crate::base::text::{Place, absolute};
 
 const TEMPLATE_ENDINGS: [&str; 9] = ["j2", "jinja", "jinja2", "tpl", "tmpl", "gotmpl", "template", "tftpl", "erb"];
 const STDIN: &str = "<stdin>";

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::git::{Blobs, Repository};
 use super::storage::{Disk, Entry, Kind, Opened, Storage};
-use crate::text::absolute;
+use crate::base::text::absolute;
 
 const MOST_LINKS: usize = 40;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{File, Kind, Workspace};
-use crate::diagnostic::{Diagnostic, Notice, NoticeKind};
-use crate::text::{Place, absolute};
+use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind};
+use crate::base::text::{Place, absolute};
 
 const NOT_REGULAR: &str = "not a regular file";
 

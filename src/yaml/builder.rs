@@ -9,8 +9,8 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::tree::{Duplicate, Flags, Slot};
 use super::{Dialect, Document, Kind, NodeId, SyntaxError, scalar};
-use crate::limits::{self, Limit};
-use crate::text::{Span, Text, placeholder};
+use crate::base::limits::{self, Limit};
+use crate::base::text::{Span, Text, placeholder};
 
 /// Up to this many keys, comparing each pair is faster than hashing.
 const SMALL_MAP: usize = 12;

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::tree::Flags;
 use super::{Dialect, Document, FieldPath, Kind, Node, NodeId, Step, emit, parse, template};
-use crate::text::{line_bounds, placeholder};
-use crate::words::is_same_word;
+use crate::base::text::{line_bounds, placeholder};
+use crate::base::words::is_same_word;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Change {

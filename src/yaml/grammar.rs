@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{Cause, Dialect, SyntaxError};
-use crate::limits::NESTING_DEPTH;
-use crate::text::line_bounds;
+use crate::base::limits::NESTING_DEPTH;
+use crate::base::text::line_bounds;
 
 /// libyaml holds all events of a document at once, and its time is quadratic in the nesting.
 const LARGEST_SECOND_OPINION: usize = 8 << 20;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Dialect, Document, FieldPath, Node, NodeId, SyntaxError, chunks};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::text::Place;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::Place;
 
 #[derive(Clone, Debug)]
 pub struct Located {

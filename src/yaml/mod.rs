@@ -22,7 +22,7 @@ pub use split::{Chunk, chunks};
 pub use template::{conditional_ranges, parse as parse_template};
 pub use tree::{Document, Kind, Node, NodeId};
 
-use crate::limits::Limit;
+use crate::base::limits::Limit;
 
 /// The value that kubectl would read, or null for text that is not valid.
 pub fn to_json(text: &str) -> serde_json::Value {

@@ -10,8 +10,8 @@ use super::builder::{Builder, Properties};
 use super::grammar::{self, Repair};
 use super::tree::Flags;
 use super::{Cause, Dialect, Document, Kind, SyntaxError, template};
-use crate::limits::Limit;
-use crate::text::Text;
+use crate::base::limits::Limit;
+use crate::base::text::Text;
 
 /// Each repair parses the document again, so their number is bounded.
 const MOST_REPAIRS: usize = 16;

@@ -1,7 +1,7 @@
 //! Reads only some top-level entries of a document that is not itself checked.
 
 use super::{Dialect, Document, SyntaxError, parse, parse_shared};
-use crate::text::Text;
+use crate::base::text::Text;
 
 /// Like [`parse`], but may leave out entries that are not `wanted`. The rest keep their lines.
 pub fn parse_sections(source: &str, dialect: Dialect, wanted: impl Fn(&str) -> bool) -> Result<Document, SyntaxError> {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 
 use super::{Dialect, SyntaxError};
-use crate::text::Position;
+use crate::base::text::Position;
 
 #[derive(Clone, Debug)]
 pub struct Chunk {

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::long_list::LongLists;
 use super::template::Gap;
 use super::{FieldPath, Step};
-use crate::text::{Span, Text};
+use crate::base::text::{Span, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

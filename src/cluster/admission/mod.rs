@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 pub use self::pod_security::{DefaultPodSecurity, SecurityLevel};
 use super::{Cluster, Manifest};
+use crate::base::words::code;
 use crate::finding::{Related, Violation};
 use crate::kube::{Object, Pod, Scheduling};
-use crate::words::code;
 use crate::yaml::Node;
 
 pub struct Admission<'a> {

@@ -1,10 +1,10 @@
 //! Mirrors the ResourceQuota plugin, for pods, cpu and memory. Only addons are counted.
 
 use super::{Admission, Applicant, because_of, container_name};
+use crate::base::words::{code, list};
 use crate::cluster::{Manifest, Verdict, requirement_holds};
 use crate::finding::Violation;
 use crate::kube::{CPU_AND_MEMORY, Quantity};
-use crate::words::{code, list};
 use crate::yaml::Node;
 
 /// An entry of a quota's `hard` that limits requests or limits.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Admission, Applicant, because_of};
+use crate::base::words::{code, list};
 use crate::finding::Violation;
 use crate::kube::{Quantity, Scheduling};
-use crate::words::{code, list};
 use crate::yaml::Node;
 
 fn class_name(applicant: Applicant<'_>) -> Option<Node<'_>> {

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use super::*;
+use crate::base::text::Place;
 use crate::cluster::{Origin, Size, Unknown, UnknownReason};
 use crate::kube::{Addon, objects_in};
-use crate::text::Place;
 use crate::yaml::{self, Dialect};
 
 fn node(name: &str, labels: &[&str], taints: &[&str]) -> NodeGroup {

@@ -12,10 +12,10 @@ use rayon::prelude::*;
 use super::describe::KopsCluster;
 use super::layout::{LAYOUT, is_completed_spec};
 use super::{CLUSTER, CLUSTER_LABEL, INSTANCE_GROUP, is_kops_api, nodeup};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
+use crate::base::text::placeholder;
 use crate::distro::{FilePart, Found, FoundCluster, closeness, name_after};
 use crate::kube;
-use crate::text::placeholder;
 use crate::workspace::{File, Workspace};
 
 struct Part<'a> {

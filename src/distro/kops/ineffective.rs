@@ -8,11 +8,11 @@ use serde::Deserialize;
 use super::describe::name_of;
 use super::spec::edit_point;
 use super::{CATALOG, LAYOUT};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::words::{code, is_same_word, list, nearest};
 use crate::catalog::{Lifetime, embedded};
 use crate::cluster::Description;
-use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, Level, SourceFault, rule_id};
-use crate::words::{code, is_same_word, list, nearest};
 use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Located, Node};
 

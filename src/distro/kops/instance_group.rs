@@ -6,13 +6,13 @@ use super::describe::name_of;
 use super::layout::LAYOUT;
 use super::spec::{Field, Spec, edit_point};
 use super::{CATALOG, machines};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::placeholder;
+use crate::base::words::code;
 use crate::catalog::Version;
 use crate::cluster::{NodeGroup, Origin, RuntimeLabels, Size, Unknown, UnknownReason};
-use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::kube::label;
-use crate::text::placeholder;
-use crate::words::code;
 use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Kind, Located, Node};
 

@@ -2,9 +2,9 @@
 
 use super::CATALOG;
 use super::layout::LAYOUT;
+use crate::base::diagnostic::Result;
 use crate::catalog::Version;
 use crate::cluster::{NodeGroup, Origin, RuntimeLabels, Size};
-use crate::diagnostic::Result;
 use crate::kube::label;
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, Document, Located, SyntaxError};

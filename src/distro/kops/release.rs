@@ -1,9 +1,9 @@
 //! What a render shows of the release that wrote it.
 
 use super::layout::LAYOUT;
+use crate::base::diagnostic::Result;
 use crate::catalog::{GivenVersion, Version};
 use crate::cluster::Manifest;
-use crate::diagnostic::Result;
 use crate::distro::Context;
 use crate::workspace::File;
 

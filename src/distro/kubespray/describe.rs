@@ -9,11 +9,11 @@ use super::source::{self, RENDER, Source, SourceKind};
 use super::stamp::Stamp;
 use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, nodes, pod_security, project};
 use crate::ansible::{self, Inventory, VariableSources};
+use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
+use crate::base::text::{Place, absolute};
 use crate::cluster::{Description, SourceText};
-use crate::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::distro::{Context, Definition};
 use crate::finding::SourceFault;
-use crate::text::{Place, absolute};
 use crate::workspace::Workspace;
 
 pub struct KubesprayCluster {

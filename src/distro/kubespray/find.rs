@@ -12,7 +12,7 @@ use super::source::{self, Siblings, Source, SourceKind, is_sample};
 use super::stamp::{self, Stamp};
 use super::{CLUSTER, SHIPPED, ineffective, patches, project};
 use crate::ansible::{CONFIG_NAME, Config};
-use crate::diagnostic::{Notice, NoticeKind};
+use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::distro::{Found, FoundCluster, Search, name_after};
 use crate::workspace::{File, SkippedFile, Workspace};
 

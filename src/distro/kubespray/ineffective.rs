@@ -7,12 +7,12 @@ use super::playbook::PLAYBOOK;
 use super::settings::{InventorySettings, edit_point, why_unknown};
 use super::{DERIVED, LABELS, TAINTS};
 use crate::ansible::{HiddenFile, HostVariables, Lookup, Variable};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::{Place, display_path};
+use crate::base::words::{code, list, nearest};
 use crate::catalog::Switch;
 use crate::cluster::Settings;
-use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
-use crate::text::{Place, display_path};
-use crate::words::{code, list, nearest};
 use crate::yaml::edit::Change;
 
 const IGNORED: &str = "Ansible ignores it without a message, so the addon keeps its default";

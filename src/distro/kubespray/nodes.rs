@@ -8,12 +8,12 @@ use super::playbook::{HostList, PLAYBOOK};
 use super::settings::{InventorySettings, edit_point, why_unknown};
 use super::{CATALOG, CLUSTER, LABELS, TAINTS, WORKERS, kubelet_flags};
 use crate::ansible::{self, HostVariables, Variable, python};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::words::code;
 use crate::catalog::{Version, split_label};
 use crate::cluster::{Description, Lookup, NodeGroup, Origin, RuntimeLabels, Settings, Switches, Unknown};
-use crate::diagnostic::Diagnostic;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::kube::label;
-use crate::words::code;
 use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Kind, Node};
 

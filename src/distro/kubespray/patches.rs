@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 use super::playbook::PLAYBOOK;
 use super::settings::{judged, value_below, why_unknown};
 use crate::ansible::{self, HostVariables};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::{Place, placeholder};
+use crate::base::words::{code, did_you_mean, list};
 use crate::cluster::{Description, Lookup, Unknown, UnknownReason};
-use crate::diagnostic::{Diagnostic, Result};
 use crate::finding::{SourceFault, rule_id};
 use crate::kube::{Problem, decode};
-use crate::text::{Place, placeholder};
-use crate::words::{code, did_you_mean, list};
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, FieldPath, Kind, Located, Node, emit};
 

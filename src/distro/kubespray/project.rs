@@ -6,8 +6,8 @@ use super::CLUSTER;
 use super::playbook::PLAYBOOK;
 use super::source::mentions_groups;
 use crate::ansible::{CONFIG_NAME, Config};
+use crate::base::text::absolute;
 use crate::catalog::GivenVersion;
-use crate::text::absolute;
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, Document, Node};
 

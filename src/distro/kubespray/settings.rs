@@ -10,10 +10,10 @@ use super::playbook::PLAYBOOK;
 use super::stamp::Stamp;
 use super::{CATALOG, CLUSTER, CLUSTER_PARTS, CONTROL_PLANE, DERIVED, ETCD, WORKERS};
 use crate::ansible::{self, HostVariables, Inventory, Scope, Variable, Variables, is_jinja, python};
+use crate::base::text::{Place, placeholder};
 use crate::catalog::{Catalog, ReleaseInUse, Version};
 use crate::cluster::{Defined, Description, InsertionPoint, Lookup, Settings, Unknown, UnknownReason};
 use crate::finding::{EditPoint, Target};
-use crate::text::{Place, placeholder};
 use crate::workspace::Workspace;
 use crate::yaml::{Dialect, FieldPath, Kind, Located, Node, emit};
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use super::playbook::PLAYBOOK;
 use super::{CLUSTER, CLUSTER_PARTS, CONTROL_PLANE, ETCD, WORKERS};
 use crate::ansible::{CONFIG_NAME, Inventory};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
+use crate::base::text::{Place, placeholder};
 use crate::finding::SourceFault;
-use crate::text::{Place, placeholder};
 use crate::workspace::{Contents, File, Kind, Workspace};
 use crate::yaml;
 

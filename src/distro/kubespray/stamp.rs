@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::nodes::add_roles;
+use crate::base::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::text::{Place, absolute};
 use crate::catalog::{GivenVersion, Version};
 use crate::cluster::{NodeGroup, Origin, RuntimeLabels};
-use crate::diagnostic::{Diagnostic, InFile, Result};
 use crate::kube::label;
-use crate::text::{Place, absolute};
 use crate::workspace::Workspace;
 
 pub const FILE_NAME: &str = "addonlint-render.json";

@@ -7,9 +7,9 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use super::{Context, Definition, Distribution, FilePart, Found, FoundCluster, Role, Search, name_after};
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::catalog::{Catalog, embedded};
 use crate::cluster::Description;
-use crate::diagnostic::{Diagnostic, Result};
 use crate::kube::{self, Object};
 use crate::workspace::File;
 use crate::yaml::{self, Located};

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::Taint;
 
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::catalog::Version;
 use crate::cluster::{Description, NodeGroup, NodeTaint, Origin};
-use crate::diagnostic::{Diagnostic, Result};
 use crate::kube::Quantity;
 use crate::yaml::{Kind, Located, Node};
 

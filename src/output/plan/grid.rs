@@ -2,10 +2,10 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::base::words::{printable, shorten};
 use crate::kube::{CPU_AND_MEMORY, Quantity};
 use crate::output::safe::markdown_text;
 use crate::plan::{ClusterChange, Footprint, NodeKind, NodeState, Sides, WorkloadChange};
-use crate::words::{printable, shorten};
 
 pub const LEGEND: &str = "● can run   + gained   − lost   · excluded";
 /// Those before the kinds of node.

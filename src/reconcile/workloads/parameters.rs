@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::Reconciler;
+use crate::base::diagnostic::Result;
+use crate::base::words::code;
 use crate::catalog::{Fact, scalar_text};
 use crate::cluster::{Manifest, Switches, Template};
-use crate::diagnostic::Result;
 use crate::reconcile::{changed, template};
-use crate::words::code;
 use crate::yaml::{self, FieldPath, emit};
 
 impl Reconciler<'_> {

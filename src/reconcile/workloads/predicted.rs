@@ -1,14 +1,14 @@
 //! An addon that no manifest shows, worked out from the source.
 
 use super::Reconciler;
+use crate::base::diagnostic::Result;
+use crate::base::text::Place;
 use crate::catalog::{ReleaseInUse, Switch, WorkloadEntry};
 use crate::cluster::{BoundSetting, Lookup, Manifest, Origin, Provenance, State, Switches, Template};
-use crate::diagnostic::Result;
 use crate::kube::ObjectId;
 use crate::reconcile::agreement::Field;
 use crate::reconcile::bind::Binder;
 use crate::reconcile::{dialect, predict, template};
-use crate::text::Place;
 use crate::yaml::{FieldPath, Node};
 
 impl Reconciler<'_> {

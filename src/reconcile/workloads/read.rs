@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::Reconciler;
+use crate::base::diagnostic::Result;
+use crate::base::text::Place;
+use crate::base::words::code;
 use crate::catalog::{Catalog, Fact, ReleaseInUse, Switch, WorkloadEntry};
 use crate::cluster::{BoundSetting, Manifest, Origin, State, Switches, Template};
-use crate::diagnostic::Result;
 use crate::kube::Object;
 use crate::reconcile::agreement::Field;
 use crate::reconcile::bind::Binder;
 use crate::reconcile::{changed, predict, template};
-use crate::text::Place;
-use crate::words::code;
 use crate::yaml::{FieldPath, Node, emit};
 
 impl Reconciler<'_> {

@@ -3,12 +3,12 @@ use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
+use crate::base::diagnostic::Result;
+use crate::base::words::code;
 use crate::cluster::{Cluster, ClusterName};
-use crate::diagnostic::Result;
 use crate::finding::Level;
 use crate::kube::{Container, Object, Pod, Quantity, REQUIRED, Role};
 use crate::rule::{Found, Meta, Options, Rule, Suggestion, Tier, Violation};
-use crate::words::code;
 use crate::yaml::{FieldPath, Node};
 
 const DOCS: &str = "\

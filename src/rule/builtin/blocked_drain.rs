@@ -5,11 +5,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::shared::replicas::{fixed_count, horizontal_autoscaler, lever};
 use super::{Builtin, Check};
+use crate::base::words::{count, list};
 use crate::cluster::{Cluster, Manifest, selects};
 use crate::finding::{Level, Lever, Related};
 use crate::kube::{PodCount, decode};
 use crate::rule::{Found, Meta, Tier, Violation};
-use crate::words::{count, list};
 use crate::yaml::{FieldPath, Node};
 
 const DOCS: &str = "\

@@ -3,12 +3,12 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{Builtin, Check};
+use crate::base::words::code;
 use crate::catalog::{Immutable, KUBERNETES};
 use crate::cluster::{Cluster, Manifest};
 use crate::finding::Level;
 use crate::kube::{ObjectId, Quantity};
 use crate::rule::{Found, Meta, Tier, Violation};
-use crate::words::code;
 use crate::yaml::{FieldPath, Node, emit};
 
 const DOCS: &str = "\

@@ -4,11 +4,11 @@ use super::shared::types::{Area, wrong_types};
 use super::shared::unknown_field::unknown_fields;
 use super::shared::{field_or_parent, labels, not_one_of, text_of};
 use super::{Builtin, Check};
+use crate::base::words::code;
 use crate::cluster::integer_operand;
 use crate::finding::Level;
 use crate::kube::{Object, PREFERRED, Pod, REQUIRED, label};
 use crate::rule::{Meta, Tier, Violation};
-use crate::words::code;
 use crate::yaml::{Kind, Node};
 
 const DOCS: &str = "\

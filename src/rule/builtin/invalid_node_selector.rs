@@ -3,10 +3,10 @@ use serde_json::{Map, Value};
 use super::shared::labels;
 use super::shared::types::{Area, undecodable, wrong_type};
 use super::{Builtin, Check, misplaced_field};
+use crate::base::words::code;
 use crate::finding::Level;
 use crate::kube::{Object, Pod, label};
 use crate::rule::{Meta, Suggestion, Tier, Violation};
-use crate::words::code;
 use crate::yaml::{Node, emit};
 
 const DOCS: &str = "\

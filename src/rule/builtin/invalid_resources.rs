@@ -2,10 +2,10 @@
 
 use super::shared::types::{Area, undecodable, wrong_type};
 use super::{Builtin, Check};
+use crate::base::words::{code, nearest};
 use crate::finding::Level;
 use crate::kube::{CPU_AND_MEMORY, Object, Pod, Problem, Quantity, Role, label};
 use crate::rule::{Meta, Suggestion, Tier, Violation};
-use crate::words::{code, nearest};
 use crate::yaml::{Kind, Node};
 
 const DOCS: &str = "\

@@ -4,10 +4,10 @@ use super::shared::labels;
 use super::shared::types::{Area, wrong_types};
 use super::shared::validator::{POSITIVE, Validator};
 use super::{Builtin, Check};
+use crate::base::words::code;
 use crate::finding::Level;
 use crate::kube::{Object, Pod};
 use crate::rule::{Meta, Tier, Violation};
-use crate::words::code;
 use crate::yaml::Node;
 
 const DOCS: &str = "\

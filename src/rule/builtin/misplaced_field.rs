@@ -2,10 +2,10 @@ use super::invalid_resources::is_nested_section;
 use super::shared::types::{Area, undecodable};
 use super::shared::unknown_field::{self, Meant, belongs, unknown_fields};
 use super::{Builtin, Check};
+use crate::base::words::code;
 use crate::finding::Level;
 use crate::kube::{Object, Pod, label};
 use crate::rule::{Meta, Tier, Violation};
-use crate::words::code;
 use crate::yaml::{FieldPath, Node};
 
 const DOCS: &str = "\

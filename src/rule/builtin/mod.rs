@@ -37,8 +37,8 @@ use std::sync::Arc;
 pub use addon_policy::Policy;
 
 use super::{Found, Meta, Options, Rule, Violation};
+use crate::base::diagnostic::Result;
 use crate::cluster::Cluster;
-use crate::diagnostic::Result;
 use crate::kube::{Object, Pod};
 
 pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {

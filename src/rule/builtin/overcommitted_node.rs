@@ -3,11 +3,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::shared::exclusion::largest_request;
 use super::{Builtin, Check};
+use crate::base::words::list;
 use crate::cluster::{Claim, Cluster, Ledger, PlacedAddon, RESOURCES, Tie};
 use crate::finding::{Level, Lever, Related, rule_id};
 use crate::kube::Quantity;
 use crate::rule::{Found, Meta, Tier, Violation};
-use crate::words::list;
 
 const DOCS: &str = "\
 A node is too small for the addons that must run on it

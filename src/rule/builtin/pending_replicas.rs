@@ -1,11 +1,11 @@
 use super::shared::replicas;
 use super::{Builtin, Check};
+use crate::base::words::{count, list};
 use crate::cluster::replicas::{Trial, count as count_replicas};
 use crate::cluster::{Cluster, NodeGroup, PlacedAddon};
 use crate::finding::{Level, Related};
 use crate::kube::Object;
 use crate::rule::{Found, Meta, Tier, Violation};
-use crate::words::{count, list};
 use crate::yaml::FieldPath;
 
 const DOCS: &str = "\

@@ -1,11 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Builtin, Check};
+use crate::base::words::list;
 use crate::cluster::{Cluster, Ledger, PlacedAddon};
 use crate::finding::{Level, Lever, Related};
 use crate::kube::WrittenPort;
 use crate::rule::{Found, Meta, Tier, Violation};
-use crate::words::list;
 use crate::yaml::FieldPath;
 
 const DOCS: &str = "\

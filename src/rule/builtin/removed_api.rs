@@ -1,10 +1,10 @@
 use super::shared::field_or_parent;
 use super::{Builtin, Check};
+use crate::base::words::code;
 use crate::catalog::{KUBERNETES, Range};
 use crate::finding::Level;
 use crate::kube::Object;
 use crate::rule::{Meta, Tier, Violation};
-use crate::words::code;
 
 const DOCS: &str = "\
 An object has an API version that the cluster's Kubernetes no longer serves

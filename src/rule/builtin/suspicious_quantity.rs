@@ -1,8 +1,8 @@
 use super::{Builtin, Check};
+use crate::base::words::code;
 use crate::finding::Level;
 use crate::kube::{CPU_AND_MEMORY, Object, Pod, Quantity, Role};
 use crate::rule::{Meta, Tier, Violation};
-use crate::words::code;
 use crate::yaml::Node;
 
 const DOCS: &str = "\

@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
+use crate::base::words::{count, list};
 use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Placement, Reason, Verdict, exclusions};
 use crate::finding::Level;
 use crate::rule::{Found, Meta, Tier, Violation};
-use crate::words::{count, list};
 
 const DOCS: &str = "\
 An addon that every node needs is missing on some

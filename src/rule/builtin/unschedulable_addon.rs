@@ -1,9 +1,9 @@
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
+use crate::base::words::count;
 use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Reason, exclusions};
 use crate::finding::Level;
 use crate::rule::{Found, Meta, Tier};
-use crate::words::count;
 
 const DOCS: &str = "\
 No node of the cluster can run an addon that has replicas

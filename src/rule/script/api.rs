@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::engine::Call;
 use super::guards::Fallible;
 use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
+use crate::base::words::{code, did_you_mean};
 use crate::cluster::{Claim, Cluster, Label, Tie, Verdict};
 use crate::kube::{Container, HostPort, Object, Quantity, Role};
-use crate::words::{code, did_you_mean};
 use crate::yaml::Node;
 
 type Property<T> = (&'static str, fn(&T) -> Dynamic);

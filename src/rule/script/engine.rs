@@ -14,8 +14,8 @@ use super::handles::ObjectHandle;
 use super::helpers::Helpers;
 use super::watchdog::Watch;
 use super::{api, report};
+use crate::base::words::printable;
 use crate::rule::{Found, Options};
-use crate::words::printable;
 use crate::workspace::Workspace;
 
 thread_local! {

@@ -9,7 +9,7 @@ use rhai::{Dynamic, Engine, EvalAltResult, Module, ModuleResolver, Position, Sco
 
 use super::ENDING;
 use super::guards::Fallible;
-use crate::text::display_path;
+use crate::base::text::display_path;
 use crate::workspace::Workspace;
 
 const IMPORT_DEPTH: usize = 16;

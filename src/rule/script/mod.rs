@@ -21,12 +21,12 @@ use self::engine::Call;
 use self::handles::{ClusterHandle, ObjectHandle};
 use self::program::Program;
 use super::{Found, Meta, Options, Rule, Tier, Violation};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::display_path;
+use crate::base::words::{code, did_you_mean};
 use crate::cluster::Cluster;
-use crate::diagnostic::{Diagnostic, Result};
 use crate::finding::Level;
 use crate::kube::Object;
-use crate::text::display_path;
-use crate::words::{code, did_you_mean};
 use crate::workspace::Workspace;
 
 macro_rules! shipped {

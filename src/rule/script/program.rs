@@ -9,7 +9,7 @@ use super::engine::{Call, Constants};
 use super::guards::Fallible;
 use super::watchdog::Watch;
 use super::{BUILT_IN, HOOKS};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::rule::Found;
 
 pub struct Program {

@@ -6,12 +6,12 @@ use super::api::to_json;
 use super::engine::Call;
 use super::guards::{Fallible, REPORTS_PER_CALL, fatal};
 use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::words::{code, did_you_mean, shorten};
 use crate::cluster::Cluster;
-use crate::diagnostic::Diagnostic;
 use crate::finding::SourceFault;
 use crate::kube::Quantity;
 use crate::rule::{Found, Suggestion, Violation};
-use crate::words::{code, did_you_mean, shorten};
 use crate::yaml::{FieldPath, Node};
 
 const PARTS: [&str; 6] = ["message", "effect", "help", "value", "rename", "fields"];

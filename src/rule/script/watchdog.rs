@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use rhai::Position;
 
-use crate::diagnostic::Diagnostic;
-use crate::limits::SCRIPT_BYTES;
-use crate::words::printable;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::limits::SCRIPT_BYTES;
+use crate::base::words::printable;
 
 const ROUND: Duration = Duration::from_millis(10);
 const LONGEST_STEP: Duration = Duration::from_secs(4);

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::text::{slashed, within_project};
 use crate::finding::{Finding, Identity, Level};
 use crate::report::Report;
-use crate::text::{slashed, within_project};
 use crate::workspace::{self, Workspace, write_atomically};
 
 pub const FORMAT: u32 = 2;

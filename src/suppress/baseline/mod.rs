@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 pub use self::file::{Baseline, read};
 use self::file::{Entry, project_path};
-use crate::diagnostic::{Notice, NoticeKind};
+use crate::base::diagnostic::{Notice, NoticeKind};
+use crate::base::text::{Place, project_root};
+use crate::base::words::list;
 use crate::finding::{Finding, Level};
 use crate::report::{ClusterSummary, Report};
 use crate::rule::{Registry, Tier};
-use crate::text::{Place, project_root};
-use crate::words::list;
 use crate::workspace::Workspace;
 
 /// What an entry and its finding share in any case.

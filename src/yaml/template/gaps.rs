@@ -1,7 +1,7 @@
 //! Works out which collections the lines that were left out may add to.
 
 use super::mask::{Content, Line, Masked, Omission};
-use crate::text::line_bounds;
+use crate::base::text::line_bounds;
 use crate::yaml::tree::Flags;
 use crate::yaml::{Document, Kind, Node, NodeId};
 

@@ -1,7 +1,7 @@
 //! Where a new entry can go in a template, so that the filled-in file differs only by that entry.
 
 use super::conditional_ranges;
-use crate::text::{line_bounds, placeholder};
+use crate::base::text::{line_bounds, placeholder};
 use crate::yaml::Node;
 
 /// A tag that ends like this swallows the line break and the indentation after it.

@@ -19,7 +19,7 @@ pub use tag::conditional_ranges;
 use super::parser::{Reading, parse_as};
 use super::tree::Flags;
 use super::{Cause, Dialect, Document, Node, SyntaxError};
-use crate::text::{Text, line_bounds, placeholder};
+use crate::base::text::{Text, line_bounds, placeholder};
 
 /// `dialect` is that of the file once it is filled in. Fails with [`Cause::Template`] where logic
 /// may be what keeps the text from parsing.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::text::placeholder;
+use crate::base::text::placeholder;
 
 const OPENING: [&str; 9] = ["if", "range", "with", "for", "define", "block", "macro", "filter", "call"];
 

@@ -3,9 +3,9 @@
 mod standards;
 
 use super::{Admission, Applicant, because_of};
+use crate::base::words::{code, list};
 use crate::catalog::ADDONS;
 use crate::finding::{Level, Lever, Violation};
-use crate::words::{code, list};
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 

@@ -1,7 +1,7 @@
 //! The Pod Security Standards, as of Kubernetes 1.34.
 
+use crate::base::words::code;
 use crate::kube::Pod;
-use crate::words::code;
 use crate::yaml::Node;
 
 const BASELINE_CAPABILITIES: [&str; 13] = [

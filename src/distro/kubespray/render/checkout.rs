@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::catalog::TEMPLATES;
-use crate::diagnostic::{Diagnostic, InFile, Result};
-use crate::text::display_path;
+use crate::base::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::text::display_path;
 use crate::workspace::Workspace;
 use crate::yaml::{self, Dialect};
 

@@ -2,9 +2,9 @@
 
 use super::checkout::Checkout;
 use crate::ansible::Scope;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::words::{code, shorten};
 use crate::distro::kubespray::describe::Layout;
-use crate::words::{code, shorten};
 use crate::workspace::Workspace;
 
 const VERBOSE: &str = "--verbose shows all that Ansible said";

@@ -18,13 +18,13 @@ use self::output::Output;
 use self::playbook::{Message, Playbook};
 use self::process::Runner;
 use crate::ansible::{self, Inventory};
+use crate::base::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::text::{Place, absolute, display_path, relative_to, slashed};
 use crate::catalog::Version;
-use crate::diagnostic::{Diagnostic, InFile, Result};
 use crate::distro::kubespray::CONTROL_PLANE;
 use crate::distro::kubespray::describe::Layout;
 use crate::distro::kubespray::source::SourceKind;
 use crate::distro::kubespray::stamp::{self, Host, Stamp};
-use crate::text::{Place, absolute, display_path, relative_to, slashed};
 use crate::workspace::Workspace;
 
 pub struct Request<'a> {

@@ -5,9 +5,9 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::diagnostic::{Diagnostic, InFile, Result};
+use crate::base::text::absolute;
 use crate::distro::kubespray::stamp::FILE_NAME;
-use crate::text::absolute;
 use crate::workspace::write_new;
 use crate::yaml;
 

@@ -1,8 +1,8 @@
 //! The name, image and policies of each container.
 
+use crate::base::words::code;
 use crate::kube::{PROBES, Pod, Role, Workload};
 use crate::rule::builtin::shared::validator::{Name, Validator};
-use crate::words::code;
 
 pub fn check(validator: &mut Validator<'_>, workload: &Workload, pod: Pod<'_>) {
     validator.unique(pod.containers().map(|container| container.node), "name", "containers");

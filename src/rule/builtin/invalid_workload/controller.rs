@@ -1,8 +1,8 @@
 //! The counts, deadlines and restart policy that each kind of workload allows.
 
+use crate::base::words::code;
 use crate::kube::{Pod, Workload};
 use crate::rule::builtin::shared::validator::{NOT_NEGATIVE, Name, Validator};
-use crate::words::code;
 use crate::yaml::Node;
 
 const COUNTS: [&str; 11] = [

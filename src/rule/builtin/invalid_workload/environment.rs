@@ -1,8 +1,8 @@
 //! A container's environment variables.
 
+use crate::base::words::{code, did_you_mean};
 use crate::kube::Container;
 use crate::rule::builtin::shared::validator::{Name, Validator};
-use crate::words::{code, did_you_mean};
 use crate::yaml::Node;
 
 const SOURCES: [&str; 5] = ["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"];

@@ -1,8 +1,8 @@
 //! The names, labels and annotations of a workload and of its pod template.
 
+use crate::base::words::code;
 use crate::kube::{Pod, Workload, label};
 use crate::rule::builtin::shared::validator::{Name, Validator};
-use crate::words::code;
 use crate::yaml::Node;
 
 /// A Job's name becomes a label, and a CronJob adds 11 characters to its own.

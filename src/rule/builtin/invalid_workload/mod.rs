@@ -18,11 +18,11 @@ use super::shared::types::{Area, wrong_types};
 use super::shared::unknown_field::{self, unknown_fields};
 use super::shared::validator::Validator;
 use super::{Builtin, Check, removed_api};
+use crate::base::words::code;
 use crate::catalog::{KUBERNETES, Range};
 use crate::finding::Level;
 use crate::kube::{self, Object, Pod, Workload};
 use crate::rule::{Meta, Tier, Violation};
-use crate::words::code;
 use crate::yaml::{FieldPath, Step};
 
 const DOCS: &str = "\

@@ -2,9 +2,9 @@
 
 use std::net::IpAddr;
 
+use crate::base::words::code;
 use crate::kube::{Pod, label};
 use crate::rule::builtin::shared::validator::{Name, Validator};
-use crate::words::code;
 use crate::yaml::Node;
 
 const MOST_NAME_SERVERS: usize = 3;

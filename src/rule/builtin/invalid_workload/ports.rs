@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::words::code;
 use crate::kube::{Pod, Role, Workload};
 use crate::rule::Violation;
 use crate::rule::builtin::shared::validator::Validator;
-use crate::words::code;
 use crate::yaml::Node;
 
 const LONGEST_NAME: usize = 15;

@@ -1,7 +1,7 @@
 //! The schedule of a CronJob, as robfig/cron's standard parser reads it.
 
+use crate::base::words::code;
 use crate::rule::builtin::shared::validator::Validator;
-use crate::words::code;
 use crate::yaml::Node;
 
 const DESCRIPTORS: [&str; 7] = ["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];

@@ -1,8 +1,8 @@
 //! How a workload is rolled out. Defaults are filled in before these checks.
 
+use crate::base::words::code;
 use crate::kube::{PodCount, Workload};
 use crate::rule::builtin::shared::validator::{NOT_NEGATIVE, Validator};
-use crate::words::code;
 use crate::yaml::Node;
 
 pub fn check(validator: &mut Validator<'_>, workload: &Workload) {

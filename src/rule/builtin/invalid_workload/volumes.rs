@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::pod::is_true;
+use crate::base::words::{code, did_you_mean};
 use crate::kube::{Container, Pod};
 use crate::rule::builtin::shared::validator::{Name, Validator};
-use crate::words::{code, did_you_mean};
 use crate::yaml::Node;
 
 const HOST_PATH_TYPES: [&str; 7] =

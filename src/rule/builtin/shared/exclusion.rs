@@ -5,12 +5,12 @@ use k8s_openapi::api::core::v1::Taint;
 use serde_json::json;
 
 use super::node_cause::node_cause;
+use crate::base::text::Span;
+use crate::base::words::{code, nearest};
 use crate::cluster::{Cluster, Exclusion, Manifest, NodeGroup, Reason};
 use crate::finding::Related;
 use crate::kube::{Pod, REQUIRED, STEERING_FIELDS, label};
 use crate::rule::{Suggestion, Violation};
-use crate::text::Span;
-use crate::words::{code, nearest};
 use crate::yaml::{FieldPath, Node, emit};
 
 pub fn reasons(exclusions: &[Exclusion<'_>], cluster: &Cluster) -> String {

@@ -1,8 +1,8 @@
 //! Label keys, values and maps of them, wherever they stand.
 
+use crate::base::words::code;
 use crate::kube::{Pod, label};
 use crate::rule::{Suggestion, Violation};
-use crate::words::code;
 use crate::yaml::{Kind, Node, emit};
 
 const SYNTAX: &str = "use up to 63 letters, digits, `-`, `_` and `.`";

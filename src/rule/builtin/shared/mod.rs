@@ -9,9 +9,9 @@ pub mod types;
 pub mod unknown_field;
 pub mod validator;
 
+use crate::base::words::{code, list, nearest};
 use crate::kube::Pod;
 use crate::rule::{Suggestion, Violation};
-use crate::words::{code, list, nearest};
 use crate::yaml::Node;
 
 /// The text of a string field: empty if it is absent, `None` if it is mistyped and so reported

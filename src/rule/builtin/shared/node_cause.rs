@@ -1,9 +1,9 @@
 //! Whether it is a node's own label or taint that keeps an addon off it, rather than the addon's
 //! selector.
 
+use crate::base::text::Place;
+use crate::base::words::{code, nearest};
 use crate::cluster::{Exclusion, Label, NodeGroup, NodeLabel, Reason};
-use crate::text::Place;
-use crate::words::{code, nearest};
 
 pub struct NodeCause {
     pub line: Place,

@@ -1,8 +1,8 @@
 //! What several rules ask of an addon's replicas.
 
+use crate::base::words::list;
 use crate::cluster::{Cluster, Manifest, PlacedAddon};
 use crate::finding::Lever;
-use crate::words::list;
 use crate::yaml::Node;
 
 /// What keeps its replicas apart, as in "its host port 53". `None` if only their size does.

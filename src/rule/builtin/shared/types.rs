@@ -1,8 +1,8 @@
 //! Values of the wrong type, each given to the rule for the field that it is in.
 
+use crate::base::words::{code, shorten};
 use crate::kube::{Object, Problem};
 use crate::rule::{Suggestion, Violation};
-use crate::words::{code, shorten};
 use crate::yaml::{Kind, Node, Step, emit};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

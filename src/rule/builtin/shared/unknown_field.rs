@@ -1,9 +1,9 @@
 //! Works out what an unknown field was meant to be.
 
+use crate::base::words::nearest;
 use crate::finding::Level;
 use crate::kube::{Object, PREFERRED, Problem, REQUIRED};
 use crate::rule::Violation;
-use crate::words::nearest;
 use crate::yaml::{FieldPath, Node};
 
 /// Scheduling and resource fields, with their place below the pod spec. `*` is a container.

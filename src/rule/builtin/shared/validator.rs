@@ -4,9 +4,9 @@
 
 use std::ops::RangeInclusive;
 
+use crate::base::words::{code, list, nearest};
 use crate::kube::{Object, label};
 use crate::rule::Violation;
-use crate::words::{code, list, nearest};
 use crate::yaml::{FieldPath, Node};
 
 pub const NOT_NEGATIVE: RangeInclusive<i64> = 0..=i64::MAX;

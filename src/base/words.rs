@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
-use crate::text::secret;
+use crate::base::text::secret;
 
 const LONGEST_QUOTE: usize = 80;
 const LONGEST_LIST: usize = 6;

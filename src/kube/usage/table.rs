@@ -1,9 +1,9 @@
 //! The table that `kubectl top pods -A --containers` prints, once or several times over.
 
 use super::{ContainerId, HOW_TO_MAKE, Peak, Usage};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::{Place, Position};
 use crate::kube::Quantity;
-use crate::text::{Place, Position};
 
 /// Returns the number of rows.
 pub fn read(text: &str, file: &Place, usage: &mut Usage) -> Result<usize> {

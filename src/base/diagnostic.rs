@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::text::Place;
+use crate::base::text::Place;
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 

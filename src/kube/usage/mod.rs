@@ -6,9 +6,9 @@ mod table;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::Place;
 use crate::kube::{Object, Quantity};
-use crate::text::Place;
 use crate::workspace::Workspace;
 use crate::yaml::{self, Located, Node};
 

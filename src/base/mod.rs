@@ -1,0 +1,6 @@
+//! What every stage needs: text and places in it, diagnostics, wording and limits.
+
+pub mod diagnostic;
+pub mod limits;
+pub mod text;
+pub mod words;
