@@ -4,13 +4,12 @@
 //! `docs/architecture.md` describes the modules.
 
 mod ansible;
-mod attribute;
 mod base;
 mod catalog;
-mod change;
 mod cli;
 mod cluster;
 mod config;
+mod diff;
 mod discover;
 mod distro;
 mod finding;
@@ -19,13 +18,11 @@ mod fix;
 mod fuzz;
 mod kube;
 mod output;
-mod plan;
 mod reconcile;
 mod report;
 mod rule;
 mod ruletest;
 mod scan;
-mod suppress;
 mod workspace;
 mod yaml;
 

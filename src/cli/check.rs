@@ -10,9 +10,9 @@ use crate::base::text::{Place, absolute};
 use crate::base::words::count;
 use crate::finding::Level;
 use crate::output::{self, Format, Locate};
-use crate::report::Report;
-use crate::scan::{self, Request};
-use crate::suppress::baseline::{self, Baseline};
+use crate::report::suppress::baseline::{self, Baseline};
+use crate::report::{self, Report};
+use crate::scan::Request;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -119,7 +119,7 @@ pub fn run(args: &Args) -> Result<Status> {
 
     if outputs.iter().any(|output| output.format.is_for_code_host()) {
         let wants_hashes = writes(Format::Sarif);
-        scan::describe_hosted_files(&mut report, &job.workspace, |finding| {
+        report::describe_hosted_files(&mut report, &job.workspace, |finding| {
             if wants_hashes { Some(args.locate.alert(finding)) } else { None }
         });
     }

@@ -5,9 +5,9 @@ use super::inputs::Inputs;
 use super::{Status, console};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::catalog::{Catalog, GivenVersion};
+use crate::diff::plan::Plan;
 use crate::distro;
 use crate::output::{self, ViewFormat};
-use crate::plan::Plan;
 use crate::report::Report;
 use crate::scan::Request;
 

@@ -10,8 +10,8 @@ use super::summary::{cluster_line, summary_line};
 use super::{placement, plan};
 use crate::base::text::Place;
 use crate::base::words::{count, printable, sentence, shorten};
+use crate::diff::plan::Plan;
 use crate::finding::{Finding, Level, SnippetKind};
-use crate::plan::Plan;
 use crate::report::Report;
 
 /// GitHub drops a summary over 1 MiB whole. The rest is for headings and notices.

@@ -10,9 +10,9 @@ use crate::base::words::{code, list};
 use crate::config::Config;
 use crate::discover::Plan;
 use crate::finding::{Finding, rule_id};
+use crate::report::suppress::{self, Ignore};
 use crate::report::{Log, Report, RuleDocs};
 use crate::rule::Tier;
-use crate::suppress::{self, Ignore};
 
 pub fn gather(config: &Config, plans: &[Plan], log: Log, outcomes: Vec<Outcome>) -> (Report, Vec<Ignore>) {
     let mut report = Report { log, ..Report::default() };

@@ -16,8 +16,8 @@ use crate::discover::Plan;
 use crate::distro::Context;
 use crate::finding::{Finding, SourceFault, rule_id};
 use crate::reconcile::{self, Reconciled, UnreadableManifest};
+use crate::report::suppress::Ignore;
 use crate::report::{ClusterSummary, FileOutcome, Log, Summary};
-use crate::suppress::Ignore;
 use crate::yaml::Dialect;
 
 /// What remains of a cluster once it has been judged.

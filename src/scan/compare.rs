@@ -7,11 +7,11 @@ use super::cache::Cache;
 use super::cluster::Outcome;
 use super::{Base, Request, Scanner, Side, each_plan, twins};
 use crate::base::diagnostic::Result;
-use crate::change;
 use crate::config::Config;
+use crate::diff::findings;
 use crate::discover::{self, Discovery};
 use crate::report::Report;
-use crate::suppress;
+use crate::report::suppress;
 use crate::workspace::Workspace;
 
 pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>, base: Base<'_>) -> Result<Report> {
@@ -42,8 +42,8 @@ pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>, base:
     let (mut before, base_ignores) = gather(base.config, &earlier.plans, earlier.log, base_outcomes);
     let (mut report, ignores) = gather(config, &plans, log, outcomes);
     // Before anything is exempted, as a comment that comes or goes changes no cluster.
-    let head = change::Side { report: &mut report, workspace };
-    change::compare(head, change::Side { report: &mut before, workspace: base.workspace }, &config.rules);
+    let head = findings::Side { report: &mut report, workspace };
+    findings::compare(head, findings::Side { report: &mut before, workspace: base.workspace }, &config.rules);
     suppress::exempt(&mut before, base_ignores, config);
     before.keep_only_new();
     finish(&mut report, ignores, config);

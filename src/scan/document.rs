@@ -12,8 +12,8 @@ use crate::distro;
 use crate::finding::Level;
 use crate::kube::{self, NonObject, Object, ObjectId};
 use crate::report::Summary;
+use crate::report::suppress::MARKER;
 use crate::rule::Tier;
-use crate::suppress::MARKER;
 use crate::yaml::{self, Dialect, SyntaxError};
 
 /// The tree lives on only in `objects`, so that of a faultless CRD is freed at once.

@@ -13,8 +13,8 @@ use crate::base::text::Place;
 use crate::cluster::Manifest;
 use crate::distro::{self, FilePart};
 use crate::finding::SourceFault;
+use crate::report::suppress::Ignore;
 use crate::report::{Summary, skip};
-use crate::suppress::Ignore;
 use crate::yaml::{Cause, Dialect, SyntaxError};
 
 #[derive(Default)]

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Scanner, Side, parallel};
-use crate::attribute::{Attributor, fixable};
 use crate::base::diagnostic::Result;
 use crate::cluster::{Cluster, Manifest, Provenance, RuleViolation, WORTH_A_THREAD};
 use crate::finding::Finding;
+use crate::report::attribute::{Attributor, fixable};
+use crate::report::suppress;
 use crate::rule::{Found, Tier};
-use crate::suppress;
 
 impl Scanner<'_> {
     pub(super) fn judge(&self, cluster: &Arc<Cluster>) -> Result<Vec<Finding>> {

@@ -8,9 +8,7 @@ mod conflicts;
 mod cut;
 mod document;
 mod file;
-mod hosted;
 mod judge;
-mod line_hash;
 mod owners;
 mod parallel;
 mod partial;
@@ -21,8 +19,6 @@ mod unreadable;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-
-pub use hosted::describe_hosted_files;
 
 use self::cache::Cache;
 use crate::base::diagnostic::Result;

@@ -3,9 +3,9 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::words::{printable, shorten};
+use crate::diff::plan::{ClusterChange, Footprint, NodeKind, NodeState, Sides, WorkloadChange};
 use crate::kube::{CPU_AND_MEMORY, Quantity};
 use crate::output::safe::markdown_text;
-use crate::plan::{ClusterChange, Footprint, NodeKind, NodeState, Sides, WorkloadChange};
 
 pub const LEGEND: &str = "● can run   + gained   − lost   · excluded";
 /// Those before the kinds of node.

@@ -11,8 +11,8 @@ use self::grid::{Grid, LEGEND};
 use super::safe::{markdown_message, markdown_text};
 use super::{ViewFormat, blocks, markdown, text, write_json};
 use crate::base::words::{printable, shorten};
+use crate::diff::plan::Plan;
 use crate::finding::Finding;
-use crate::plan::Plan;
 
 /// A step summary has 1 MiB for this and the report.
 const MARKDOWN_BYTES: usize = 300 << 10;

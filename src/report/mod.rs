@@ -1,10 +1,16 @@
 //! The result of a scan: all that the outputs print.
 
+pub mod attribute;
+mod hosted;
+mod line_hash;
+pub mod suppress;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use hosted::describe_hosted_files;
 use serde::Serialize;
 
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind};

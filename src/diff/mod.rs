@@ -1,0 +1,4 @@
+//! Compares two reports: which findings are new, and what changes in each cluster. It scans nothing.
+
+pub mod findings;
+pub mod plan;
