@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::inputs::{Inputs, Job};
 use super::{Status, console};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
-use crate::cluster::{Cluster, ClusterView};
+use crate::cluster::{ClusterView, Simulation};
 use crate::output::{self, ViewFormat};
 use crate::rule::script;
 use crate::scan::Request;
@@ -80,7 +80,7 @@ pub fn inspect(inputs: &Inputs) -> Result<Status> {
     let job = open_quietly(inputs)?;
     let seen = Mutex::new(Vec::new());
     let inspect =
-        |cluster: &Arc<Cluster>| seen.lock().unwrap_or_else(PoisonError::into_inner).push(script::describe(cluster));
+        |cluster: &Arc<Simulation>| seen.lock().unwrap_or_else(PoisonError::into_inner).push(script::describe(cluster));
     let report = job.scan(Request { inspect: Some(&inspect), ..Request::default() })?;
     let mut clusters = seen.into_inner().unwrap_or_else(PoisonError::into_inner);
     clusters.sort_by_cached_key(ToString::to_string);

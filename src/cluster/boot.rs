@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::api::core::v1::Taint;
 
 use super::placement::Candidate;
-use super::{Cluster, PlacedAddon};
+use super::{PlacedAddon, Simulation};
 use crate::catalog::{BOOT, Provider};
 use crate::kube::label::{parse_taint, show_taint};
 
@@ -57,14 +57,14 @@ struct Kind {
 }
 
 pub struct Boot<'a> {
-    cluster: &'a Cluster,
+    cluster: &'a Simulation,
     givers: Vec<Giver<'a>>,
     kinds: Vec<Kind>,
     kind_of: Vec<usize>,
 }
 
 impl<'a> Boot<'a> {
-    pub fn of(cluster: &'a Cluster) -> Self {
+    pub fn of(cluster: &'a Simulation) -> Self {
         let mut givers = Vec::new();
         for addon in cluster.placed().filter(|addon| addon.placement.replicas != Some(0)) {
             if let Some(provider) = BOOT.provider(&addon.manifest.object) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::placement::Candidate;
-use super::{Cluster, NodeGroup, PlacedAddon, Reason, Verdict};
+use super::{NodeGroup, PlacedAddon, Reason, Simulation, Verdict};
 use crate::kube::{HostPort, Quantity, Scheduling};
 
 pub const RESOURCES: [&str; 4] = ["cpu", "memory", "ephemeral-storage", "pods"];
@@ -113,7 +113,7 @@ impl Ledger {
 }
 
 /// Each pinned addon has one pod in these.
-pub(super) fn open(cluster: &Cluster) -> Vec<Ledger> {
+pub(super) fn open(cluster: &Simulation) -> Vec<Ledger> {
     let mut claims = Vec::new();
     let mut claims_on: Vec<Vec<usize>> = vec![Vec::new(); cluster.nodes.len()];
     let mirrors = mirror_pods(cluster);
@@ -141,7 +141,7 @@ pub(super) fn open(cluster: &Cluster) -> Vec<Ledger> {
     ledgers
 }
 
-fn tie(addon: PlacedAddon<'_>, cluster: &Cluster) -> Option<Tie> {
+fn tie(addon: PlacedAddon<'_>, cluster: &Simulation) -> Option<Tie> {
     let PlacedAddon { manifest, placement, .. } = addon;
     if manifest.object.is_static_pod() {
         return Some(Tie::Static);
@@ -158,7 +158,7 @@ fn tie(addon: PlacedAddon<'_>, cluster: &Cluster) -> Option<Tie> {
     }
 }
 
-fn certain_nodes(addon: PlacedAddon<'_>, tie: Tie, cluster: &Cluster) -> Vec<usize> {
+fn certain_nodes(addon: PlacedAddon<'_>, tie: Tie, cluster: &Simulation) -> Vec<usize> {
     let verdicts = &addon.placement.verdicts;
     let mut nodes: Vec<usize> = verdicts.possible().filter(|node| verdicts[*node] == Verdict::Runs).collect();
     // The DaemonSet controller makes a pod even for a node that is too small for it alone. For a
@@ -177,7 +177,7 @@ fn certain_nodes(addon: PlacedAddon<'_>, tie: Tie, cluster: &Cluster) -> Vec<usi
 }
 
 /// The node of each, and the name of the static pod that it shows.
-fn mirror_pods(cluster: &Cluster) -> BTreeSet<(usize, &str)> {
+fn mirror_pods(cluster: &Simulation) -> BTreeSet<(usize, &str)> {
     let bound = cluster.placed().filter(|addon| addon.placement.pod.node_name.is_some());
     bound.filter_map(|addon| Some((addon.placement.verdicts.possible().next()?, addon.short_name()))).collect()
 }

@@ -12,13 +12,12 @@ mod node;
 mod origin;
 mod overrides;
 mod placement;
-mod rehearse;
 pub mod replicas;
 mod settings;
+mod simulation;
 mod switches;
 mod view;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 pub use admission::{Admission, DefaultPodSecurity, SecurityLevel};
@@ -32,12 +31,13 @@ pub use origin::{Origin, Unknown, UnknownReason};
 pub use overrides::{AppliedOverride, Override, can_be_overridden};
 pub use placement::{Placement, Reason, Verdict, Verdicts};
 pub use settings::{Defined, InsertionPoint, Lookup, Settings};
+pub use simulation::{PlacedAddon, Simulation, simulate};
 pub use switches::{State, Switches};
 pub use view::{Amounts, ClusterView, Column, Entry, Row};
 use wildmatch::WildMatch;
 
 use crate::catalog::{ReleaseInUse, Version};
-use crate::finding::{SourceFault, Violation};
+use crate::finding::SourceFault;
 use crate::kube::Object;
 use crate::kube::usage::Usage;
 
@@ -57,16 +57,7 @@ pub struct Cluster {
     /// Why it may have further nodes, as a clause to follow "unless".
     pub further_nodes: Option<&'static str>,
     pub manifests: Vec<Manifest>,
-    /// One for each manifest: `Some` for an addon, if the cluster has nodes.
-    pub placements: Vec<Option<Placement>>,
-    /// By manifest, why admission refuses an addon's pods.
-    pub refusals: BTreeMap<usize, Violation>,
     pub pod_security: Option<DefaultPodSecurity>,
-    /// The manifests of the addons that surely keep pods running, each once, in order.
-    pub running: Vec<usize>,
-    pub ledgers: Vec<Ledger>,
-    /// One for each node.
-    pub ledger_of: Vec<usize>,
     pub faults: Vec<SourceFault>,
     pub unknowns: Vec<Unknown>,
     pub usage: Arc<Usage>,
@@ -105,55 +96,9 @@ impl ClusterName {
     }
 }
 
-/// An addon, and where it can run.
-#[derive(Clone, Copy)]
-pub struct PlacedAddon<'a> {
-    /// Among the cluster's manifests.
-    pub index: usize,
-    pub manifest: &'a Manifest,
-    pub placement: &'a Placement,
-}
-
-impl<'a> PlacedAddon<'a> {
-    /// For a mirror pod, without the name of its node.
-    pub fn short_name(self) -> &'a str {
-        let name = self.manifest.object.id.name();
-        let node = self.placement.pod.node_name.as_deref();
-        node.and_then(|node| name.strip_suffix(node)?.strip_suffix('-')).unwrap_or(name)
-    }
-}
-
 impl Cluster {
     pub fn unique_name(&self) -> Option<&str> {
         self.name.as_ref().map(|name| &*name.unique)
-    }
-
-    /// `None` for a manifest that is no addon, or if no nodes are known.
-    pub fn addon(&self, index: usize) -> Option<PlacedAddon<'_>> {
-        let placement = self.placements.get(index)?.as_ref()?;
-        Some(PlacedAddon { index, manifest: &self.manifests[index], placement })
-    }
-
-    pub fn placed(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
-        (0..self.placements.len()).filter_map(|index| self.addon(index))
-    }
-
-    /// The addons that surely keep pods running, each once.
-    pub fn rehearsed(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
-        self.running.iter().filter_map(|index| self.addon(*index))
-    }
-
-    pub fn is_running(&self, manifest: usize) -> bool {
-        self.running.binary_search(&manifest).is_ok()
-    }
-
-    /// The ledgers of the nodes that may run the addon.
-    pub fn homes(&self, addon: PlacedAddon<'_>) -> Vec<usize> {
-        let nodes = addon.placement.verdicts.possible().filter(|node| self.nodes[*node].most() != Some(0));
-        let mut ledgers: Vec<usize> = nodes.map(|node| self.ledger_of[node]).collect();
-        ledgers.sort_unstable();
-        ledgers.dedup();
-        ledgers
     }
 
     /// Whether a policy such as a LimitRange is in the namespace and the cluster of `manifest`.

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{PodAffinityTerm, TopologySpreadConstraint};
 
 use super::matching::selects;
 use super::placement::Candidate;
-use super::{Cluster, Label, NodeGroup, PlacedAddon, Verdict};
+use super::{Label, NodeGroup, PlacedAddon, Simulation, Verdict};
 use crate::kube::label::HOSTNAME;
 
 /// If this many fit, all are taken to.
@@ -139,7 +139,7 @@ pub enum Trial {
 }
 
 /// How many of `wanted` pods find a place.
-pub fn count(cluster: &Cluster, addon: PlacedAddon<'_>, wanted: u32, trial: Trial) -> u32 {
+pub fn count(cluster: &Simulation, addon: PlacedAddon<'_>, wanted: u32, trial: Trial) -> u32 {
     let candidate = &Candidate::of(addon);
     if candidate.is_bound() {
         return if addon.placement.verdicts.exclude_all() { 0 } else { wanted };
@@ -197,7 +197,7 @@ pub fn repels_its_successor(addon: PlacedAddon<'_>) -> bool {
     terms.any(|term| candidate.selects_itself(term) && !tells_revisions_apart(&term.match_label_keys))
 }
 
-fn machines<'a>(cluster: &'a Cluster, addon: PlacedAddon<'_>, goal: u32, trial: Trial) -> Vec<Machine<'a>> {
+fn machines<'a>(cluster: &'a Simulation, addon: PlacedAddon<'_>, goal: u32, trial: Trial) -> Vec<Machine<'a>> {
     let candidate = Candidate::of(addon);
     let most = if candidate.pod.host_ports.is_empty() { goal } else { 1 };
     let mut room_by_ledger = vec![None; cluster.ledgers.len()];

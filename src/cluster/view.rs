@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::boot::Boot;
-use super::{Admission, Claim, Cluster, Manifest, PlacedAddon, Reason, Size, Tie, Verdict, Verdicts, exclusions};
+use super::{Admission, Claim, Manifest, PlacedAddon, Reason, Simulation, Size, Tie, Verdict, Verdicts, exclusions};
 use crate::base::words::list;
 use crate::kube::{HostPort, ObjectId, Pod, Quantity, label};
 
@@ -94,7 +94,7 @@ struct Likeness<'a> {
 }
 
 impl ClusterView {
-    pub fn new(cluster: &Cluster) -> Option<Self> {
+    pub fn new(cluster: &Simulation) -> Option<Self> {
         if cluster.nodes.is_empty() {
             return None;
         }
@@ -128,7 +128,7 @@ impl ClusterView {
     }
 
     /// The addons and their requests, for a plan.
-    pub fn without_nodes(cluster: &Cluster) -> Self {
+    pub fn without_nodes(cluster: &Simulation) -> Self {
         let mut rows = Vec::new();
         for (index, Manifest { object, .. }) in cluster.manifests.iter().enumerate() {
             let (Some(workload), Some(_)) = (&object.workload, &object.addon) else { continue };
@@ -163,7 +163,7 @@ impl ClusterView {
 }
 
 impl Column {
-    fn new(cluster: &Cluster, boot: &Boot<'_>, rows: &[Row], index: usize) -> Self {
+    fn new(cluster: &Simulation, boot: &Boot<'_>, rows: &[Row], index: usize) -> Self {
         let node = &cluster.nodes[index];
         let mut steps: BTreeMap<u32, BootStep> = BTreeMap::new();
         let mut never_started = Vec::new();
@@ -189,7 +189,7 @@ impl Column {
 }
 
 /// The claims of the node's ledger, and the DaemonSets that may run there too.
-fn entries(cluster: &Cluster, rows: &[Row], node: usize) -> Vec<Entry> {
+fn entries(cluster: &Simulation, rows: &[Row], node: usize) -> Vec<Entry> {
     let claims = cluster.ledgers[cluster.ledger_of[node]].claims.iter();
     let claims: BTreeMap<&ObjectId, &Claim> =
         claims.map(|own| (&cluster.manifests[own.manifest].object.id, own)).collect();
@@ -212,7 +212,7 @@ impl Row {
     }
 }
 
-fn rows(cluster: &Cluster) -> Vec<Row> {
+fn rows(cluster: &Simulation) -> Vec<Row> {
     let admission = Admission::new(cluster);
     let mut rows: Vec<Row> = Vec::new();
     let mut row_of: BTreeMap<&ObjectId, usize> = BTreeMap::new();
@@ -234,7 +234,7 @@ fn rows(cluster: &Cluster) -> Vec<Row> {
     rows
 }
 
-fn row(cluster: &Cluster, admission: &Admission<'_>, addon: PlacedAddon<'_>, pod: Pod<'_>) -> Row {
+fn row(cluster: &Simulation, admission: &Admission<'_>, addon: PlacedAddon<'_>, pod: Pod<'_>) -> Row {
     let PlacedAddon { manifest, placement, .. } = addon;
     let object = &manifest.object;
     let with_limit_range = |resource| {
@@ -258,7 +258,7 @@ fn row(cluster: &Cluster, admission: &Admission<'_>, addon: PlacedAddon<'_>, pod
     }
 }
 
-fn reasons(cluster: &Cluster, verdicts: &Verdicts) -> Vec<String> {
+fn reasons(cluster: &Simulation, verdicts: &Verdicts) -> Vec<String> {
     let mut reasons = Vec::new();
     for exclusion in exclusions(cluster.nodes.iter().zip(verdicts.iter())) {
         if *exclusion.reason != Reason::OtherRole {

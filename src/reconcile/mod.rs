@@ -100,7 +100,6 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
     cluster.unknowns.sort_by(|a, b| (a.place.sort_key(), &a.what).cmp(&(b.place.sort_key(), &b.what)));
     cluster.unknowns.dedup();
     cluster.settings = description.source.or(description.rendered_settings.pop());
-    cluster.rehearse();
     Ok(Reconciled { cluster, notices })
 }
 

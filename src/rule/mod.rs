@@ -12,7 +12,7 @@ pub use crate::finding::{Suggestion, Violation};
 pub use registry::{Configured, Registry};
 
 use crate::base::diagnostic::Result;
-use crate::cluster::Cluster;
+use crate::cluster::Simulation;
 use crate::finding::{Level, SourceFault};
 use crate::kube::Object;
 
@@ -26,7 +26,12 @@ pub trait Rule: Send + Sync {
         Ok(())
     }
 
-    fn check_cluster(&self, _cluster: &Arc<Cluster>, _options: &Arc<Options>, _found: &mut Vec<Found>) -> Result<()> {
+    fn check_cluster(
+        &self,
+        _cluster: &Arc<Simulation>,
+        _options: &Arc<Options>,
+        _found: &mut Vec<Found>,
+    ) -> Result<()> {
         Ok(())
     }
 

@@ -11,7 +11,10 @@ use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::{Place, Text};
 use crate::base::words::list;
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
-use crate::cluster::{AppliedOverride, Cluster, ClusterView, Description, Manifest, NodeGroup, Unknown, UnknownReason};
+use crate::cluster::{
+    AppliedOverride, Cluster, ClusterView, Description, Manifest, NodeGroup, Simulation, Unknown, UnknownReason,
+    simulate,
+};
 use crate::discover::Plan;
 use crate::distro::Context;
 use crate::finding::{Finding, SourceFault, rule_id};
@@ -80,17 +83,17 @@ impl Scanner<'_> {
         let mut variants = self.reconcile(plan, descriptions, read)?.into_iter();
         let Some(Reconciled { cluster, notices }) = variants.next() else { return Ok(outcome) };
         outcome.log.notices.extend(notices);
-        let cluster = Arc::new(Cluster { base, ..cluster });
+        let cluster = Arc::new(simulate(Arc::new(Cluster { base, ..cluster })));
         if let Some(inspect) = self.request.inspect {
             inspect(&cluster);
         }
         outcome.findings = self.judge(&cluster)?;
         for variant in variants {
-            add_new_findings(&mut outcome.findings, self.judge(&Arc::new(variant.cluster))?);
+            add_new_findings(&mut outcome.findings, self.judge(&Arc::new(simulate(Arc::new(variant.cluster))))?);
         }
         outcome.findings.shrink_to_fit();
         self.summarize(plan, &cluster, &mut outcome);
-        outcome.judged = Some(cluster).filter(|_| self.side == Side::Base);
+        outcome.judged = Some(Arc::clone(&cluster.cluster)).filter(|_| self.side == Side::Base);
         Ok(outcome)
     }
 
@@ -213,7 +216,7 @@ impl Scanner<'_> {
         Ok(Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone()))
     }
 
-    fn summarize(&self, plan: &Plan, cluster: &Cluster, outcome: &mut Outcome) {
+    fn summarize(&self, plan: &Plan, cluster: &Simulation, outcome: &mut Outcome) {
         let workloads = cluster.manifests.iter().filter(|manifest| manifest.object.workload.is_some());
         let predicted = workloads.filter(|manifest| manifest.is_predicted()).count();
         outcome.overrides.clone_from(&cluster.overrides);

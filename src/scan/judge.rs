@@ -7,14 +7,14 @@ use rayon::prelude::*;
 
 use super::{Scanner, Side, parallel};
 use crate::base::diagnostic::Result;
-use crate::cluster::{Cluster, Manifest, Provenance, RuleViolation, WORTH_A_THREAD};
+use crate::cluster::{Manifest, Provenance, RuleViolation, Simulation, WORTH_A_THREAD};
 use crate::finding::Finding;
 use crate::report::attribute::{Attributor, fixable};
 use crate::report::suppress;
 use crate::rule::{Found, Tier};
 
 impl Scanner<'_> {
-    pub(super) fn judge(&self, cluster: &Arc<Cluster>) -> Result<Vec<Finding>> {
+    pub(super) fn judge(&self, cluster: &Arc<Simulation>) -> Result<Vec<Finding>> {
         let enabled: Vec<_> = self.config.rules.enabled().collect();
         let by_rule = parallel::try_map(&enabled, cluster.manifests.len() >= WORTH_A_THREAD, |(_, rule)| {
             let mut found = Vec::new();
@@ -44,7 +44,12 @@ impl Scanner<'_> {
         Ok(findings)
     }
 
-    fn findings_in(&self, cluster: &Cluster, manifest: &Manifest, of_cluster_rules: &[RuleViolation]) -> Vec<Finding> {
+    fn findings_in(
+        &self,
+        cluster: &Simulation,
+        manifest: &Manifest,
+        of_cluster_rules: &[RuleViolation],
+    ) -> Vec<Finding> {
         let rules = &self.config.rules;
         let attributor = Attributor { cluster, policies: &self.config.policies, wants_causes: self.side == Side::Head };
         let mut all: Vec<&RuleViolation> = manifest.checks.violations.iter().chain(of_cluster_rules).collect();

@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use self::cache::Cache;
 use crate::base::diagnostic::Result;
-use crate::cluster::Cluster;
+use crate::cluster::Simulation;
 use crate::config::Config;
 use crate::discover::{self, Discovery, Plan};
 use crate::report::Report;
@@ -31,7 +31,7 @@ use crate::workspace::Workspace;
 /// From this many files on, a cluster gets all threads to itself.
 const LARGE_PLAN: usize = 200;
 
-type Inspector<'a> = dyn Fn(&Arc<Cluster>) + Sync + 'a;
+type Inspector<'a> = dyn Fn(&Arc<Simulation>) + Sync + 'a;
 
 #[derive(Default)]
 pub struct Request<'a> {

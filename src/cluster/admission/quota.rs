@@ -2,7 +2,7 @@
 
 use super::{Admission, Applicant, because_of, container_name};
 use crate::base::words::{code, list};
-use crate::cluster::{Manifest, Verdict, requirement_holds};
+use crate::cluster::{Manifest, Simulation, Verdict, requirement_holds};
 use crate::finding::Violation;
 use crate::kube::{CPU_AND_MEMORY, Quantity};
 use crate::yaml::Node;
@@ -35,6 +35,16 @@ struct Share<'a> {
     amount: Quantity,
 }
 
+fn fewest_pods(simulation: &Simulation, index: usize) -> u32 {
+    let manifest = &simulation.manifests[index];
+    let Some(addon) = simulation.addon(index) else {
+        return manifest.object.workload.as_ref().and_then(|workload| workload.replicas).unwrap_or(1);
+    };
+    let verdicts = addon.placement.verdicts.iter().zip(&simulation.nodes);
+    let per_node = verdicts.filter(|(verdict, _)| **verdict == Verdict::Runs).map(|(_, node)| node.fewest());
+    addon.placement.replicas.unwrap_or_else(|| per_node.fold(0, u32::saturating_add))
+}
+
 impl<'a> Admission<'a> {
     /// A quota on a resource demands it of every container.
     pub(super) fn by_quota(&self, applicant: Applicant<'_>) -> Option<Violation> {
@@ -61,29 +71,35 @@ impl<'a> Admission<'a> {
     }
 
     /// For each quota that the addons alone exceed, the one that takes most of it.
-    pub fn over_quota(&self) -> Vec<(usize, Violation)> {
+    pub fn over_quota(&self, simulation: &Simulation) -> Vec<(usize, Violation)> {
         let quotas = self.policies.iter().filter(|policy| policy.object.id.kind == "ResourceQuota");
         let first_excess = |quota: &&Manifest| {
             let mut entries = quota.object.root().entries_at(&["spec", "hard"]);
-            entries.find_map(|(name, hard)| self.excess(quota, name.text(), hard))
+            entries.find_map(|(name, hard)| self.excess(quota, name.text(), hard, simulation))
         };
         quotas.filter_map(first_excess).collect()
     }
 
-    fn excess(&self, quota: &Manifest, name: &str, hard: Node<'_>) -> Option<(usize, Violation)> {
+    fn excess(
+        &self,
+        quota: &Manifest,
+        name: &str,
+        hard: Node<'_>,
+        simulation: &Simulation,
+    ) -> Option<(usize, Violation)> {
         let budgeted = Budgeted::of(name);
         if budgeted.is_none() && !["pods", "count/pods"].contains(&name) {
             return None;
         }
         let mut shares = Vec::new();
-        for &index in &self.cluster.running {
+        for &index in &simulation.running {
             let Some(applicant) = Applicant::of(&self.cluster.manifests[index]) else { continue };
             if self.cluster.is_subject_to(applicant.manifest, quota) && self.is_in_scope(quota, applicant) {
                 let each = match budgeted {
                     Some(own) => own.pick(self.sizes_of_pod(applicant, own.resource)).unwrap_or_default(),
                     None => Quantity::from_units(1),
                 };
-                shares.push(Share { index, applicant, amount: each.times(self.fewest_pods(index).into()) });
+                shares.push(Share { index, applicant, amount: each.times(fewest_pods(simulation, index).into()) });
             }
         }
         let total: Quantity = shares.iter().map(|share| share.amount).sum();
@@ -109,16 +125,6 @@ impl<'a> Admission<'a> {
             violation.fields = pod.containers().map(|it| pod.resource_path(it, own.section, own.resource)).collect();
         }
         Some((index, because_of(violation, quota, hard)))
-    }
-
-    fn fewest_pods(&self, index: usize) -> u32 {
-        let manifest = &self.cluster.manifests[index];
-        let Some(addon) = self.cluster.addon(index) else {
-            return manifest.object.workload.as_ref().and_then(|workload| workload.replicas).unwrap_or(1);
-        };
-        let verdicts = addon.placement.verdicts.iter().zip(&self.cluster.nodes);
-        let per_node = verdicts.filter(|(verdict, _)| **verdict == Verdict::Runs).map(|(_, node)| node.fewest());
-        addon.placement.replicas.unwrap_or_else(|| per_node.fold(0, u32::saturating_add))
     }
 
     /// False where that is unknown.

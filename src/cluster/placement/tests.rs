@@ -21,9 +21,8 @@ fn placed(kind: &str, replicas: u32, pod: &str, nodes: Vec<NodeGroup>) -> Placem
     let mut object = objects_in(&Arc::new(yaml::parse(&text, Dialect::Kubectl).unwrap()), |_| false).objects.remove(0);
     object.addon = Some(Addon::default());
     let manifest = Manifest::read(Arc::new(object), Arc::default(), Place::default());
-    let mut cluster = Cluster { nodes, manifests: vec![manifest], ..Cluster::default() };
-    cluster.rehearse();
-    cluster.placements.remove(0).unwrap()
+    let cluster = Cluster { nodes, manifests: vec![manifest], ..Cluster::default() };
+    crate::cluster::simulate(Arc::new(cluster)).placements.remove(0).unwrap()
 }
 
 fn verdicts(kind: &str, pod: &str, nodes: Vec<NodeGroup>) -> Vec<Verdict> {

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use crate::base::text::Place;
-use crate::cluster::{Cluster, Manifest, NodeGroup, RESOURCES, Reason, Verdict};
+use crate::cluster::{Manifest, NodeGroup, RESOURCES, Reason, Simulation, Verdict};
 use crate::finding::Violation;
 use crate::kube::STEERING_FIELDS;
 use crate::rule::Tier;
 
 /// Each stands for its line and the block below it. The likeliest come first.
-pub fn of(cluster: &Cluster, manifest: &Manifest, violation: &Violation, tier: Tier) -> Vec<Place> {
+pub fn of(cluster: &Simulation, manifest: &Manifest, violation: &Violation, tier: Tier) -> Vec<Place> {
     if tier.is_rehearsal() {
         return of_rehearsal(cluster, manifest, violation);
     }
@@ -19,7 +19,7 @@ pub fn of(cluster: &Cluster, manifest: &Manifest, violation: &Violation, tier: T
     lines.chain(switch_of(manifest)).collect()
 }
 
-fn of_rehearsal(cluster: &Cluster, manifest: &Manifest, violation: &Violation) -> Vec<Place> {
+fn of_rehearsal(cluster: &Simulation, manifest: &Manifest, violation: &Violation) -> Vec<Place> {
     let mut lines = Vec::new();
     let mut homes: Vec<&NodeGroup> = cluster.nodes.iter().collect();
     if let Some(addon) = cluster.placed().find(|addon| std::ptr::eq(addon.manifest, manifest)) {

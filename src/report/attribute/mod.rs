@@ -12,14 +12,14 @@ mod tests;
 use self::figure::Figure;
 use crate::base::text::Place;
 use crate::catalog::{Catalog, Range};
-use crate::cluster::{BoundSetting, Cluster, Lookup, Manifest, Origin};
+use crate::cluster::{BoundSetting, Lookup, Manifest, Origin, Simulation};
 use crate::finding::{Finding, Fix, Level, Related, Remedy, Suggestion, Violation};
 use crate::rule::builtin::Policy;
 use crate::rule::{Configured, Tier};
 use crate::yaml::{FieldPath, Kind, Node, Step};
 
 pub struct Attributor<'a> {
-    pub cluster: &'a Cluster,
+    pub cluster: &'a Simulation,
     pub policies: &'a [Policy],
     pub wants_causes: bool,
 }

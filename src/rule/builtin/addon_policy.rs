@@ -5,7 +5,7 @@ use wildmatch::WildMatch;
 
 use crate::base::diagnostic::Result;
 use crate::base::words::code;
-use crate::cluster::{Cluster, ClusterName};
+use crate::cluster::{ClusterName, Simulation};
 use crate::finding::Level;
 use crate::kube::{Container, Object, Pod, Quantity, REQUIRED, Role};
 use crate::rule::{Found, Meta, Options, Rule, Suggestion, Tier, Violation};
@@ -139,7 +139,7 @@ impl Rule for AddonPolicy {
         Meta { id: "addon-policy", level: Level::Error, tier: Tier::Independent, docs: DOCS }
     }
 
-    fn check_cluster(&self, cluster: &Arc<Cluster>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
+    fn check_cluster(&self, cluster: &Arc<Simulation>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
         for (index, manifest) in cluster.manifests.iter().enumerate() {
             let Some(pod) = manifest.object.addon_pod() else { continue };
             let mut own = Vec::new();

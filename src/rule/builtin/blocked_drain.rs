@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use super::shared::replicas::{fixed_count, horizontal_autoscaler, lever};
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
-use crate::cluster::{Cluster, Manifest, selects};
+use crate::cluster::{Manifest, Simulation, selects};
 use crate::finding::{Level, Lever, Related};
 use crate::kube::{PodCount, decode};
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -50,7 +50,7 @@ struct Pods {
     running: u32,
 }
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let mut seen = BTreeSet::new();
     let mut earlier: Vec<Budget<'_>> = Vec::new();
     let mut first_budget_of: HashMap<usize, usize> = HashMap::new();
@@ -79,7 +79,7 @@ struct Workloads<'a> {
 }
 
 impl<'a> Workloads<'a> {
-    fn of(cluster: &'a Cluster) -> Self {
+    fn of(cluster: &'a Simulation) -> Self {
         let mut workloads = Self::default();
         for (index, manifest) in cluster.manifests.iter().enumerate() {
             let Some(workload) = &manifest.object.workload else { continue };
@@ -109,7 +109,7 @@ impl<'a> Workloads<'a> {
 }
 
 impl<'a> Budget<'a> {
-    fn of(cluster: &'a Cluster, index: usize, workloads: &Workloads<'_>) -> Option<Self> {
+    fn of(cluster: &'a Simulation, index: usize, workloads: &Workloads<'_>) -> Option<Self> {
         let manifest = &cluster.manifests[index];
         if !manifest.is_applied_as_it_is(cluster.kubernetes) {
             return None;
@@ -146,7 +146,7 @@ impl<'a> Budget<'a> {
     }
 
     /// At the size that is kindest to the budget. `None` where that is unknown.
-    fn pods(&self, cluster: &Cluster) -> Option<Pods> {
+    fn pods(&self, cluster: &Simulation) -> Option<Pods> {
         let mut pods = Pods { expected: 0, running: 0 };
         for &index in &self.selected {
             let manifest = &cluster.manifests[index];
@@ -163,7 +163,7 @@ impl<'a> Budget<'a> {
         Some(pods)
     }
 
-    fn too_tight(&self, cluster: &Cluster) -> Option<Found> {
+    fn too_tight(&self, cluster: &Simulation) -> Option<Found> {
         if self.manifest.is_unknown("minAvailable") || self.manifest.is_unknown("maxUnavailable") {
             return None;
         }
@@ -203,7 +203,7 @@ impl<'a> Budget<'a> {
         Some(Found::In(self.index, violation))
     }
 
-    fn overlap(&self, other: &Self, cluster: &Cluster) -> Option<Found> {
+    fn overlap(&self, other: &Self, cluster: &Simulation) -> Option<Found> {
         let shared = self.evicted.iter().find(|index| other.evicted.contains(index))?;
         // The user's own budget is the one to change.
         let (own, other) = if self.manifest.is_predicted() { (other, self) } else { (self, other) };

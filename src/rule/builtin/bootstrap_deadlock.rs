@@ -3,7 +3,7 @@ use super::{Builtin, Check};
 use crate::base::words::code;
 use crate::catalog::BOOT;
 use crate::cluster::boot::{Boot, Deadlock, Wait, Why};
-use crate::cluster::{Cluster, PlacedAddon, exclusions};
+use crate::cluster::{PlacedAddon, Simulation, exclusions};
 use crate::finding::{Level, Lever};
 use crate::kube::label::show_taint;
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -32,13 +32,13 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let boot = Boot::of(cluster);
     found.extend(boot.deadlocks().into_iter().filter_map(|deadlock| report(cluster, deadlock)));
     found.extend(boot.stranded().filter_map(|(addon, service)| report_stranded(cluster, addon, service)));
 }
 
-fn report(cluster: &Cluster, Deadlock { mut cycle, nodes }: Deadlock<'_>) -> Option<Found> {
+fn report(cluster: &Simulation, Deadlock { mut cycle, nodes }: Deadlock<'_>) -> Option<Found> {
     let ease_of_change = |wait: &Wait<'_>| match wait.need.why {
         Why::Inherent => 0,
         Why::NotOnHostNetwork => 1,
@@ -83,7 +83,7 @@ fn tell(wait: &Wait<'_>, next: &Wait<'_>) -> String {
     }
 }
 
-fn report_stranded(cluster: &Cluster, addon: PlacedAddon<'_>, service: usize) -> Option<Found> {
+fn report_stranded(cluster: &Simulation, addon: PlacedAddon<'_>, service: usize) -> Option<Found> {
     let excluded = exclusions(cluster.nodes.iter().zip(addon.placement.verdicts.iter()));
     let problem = format!("new nodes wait for it, and no node can run it: {}", reasons(&excluded, cluster));
     let violation = blame(addon.manifest, cluster, &excluded, problem)?;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Builtin, Check};
 use crate::base::words::code;
 use crate::catalog::{Immutable, KUBERNETES};
-use crate::cluster::{Cluster, Manifest};
+use crate::cluster::{Cluster, Manifest, Simulation};
 use crate::finding::Level;
 use crate::kube::{ObjectId, Quantity};
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -36,7 +36,7 @@ pub(super) const RULE: Builtin = Builtin {
 
 type ById<'a> = BTreeMap<&'a ObjectId, Vec<(usize, &'a Manifest)>>;
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let Some(base) = &cluster.base else { return };
     let before = applied(base);
     for (id, now) in applied(cluster) {

@@ -1,6 +1,6 @@
 use super::{Builtin, Check};
 use crate::base::words::list;
-use crate::cluster::{Admission, Cluster};
+use crate::cluster::{Admission, Simulation};
 use crate::finding::Level;
 use crate::kube::{CPU_AND_MEMORY, Pod, Role};
 use crate::rule::{Found, Meta, Suggestion, Tier, Violation};
@@ -44,7 +44,7 @@ pub(super) const INIT_RULE: Builtin = Builtin {
     check: Check::Cluster(|cluster, found| check(cluster, true, found)),
 };
 
-fn check(cluster: &Cluster, of_init_containers: bool, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, of_init_containers: bool, found: &mut Vec<Found>) {
     let admission = Admission::new(cluster);
     for (index, manifest) in cluster.manifests.iter().enumerate() {
         let Some(pod) = manifest.object.addon_pod() else { continue };

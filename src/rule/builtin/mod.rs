@@ -38,7 +38,7 @@ pub use addon_policy::Policy;
 
 use super::{Found, Meta, Options, Rule, Violation};
 use crate::base::diagnostic::Result;
-use crate::cluster::Cluster;
+use crate::cluster::Simulation;
 use crate::kube::{Object, Pod};
 
 pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
@@ -86,7 +86,7 @@ struct Builtin {
 enum Check {
     Object(fn(&Object, &mut Vec<Violation>)),
     Pod(fn(&Object, Pod<'_>, &mut Vec<Violation>)),
-    Cluster(fn(&Cluster, &mut Vec<Found>)),
+    Cluster(fn(&Simulation, &mut Vec<Found>)),
     /// Its faults are found while the cluster's files are read and reconciled.
     WhileReading,
 }
@@ -105,7 +105,7 @@ impl Rule for Builtin {
         Ok(())
     }
 
-    fn check_cluster(&self, cluster: &Arc<Cluster>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
+    fn check_cluster(&self, cluster: &Arc<Simulation>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
         match self.check {
             Check::Cluster(check) => check(cluster, found),
             Check::WhileReading => {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::shared::exclusion::largest_request;
 use super::{Builtin, Check};
 use crate::base::words::list;
-use crate::cluster::{Claim, Cluster, Ledger, PlacedAddon, RESOURCES, Tie};
+use crate::cluster::{Claim, Ledger, PlacedAddon, RESOURCES, Simulation, Tie};
 use crate::finding::{Level, Lever, Related, rule_id};
 use crate::kube::Quantity;
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -48,7 +48,7 @@ struct Pool<'a> {
     addons: Vec<PlacedAddon<'a>>,
 }
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let mut overfull: BTreeMap<Likeness<'_>, Vec<&Ledger>> = BTreeMap::new();
     for ledger in cluster.ledgers.iter().filter(|ledger| ledger.is_overfull()) {
         let likeness = Likeness {
@@ -77,12 +77,12 @@ fn check(cluster: &Cluster, found: &mut Vec<Found>) {
     }
 }
 
-fn name_of<'a>(cluster: &'a Cluster, claim: &Claim) -> &'a str {
+fn name_of<'a>(cluster: &'a Simulation, claim: &Claim) -> &'a str {
     cluster.addon(claim.manifest).map_or("", PlacedAddon::short_name)
 }
 
 /// The smallest first.
-fn pools(cluster: &Cluster) -> Vec<Pool<'_>> {
+fn pools(cluster: &Simulation) -> Vec<Pool<'_>> {
     let mut by_nodes: BTreeMap<Vec<usize>, Vec<PlacedAddon<'_>>> = BTreeMap::new();
     let is_placed_by_scheduler =
         |addon: &PlacedAddon<'_>| addon.placement.replicas > Some(0) && addon.placement.pod.node_name.is_none();
@@ -96,7 +96,7 @@ fn pools(cluster: &Cluster) -> Vec<Pool<'_>> {
     pools
 }
 
-fn report_overfull(cluster: &Cluster, ledgers: &[&Ledger]) -> Option<Found> {
+fn report_overfull(cluster: &Simulation, ledgers: &[&Ledger]) -> Option<Found> {
     let ledger = ledgers[0];
     let resource = ledger.overdrawn().next()?;
     let nodes: Vec<usize> = ledgers.iter().flat_map(|own| own.nodes.iter().copied()).collect();
@@ -120,7 +120,7 @@ fn report_overfull(cluster: &Cluster, ledgers: &[&Ledger]) -> Option<Found> {
 }
 
 /// An addon that fits on none of its nodes, beside what must run there.
-fn report_homeless(cluster: &Cluster, addon: PlacedAddon<'_>, nodes: &[usize]) -> Option<Found> {
+fn report_homeless(cluster: &Simulation, addon: PlacedAddon<'_>, nodes: &[usize]) -> Option<Found> {
     if addon.placement.scheduled != Some(0) {
         return None;
     }
@@ -144,7 +144,7 @@ fn report_homeless(cluster: &Cluster, addon: PlacedAddon<'_>, nodes: &[usize]) -
 }
 
 /// Addons that each fit on their nodes, and cannot all have even one pod there.
-fn report_pool(cluster: &Cluster, pool: &Pool<'_>, all: &[Pool<'_>]) -> Option<Found> {
+fn report_pool(cluster: &Simulation, pool: &Pool<'_>, all: &[Pool<'_>]) -> Option<Found> {
     let is_within = |other: &&Pool<'_>| other.nodes.iter().all(|node| pool.nodes.binary_search(node).is_ok());
     let is_in_ledger = |addon: &PlacedAddon<'_>| {
         let home = addon.placement.verdicts.possible().next().map(|node| &cluster.ledgers[cluster.ledger_of[node]]);
@@ -174,7 +174,7 @@ fn report_pool(cluster: &Cluster, pool: &Pool<'_>, all: &[Pool<'_>]) -> Option<F
     })
 }
 
-fn unless_nodes_are_added(cluster: &Cluster, violation: Violation) -> Violation {
+fn unless_nodes_are_added(cluster: &Simulation, violation: Violation) -> Violation {
     match cluster.further_nodes {
         Some(way_out) => violation.effect(format!("pods stay Pending unless {way_out}")).at_most(Level::Warning),
         None => violation,
@@ -184,7 +184,7 @@ fn unless_nodes_are_added(cluster: &Cluster, violation: Violation) -> Violation 
 /// Points at what is likeliest to be changed: a request that the source sets and that is more than
 /// the excess, or else the size of the nodes.
 fn blame(
-    cluster: &Cluster,
+    cluster: &Simulation,
     claims: &[Claim],
     resource: &str,
     nodes: &[usize],
@@ -229,7 +229,7 @@ fn blame(
     Some((index, violation))
 }
 
-fn names(cluster: &Cluster, nodes: &[usize]) -> String {
+fn names(cluster: &Simulation, nodes: &[usize]) -> String {
     list(nodes.iter().map(|node| &cluster.nodes[*node].name), "and")
 }
 
@@ -239,7 +239,7 @@ fn show(amount: Quantity, resource: &str, other: Quantity) -> String {
 }
 
 /// Each addon's part, the largest first.
-fn sum(cluster: &Cluster, claims: &[Claim], resource: &str) -> String {
+fn sum(cluster: &Simulation, claims: &[Claim], resource: &str) -> String {
     let mut by_name: BTreeMap<&str, Quantity> = BTreeMap::new();
     for claim in claims.iter().filter(|claim| claim.amount(resource) > Quantity::ZERO) {
         let total = by_name.entry(name_of(cluster, claim)).or_default();

@@ -2,7 +2,7 @@ use super::shared::replicas;
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
 use crate::cluster::replicas::{Trial, count as count_replicas};
-use crate::cluster::{Cluster, NodeGroup, PlacedAddon};
+use crate::cluster::{NodeGroup, PlacedAddon, Simulation};
 use crate::finding::{Level, Related};
 use crate::kube::Object;
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -34,7 +34,7 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     for addon in cluster.placed() {
         let homes: Vec<&NodeGroup> = addon.placement.verdicts.possible().map(|node| &cluster.nodes[node]).collect();
         if !homes.is_empty() {
@@ -45,7 +45,7 @@ fn check(cluster: &Cluster, found: &mut Vec<Found>) {
     }
 }
 
-fn too_many(cluster: &Cluster, addon: PlacedAddon<'_>, homes: &[&NodeGroup]) -> Option<Violation> {
+fn too_many(cluster: &Simulation, addon: PlacedAddon<'_>, homes: &[&NodeGroup]) -> Option<Violation> {
     let PlacedAddon { manifest, placement, .. } = addon;
     let (wanted, mut scheduled) =
         placement.replicas.zip(placement.scheduled).filter(|(wanted, scheduled)| scheduled < wanted)?;

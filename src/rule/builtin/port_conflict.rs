@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Builtin, Check};
 use crate::base::words::list;
-use crate::cluster::{Cluster, Ledger, PlacedAddon};
+use crate::cluster::{Ledger, PlacedAddon, Simulation};
 use crate::finding::{Level, Lever, Related};
 use crate::kube::WrittenPort;
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -83,7 +83,7 @@ fn is_certain(parties: &[Party<'_>; 2]) -> bool {
     parties.iter().all(|party| party.is_declared)
 }
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let listeners: BTreeMap<usize, Listener<'_>> =
         cluster.rehearsed().filter_map(|addon| Some((addon.index, Listener::of(addon)?))).collect();
     let listeners_in = |ledger: &Ledger| -> Vec<&Listener<'_>> {
@@ -124,7 +124,7 @@ fn check(cluster: &Cluster, found: &mut Vec<Found>) {
     found.extend(conflicts.into_values().filter_map(|conflict| report(cluster, conflict)));
 }
 
-fn report(cluster: &Cluster, Conflict { mut parties, nodes }: Conflict<'_>) -> Option<Found> {
+fn report(cluster: &Simulation, Conflict { mut parties, nodes }: Conflict<'_>) -> Option<Found> {
     let is_changeable =
         |party: &Party<'_>| party.addon.manifest.is_judged() && party.addon.placement.pod.node_name.is_none();
     if !is_changeable(&parties[0]) {

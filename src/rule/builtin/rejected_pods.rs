@@ -1,5 +1,5 @@
 use super::{Builtin, Check};
-use crate::cluster::{Admission, Cluster};
+use crate::cluster::{Admission, Simulation};
 use crate::finding::Level;
 use crate::rule::{Found, Meta, Tier};
 
@@ -28,7 +28,7 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
-    let refusals = cluster.refusals.clone().into_iter().chain(Admission::new(cluster).over_quota());
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
+    let refusals = cluster.refusals.clone().into_iter().chain(Admission::new(cluster).over_quota(cluster));
     found.extend(refusals.map(|(index, violation)| Found::In(index, violation)));
 }

@@ -2,7 +2,7 @@ use super::shared::replicas::{constraints, fixed_count, lever, requires};
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
 use crate::cluster::replicas::{self, Trial};
-use crate::cluster::{Cluster, PlacedAddon};
+use crate::cluster::{PlacedAddon, Simulation};
 use crate::finding::{Level, Lever};
 use crate::kube::PodCount;
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -33,7 +33,7 @@ pub(super) const RULE: Builtin = Builtin {
 
 const EFFECT: &str = "its next update waits for ever, with the new pod Pending";
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     for addon in cluster.rehearsed().filter(|addon| !addon.placement.verdicts.exclude_all()) {
         let Some(spec) = addon.manifest.object.root().get("spec") else { continue };
         let violation = match addon.manifest.object.id.kind.as_str() {
@@ -54,7 +54,7 @@ fn may_remove_first(spec: Node<'_>, replicas: u32) -> Option<bool> {
     Some(bound("maxUnavailable")?.rounded_down(replicas) > 0 || bound("maxSurge")?.rounded_up(replicas) == 0)
 }
 
-fn of_deployment(cluster: &Cluster, addon: PlacedAddon<'_>, spec: Node<'_>) -> Option<Violation> {
+fn of_deployment(cluster: &Simulation, addon: PlacedAddon<'_>, spec: Node<'_>) -> Option<Violation> {
     let wanted = addon.placement.replicas.filter(|wanted| *wanted > 0)?;
     // With a replica Pending already, `pending-replicas` has the cause.
     if addon.placement.scheduled != Some(wanted) || may_remove_first(spec, wanted)? {
@@ -96,7 +96,7 @@ fn of_deployment(cluster: &Cluster, addon: PlacedAddon<'_>, spec: Node<'_>) -> O
     }))
 }
 
-fn of_daemon_set(cluster: &Cluster, addon: PlacedAddon<'_>, spec: Node<'_>) -> Option<Violation> {
+fn of_daemon_set(cluster: &Simulation, addon: PlacedAddon<'_>, spec: Node<'_>) -> Option<Violation> {
     let surge = spec.dig(&["updateStrategy", "rollingUpdate", "maxSurge"])?;
     if PodCount::of(surge)?.is_zero() || spec.str_at(&["updateStrategy", "type"]) == Some("OnDelete") {
         return None;

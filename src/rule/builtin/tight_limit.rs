@@ -1,5 +1,5 @@
 use super::{Builtin, Check};
-use crate::cluster::{Cluster, Manifest};
+use crate::cluster::{Manifest, Simulation};
 use crate::finding::Level;
 use crate::kube::{Container, Pod, Quantity};
 use crate::rule::{Found, Meta, Suggestion, Tier, Violation};
@@ -24,7 +24,7 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     for (index, manifest) in cluster.manifests.iter().enumerate() {
         let Some(pod) = manifest.object.addon_pod() else { continue };
         let violations = pod.containers().filter_map(|container| check_container(cluster, manifest, pod, container));
@@ -33,7 +33,7 @@ fn check(cluster: &Cluster, found: &mut Vec<Found>) {
 }
 
 fn check_container(
-    cluster: &Cluster,
+    cluster: &Simulation,
     manifest: &Manifest,
     pod: Pod<'_>,
     container: Container<'_>,

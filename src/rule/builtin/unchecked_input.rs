@@ -3,7 +3,7 @@ use std::sync::Arc;
 use crate::base::diagnostic::Result;
 use crate::base::words::{code, nearest};
 use crate::catalog::ADDONS;
-use crate::cluster::Cluster;
+use crate::cluster::Simulation;
 use crate::distro;
 use crate::finding::{Level, rule_id};
 use crate::kube::Object;
@@ -51,7 +51,7 @@ impl Rule for UncheckedInput {
         Ok(())
     }
 
-    fn check_cluster(&self, cluster: &Arc<Cluster>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
+    fn check_cluster(&self, cluster: &Arc<Simulation>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
         let own = cluster.faults.iter().filter(|fault| fault.rule == rule_id::UNCHECKED_INPUT);
         found.extend(own.cloned().map(Found::InSource));
         Ok(())

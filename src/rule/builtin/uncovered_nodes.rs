@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
-use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Placement, Reason, Verdict, exclusions};
+use crate::cluster::{NodeGroup, PlacedAddon, Placement, Reason, Simulation, Verdict, exclusions};
 use crate::finding::Level;
 use crate::rule::{Found, Meta, Tier, Violation};
 
@@ -30,7 +30,7 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let mut by_service: BTreeMap<&str, Vec<PlacedAddon<'_>>> = BTreeMap::new();
     for placed in cluster.placed() {
         if let Some(service) = placed.manifest.object.addon.as_ref().and_then(|addon| addon.per_node.as_deref()) {
@@ -42,7 +42,7 @@ fn check(cluster: &Cluster, found: &mut Vec<Found>) {
     }
 }
 
-fn check_service(cluster: &Cluster, service: &str, siblings: &[PlacedAddon<'_>]) -> Option<Found> {
+fn check_service(cluster: &Simulation, service: &str, siblings: &[PlacedAddon<'_>]) -> Option<Found> {
     let nodes = &cluster.nodes;
     let is_csi_plugin = siblings[0].manifest.object.addon.as_ref()?.is_csi_plugin;
     let is_spared = |node: &NodeGroup| node.is_self_sufficient() || (is_csi_plugin && node.is_control_plane());

@@ -1,7 +1,7 @@
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
 use crate::base::words::count;
-use crate::cluster::{Cluster, NodeGroup, PlacedAddon, Reason, exclusions};
+use crate::cluster::{NodeGroup, PlacedAddon, Reason, Simulation, exclusions};
 use crate::finding::Level;
 use crate::rule::{Found, Meta, Tier};
 
@@ -28,7 +28,7 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
-fn check(cluster: &Cluster, found: &mut Vec<Found>) {
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     for PlacedAddon { index, manifest, placement } in cluster.placed() {
         let object = &manifest.object;
         if placement.replicas.is_none_or(|replicas| replicas == 0) || !placement.verdicts.exclude_all() {

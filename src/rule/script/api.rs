@@ -11,7 +11,7 @@ use super::engine::Call;
 use super::guards::Fallible;
 use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
 use crate::base::words::{code, did_you_mean};
-use crate::cluster::{Claim, Cluster, Label, Tie, Verdict};
+use crate::cluster::{Claim, Label, Simulation, Tie, Verdict};
 use crate::kube::{Container, HostPort, Object, Quantity, Role};
 use crate::yaml::Node;
 
@@ -278,7 +278,7 @@ pub fn to_json(value: &Dynamic) -> Value {
 }
 
 /// All that a rule sees of a cluster.
-pub fn describe(cluster: &Arc<Cluster>) -> Value {
+pub fn describe(cluster: &Arc<Simulation>) -> Value {
     fn properties<T>(handle: &T, properties: &[Property<T>]) -> Value {
         properties.iter().map(|(name, read)| (*name, to_json(&read(handle)))).collect()
     }

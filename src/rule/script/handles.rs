@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use rhai::{Array, Dynamic};
 
-use crate::cluster::{Cluster, Ledger, NodeGroup, Placement, Verdict};
+use crate::cluster::{Ledger, NodeGroup, Placement, Simulation, Verdict};
 use crate::kube::{Object, looks_secret};
 use crate::yaml::{Kind, Node, NodeId};
 
 const REDACTED: &str = "<redacted>";
 
 #[derive(Clone)]
-pub struct ClusterHandle(pub Arc<Cluster>);
+pub struct ClusterHandle(pub Arc<Simulation>);
 
 #[derive(Clone)]
 pub struct ObjectHandle {
     pub object: Arc<Object>,
     /// In `check_cluster`: the cluster, and the object's index in it.
-    pub member: Option<(Arc<Cluster>, usize)>,
+    pub member: Option<(Arc<Simulation>, usize)>,
 }
 
 /// A map in a manifest.
@@ -30,7 +30,7 @@ pub struct FieldHandle {
 
 #[derive(Clone)]
 pub struct NodeHandle {
-    pub cluster: Arc<Cluster>,
+    pub cluster: Arc<Simulation>,
     pub index: usize,
 }
 

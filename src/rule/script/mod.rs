@@ -24,7 +24,7 @@ use super::{Found, Meta, Options, Rule, Tier, Violation};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::display_path;
 use crate::base::words::{code, did_you_mean};
-use crate::cluster::Cluster;
+use crate::cluster::Simulation;
 use crate::finding::Level;
 use crate::kube::Object;
 use crate::workspace::Workspace;
@@ -212,7 +212,7 @@ impl Rule for Script {
         Ok(())
     }
 
-    fn check_cluster(&self, cluster: &Arc<Cluster>, options: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
+    fn check_cluster(&self, cluster: &Arc<Simulation>, options: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
         let program = self.program()?;
         if let [.., true] = program.hooks {
             // Enough for a rule that looks at every pair of objects and nodes.

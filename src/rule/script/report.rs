@@ -8,7 +8,7 @@ use super::guards::{Fallible, REPORTS_PER_CALL, fatal};
 use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::words::{code, did_you_mean, shorten};
-use crate::cluster::Cluster;
+use crate::cluster::Simulation;
 use crate::finding::SourceFault;
 use crate::kube::Quantity;
 use crate::rule::{Found, Suggestion, Violation};
@@ -131,7 +131,7 @@ fn suggested_value(value: &Dynamic) -> serde_json::Value {
     }
 }
 
-fn about_cluster(cluster: &Cluster, node: Option<usize>, message: &Message) -> Fallible<Found> {
+fn about_cluster(cluster: &Simulation, node: Option<usize>, message: &Message) -> Fallible<Found> {
     let declared = cluster.nodes.get(node.unwrap_or(0)).and_then(|node| node.origin.place());
     let first_manifest = cluster.manifests.first().map(|manifest| &manifest.start);
     let place = declared.or(first_manifest).ok_or("this cluster has no file to point at")?.clone();

@@ -7,13 +7,13 @@ use serde_json::json;
 use super::node_cause::node_cause;
 use crate::base::text::Span;
 use crate::base::words::{code, nearest};
-use crate::cluster::{Cluster, Exclusion, Manifest, NodeGroup, Reason};
+use crate::cluster::{Exclusion, Manifest, NodeGroup, Reason, Simulation};
 use crate::finding::Related;
 use crate::kube::{Pod, REQUIRED, STEERING_FIELDS, label};
 use crate::rule::{Suggestion, Violation};
 use crate::yaml::{FieldPath, Node, emit};
 
-pub fn reasons(exclusions: &[Exclusion<'_>], cluster: &Cluster) -> String {
+pub fn reasons(exclusions: &[Exclusion<'_>], cluster: &Simulation) -> String {
     const MOST: usize = 4;
     let mut parts: Vec<String> = exclusions.iter().take(MOST).map(|own| own.describe(&cluster.nodes)).collect();
     if exclusions.len() > MOST {
@@ -35,7 +35,7 @@ fn most_telling<'a, 'b>(exclusions: &'a [Exclusion<'b>]) -> Option<&'a Exclusion
 
 pub fn blame(
     manifest: &Manifest,
-    cluster: &Cluster,
+    cluster: &Simulation,
     exclusions: &[Exclusion<'_>],
     problem: String,
 ) -> Option<Violation> {
@@ -120,7 +120,7 @@ pub fn largest_request(pod: Pod<'_>, resource: &str) -> FieldPath {
     request.map(|node| node.path_from(pod.spec)).unwrap_or_default()
 }
 
-fn label_help(cluster: &Cluster, key: &str, value: Option<&str>) -> String {
+fn label_help(cluster: &Simulation, key: &str, value: Option<&str>) -> String {
     let in_use = NodeGroup::values_in_use(&cluster.nodes, key);
     let successor = if key == label::MASTER { Some(label::CONTROL_PLANE) } else { key.strip_prefix("beta.") };
     let keys = || cluster.nodes.iter().flat_map(|node| node.labels.keys()).map(String::as_str);
@@ -141,7 +141,7 @@ fn label_help(cluster: &Cluster, key: &str, value: Option<&str>) -> String {
 }
 
 /// The line that gives a node the taint in the way, or the label that is nearest to the one wanted.
-fn declaration(exclusion: &Exclusion<'_>, cluster: &Cluster, wanted: Option<&str>) -> Option<Related> {
+fn declaration(exclusion: &Exclusion<'_>, cluster: &Simulation, wanted: Option<&str>) -> Option<Related> {
     if let Reason::Taint { key, .. } = exclusion.reason {
         return exclusion.nodes.iter().find_map(|node| {
             let place = node.taints.iter().find(|own| own.taint.key == *key)?.origin.place()?;

@@ -1,7 +1,7 @@
 //! What several rules ask of an addon's replicas.
 
 use crate::base::words::list;
-use crate::cluster::{Cluster, Manifest, PlacedAddon};
+use crate::cluster::{Manifest, PlacedAddon, Simulation};
 use crate::finding::Lever;
 use crate::yaml::Node;
 
@@ -34,7 +34,7 @@ pub fn lever(addon: PlacedAddon<'_>) -> Lever {
 }
 
 /// The spec of the HorizontalPodAutoscaler that scales it.
-pub fn horizontal_autoscaler<'a>(cluster: &'a Cluster, manifest: &Manifest) -> Option<Node<'a>> {
+pub fn horizontal_autoscaler<'a>(cluster: &'a Simulation, manifest: &Manifest) -> Option<Node<'a>> {
     let id = &manifest.object.id;
     let is_autoscaler = |index: &usize| cluster.manifests[*index].object.id.kind == "HorizontalPodAutoscaler";
     let all =
@@ -50,7 +50,7 @@ pub fn horizontal_autoscaler<'a>(cluster: &'a Cluster, manifest: &Manifest) -> O
 
 /// How many replicas the addon with this manifest has. `None` for a DaemonSet, and where it hangs
 /// on a placeholder or on an autoscaler whose answer is unknown.
-pub fn fixed_count(cluster: &Cluster, index: usize) -> Option<u32> {
+pub fn fixed_count(cluster: &Simulation, index: usize) -> Option<u32> {
     let manifest = &cluster.manifests[index];
     if let Some(addon) = cluster.addon(index).filter(|addon| addon.placement.autoscaler.is_some()) {
         return addon.placement.replicas;

@@ -1,0 +1,158 @@
+//! Takes a cluster's addons through admission and scheduling, and returns what became of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::placement::Placer;
+use super::replicas::{self, Trial};
+use super::{Admission, Cluster, Ledger, Manifest, Placement, Tie, WORTH_A_THREAD, ledger};
+use crate::finding::Violation;
+
+/// A cluster, and what Kubernetes does with its addons. It dereferences to the cluster, since the
+/// rules that read one also read the other.
+pub struct Simulation {
+    pub cluster: Arc<Cluster>,
+    /// One for each manifest: `Some` for an addon, if the cluster has nodes.
+    pub placements: Vec<Option<Placement>>,
+    /// By the index of its manifest, why admission refuses an addon's pods.
+    pub refusals: BTreeMap<usize, Violation>,
+    /// One for each kind of node.
+    pub ledgers: Vec<Ledger>,
+    /// For each node, its index in `ledgers`.
+    pub ledger_of: Vec<usize>,
+    /// The indices of the manifests that surely keep pods running, in order.
+    pub running: Vec<usize>,
+}
+
+/// An addon, and where it can run.
+#[derive(Clone, Copy)]
+pub struct PlacedAddon<'a> {
+    /// Among the cluster's manifests.
+    pub index: usize,
+    pub manifest: &'a Manifest,
+    pub placement: &'a Placement,
+}
+
+pub fn simulate(cluster: Arc<Cluster>) -> Simulation {
+    let admission = Admission::new(&cluster);
+    let manifests = cluster.manifests.iter().enumerate();
+    let refusals = manifests.filter_map(|(index, manifest)| Some((index, admission.refusal(manifest)?))).collect();
+    let mut simulation = Simulation {
+        running: surely_running(&cluster, &refusals),
+        placements: place_all(&cluster, &admission),
+        refusals,
+        ledgers: Vec::new(),
+        ledger_of: vec![0; cluster.nodes.len()],
+        cluster: Arc::clone(&cluster),
+    };
+    simulation.ledgers = ledger::open(&simulation);
+    for (index, ledger) in simulation.ledgers.iter().enumerate() {
+        for node in &ledger.nodes {
+            simulation.ledger_of[*node] = index;
+        }
+    }
+    for index in 0..cluster.manifests.len() {
+        simulation.schedule_replicas(index);
+    }
+    simulation
+}
+
+fn place_all(cluster: &Cluster, admission: &Admission<'_>) -> Vec<Option<Placement>> {
+    if cluster.nodes.is_empty() {
+        return Vec::new();
+    }
+    let placer = Placer::new(cluster);
+    // The work for each manifest grows with the nodes, so fewer manifests repay a thread.
+    let manifests = cluster.manifests.par_iter().with_min_len(WORTH_A_THREAD / (1 + cluster.nodes.len() / 100));
+    manifests.map(|manifest| Some(placer.place(manifest, admission.admitted(manifest)?))).collect()
+}
+
+fn surely_running(cluster: &Cluster, refusals: &BTreeMap<usize, Violation>) -> Vec<usize> {
+    let keeps_running = |manifest: &Manifest| {
+        let object = &manifest.object;
+        let has_ended = matches!(object.root().str_at(&["status", "phase"]), Some("Succeeded" | "Failed"));
+        object.addon.is_some() && object.workload.as_ref().is_some_and(|workload| !workload.is_job()) && !has_ended
+    };
+    // An object that is defined twice exists once, unless its directories are different clusters.
+    let mut seen = BTreeSet::new();
+    let mut running = Vec::new();
+    for (index, manifest) in cluster.manifests.iter().enumerate() {
+        let directory = if cluster.is_mixed { Some(manifest.start.directory()) } else { None };
+        if keeps_running(manifest)
+            && manifest.is_applied_as_it_is(cluster.kubernetes)
+            && !refusals.contains_key(&index)
+            && seen.insert((&manifest.object.id, manifest.object.is_fragment(), directory))
+        {
+            running.push(index);
+        }
+    }
+    running
+}
+
+impl Deref for Simulation {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
+impl Simulation {
+    /// `None` for a manifest that is no addon, or if no nodes are known.
+    pub fn addon(&self, index: usize) -> Option<PlacedAddon<'_>> {
+        let placement = self.placements.get(index)?.as_ref()?;
+        Some(PlacedAddon { index, manifest: &self.manifests[index], placement })
+    }
+
+    pub fn placed(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
+        (0..self.placements.len()).filter_map(|index| self.addon(index))
+    }
+
+    /// The addons that surely keep pods running, each once.
+    pub fn rehearsed(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
+        self.running.iter().filter_map(|index| self.addon(*index))
+    }
+
+    pub fn is_running(&self, manifest: usize) -> bool {
+        self.running.binary_search(&manifest).is_ok()
+    }
+
+    /// The indices in `ledgers` of the nodes that may run the addon.
+    pub fn homes(&self, addon: PlacedAddon<'_>) -> Vec<usize> {
+        let nodes = addon.placement.verdicts.possible().filter(|node| self.nodes[*node].most() != Some(0));
+        let mut ledgers: Vec<usize> = nodes.map(|node| self.ledger_of[node]).collect();
+        ledgers.sort_unstable();
+        ledgers.dedup();
+        ledgers
+    }
+
+    /// Replicas that only one node can run are charged to that node, so the next addon finds less room.
+    fn schedule_replicas(&mut self, index: usize) {
+        let Some(addon) = self.addon(index) else { return };
+        let Some(wanted) = addon.placement.replicas else { return };
+        let trial = if self.is_running(index) { Trial::BesideOtherAddons } else { Trial::OnEmptyNodes };
+        let scheduled = replicas::count(self, addon, wanted, trial);
+        let first_eligible_node = addon.placement.verdicts.possible().next();
+        if let Some(node) = first_eligible_node {
+            let claims = self.ledgers[self.ledger_of[node]].claims.iter_mut();
+            for claim in claims.filter(|claim| claim.manifest == index && claim.tie == Tie::Pinned) {
+                claim.pods = scheduled.max(1);
+            }
+        }
+        if let Some(placement) = &mut self.placements[index] {
+            placement.scheduled = Some(scheduled);
+        }
+    }
+}
+
+impl<'a> PlacedAddon<'a> {
+    /// For a mirror pod, without the name of its node.
+    pub fn short_name(self) -> &'a str {
+        let name = self.manifest.object.id.name();
+        let node = self.placement.pod.node_name.as_deref();
+        node.and_then(|node| name.strip_suffix(node)?.strip_suffix('-')).unwrap_or(name)
+    }
+}
