@@ -7,7 +7,6 @@ mod ansible;
 mod base;
 mod catalog;
 mod cli;
-mod cluster;
 mod config;
 mod diff;
 mod discover;
@@ -17,12 +16,14 @@ mod fix;
 #[cfg(test)]
 mod fuzz;
 mod kube;
+mod model;
 mod output;
 mod reconcile;
 mod report;
 mod rule;
 mod ruletest;
 mod scan;
+mod simulate;
 mod workspace;
 mod yaml;
 

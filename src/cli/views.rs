@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::inputs::{Inputs, Job};
 use super::{Status, console};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
-use crate::cluster::{ClusterView, Simulation};
 use crate::output::{self, ViewFormat};
 use crate::rule::script;
 use crate::scan::Request;
+use crate::simulate::{ClusterView, Simulation};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -15,9 +15,9 @@ use wildmatch::WildMatch;
 
 use crate::base::text::{Place, absolute, relative_to};
 use crate::catalog::{GivenVersion, Recognizer, Versions};
-use crate::cluster::{Override, RuntimeLabels};
 use crate::distro::{Distribution, NamedSources};
 use crate::kube::usage::Usage;
+use crate::model::{Override, RuntimeLabels};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
 

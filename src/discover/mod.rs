@@ -18,10 +18,10 @@ use self::survey::Survey;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::absolute;
 use crate::catalog::ADDONS;
-use crate::cluster::ClusterName;
 use crate::config::{ClusterConfig, Config};
 use crate::distro::{self, Definition, Distribution, FilePart, FoundCluster, NamedSources, Search};
 use crate::finding::SourceFault;
+use crate::model::ClusterName;
 use crate::report::{FileOutcome, Log};
 use crate::workspace::{File, Workspace};
 

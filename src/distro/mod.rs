@@ -13,9 +13,9 @@ use std::sync::Arc;
 use crate::base::diagnostic::{Diagnostic, Notice, Result};
 use crate::base::text::within_project;
 use crate::catalog::{ADDONS, Catalog, GivenVersion, ReleaseInUse, Version, Versions};
-use crate::cluster::{Description, Manifest, RuntimeLabels};
 use crate::finding::SourceFault;
 use crate::kube::{Object, ObjectId};
+use crate::model::{Description, Manifest, RuntimeLabels};
 use crate::workspace::{File, SkippedFile, Workspace};
 
 pub static ALL: &[&dyn Distribution] = &[&kops::Kops, &kubespray::Kubespray, &plain::Plain];

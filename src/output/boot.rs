@@ -10,7 +10,7 @@ use super::placement::row_title;
 use super::safe::markdown_text;
 use super::{ViewFormat, write_json};
 use crate::base::words::{list, printable};
-use crate::cluster::{ClusterView, Column};
+use crate::simulate::{ClusterView, Column};
 
 pub fn write(format: ViewFormat, views: &[ClusterView], out: &mut dyn Write) -> io::Result<()> {
     if format == ViewFormat::Json {

@@ -10,8 +10,8 @@ use super::placement::{column_title, row_title};
 use super::safe::markdown_text;
 use super::{ViewFormat, write_json};
 use crate::base::words::{count, printable};
-use crate::cluster::{ClusterView, Column, Entry};
 use crate::kube::{CPU_AND_MEMORY, Quantity};
+use crate::simulate::{ClusterView, Column, Entry};
 
 const BAR_CELLS: i128 = 24;
 const LEGEND: &str =

@@ -8,9 +8,9 @@ use super::write_json;
 use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::base::text::Place;
 use crate::catalog::Version;
-use crate::cluster::{Unknown, UnknownReason};
 use crate::finding::{Finding, Fix, Level};
 use crate::kube::ObjectId;
+use crate::model::{Unknown, UnknownReason};
 use crate::report::{ClusterSummary, Report, Summary};
 
 #[derive(Serialize)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use crate::base::words::printable;
-use crate::cluster::AppliedOverride;
+use crate::model::AppliedOverride;
 
 /// `overrides` are sorted. Where they are for several clusters, each command names its own as the
 /// context, so that none reaches the wrong one.

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::safe::{markdown_message, markdown_text};
 use super::{ViewFormat, write_json};
 use crate::base::words::{printable, shorten};
-use crate::cluster::{ClusterView, Column, Row, Verdict};
+use crate::simulate::{ClusterView, Column, Row, Verdict};
 
 const LEGEND: &str = "● can run   · excluded   ? depends on what is set at run time";
 

@@ -2,8 +2,8 @@
 
 use crate::base::words::code;
 use crate::catalog::{Catalog, ReleaseInUse, Setting};
-use crate::cluster::{BoundSetting, Lookup, Manifest, Origin, Settings, Template};
 use crate::kube::Object;
+use crate::model::{BoundSetting, Lookup, Manifest, Origin, Settings, Template};
 use crate::yaml::{FieldPath, Node, Step};
 
 pub struct Binder<'a> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::base::text::Place;
 use crate::catalog::ADDONS;
-use crate::cluster::{Cluster, Label, NodeGroup};
+use crate::model::{Cluster, Label, NodeGroup};
 
 /// Each real node gets the labels and taints that its source will give it. What is declared and
 /// has no real node yet stays.

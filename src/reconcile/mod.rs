@@ -30,8 +30,8 @@ pub use self::workloads::UnreadableManifest;
 use crate::base::diagnostic::{Notice, Result};
 use crate::base::text::Place;
 use crate::catalog::{Version, Versions};
-use crate::cluster::{Cluster, ClusterName, Description, Lookup, Manifest, Override, Provenance, Settings, Switches};
 use crate::kube::usage::Usage;
+use crate::model::{Cluster, ClusterName, Description, Lookup, Manifest, Override, Provenance, Settings, Switches};
 use crate::yaml::Dialect;
 
 /// Decodes and checks a workload that was worked out, as if it had been read at the place.

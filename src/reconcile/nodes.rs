@@ -6,8 +6,8 @@ use super::Disagreements;
 use crate::base::text::Place;
 use crate::base::words::code;
 use crate::catalog::{Catalog, Role, Version, split_label};
-use crate::cluster::{Cluster, Description, Label, NodeGroup, Origin};
 use crate::kube::label;
+use crate::model::{Cluster, Description, Label, NodeGroup, Origin};
 
 pub fn reconcile(description: &mut Description, cluster: &mut Cluster, disagreements: &mut Disagreements) {
     let mut nodes = std::mem::take(&mut description.source_nodes);

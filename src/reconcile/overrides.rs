@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Load, changed};
 use crate::base::diagnostic::Result;
-use crate::cluster::{AppliedOverride, Cluster, ClusterName, Manifest, Override, can_be_overridden};
 use crate::kube::Role;
+use crate::model::{AppliedOverride, Cluster, ClusterName, Manifest, Override, can_be_overridden};
 use crate::yaml::emit;
 
 pub fn apply(overrides: &[Override], cluster: &mut Cluster, load: &Load<'_>) -> Result<()> {

@@ -6,9 +6,9 @@ use super::template::Written;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::words::code;
 use crate::catalog::{ADDONS, Catalog, Setting, WorkloadEntry};
-use crate::cluster::{BoundSetting, Defined, Lookup, Origin, Settings, Unknown, UnknownReason};
 use crate::finding::{SourceFault, rule_id};
 use crate::kube::{ObjectId, Quantity};
+use crate::model::{BoundSetting, Defined, Lookup, Origin, Settings, Unknown, UnknownReason};
 use crate::yaml::{self, Dialect, Node, emit};
 
 /// The pod spec that a source gives, as far as the catalog knows it.

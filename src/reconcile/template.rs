@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::catalog::{Fact, parameter_in};
-use crate::cluster::{Switches, Template};
+use crate::model::{Switches, Template};
 use crate::yaml::{self, FieldPath, emit};
 
 pub struct Written {

@@ -3,8 +3,8 @@ use serde_json::json;
 use super::agreement::Field;
 use super::*;
 use crate::catalog::Setting;
-use crate::cluster::{Label, NodeGroup, Origin, Unknown, UnknownReason};
 use crate::kube::label;
+use crate::model::{Label, NodeGroup, Origin, Unknown, UnknownReason};
 
 fn setting(toml: &str) -> Setting {
     toml::from_str(toml).unwrap()

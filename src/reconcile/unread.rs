@@ -6,8 +6,8 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::text::Place;
 use crate::base::words::{code, list};
 use crate::catalog::{Release, ReleaseInUse, Switch, Version, WorkloadEntry};
-use crate::cluster::{Lookup, State, Switches};
 use crate::finding::{Level, SourceFault};
+use crate::model::{Lookup, State, Switches};
 
 pub struct Finder<'a> {
     pub switches: Switches<'a>,

@@ -10,16 +10,18 @@ use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use hosted::describe_hosted_files;
 use serde::Serialize;
 
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind};
 use crate::base::text::Place;
 use crate::catalog::Version;
-use crate::cluster::{AppliedOverride, ClusterName, ClusterView, Unknown};
 use crate::finding::{Finding, Level};
+use crate::model::{AppliedOverride, ClusterName, Unknown};
 use crate::rule::Configured;
+use crate::simulate::ClusterView;
 use crate::workspace::{File, SkippedFile};
+
+pub use hosted::describe_hosted_files;
 
 #[derive(Debug, Default)]
 pub struct Report {

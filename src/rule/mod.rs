@@ -8,13 +8,13 @@ pub mod script;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use crate::finding::{Suggestion, Violation};
-pub use registry::{Configured, Registry};
-
 use crate::base::diagnostic::Result;
-use crate::cluster::Simulation;
 use crate::finding::{Level, SourceFault};
 use crate::kube::Object;
+use crate::simulate::Simulation;
+
+pub use crate::finding::{Suggestion, Violation};
+pub use registry::{Configured, Registry};
 
 pub type Options = BTreeMap<String, serde_json::Value>;
 

@@ -11,16 +11,14 @@ use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::{Place, Text};
 use crate::base::words::list;
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
-use crate::cluster::{
-    AppliedOverride, Cluster, ClusterView, Description, Manifest, NodeGroup, Simulation, Unknown, UnknownReason,
-    simulate,
-};
 use crate::discover::Plan;
 use crate::distro::Context;
 use crate::finding::{Finding, SourceFault, rule_id};
+use crate::model::{AppliedOverride, Cluster, Description, Manifest, NodeGroup, Unknown, UnknownReason};
 use crate::reconcile::{self, Reconciled, UnreadableManifest};
 use crate::report::suppress::Ignore;
 use crate::report::{ClusterSummary, FileOutcome, Log, Summary};
+use crate::simulate::{ClusterView, Simulation, simulate};
 use crate::yaml::Dialect;
 
 /// What remains of a cluster once it has been judged.

@@ -7,10 +7,10 @@ use super::{Scanner, Side, partial, template};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::{Span, Text};
 use crate::catalog::KUBERNETES;
-use crate::cluster::{self, Checks, InvalidField, RuleViolation};
 use crate::distro;
 use crate::finding::Level;
 use crate::kube::{self, NonObject, Object, ObjectId};
+use crate::model::{Checks, InvalidField, RuleViolation};
 use crate::report::Summary;
 use crate::report::suppress::MARKER;
 use crate::rule::Tier;
@@ -152,7 +152,7 @@ impl Scanner<'_> {
         }
         let is_compared = self.side != Side::Only && KUBERNETES.immutable_in(&object).next().is_some();
         let is_needed =
-            self.keeps_all_objects || describes_cluster || cluster::is_read_by_rules(&object) || is_compared;
+            self.keeps_all_objects || describes_cluster || crate::simulate::is_read_by_rules(&object) || is_compared;
         if is_needed || !checks.violations.is_empty() {
             linted.objects.push(LintedObject { object, checks: Arc::new(checks) });
         }

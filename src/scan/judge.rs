@@ -7,11 +7,12 @@ use rayon::prelude::*;
 
 use super::{Scanner, Side, parallel};
 use crate::base::diagnostic::Result;
-use crate::cluster::{Manifest, Provenance, RuleViolation, Simulation, WORTH_A_THREAD};
 use crate::finding::Finding;
+use crate::model::{Manifest, Provenance, RuleViolation};
 use crate::report::attribute::{Attributor, fixable};
 use crate::report::suppress;
 use crate::rule::{Found, Tier};
+use crate::simulate::{Simulation, WORTH_A_THREAD};
 
 impl Scanner<'_> {
     pub(super) fn judge(&self, cluster: &Arc<Simulation>) -> Result<Vec<Finding>> {

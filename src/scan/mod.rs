@@ -22,10 +22,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use self::cache::Cache;
 use crate::base::diagnostic::Result;
-use crate::cluster::Simulation;
 use crate::config::Config;
 use crate::discover::{self, Discovery, Plan};
 use crate::report::Report;
+use crate::simulate::Simulation;
 use crate::workspace::Workspace;
 
 /// From this many files on, a cluster gets all threads to itself.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::Manifest;
 use crate::kube::{Object, ObjectId, Workload};
+use crate::model::Manifest;
 
 /// Where the owner is missing, one of those that it owns stands for it.
 pub fn drop_owned(manifests: &mut Vec<Manifest>) {

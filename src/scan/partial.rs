@@ -2,9 +2,9 @@
 
 use super::Scanner;
 use crate::base::diagnostic::{Notice, NoticeKind};
-use crate::cluster::Manifest;
 use crate::discover::KUSTOMIZATIONS;
 use crate::kube::{Object, Problem};
+use crate::model::Manifest;
 
 /// How far above a resource its kustomization is looked for.
 const KUSTOMIZATION_LEVELS: usize = 3;

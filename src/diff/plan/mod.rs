@@ -6,11 +6,12 @@ mod words;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use self::nodes::{NodeKind, NodeState};
-use crate::cluster::{Amounts, ClusterView, Row};
 use crate::finding::Finding;
 use crate::kube::{ObjectId, Quantity};
 use crate::report::Report;
+use crate::simulate::{Amounts, ClusterView, Row};
+
+pub use self::nodes::{NodeKind, NodeState};
 
 pub struct Plan {
     pub clusters: Vec<ClusterChange>,

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Sides;
-use crate::cluster::{Amounts, ClusterView, Size};
 use crate::kube::Quantity;
+use crate::model::Size;
+use crate::simulate::{Amounts, ClusterView};
 
 /// A node group, or hosts that are alike on both sides.
 pub struct NodeKind {

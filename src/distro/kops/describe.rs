@@ -12,9 +12,9 @@ use super::{CATALOG, CLUSTER, Kops, ineffective, is_node_pool, release};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::placeholder;
 use crate::catalog::Version;
-use crate::cluster::{Description, NodeGroup, Origin, Size, Unknown, UnknownReason};
 use crate::distro::{Context, Definition, Distribution};
 use crate::finding::{SourceFault, rule_id};
+use crate::model::{Description, NodeGroup, Origin, Size, Unknown, UnknownReason};
 use crate::workspace::File;
 use crate::yaml::{Located, Node};
 

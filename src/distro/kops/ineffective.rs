@@ -11,8 +11,8 @@ use super::{CATALOG, LAYOUT};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::words::{code, is_same_word, list, nearest};
 use crate::catalog::{Lifetime, embedded};
-use crate::cluster::Description;
 use crate::finding::{Edit, Fix, Level, SourceFault, rule_id};
+use crate::model::Description;
 use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Located, Node};
 

@@ -10,9 +10,9 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::text::placeholder;
 use crate::base::words::code;
 use crate::catalog::Version;
-use crate::cluster::{NodeGroup, Origin, RuntimeLabels, Size, Unknown, UnknownReason};
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::kube::label;
+use crate::model::{NodeGroup, Origin, RuntimeLabels, Size, Unknown, UnknownReason};
 use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Kind, Located, Node};
 

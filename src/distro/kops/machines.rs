@@ -3,8 +3,8 @@
 use super::layout::LAYOUT;
 use super::spec::{CLOUD, Field, Spec};
 use crate::catalog::Machine;
-use crate::cluster::{NodeGroup, Origin, SizeSetting};
 use crate::kube::{CPU_AND_MEMORY, Quantity};
+use crate::model::{NodeGroup, Origin, SizeSetting};
 use crate::yaml::{FieldPath, Located, Node};
 
 const ARCHITECTURE_LABELS: [&str; 2] = ["kubernetes.io/arch", "beta.kubernetes.io/arch"];

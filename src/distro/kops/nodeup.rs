@@ -4,8 +4,8 @@ use super::CATALOG;
 use super::layout::LAYOUT;
 use crate::base::diagnostic::Result;
 use crate::catalog::Version;
-use crate::cluster::{NodeGroup, Origin, RuntimeLabels, Size};
 use crate::kube::label;
+use crate::model::{NodeGroup, Origin, RuntimeLabels, Size};
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, Document, Located, SyntaxError};
 

@@ -3,8 +3,8 @@
 use super::layout::LAYOUT;
 use crate::base::diagnostic::Result;
 use crate::catalog::{GivenVersion, Version};
-use crate::cluster::Manifest;
 use crate::distro::Context;
+use crate::model::Manifest;
 use crate::workspace::File;
 
 /// kops installs no Kubernetes newer than itself, so an older kops is not the one that will apply

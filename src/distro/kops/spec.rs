@@ -4,8 +4,8 @@ use super::CATALOG;
 use super::layout::LAYOUT;
 use super::nodeup::Nodeup;
 use crate::catalog::Catalog;
-use crate::cluster::{Defined, InsertionPoint, Lookup, Settings, Unknown};
 use crate::finding::{EditPoint, Target};
+use crate::model::{Defined, InsertionPoint, Lookup, Settings, Unknown};
 use crate::yaml::{Dialect, FieldPath, Located, Step};
 
 pub const CLOUD: &str = "spec.cloudProvider";

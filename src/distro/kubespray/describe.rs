@@ -11,9 +11,9 @@ use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, nodes, pod_security, p
 use crate::ansible::{self, Inventory, VariableSources};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::{Place, absolute};
-use crate::cluster::{Description, SourceText};
 use crate::distro::{Context, Definition};
 use crate::finding::SourceFault;
+use crate::model::{Description, SourceText};
 use crate::workspace::Workspace;
 
 pub struct KubesprayCluster {

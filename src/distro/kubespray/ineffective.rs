@@ -11,8 +11,8 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::text::{Place, display_path};
 use crate::base::words::{code, list, nearest};
 use crate::catalog::Switch;
-use crate::cluster::Settings;
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
+use crate::model::Settings;
 use crate::yaml::edit::Change;
 
 const IGNORED: &str = "Ansible ignores it without a message, so the addon keeps its default";

@@ -4,8 +4,8 @@ use super::playbook::PLAYBOOK;
 use super::settings::why_unknown;
 use crate::ansible::{self, HostVariables};
 use crate::catalog::split_label;
-use crate::cluster::{NodeGroup, Origin, Unknown};
 use crate::kube::label;
+use crate::model::{NodeGroup, Origin, Unknown};
 use crate::yaml::Located;
 
 const LABELS: &str = "--node-labels";

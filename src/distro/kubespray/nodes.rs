@@ -11,9 +11,9 @@ use crate::ansible::{self, HostVariables, Variable, python};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::words::code;
 use crate::catalog::{Version, split_label};
-use crate::cluster::{Description, Lookup, NodeGroup, Origin, RuntimeLabels, Settings, Switches, Unknown};
 use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::kube::label;
+use crate::model::{Description, Lookup, NodeGroup, Origin, RuntimeLabels, Settings, Switches, Unknown};
 use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Kind, Node};
 

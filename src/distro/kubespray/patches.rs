@@ -13,9 +13,9 @@ use crate::ansible::{self, HostVariables};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::{Place, placeholder};
 use crate::base::words::{code, did_you_mean, list};
-use crate::cluster::{Description, Lookup, Unknown, UnknownReason};
 use crate::finding::{SourceFault, rule_id};
 use crate::kube::{Problem, decode};
+use crate::model::{Description, Lookup, Unknown, UnknownReason};
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, FieldPath, Kind, Located, Node, emit};
 

@@ -1,7 +1,7 @@
 //! The Pod Security level that an inventory makes the default of every namespace.
 
 use super::playbook::PLAYBOOK;
-use crate::cluster::{DefaultPodSecurity, Lookup, SecurityLevel, Settings};
+use crate::model::{DefaultPodSecurity, Lookup, SecurityLevel, Settings};
 
 /// `None` if there is none, or if it hangs on an unknown value.
 pub fn default_of(settings: &dyn Settings) -> Option<DefaultPodSecurity> {

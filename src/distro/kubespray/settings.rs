@@ -12,8 +12,8 @@ use super::{CATALOG, CLUSTER, CLUSTER_PARTS, CONTROL_PLANE, DERIVED, ETCD, WORKE
 use crate::ansible::{self, HostVariables, Inventory, Scope, Variable, Variables, is_jinja, python};
 use crate::base::text::{Place, placeholder};
 use crate::catalog::{Catalog, ReleaseInUse, Version};
-use crate::cluster::{Defined, Description, InsertionPoint, Lookup, Settings, Unknown, UnknownReason};
 use crate::finding::{EditPoint, Target};
+use crate::model::{Defined, Description, InsertionPoint, Lookup, Settings, Unknown, UnknownReason};
 use crate::workspace::Workspace;
 use crate::yaml::{Dialect, FieldPath, Kind, Located, Node, emit};
 

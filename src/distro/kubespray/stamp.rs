@@ -9,8 +9,8 @@ use super::nodes::add_roles;
 use crate::base::diagnostic::{Diagnostic, InFile, Result};
 use crate::base::text::{Place, absolute};
 use crate::catalog::{GivenVersion, Version};
-use crate::cluster::{NodeGroup, Origin, RuntimeLabels};
 use crate::kube::label;
+use crate::model::{NodeGroup, Origin, RuntimeLabels};
 use crate::workspace::Workspace;
 
 pub const FILE_NAME: &str = "addonlint-render.json";

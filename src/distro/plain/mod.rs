@@ -9,8 +9,8 @@ use std::sync::{Arc, LazyLock};
 use super::{Context, Definition, Distribution, FilePart, Found, FoundCluster, Role, Search, name_after};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::catalog::{Catalog, embedded};
-use crate::cluster::Description;
 use crate::kube::{self, Object};
+use crate::model::Description;
 use crate::workspace::File;
 use crate::yaml::{self, Located};
 

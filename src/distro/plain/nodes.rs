@@ -6,8 +6,8 @@ use k8s_openapi::api::core::v1::Taint;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::catalog::Version;
-use crate::cluster::{Description, NodeGroup, NodeTaint, Origin};
 use crate::kube::Quantity;
+use crate::model::{Description, NodeGroup, NodeTaint, Origin};
 use crate::yaml::{Kind, Located, Node};
 
 /// Of two Nodes with one name, the first counts.

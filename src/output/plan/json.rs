@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::Amounts;
 use crate::diff::plan::{ClusterChange, Footprint, NodeKind, NodeState, Plan, WorkloadChange};
 use crate::kube::Quantity;
 use crate::output::json::entries;
+use crate::simulate::Amounts;
 
 pub fn of(plan: &Plan) -> Value {
     json!({

@@ -9,7 +9,7 @@ pub use self::unreadable::UnreadableManifest;
 use super::{Disagreements, Load};
 use crate::base::diagnostic::Result;
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
-use crate::cluster::{Cluster, Description, Manifest, Switches};
+use crate::model::{Cluster, Description, Manifest, Switches};
 
 pub struct Reconciler<'a> {
     pub description: &'a Description,

@@ -6,7 +6,7 @@ use super::Reconciler;
 use crate::base::diagnostic::Result;
 use crate::base::words::code;
 use crate::catalog::{Fact, scalar_text};
-use crate::cluster::{Manifest, Switches, Template};
+use crate::model::{Manifest, Switches, Template};
 use crate::reconcile::{changed, template};
 use crate::yaml::{self, FieldPath, emit};
 

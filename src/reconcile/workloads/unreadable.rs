@@ -2,8 +2,8 @@
 
 use super::Reconciler;
 use crate::catalog::WorkloadEntry;
-use crate::cluster::{Lookup, Switches};
 use crate::finding::SourceFault;
+use crate::model::{Lookup, Switches};
 use crate::reconcile::predict::PredictedPod;
 
 /// Text that should have held an object, and does not parse.

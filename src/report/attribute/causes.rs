@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::base::text::Place;
-use crate::cluster::{Manifest, NodeGroup, RESOURCES, Reason, Simulation, Verdict};
 use crate::finding::Violation;
 use crate::kube::STEERING_FIELDS;
+use crate::model::{Manifest, NodeGroup};
 use crate::rule::Tier;
+use crate::simulate::{RESOURCES, Reason, Simulation, Verdict};
 
 /// Each stands for its line and the block below it. The likeliest come first.
 pub fn of(cluster: &Simulation, manifest: &Manifest, violation: &Violation, tier: Tier) -> Vec<Place> {

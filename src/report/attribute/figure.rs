@@ -3,9 +3,9 @@
 use super::Attributor;
 use crate::base::words::list;
 use crate::catalog::{ADDONS, Catalog};
-use crate::cluster::Manifest;
 use crate::distro;
 use crate::kube::{Pod, Quantity};
+use crate::model::Manifest;
 use crate::yaml::{FieldPath, Step};
 
 pub const HOW_TO_MEASURE: &str =

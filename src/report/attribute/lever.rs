@@ -2,8 +2,8 @@
 
 use crate::base::text::Place;
 use crate::catalog::{Fact, scalar_text};
-use crate::cluster::{Cluster, Manifest, Settings};
 use crate::finding::{Lever, Remedy};
+use crate::model::{Cluster, Manifest, Settings};
 use crate::yaml::FieldPath;
 
 /// Adds the settings that are set, or else all.

@@ -12,10 +12,11 @@ mod tests;
 use self::figure::Figure;
 use crate::base::text::Place;
 use crate::catalog::{Catalog, Range};
-use crate::cluster::{BoundSetting, Lookup, Manifest, Origin, Simulation};
 use crate::finding::{Finding, Fix, Level, Related, Remedy, Suggestion, Violation};
+use crate::model::{BoundSetting, Lookup, Manifest, Origin};
 use crate::rule::builtin::Policy;
 use crate::rule::{Configured, Tier};
+use crate::simulate::Simulation;
 use crate::yaml::{FieldPath, Kind, Node, Step};
 
 pub struct Attributor<'a> {

@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 use super::figure::{self, Figure};
 use crate::base::words::list;
 use crate::catalog::ADDONS;
-use crate::cluster::{Cluster, Manifest, can_be_overridden};
 use crate::finding::{Remedy, Snippet, SnippetKind};
+use crate::model::{Cluster, Manifest, can_be_overridden};
 use crate::yaml::FieldPath;
 use crate::yaml::emit::{self, double_quoted};
 

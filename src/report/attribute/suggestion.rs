@@ -6,8 +6,8 @@ use super::figure::{self, Figure};
 use super::{Attributor, Cause};
 use crate::base::words::code;
 use crate::catalog::Catalog;
-use crate::cluster::{Lookup, Manifest, Settings};
 use crate::finding::{Edit, Fix, Snippet, SnippetKind, Suggestion, Violation};
+use crate::model::{Lookup, Manifest, Settings};
 use crate::yaml::edit::{self, Change};
 use crate::yaml::{self, Dialect, FieldPath, Node, Step, emit};
 

@@ -2,8 +2,8 @@ use std::sync::{Arc, LazyLock};
 
 use super::*;
 use crate::catalog::Setting;
-use crate::cluster::{Defined, Provenance};
 use crate::kube::objects_in;
+use crate::model::{Defined, Provenance};
 use crate::yaml::{self, Dialect, Located};
 
 static APPENDS: LazyLock<Setting> = LazyLock::new(|| Setting { appends: true, ..Setting::default() });

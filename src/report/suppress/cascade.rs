@@ -1,6 +1,6 @@
 //! One fault gives one finding: a rule's tier says which of its violations give way to others.
 
-use crate::cluster::{Manifest, RuleViolation};
+use crate::model::{Manifest, RuleViolation};
 use crate::rule::{Registry, Tier};
 
 /// `all` are the violations in the same manifest.

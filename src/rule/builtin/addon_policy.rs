@@ -5,10 +5,11 @@ use wildmatch::WildMatch;
 
 use crate::base::diagnostic::Result;
 use crate::base::words::code;
-use crate::cluster::{ClusterName, Simulation};
 use crate::finding::Level;
 use crate::kube::{Container, Object, Pod, Quantity, REQUIRED, Role};
+use crate::model::ClusterName;
 use crate::rule::{Found, Meta, Options, Rule, Suggestion, Tier, Violation};
+use crate::simulate::Simulation;
 use crate::yaml::{FieldPath, Node};
 
 const DOCS: &str = "\

@@ -6,10 +6,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use super::shared::replicas::{fixed_count, horizontal_autoscaler, lever};
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
-use crate::cluster::{Manifest, Simulation, selects};
 use crate::finding::{Level, Lever, Related};
 use crate::kube::{PodCount, decode};
+use crate::model::Manifest;
 use crate::rule::{Found, Meta, Tier, Violation};
+use crate::simulate::{Simulation, selects};
 use crate::yaml::{FieldPath, Node};
 
 const DOCS: &str = "\

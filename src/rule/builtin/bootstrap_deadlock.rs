@@ -2,11 +2,11 @@ use super::shared::exclusion::{blame, lacks_toleration, reasons};
 use super::{Builtin, Check};
 use crate::base::words::code;
 use crate::catalog::BOOT;
-use crate::cluster::boot::{Boot, Deadlock, Wait, Why};
-use crate::cluster::{PlacedAddon, Simulation, exclusions};
 use crate::finding::{Level, Lever};
 use crate::kube::label::show_taint;
 use crate::rule::{Found, Meta, Tier, Violation};
+use crate::simulate::boot::{Boot, Deadlock, Wait, Why};
+use crate::simulate::{PlacedAddon, Simulation, exclusions};
 use crate::yaml::FieldPath;
 
 const DOCS: &str = "\

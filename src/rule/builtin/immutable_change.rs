@@ -5,10 +5,11 @@ use serde_json::Value;
 use super::{Builtin, Check};
 use crate::base::words::code;
 use crate::catalog::{Immutable, KUBERNETES};
-use crate::cluster::{Cluster, Manifest, Simulation};
 use crate::finding::Level;
 use crate::kube::{ObjectId, Quantity};
+use crate::model::{Cluster, Manifest};
 use crate::rule::{Found, Meta, Tier, Violation};
+use crate::simulate::Simulation;
 use crate::yaml::{FieldPath, Node, emit};
 
 const DOCS: &str = "\

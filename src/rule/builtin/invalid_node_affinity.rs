@@ -5,10 +5,10 @@ use super::shared::unknown_field::unknown_fields;
 use super::shared::{field_or_parent, labels, not_one_of, text_of};
 use super::{Builtin, Check};
 use crate::base::words::code;
-use crate::cluster::integer_operand;
 use crate::finding::Level;
 use crate::kube::{Object, PREFERRED, Pod, REQUIRED, label};
 use crate::rule::{Meta, Tier, Violation};
+use crate::simulate::integer_operand;
 use crate::yaml::{Kind, Node};
 
 const DOCS: &str = "\

@@ -1,9 +1,9 @@
 use super::{Builtin, Check};
 use crate::base::words::list;
-use crate::cluster::{Admission, Simulation};
 use crate::finding::Level;
 use crate::kube::{CPU_AND_MEMORY, Pod, Role};
 use crate::rule::{Found, Meta, Suggestion, Tier, Violation};
+use crate::simulate::{Admission, Simulation};
 
 const DOCS: &str = "\
 An addon container has no cpu or no memory request

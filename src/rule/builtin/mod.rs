@@ -34,12 +34,12 @@ mod unschedulable_addon;
 
 use std::sync::Arc;
 
-pub use addon_policy::Policy;
-
 use super::{Found, Meta, Options, Rule, Violation};
 use crate::base::diagnostic::Result;
-use crate::cluster::Simulation;
 use crate::kube::{Object, Pod};
+use crate::simulate::Simulation;
+
+pub use addon_policy::Policy;
 
 pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
     vec![

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::shared::exclusion::largest_request;
 use super::{Builtin, Check};
 use crate::base::words::list;
-use crate::cluster::{Claim, Ledger, PlacedAddon, RESOURCES, Simulation, Tie};
 use crate::finding::{Level, Lever, Related, rule_id};
 use crate::kube::Quantity;
 use crate::rule::{Found, Meta, Tier, Violation};
+use crate::simulate::{Claim, Ledger, PlacedAddon, RESOURCES, Simulation, Tie};
 
 const DOCS: &str = "\
 A node is too small for the addons that must run on it

@@ -1,11 +1,12 @@
 use super::shared::replicas;
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
-use crate::cluster::replicas::{Trial, count as count_replicas};
-use crate::cluster::{NodeGroup, PlacedAddon, Simulation};
 use crate::finding::{Level, Related};
 use crate::kube::Object;
+use crate::model::NodeGroup;
 use crate::rule::{Found, Meta, Tier, Violation};
+use crate::simulate::replicas::{Trial, count as count_replicas};
+use crate::simulate::{PlacedAddon, Simulation};
 use crate::yaml::FieldPath;
 
 const DOCS: &str = "\

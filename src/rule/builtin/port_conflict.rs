@@ -2,10 +2,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Builtin, Check};
 use crate::base::words::list;
-use crate::cluster::{Ledger, PlacedAddon, Simulation};
 use crate::finding::{Level, Lever, Related};
 use crate::kube::WrittenPort;
 use crate::rule::{Found, Meta, Tier, Violation};
+use crate::simulate::{Ledger, PlacedAddon, Simulation};
 use crate::yaml::FieldPath;
 
 const DOCS: &str = "\

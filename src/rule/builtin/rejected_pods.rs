@@ -1,7 +1,7 @@
 use super::{Builtin, Check};
-use crate::cluster::{Admission, Simulation};
 use crate::finding::Level;
 use crate::rule::{Found, Meta, Tier};
+use crate::simulate::{Admission, Simulation};
 
 const DOCS: &str = "\
 An addon's workload is accepted, and its pods are refused

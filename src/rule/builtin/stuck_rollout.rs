@@ -1,11 +1,11 @@
 use super::shared::replicas::{constraints, fixed_count, lever, requires};
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
-use crate::cluster::replicas::{self, Trial};
-use crate::cluster::{PlacedAddon, Simulation};
 use crate::finding::{Level, Lever};
 use crate::kube::PodCount;
 use crate::rule::{Found, Meta, Tier, Violation};
+use crate::simulate::replicas::{self, Trial};
+use crate::simulate::{PlacedAddon, Simulation};
 use crate::yaml::{FieldPath, Node};
 
 const DOCS: &str = "\

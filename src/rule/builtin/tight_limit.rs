@@ -1,8 +1,9 @@
 use super::{Builtin, Check};
-use crate::cluster::{Manifest, Simulation};
 use crate::finding::Level;
 use crate::kube::{Container, Pod, Quantity};
+use crate::model::Manifest;
 use crate::rule::{Found, Meta, Suggestion, Tier, Violation};
+use crate::simulate::Simulation;
 
 const DOCS: &str = "\
 An addon's memory limit is about to be reached

@@ -3,11 +3,11 @@ use std::sync::Arc;
 use crate::base::diagnostic::Result;
 use crate::base::words::{code, nearest};
 use crate::catalog::ADDONS;
-use crate::cluster::Simulation;
 use crate::distro;
 use crate::finding::{Level, rule_id};
 use crate::kube::Object;
 use crate::rule::{Found, Meta, Options, Rule, Tier, Violation};
+use crate::simulate::Simulation;
 use crate::yaml::{FieldPath, Node};
 
 const DOCS: &str = "\

@@ -3,9 +3,10 @@ use std::collections::BTreeMap;
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
-use crate::cluster::{NodeGroup, PlacedAddon, Placement, Reason, Simulation, Verdict, exclusions};
 use crate::finding::Level;
+use crate::model::NodeGroup;
 use crate::rule::{Found, Meta, Tier, Violation};
+use crate::simulate::{PlacedAddon, Placement, Reason, Simulation, Verdict, exclusions};
 
 const DOCS: &str = "\
 An addon that every node needs is missing on some

@@ -1,9 +1,10 @@
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
 use crate::base::words::count;
-use crate::cluster::{NodeGroup, PlacedAddon, Reason, Simulation, exclusions};
 use crate::finding::Level;
+use crate::model::NodeGroup;
 use crate::rule::{Found, Meta, Tier};
+use crate::simulate::{PlacedAddon, Reason, Simulation, exclusions};
 
 const DOCS: &str = "\
 No node of the cluster can run an addon that has replicas

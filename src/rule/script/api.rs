@@ -11,8 +11,9 @@ use super::engine::Call;
 use super::guards::Fallible;
 use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
 use crate::base::words::{code, did_you_mean};
-use crate::cluster::{Claim, Label, Simulation, Tie, Verdict};
 use crate::kube::{Container, HostPort, Object, Quantity, Role};
+use crate::model::Label;
+use crate::simulate::{Claim, Simulation, Tie, Verdict};
 use crate::yaml::Node;
 
 type Property<T> = (&'static str, fn(&T) -> Dynamic);

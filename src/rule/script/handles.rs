@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rhai::{Array, Dynamic};
 
-use crate::cluster::{Ledger, NodeGroup, Placement, Simulation, Verdict};
 use crate::kube::{Object, looks_secret};
+use crate::model::NodeGroup;
+use crate::simulate::{Ledger, Placement, Simulation, Verdict};
 use crate::yaml::{Kind, Node, NodeId};
 
 const REDACTED: &str = "<redacted>";

@@ -16,7 +16,6 @@ use std::sync::{Arc, OnceLock};
 
 use rhai::{Dynamic, Engine};
 
-pub use self::api::describe;
 use self::engine::Call;
 use self::handles::{ClusterHandle, ObjectHandle};
 use self::program::Program;
@@ -24,10 +23,12 @@ use super::{Found, Meta, Options, Rule, Tier, Violation};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::display_path;
 use crate::base::words::{code, did_you_mean};
-use crate::cluster::Simulation;
 use crate::finding::Level;
 use crate::kube::Object;
+use crate::simulate::Simulation;
 use crate::workspace::Workspace;
+
+pub use self::api::describe;
 
 macro_rules! shipped {
     ($($name:literal: $tier:ident),* $(,)?) => {

@@ -8,10 +8,10 @@ use super::guards::{Fallible, REPORTS_PER_CALL, fatal};
 use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::words::{code, did_you_mean, shorten};
-use crate::cluster::Simulation;
 use crate::finding::SourceFault;
 use crate::kube::Quantity;
 use crate::rule::{Found, Suggestion, Violation};
+use crate::simulate::Simulation;
 use crate::yaml::{FieldPath, Node};
 
 const PARTS: [&str; 6] = ["message", "effect", "help", "value", "rename", "fields"];

@@ -1,9 +1,9 @@
 //! The selector by which a controller knows its pods.
 
 use crate::base::words::code;
-use crate::cluster::requirement_holds;
 use crate::kube::{Pod, Workload};
 use crate::rule::builtin::shared::validator::Validator;
+use crate::simulate::requirement_holds;
 use crate::yaml::Node;
 
 pub fn check(validator: &mut Validator<'_>, workload: &Workload, pod: Pod<'_>) {

@@ -7,10 +7,11 @@ use serde_json::json;
 use super::node_cause::node_cause;
 use crate::base::text::Span;
 use crate::base::words::{code, nearest};
-use crate::cluster::{Exclusion, Manifest, NodeGroup, Reason, Simulation};
 use crate::finding::Related;
 use crate::kube::{Pod, REQUIRED, STEERING_FIELDS, label};
+use crate::model::{Manifest, NodeGroup};
 use crate::rule::{Suggestion, Violation};
+use crate::simulate::{Exclusion, Reason, Simulation};
 use crate::yaml::{FieldPath, Node, emit};
 
 pub fn reasons(exclusions: &[Exclusion<'_>], cluster: &Simulation) -> String {

@@ -3,7 +3,8 @@
 
 use crate::base::text::Place;
 use crate::base::words::{code, nearest};
-use crate::cluster::{Exclusion, Label, NodeGroup, NodeLabel, Reason};
+use crate::model::{Label, NodeGroup, NodeLabel};
+use crate::simulate::{Exclusion, Reason};
 
 pub struct NodeCause {
     pub line: Place,
@@ -48,7 +49,7 @@ fn suspect_label<'a>(node: &'a NodeGroup, key: &str, wanted: &str, others_match:
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::Origin;
+    use crate::model::Origin;
 
     /// The node that is blamed, where each node has one label and the addon selects `pool=general`.
     fn blamed(labels: &[&str]) -> Option<String> {

@@ -1,8 +1,9 @@
 //! What several rules ask of an addon's replicas.
 
 use crate::base::words::list;
-use crate::cluster::{Manifest, PlacedAddon, Simulation};
 use crate::finding::Lever;
+use crate::model::Manifest;
+use crate::simulate::{PlacedAddon, Simulation};
 use crate::yaml::Node;
 
 /// What keeps its replicas apart, as in "its host port 53". `None` if only their size does.

@@ -1,48 +1,30 @@
-//! One cluster: its nodes, its workloads, where each value comes from, and where the addons can run.
+//! One cluster: its nodes, its workloads, and where each value comes from. It holds inputs only.
 
-mod admission;
-mod autoscaler;
-pub mod boot;
 mod description;
-mod explain;
-mod ledger;
 mod manifest;
-mod matching;
 mod node;
 mod origin;
 mod overrides;
-mod placement;
-pub mod replicas;
+mod pod_security;
 mod settings;
-mod simulation;
 mod switches;
-mod view;
 
 use std::sync::{Arc, OnceLock};
 
-pub use admission::{Admission, DefaultPodSecurity, SecurityLevel};
-pub use description::{Description, SourceText};
-pub use explain::{Exclusion, exclusions};
-pub use ledger::{Claim, Ledger, RESOURCES, Tie};
-pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, Template};
-pub use matching::{integer_operand, requirement_holds, selects};
-pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size, SizeSetting};
-pub use origin::{Origin, Unknown, UnknownReason};
-pub use overrides::{AppliedOverride, Override, can_be_overridden};
-pub use placement::{Placement, Reason, Verdict, Verdicts};
-pub use settings::{Defined, InsertionPoint, Lookup, Settings};
-pub use simulation::{PlacedAddon, Simulation, simulate};
-pub use switches::{State, Switches};
-pub use view::{Amounts, ClusterView, Column, Entry, Row};
 use wildmatch::WildMatch;
 
 use crate::catalog::{ReleaseInUse, Version};
 use crate::finding::SourceFault;
-use crate::kube::Object;
 use crate::kube::usage::Usage;
 
-/// With fewer manifests than this, a cluster stays on one thread.
-pub const WORTH_A_THREAD: usize = 100;
+pub use description::{Description, SourceText};
+pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, Template};
+pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size, SizeSetting};
+pub use origin::{Origin, Unknown, UnknownReason};
+pub use overrides::{AppliedOverride, Override, can_be_overridden};
+pub use pod_security::{DefaultPodSecurity, SecurityLevel};
+pub use settings::{Defined, InsertionPoint, Lookup, Settings};
+pub use switches::{State, Switches};
 
 /// What every command and every rule sees.
 #[derive(Default)]
@@ -78,15 +60,6 @@ pub struct ClusterName {
     pub own: Arc<str>,
 }
 
-/// Whether the built-in rules for a cluster need the object.
-pub fn is_read_by_rules(object: &Object) -> bool {
-    object.workload.is_some()
-        || admission::reads(object)
-        || object.is("autoscaling", "HorizontalPodAutoscaler")
-        || object.is("policy", "PodDisruptionBudget")
-        || autoscaler::holds_autoscaler_parameters(object)
-}
-
 impl ClusterName {
     pub fn matches(name: Option<&Self>, pattern: &WildMatch) -> bool {
         match name {
@@ -106,7 +79,7 @@ impl Cluster {
         policy.object.id.namespace() == manifest.object.id.namespace() && self.are_together(manifest, policy)
     }
 
-    fn are_together(&self, a: &Manifest, b: &Manifest) -> bool {
+    pub fn are_together(&self, a: &Manifest, b: &Manifest) -> bool {
         !self.is_mixed || a.start.directory() == b.start.directory()
     }
 }

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::boot::Boot;
-use super::{Admission, Claim, Manifest, PlacedAddon, Reason, Simulation, Size, Tie, Verdict, Verdicts, exclusions};
+use super::{Admission, Claim, PlacedAddon, Reason, Simulation, Tie, Verdict, Verdicts, exclusions};
 use crate::base::words::list;
 use crate::kube::{HostPort, ObjectId, Pod, Quantity, label};
+use crate::model::{Manifest, Size};
 
 #[derive(Debug)]
 pub struct ClusterView {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Admission, Applicant, because_of, container_name};
-use crate::cluster::Manifest;
 use crate::finding::Violation;
 use crate::kube::{Container, Quantity, Scheduling};
+use crate::model::Manifest;
 use crate::yaml::Node;
 
 const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];

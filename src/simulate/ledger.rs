@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::placement::Candidate;
-use super::{NodeGroup, PlacedAddon, Reason, Simulation, Verdict};
+use super::{PlacedAddon, Reason, Simulation, Verdict};
 use crate::kube::{HostPort, Quantity, Scheduling};
+use crate::model::NodeGroup;
 
 pub const RESOURCES: [&str; 4] = ["cpu", "memory", "ephemeral-storage", "pods"];
 

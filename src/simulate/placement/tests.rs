@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use super::*;
 use crate::base::text::Place;
-use crate::cluster::{Origin, Size, Unknown, UnknownReason};
 use crate::kube::{Addon, objects_in};
+use crate::model::{Origin, Size, Unknown, UnknownReason};
 use crate::yaml::{self, Dialect};
 
 fn node(name: &str, labels: &[&str], taints: &[&str]) -> NodeGroup {
@@ -22,7 +22,7 @@ fn placed(kind: &str, replicas: u32, pod: &str, nodes: Vec<NodeGroup>) -> Placem
     object.addon = Some(Addon::default());
     let manifest = Manifest::read(Arc::new(object), Arc::default(), Place::default());
     let cluster = Cluster { nodes, manifests: vec![manifest], ..Cluster::default() };
-    crate::cluster::simulate(Arc::new(cluster)).placements.remove(0).unwrap()
+    crate::simulate::simulate(Arc::new(cluster)).placements.remove(0).unwrap()
 }
 
 fn verdicts(kind: &str, pod: &str, nodes: Vec<NodeGroup>) -> Vec<Verdict> {

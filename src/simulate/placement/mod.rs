@@ -7,12 +7,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use k8s_openapi::api::core::v1::{NodeSelectorTerm, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint};
 
-pub use self::verdict::{Reason, Verdict, Verdicts};
+use super::PlacedAddon;
 use super::autoscaler::{self, Scaled};
 use super::matching::{self, Answer, term_selects, tolerates};
-use super::{Cluster, Label, Manifest, NodeGroup, PlacedAddon};
 use crate::kube::{Object, Quantity, STEERING_FIELDS, Scheduling, StaticPod, label};
+use crate::model::{Cluster, Label, Manifest, NodeGroup};
 use crate::yaml::FieldPath;
+
+pub use self::verdict::{Reason, Verdict, Verdicts};
 
 const UNSCHEDULABLE: &str = "node.kubernetes.io/unschedulable";
 /// Tolerated by every pod, for a while.

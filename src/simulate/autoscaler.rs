@@ -4,8 +4,8 @@
 
 use serde::Deserialize;
 
-use super::{Cluster, NodeGroup};
 use crate::kube::{Object, ObjectId};
+use crate::model::{Cluster, NodeGroup};
 use crate::yaml::Node;
 
 const MODES: [&str; 2] = ["linear", "ladder"];

@@ -1,6 +1,6 @@
 //! A node, or a group of nodes that are declared alike.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
@@ -200,5 +200,14 @@ impl NodeGroup {
     pub fn is_self_sufficient(&self) -> bool {
         let mut labels = ADDONS.self_sufficient_nodes.iter().map(|label| split_label(label));
         labels.any(|(key, value)| self.label(key) == Label::Is(value))
+    }
+
+    pub fn values_in_use<'a>(nodes: &'a [Self], key: &str) -> BTreeSet<&'a str> {
+        nodes.iter().filter_map(|node| node.labels.get(key)).map(|label| label.value.as_str()).collect()
+    }
+
+    /// "node" or "node group", whichever these are.
+    pub fn noun(nodes: &[Self]) -> &'static str {
+        if nodes.iter().any(|node| node.size.is_some()) { "node group" } else { "node" }
     }
 }

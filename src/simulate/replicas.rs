@@ -8,8 +8,9 @@ use k8s_openapi::api::core::v1::{PodAffinityTerm, TopologySpreadConstraint};
 
 use super::matching::selects;
 use super::placement::Candidate;
-use super::{Label, NodeGroup, PlacedAddon, Simulation, Verdict};
+use super::{PlacedAddon, Simulation, Verdict};
 use crate::kube::label::HOSTNAME;
+use crate::model::{Label, NodeGroup};
 
 /// If this many fit, all are taken to.
 const MOST_SIMULATED: u32 = 10_000;

@@ -1,15 +1,36 @@
 //! Takes a cluster's addons through admission and scheduling, and returns what became of them.
 
+mod admission;
+mod autoscaler;
+pub mod boot;
+mod explain;
+mod ledger;
+mod matching;
+mod placement;
+pub mod replicas;
+mod view;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::placement::Placer;
-use super::replicas::{self, Trial};
-use super::{Admission, Cluster, Ledger, Manifest, Placement, Tie, WORTH_A_THREAD, ledger};
+use self::placement::Placer;
+use self::replicas::Trial;
 use crate::finding::Violation;
+use crate::kube::Object;
+use crate::model::{Cluster, Manifest};
+
+pub use self::admission::Admission;
+pub use self::explain::{Exclusion, exclusions};
+pub use self::ledger::{Claim, Ledger, RESOURCES, Tie};
+pub use self::matching::{integer_operand, requirement_holds, selects};
+pub use self::placement::{Placement, Reason, Verdict, Verdicts};
+pub use self::view::{Amounts, ClusterView, Column, Entry, Row};
+
+/// With fewer manifests than this, a cluster stays on one thread.
+pub const WORTH_A_THREAD: usize = 100;
 
 /// A cluster, and what Kubernetes does with its addons. It dereferences to the cluster, since the
 /// rules that read one also read the other.
@@ -34,6 +55,15 @@ pub struct PlacedAddon<'a> {
     pub index: usize,
     pub manifest: &'a Manifest,
     pub placement: &'a Placement,
+}
+
+/// Whether the built-in rules for a cluster need the object.
+pub fn is_read_by_rules(object: &Object) -> bool {
+    object.workload.is_some()
+        || admission::reads(object)
+        || object.is("autoscaling", "HorizontalPodAutoscaler")
+        || object.is("policy", "PodDisruptionBudget")
+        || autoscaler::holds_autoscaler_parameters(object)
 }
 
 pub fn simulate(cluster: Arc<Cluster>) -> Simulation {

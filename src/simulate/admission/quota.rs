@@ -2,9 +2,10 @@
 
 use super::{Admission, Applicant, because_of, container_name};
 use crate::base::words::{code, list};
-use crate::cluster::{Manifest, Simulation, Verdict, requirement_holds};
 use crate::finding::Violation;
 use crate::kube::{CPU_AND_MEMORY, Quantity};
+use crate::model::Manifest;
+use crate::simulate::{Simulation, Verdict, requirement_holds};
 use crate::yaml::Node;
 
 /// An entry of a quota's `hard` that limits requests or limits.

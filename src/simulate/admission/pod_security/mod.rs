@@ -6,40 +6,9 @@ use super::{Admission, Applicant, because_of};
 use crate::base::words::{code, list};
 use crate::catalog::ADDONS;
 use crate::finding::{Level, Lever, Violation};
+use crate::model::SecurityLevel;
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SecurityLevel {
-    Privileged,
-    Baseline,
-    Restricted,
-}
-
-impl SecurityLevel {
-    pub fn parse(name: &str) -> Option<Self> {
-        [Self::Privileged, Self::Baseline, Self::Restricted].into_iter().find(|level| level.name() == name)
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Privileged => "privileged",
-            Self::Baseline => "baseline",
-            Self::Restricted => "restricted",
-        }
-    }
-}
-
-/// The API server's configuration of the plugin.
-#[derive(Clone, Debug)]
-pub struct DefaultPodSecurity {
-    /// For a namespace with no label.
-    pub level: SecurityLevel,
-    pub exempt_namespaces: Vec<String>,
-    pub exempt_runtime_classes: Vec<String>,
-    /// The settings that give the level and the exempt namespaces.
-    pub settings: Vec<String>,
-}
 
 impl Admission<'_> {
     pub(super) fn by_pod_security(&self, applicant: Applicant<'_>) -> Option<Violation> {

@@ -7,11 +7,10 @@ mod runtime_class;
 
 use std::sync::Arc;
 
-pub use self::pod_security::{DefaultPodSecurity, SecurityLevel};
-use super::{Cluster, Manifest};
 use crate::base::words::code;
 use crate::finding::{Related, Violation};
 use crate::kube::{Object, Pod, Scheduling};
+use crate::model::{Cluster, Manifest};
 use crate::yaml::Node;
 
 pub struct Admission<'a> {

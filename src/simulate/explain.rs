@@ -1,9 +1,10 @@
 //! Puts into words why nodes are excluded.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::{NodeGroup, Reason, Verdict};
+use super::{Reason, Verdict};
 use crate::base::words::{code, list};
+use crate::model::NodeGroup;
 
 /// The nodes that one reason excludes.
 pub struct Exclusion<'a> {
@@ -76,16 +77,5 @@ impl Exclusion<'_> {
             text += &format!(" (values in use: {})", list(shown, "and"));
         }
         text
-    }
-}
-
-impl NodeGroup {
-    pub fn values_in_use<'a>(nodes: &'a [Self], key: &str) -> BTreeSet<&'a str> {
-        nodes.iter().filter_map(|node| node.labels.get(key)).map(|label| label.value.as_str()).collect()
-    }
-
-    /// "node" or "node group", whichever these are.
-    pub fn noun(nodes: &[Self]) -> &'static str {
-        if nodes.iter().any(|node| node.size.is_some()) { "node group" } else { "node" }
     }
 }
