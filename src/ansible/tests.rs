@@ -38,7 +38,7 @@ all:
     loner:
   children:
     top:
-      vars: {tie: top}
+      vars: {why_here: top}
       children:
         web:
           hosts:
@@ -46,7 +46,7 @@ all:
             '192.0.2.1:22':
     zone:
       hosts: web1
-      vars: {tie: zone}
+      vars: {why_here: zone}
 ";
 
 const BESIDE: [(&str, &str); 8] = [

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use self::violation::{Lever, Suggestion, Violation};
+pub use self::violation::{RelatedSetting, Suggestion, Violation};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::Place;
 use crate::base::words::{code, list, sentence};

@@ -38,12 +38,12 @@ pub struct Violation {
     /// The line of the source with the node label or taint that is the cause, if one is.
     pub node_cause: Option<Place>,
     /// Ways out besides the settings that fill `fields`.
-    pub levers: Vec<Lever>,
+    pub related_settings: Vec<RelatedSetting>,
 }
 
 /// Something that the source may have a setting for. A manifest is given by its index.
 #[derive(Clone, Debug)]
-pub enum Lever {
+pub enum RelatedSetting {
     /// The replicas of this manifest or, for an autoscaler, of its target.
     Replicas(usize),
     /// What a manifest's template writes at a path of the catalog's facts. With a `value`, only
@@ -94,7 +94,7 @@ impl Violation {
             nearby: Vec::new(),
             related: Vec::new(),
             node_cause: None,
-            levers: Vec::new(),
+            related_settings: Vec::new(),
         }
     }
 

@@ -28,4 +28,4 @@ pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
 /// The fields of a pod that choose its nodes.
-pub const STEERING_FIELDS: [&str; 3] = ["nodeSelector", "affinity", "tolerations"];
+pub const SCHEDULING_FIELDS: [&str; 3] = ["nodeSelector", "affinity", "tolerations"];

@@ -1,4 +1,4 @@
-//! The ledger of each kind of node: what the addons take of it, and what scoring believes they take.
+//! The allocated resources of each kind of node: what the addons take of it, and what scoring believes they take.
 
 use std::io::{self, Write};
 
@@ -50,7 +50,7 @@ fn amount(view: &ClusterView, entry: &Entry, resource: &str) -> Quantity {
 }
 
 fn slots_left(column: &Column) -> Option<i128> {
-    Some(column.pod_slots?.units() - column.ledger.iter().map(|entry| i128::from(entry.pods)).sum::<i128>())
+    Some(column.pod_slots?.units() - column.allocation.iter().map(|entry| i128::from(entry.pods)).sum::<i128>())
 }
 
 /// With a heading, and with what is left if the node's size is known.
@@ -65,7 +65,7 @@ fn ledger_table(view: &ClusterView, column: &Column) -> Vec<[String; 5]> {
         }
     };
     let mut table = vec![["addon", "cpu", "memory", "host ports", ""].map(str::to_owned)];
-    for entry in &column.ledger {
+    for entry in &column.allocation {
         let row = &view.rows[entry.row];
         let remarks = [
             (entry.is_pinned, format!("{} that can run only here", count(entry.pods as usize, "replica"))),
@@ -154,8 +154,8 @@ fn to_json(view: &ClusterView) -> Value {
             "allocatable": amounts([column.allocatable.cpu, column.allocatable.memory]),
             "left": amounts(usages.each_ref().map(|usage| usage.left)),
             "pod_slots_left": slots_left(column).map(clamped),
-            "pods": column.ledger.iter().filter(|entry| !entry.is_pinned).map(pod).collect::<Value>(),
-            "pinned": column.ledger.iter().filter(|entry| entry.is_pinned).map(pod).collect::<Value>(),
+            "pods": column.allocation.iter().filter(|entry| !entry.is_pinned).map(pod).collect::<Value>(),
+            "pinned": column.allocation.iter().filter(|entry| entry.is_pinned).map(pod).collect::<Value>(),
         })
     };
     json!({"name": view.name, "groups": view.columns.iter().map(group).collect::<Value>()})

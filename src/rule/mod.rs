@@ -88,7 +88,7 @@ impl Tier {
         matches!(self, Self::Syntax | Self::Validity)
     }
 
-    pub fn is_rehearsal(self) -> bool {
+    pub fn is_simulated(self) -> bool {
         matches!(self, Self::Placement | Self::Policy)
     }
 }

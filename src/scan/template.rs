@@ -7,7 +7,7 @@ use crate::base::text::{Place, placeholder};
 use crate::catalog::{ADDONS, Catalog};
 use crate::distro::{self, Role};
 use crate::finding::{SourceFault, Violation};
-use crate::kube::{self, Object, STEERING_FIELDS};
+use crate::kube::{self, Object, SCHEDULING_FIELDS};
 use crate::workspace::File;
 use crate::yaml::{self, Chunk, Dialect, FieldPath, Node};
 
@@ -102,7 +102,7 @@ pub fn may_be_unfounded(violation: &Violation, object: &Object) -> bool {
 pub fn unknown_fields(object: &Object) -> Vec<FieldPath> {
     let mut fields = Vec::new();
     let Some(pod) = object.pod().filter(|_| object.document.has_placeholders) else { return fields };
-    for field in STEERING_FIELDS {
+    for field in SCHEDULING_FIELDS {
         if pod.spec.get(field).map_or(pod.spec.may_gain(field), |value| value.uncertain_part().is_some()) {
             fields.push(FieldPath::default().key(field));
         }

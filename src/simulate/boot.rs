@@ -39,7 +39,7 @@ pub struct Deadlock<'a> {
     pub nodes: Vec<usize>,
 }
 
-struct Giver<'a> {
+struct ProviderAddon<'a> {
     addon: PlacedAddon<'a>,
     provider: &'static Provider,
     gives: Vec<usize>,
@@ -48,8 +48,8 @@ struct Giver<'a> {
 /// Nodes that come up alike.
 struct Kind {
     nodes: Vec<usize>,
-    /// The givers that may run there.
-    givers: Vec<usize>,
+    /// The providers that may run there.
+    providers: Vec<usize>,
     /// Each taint that a node starts with, and the service that takes it off.
     taints: Vec<(Taint, usize)>,
     /// For each service, the step after which it is there. `None` while it is not.
@@ -58,29 +58,30 @@ struct Kind {
 
 pub struct Boot<'a> {
     cluster: &'a Simulation,
-    givers: Vec<Giver<'a>>,
+    providers: Vec<ProviderAddon<'a>>,
     kinds: Vec<Kind>,
     kind_of: Vec<usize>,
 }
 
 impl<'a> Boot<'a> {
     pub fn of(cluster: &'a Simulation) -> Self {
-        let mut givers = Vec::new();
+        let mut providers = Vec::new();
         for addon in cluster.placed().filter(|addon| addon.placement.replicas != Some(0)) {
             if let Some(provider) = BOOT.provider(&addon.manifest.object) {
                 let gives = provider.gives.iter().map(|name| BOOT.service_called(name)).collect();
-                givers.push(Giver { addon, provider, gives });
+                providers.push(ProviderAddon { addon, provider, gives });
             }
         }
-        let mut boot = Self { cluster, givers, kinds: Vec::new(), kind_of: Vec::new() };
+        let mut boot = Self { cluster, providers, kinds: Vec::new(), kind_of: Vec::new() };
         let mut known = BTreeMap::new();
         for (index, node) in cluster.nodes.iter().enumerate() {
-            let may_run = |giver: &usize| !boot.givers[*giver].addon.placement.verdicts[index].is_excluded();
-            let givers: Vec<usize> = (0..boot.givers.len()).filter(may_run).collect();
+            let may_run =
+                |provider_addon: &usize| !boot.providers[*provider_addon].addon.placement.verdicts[index].is_excluded();
+            let providers: Vec<usize> = (0..boot.providers.len()).filter(may_run).collect();
             let taints: Vec<String> = node.startup_taints.iter().map(show_taint).collect();
-            let kind = *known.entry((givers.clone(), taints)).or_insert(boot.kinds.len());
+            let kind = *known.entry((providers.clone(), taints)).or_insert(boot.kinds.len());
             if kind == boot.kinds.len() {
-                boot.kinds.push(boot.new_kind(givers, &node.startup_taints));
+                boot.kinds.push(boot.new_kind(providers, &node.startup_taints));
             }
             boot.kinds[kind].nodes.push(index);
             boot.kind_of.push(kind);
@@ -92,8 +93,8 @@ impl<'a> Boot<'a> {
         boot
     }
 
-    fn new_kind(&self, givers: Vec<usize>, declared: &[Taint]) -> Kind {
-        let mut kind = Kind { nodes: Vec::new(), givers, taints: Vec::new(), there_after: Vec::new() };
+    fn new_kind(&self, providers: Vec<usize>, declared: &[Taint]) -> Kind {
+        let mut kind = Kind { nodes: Vec::new(), providers, taints: Vec::new(), there_after: Vec::new() };
         for (index, service) in BOOT.service.iter().enumerate() {
             let is_awaited = self.givers_of(index, &kind).next().is_some();
             kind.there_after.push(if is_awaited { None } else { Some(0) });
@@ -106,10 +107,10 @@ impl<'a> Boot<'a> {
 
     /// Those that could give the service to a node of this kind.
     fn givers_of(&self, service: usize, kind: &Kind) -> impl Iterator<Item = usize> {
-        (0..self.givers.len()).filter(move |index| {
-            let Giver { addon, provider, gives } = &self.givers[*index];
+        (0..self.providers.len()).filter(move |index| {
+            let ProviderAddon { addon, provider, gives } = &self.providers[*index];
             let reaches = if provider.is_per_node {
-                kind.givers.contains(index)
+                kind.providers.contains(index)
             } else {
                 !addon.placement.verdicts.exclude_all()
             };
@@ -117,16 +118,16 @@ impl<'a> Boot<'a> {
         })
     }
 
-    /// Starts every giver whose needs are met. Returns whether that gave anything new.
+    /// Starts every provider whose needs are met. Returns whether that gave anything new.
     fn advance(&mut self, step: u32) -> bool {
         let mut started = Vec::new();
         for (index, kind) in self.kinds.iter().enumerate() {
-            let can_start = |giver: &&usize| self.unmet(**giver, kind).is_empty();
-            started.extend(kind.givers.iter().filter(can_start).map(|giver| (*giver, index)));
+            let can_start = |provider_addon: &&usize| self.unmet(**provider_addon, kind).is_empty();
+            started.extend(kind.providers.iter().filter(can_start).map(|provider_addon| (*provider_addon, index)));
         }
         let mut has_changed = false;
-        for (giver, own_kind) in started {
-            let Giver { provider, gives, .. } = &self.givers[giver];
+        for (provider_addon, own_kind) in started {
+            let ProviderAddon { provider, gives, .. } = &self.providers[provider_addon];
             let served = if provider.is_per_node { own_kind..own_kind + 1 } else { 0..self.kinds.len() };
             for kind in &mut self.kinds[served] {
                 for service in gives {
@@ -138,8 +139,8 @@ impl<'a> Boot<'a> {
         has_changed
     }
 
-    fn unmet(&self, giver: usize, kind: &Kind) -> Vec<Need> {
-        let Giver { addon, provider, .. } = self.givers[giver];
+    fn unmet(&self, provider_addon: usize, kind: &Kind) -> Vec<Need> {
+        let ProviderAddon { addon, provider, .. } = self.providers[provider_addon];
         let mut needs = self.needs(addon, Some(provider), kind);
         needs.retain(|need| kind.there_after[need.service].is_none());
         needs
@@ -186,7 +187,11 @@ impl<'a> Boot<'a> {
     /// The step in which the addon starts on that node, from 1 on. `None` if it never does.
     pub fn step_of(&self, addon: PlacedAddon<'_>, node: usize) -> Option<u32> {
         let kind = &self.kinds[self.kind_of[node]];
-        let provider = self.givers.iter().find(|giver| giver.addon.index == addon.index).map(|giver| giver.provider);
+        let provider = self
+            .providers
+            .iter()
+            .find(|provider_addon| provider_addon.addon.index == addon.index)
+            .map(|provider_addon| provider_addon.provider);
         let mut last = 0;
         for need in self.needs(addon, provider, kind) {
             last = last.max(kind.there_after[need.service]?);
@@ -218,7 +223,7 @@ impl<'a> Boot<'a> {
         deadlocks
     }
 
-    /// Follows a missing service to the giver that is nearest to starting, that to its need, and so on.
+    /// Follows a missing service to the provider that is nearest to starting, that to its need, and so on.
     fn cycle_from(&self, mut service: usize, mut kind: usize) -> Vec<Wait<'a>> {
         let mut path: Vec<Wait<'a>> = Vec::new();
         loop {
@@ -226,15 +231,17 @@ impl<'a> Boot<'a> {
                 return path.split_off(start);
             }
             let mut tries = Vec::new();
-            for giver in self.givers_of(service, &self.kinds[kind]) {
-                let is_home = |other: &usize| {
-                    self.kinds[*other].givers.contains(&giver)
-                        && (*other == kind || !self.givers[giver].provider.is_per_node)
+            for provider_addon in self.givers_of(service, &self.kinds[kind]) {
+                let is_eligible = |other: &usize| {
+                    self.kinds[*other].providers.contains(&provider_addon)
+                        && (*other == kind || !self.providers[provider_addon].provider.is_per_node)
                 };
-                let homes = (0..self.kinds.len()).filter(is_home);
-                tries.extend(homes.map(|home| (giver, home, self.unmet(giver, &self.kinds[home]))));
+                let eligible_nodes = (0..self.kinds.len()).filter(is_eligible);
+                tries.extend(
+                    eligible_nodes.map(|home| (provider_addon, home, self.unmet(provider_addon, &self.kinds[home]))),
+                );
             }
-            let Some((giver, home, unmet)) = tries.into_iter().min_by_key(|(_, _, unmet)| unmet.len()) else {
+            let Some((provider_addon, home, unmet)) = tries.into_iter().min_by_key(|(_, _, unmet)| unmet.len()) else {
                 return Vec::new();
             };
             let closes = |need: &Need| need.service == service || path.iter().any(|wait| wait.gives == need.service);
@@ -242,7 +249,7 @@ impl<'a> Boot<'a> {
                 return Vec::new();
             };
             let gives = std::mem::replace(&mut service, need.service);
-            path.push(Wait { addon: self.givers[giver].addon, gives, need });
+            path.push(Wait { addon: self.providers[provider_addon].addon, gives, need });
             kind = home;
         }
     }
@@ -250,13 +257,13 @@ impl<'a> Boot<'a> {
     /// DaemonSets that the whole cluster waits for, and that no node can run.
     pub fn stranded(&self) -> impl Iterator<Item = (PlacedAddon<'a>, usize)> {
         let daemon_sets =
-            self.givers.iter().filter(|own| own.addon.placement.replicas.is_none() && !own.provider.is_per_node);
-        daemon_sets.filter_map(|giver| {
+            self.providers.iter().filter(|own| own.addon.placement.replicas.is_none() && !own.provider.is_per_node);
+        daemon_sets.filter_map(|provider_addon| {
             let is_missing = |service: &&usize| {
                 !BOOT.service[**service].taints.is_empty()
                     && self.kinds.iter().all(|kind| self.givers_of(**service, kind).next().is_none())
             };
-            Some((giver.addon, *giver.gives.iter().find(is_missing)?))
+            Some((provider_addon.addon, *provider_addon.gives.iter().find(is_missing)?))
         })
     }
 }

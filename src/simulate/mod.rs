@@ -1,10 +1,10 @@
 //! Takes a cluster's addons through admission and scheduling, and returns what became of them.
 
 mod admission;
+mod allocation;
 mod autoscaler;
 pub mod boot;
 mod explain;
-mod ledger;
 mod matching;
 mod placement;
 pub mod replicas;
@@ -23,8 +23,8 @@ use crate::kube::Object;
 use crate::model::{Cluster, Manifest};
 
 pub use self::admission::Admission;
+pub use self::allocation::{Allocation, PodRequest, RESOURCES, WhyHere};
 pub use self::explain::{Exclusion, exclusions};
-pub use self::ledger::{Claim, Ledger, RESOURCES, Tie};
 pub use self::matching::{integer_operand, requirement_holds, selects};
 pub use self::placement::{Placement, Reason, Verdict, Verdicts};
 pub use self::view::{Amounts, ClusterView, Column, Entry, Row};
@@ -41,9 +41,9 @@ pub struct Simulation {
     /// By the index of its manifest, why admission refuses an addon's pods.
     pub refusals: BTreeMap<usize, Violation>,
     /// One for each kind of node.
-    pub ledgers: Vec<Ledger>,
-    /// For each node, its index in `ledgers`.
-    pub ledger_of: Vec<usize>,
+    pub allocations: Vec<Allocation>,
+    /// For each node, its index in `allocations`.
+    pub allocation_of: Vec<usize>,
     /// The indices of the manifests that surely keep pods running, in order.
     pub running: Vec<usize>,
 }
@@ -74,14 +74,14 @@ pub fn simulate(cluster: Arc<Cluster>) -> Simulation {
         running: surely_running(&cluster, &refusals),
         placements: place_all(&cluster, &admission),
         refusals,
-        ledgers: Vec::new(),
-        ledger_of: vec![0; cluster.nodes.len()],
+        allocations: Vec::new(),
+        allocation_of: vec![0; cluster.nodes.len()],
         cluster: Arc::clone(&cluster),
     };
-    simulation.ledgers = ledger::open(&simulation);
-    for (index, ledger) in simulation.ledgers.iter().enumerate() {
-        for node in &ledger.nodes {
-            simulation.ledger_of[*node] = index;
+    simulation.allocations = allocation::by_kind_of_node(&simulation);
+    for (index, allocation) in simulation.allocations.iter().enumerate() {
+        for node in &allocation.nodes {
+            simulation.allocation_of[*node] = index;
         }
     }
     for index in 0..cluster.manifests.len() {
@@ -142,7 +142,7 @@ impl Simulation {
     }
 
     /// The addons that surely keep pods running, each once.
-    pub fn rehearsed(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
+    pub fn running_addons(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
         self.running.iter().filter_map(|index| self.addon(*index))
     }
 
@@ -150,13 +150,13 @@ impl Simulation {
         self.running.binary_search(&manifest).is_ok()
     }
 
-    /// The indices in `ledgers` of the nodes that may run the addon.
-    pub fn homes(&self, addon: PlacedAddon<'_>) -> Vec<usize> {
+    /// The indices in `allocations` of the nodes that may run the addon.
+    pub fn eligible_allocations(&self, addon: PlacedAddon<'_>) -> Vec<usize> {
         let nodes = addon.placement.verdicts.possible().filter(|node| self.nodes[*node].most() != Some(0));
-        let mut ledgers: Vec<usize> = nodes.map(|node| self.ledger_of[node]).collect();
-        ledgers.sort_unstable();
-        ledgers.dedup();
-        ledgers
+        let mut allocations: Vec<usize> = nodes.map(|node| self.allocation_of[node]).collect();
+        allocations.sort_unstable();
+        allocations.dedup();
+        allocations
     }
 
     /// Replicas that only one node can run are charged to that node, so the next addon finds less room.
@@ -167,9 +167,11 @@ impl Simulation {
         let scheduled = replicas::count(self, addon, wanted, trial);
         let first_eligible_node = addon.placement.verdicts.possible().next();
         if let Some(node) = first_eligible_node {
-            let claims = self.ledgers[self.ledger_of[node]].claims.iter_mut();
-            for claim in claims.filter(|claim| claim.manifest == index && claim.tie == Tie::Pinned) {
-                claim.pods = scheduled.max(1);
+            let pod_requests = self.allocations[self.allocation_of[node]].pod_requests.iter_mut();
+            for request in
+                pod_requests.filter(|request| request.manifest == index && request.why_here == WhyHere::Pinned)
+            {
+                request.pods = scheduled.max(1);
             }
         }
         if let Some(placement) = &mut self.placements[index] {

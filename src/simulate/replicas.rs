@@ -201,7 +201,7 @@ pub fn repels_its_successor(addon: PlacedAddon<'_>) -> bool {
 fn machines<'a>(cluster: &'a Simulation, addon: PlacedAddon<'_>, goal: u32, trial: Trial) -> Vec<Machine<'a>> {
     let candidate = Candidate::of(addon);
     let most = if candidate.pod.host_ports.is_empty() { goal } else { 1 };
-    let mut room_by_ledger = vec![None; cluster.ledgers.len()];
+    let mut room_by_ledger = vec![None; cluster.allocations.len()];
     let mut machines = Vec::new();
     for (index, group) in cluster.nodes.iter().enumerate() {
         let mut room = 0;
@@ -209,8 +209,10 @@ fn machines<'a>(cluster: &'a Simulation, addon: PlacedAddon<'_>, goal: u32, tria
             room = candidate.room(group).map_or(most, |pods| pods.clamp(0, most.into()) as u32);
         }
         if room > 0 && trial != Trial::OnEmptyNodes {
-            let ledger = cluster.ledger_of[index];
-            room = room.min(*room_by_ledger[ledger].get_or_insert_with(|| cluster.ledgers[ledger].room_for(addon)));
+            let allocation = cluster.allocation_of[index];
+            room = room.min(
+                *room_by_ledger[allocation].get_or_insert_with(|| cluster.allocations[allocation].room_for(addon)),
+            );
         }
         let useful = goal.max(group.zones.len() as u32);
         let size = group.size.map_or(1, |size| size.max.map_or(useful, |max| max.min(useful)));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::boot::Boot;
-use super::{Admission, Claim, PlacedAddon, Reason, Simulation, Tie, Verdict, Verdicts, exclusions};
+use super::{Admission, PlacedAddon, PodRequest, Reason, Simulation, Verdict, Verdicts, WhyHere, exclusions};
 use crate::base::words::list;
 use crate::kube::{HostPort, ObjectId, Pod, Quantity, label};
 use crate::model::{Manifest, Size};
@@ -26,7 +26,7 @@ pub struct Column {
     pub allocatable: Amounts<Option<Quantity>>,
     pub pod_slots: Option<Quantity>,
     /// What each of its nodes runs, or may.
-    pub ledger: Vec<Entry>,
+    pub allocation: Vec<Entry>,
     /// The order in which a new node comes up.
     pub boot: Vec<BootStep>,
     /// The rows of the addons that a new node never starts.
@@ -152,14 +152,18 @@ impl ClusterView {
         Self { name, nodes: Vec::new(), columns: Vec::new(), rows }
     }
 
-    /// What the pods of a column's ledger request together.
+    /// What the pods that must run on one of the column's nodes request together.
     pub fn taken(&self, column: &Column, resource: &str) -> Quantity {
-        column.ledger.iter().map(|entry| self.rows[entry.row].requested.get(resource).times(entry.pods.into())).sum()
+        column
+            .allocation
+            .iter()
+            .map(|entry| self.rows[entry.row].requested.get(resource).times(entry.pods.into()))
+            .sum()
     }
 
-    /// The pods of a column's ledger that are there whatever the scheduler chooses.
+    /// The pods that are on each of the column's nodes, whatever the scheduler chooses.
     pub fn per_node<'a>(&'a self, column: &'a Column) -> impl Iterator<Item = &'a Row> + Clone {
-        column.ledger.iter().filter(|entry| !entry.is_pinned).map(|entry| &self.rows[entry.row])
+        column.allocation.iter().filter(|entry| !entry.is_pinned).map(|entry| &self.rows[entry.row])
     }
 }
 
@@ -182,24 +186,29 @@ impl Column {
             size: node.size,
             allocatable: Amounts::of(|resource| node.allocatable.get(resource).copied()),
             pod_slots: node.allocatable.get("pods").copied(),
-            ledger: entries(cluster, rows, index),
+            allocation: entries(cluster, rows, index),
             boot: steps.into_values().collect(),
             never_started,
         }
     }
 }
 
-/// The claims of the node's ledger, and the DaemonSets that may run there too.
+/// The pods that must run on the node, and the DaemonSets that may run there too.
 fn entries(cluster: &Simulation, rows: &[Row], node: usize) -> Vec<Entry> {
-    let claims = cluster.ledgers[cluster.ledger_of[node]].claims.iter();
-    let claims: BTreeMap<&ObjectId, &Claim> =
-        claims.map(|own| (&cluster.manifests[own.manifest].object.id, own)).collect();
+    let pod_requests = cluster.allocations[cluster.allocation_of[node]].pod_requests.iter();
+    let pod_requests: BTreeMap<&ObjectId, &PodRequest> =
+        pod_requests.map(|own| (&cluster.manifests[own.manifest].object.id, own)).collect();
     let mirrored: BTreeSet<&str> =
-        claims.values().filter_map(|own| Some(cluster.addon(own.manifest)?.short_name())).collect();
+        pod_requests.values().filter_map(|own| Some(cluster.addon(own.manifest)?.short_name())).collect();
     let mut entries = Vec::new();
     for (at, row) in rows.iter().enumerate() {
-        if let Some(claim) = claims.get(&row.id) {
-            entries.push(Entry { row: at, pods: claim.pods, is_pinned: claim.tie == Tie::Pinned, is_certain: true });
+        if let Some(request) = pod_requests.get(&row.id) {
+            entries.push(Entry {
+                row: at,
+                pods: request.pods,
+                is_pinned: request.why_here == WhyHere::Pinned,
+                is_certain: true,
+            });
         } else if row.replicas.is_none() && !row.verdicts[node].is_excluded() && !mirrored.contains(row.id.name()) {
             entries.push(Entry { row: at, pods: 1, is_pinned: false, is_certain: row.verdicts[node] == Verdict::Runs });
         }

@@ -37,7 +37,7 @@ struct Key<'a> {
 impl Pass {
     /// `None` if it is not for this finding.
     fn key<'a>(self, finding: &'a Finding, rules: &Registry) -> Option<Key<'a>> {
-        let is_rehearsal = || rules.index_of(&finding.rule).is_ok_and(|rule| rules.tier(rule).is_rehearsal());
+        let is_simulated = || rules.index_of(&finding.rule).is_ok_and(|rule| rules.tier(rule).is_simulated());
         let of_cluster = Key { rule: &finding.rule, cluster: finding.cluster.as_deref(), ..Key::default() };
         let of_object = Key { object: finding.object.as_ref(), ..of_cluster };
         let (field, problem) = (Some(finding.field.as_str()), Some(finding.diagnostic.problem.as_str()));
@@ -46,7 +46,7 @@ impl Pass {
             Self::Identical => Some(Key { field, problem, path, ..of_object }),
             Self::SameField => Some(Key { field, ..of_object }),
             Self::SameWords => Some(Key { problem, field: finding.container.as_deref(), ..of_object }),
-            Self::SameAddon => is_rehearsal().then_some(of_object),
+            Self::SameAddon => is_simulated().then_some(of_object),
             Self::SameNodes => (*finding.rule == *rule_id::OVERCOMMITTED_NODE).then_some(of_cluster),
             Self::SameFile => Some(Key { cluster: None, field, path, ..of_object }),
         }

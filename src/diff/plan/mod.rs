@@ -148,7 +148,7 @@ fn changes(views: Sides<&ClusterView>) -> Vec<WorkloadChange> {
     }
     let mut changes = Vec::new();
     for (id, rows) in rows {
-        let (before, after) = (homes(rows.before, views.before), homes(rows.after, views.after));
+        let (before, after) = (eligible_nodes(rows.before, views.before), eligible_nodes(rows.after, views.after));
         let footprint =
             rows.map(|row| Footprint { requested: row.requested, replicas: row.replicas, scheduled: row.scheduled });
         if footprint.before != footprint.after || before != after {
@@ -161,7 +161,7 @@ fn changes(views: Sides<&ClusterView>) -> Vec<WorkloadChange> {
 }
 
 /// The nodes that may run the addon.
-fn homes<'a>(row: Option<&Row>, view: Option<&'a ClusterView>) -> BTreeSet<&'a String> {
+fn eligible_nodes<'a>(row: Option<&Row>, view: Option<&'a ClusterView>) -> BTreeSet<&'a String> {
     let (Some(row), Some(view)) = (row, view) else { return BTreeSet::new() };
     row.verdicts.possible().map(|node| &view.nodes[node]).collect()
 }

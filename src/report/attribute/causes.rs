@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use crate::base::text::Place;
 use crate::finding::Violation;
-use crate::kube::STEERING_FIELDS;
+use crate::kube::SCHEDULING_FIELDS;
 use crate::model::{Manifest, NodeGroup};
 use crate::rule::Tier;
 use crate::simulate::{RESOURCES, Reason, Simulation, Verdict};
 
 /// Each stands for its line and the block below it. The likeliest come first.
 pub fn of(cluster: &Simulation, manifest: &Manifest, violation: &Violation, tier: Tier) -> Vec<Place> {
-    if tier.is_rehearsal() {
-        return of_rehearsal(cluster, manifest, violation);
+    if tier.is_simulated() {
+        return of_simulation(cluster, manifest, violation);
     }
     let fields = violation.fields_in(&manifest.object);
     let settings = manifest.settings.iter().filter(|bound| fields.iter().any(|field| field.overlaps(&bound.field)));
@@ -20,13 +20,15 @@ pub fn of(cluster: &Simulation, manifest: &Manifest, violation: &Violation, tier
     lines.chain(switch_of(manifest)).collect()
 }
 
-fn of_rehearsal(cluster: &Simulation, manifest: &Manifest, violation: &Violation) -> Vec<Place> {
+fn of_simulation(cluster: &Simulation, manifest: &Manifest, violation: &Violation) -> Vec<Place> {
     let mut lines = Vec::new();
-    let mut homes: Vec<&NodeGroup> = cluster.nodes.iter().collect();
+    let mut eligible_nodes: Vec<&NodeGroup> = cluster.nodes.iter().collect();
     if let Some(addon) = cluster.placed().find(|addon| std::ptr::eq(addon.manifest, manifest)) {
         let verdicts = &addon.placement.verdicts;
-        lines.extend(homes.iter().zip(verdicts.iter()).filter_map(|(node, own)| in_the_way(node, own)).cloned());
-        homes = verdicts.possible().map(|node| &cluster.nodes[node]).collect();
+        lines.extend(
+            eligible_nodes.iter().zip(verdicts.iter()).filter_map(|(node, own)| in_the_way(node, own)).cloned(),
+        );
+        eligible_nodes = verdicts.possible().map(|node| &cluster.nodes[node]).collect();
     }
     lines.extend(fields_of(manifest).into_iter().chain(switch_of(manifest)));
 
@@ -35,12 +37,12 @@ fn of_rehearsal(cluster: &Simulation, manifest: &Manifest, violation: &Violation
     // A lack of room is the doing of all the addons, and of the size of their nodes.
     if RESOURCES.iter().any(|resource| parts.contains(resource)) {
         lines.extend(concerned().flat_map(|node| node.sized_by.values()).map(|setting| setting.line.clone()));
-        for addon in cluster.rehearsed() {
+        for addon in cluster.running_addons() {
             lines.extend(fields_of(addon.manifest));
             lines.push(addon.manifest.start.clone());
         }
     }
-    lines.extend(homes.iter().flat_map(|node| node.size_lines.iter().cloned()));
+    lines.extend(eligible_nodes.iter().flat_map(|node| node.size_lines.iter().cloned()));
     lines.extend(concerned().filter_map(|node| node.origin.place().cloned()));
     lines.dedup();
     lines
@@ -65,7 +67,7 @@ fn fields_of(manifest: &Manifest) -> Vec<Place> {
     let settings = manifest.settings.iter().filter_map(|bound| bound.lookup.defined());
     let mut lines: Vec<Place> = settings.map(|defined| defined.value.key_place()).collect();
     if let (false, Some(pod)) = (manifest.is_predicted(), manifest.object.pod()) {
-        let of_pod = STEERING_FIELDS.into_iter().chain(["tolerations", "topologySpreadConstraints", "hostNetwork"]);
+        let of_pod = SCHEDULING_FIELDS.into_iter().chain(["tolerations", "topologySpreadConstraints", "hostNetwork"]);
         let mut nodes: Vec<_> = of_pod.filter_map(|field| pod.spec.get(field)).collect();
         for container in pod.containers() {
             nodes.extend(["resources", "ports"].into_iter().filter_map(|field| container.node.get(field)));

@@ -3,7 +3,7 @@
 mod causes;
 mod figure;
 pub mod fixable;
-mod lever;
+mod related_setting;
 mod request;
 mod suggestion;
 #[cfg(test)]
@@ -51,7 +51,7 @@ impl Attributor<'_> {
             Some(catalog) => self.attribute(manifest, catalog, violation, &fields, is_request),
             None => Attribution::default(),
         };
-        lever::name_settings(self.cluster, &violation.levers, &mut remedy, &mut setting_line);
+        related_setting::name_settings(self.cluster, &violation.related_settings, &mut remedy, &mut setting_line);
         if manifest.is_predicted() && !can_vouch_for(manifest, violation, &fields, tier, !remedy.settings.is_empty()) {
             return None;
         }
@@ -104,7 +104,7 @@ impl Attributor<'_> {
             rule: rule.id.clone(),
             level,
             rejected: violation.rejected,
-            causes_outage: violation.rejected || (level == Level::Error && (tier.is_validity() || tier.is_rehearsal())),
+            causes_outage: violation.rejected || (level == Level::Error && (tier.is_validity() || tier.is_simulated())),
             diagnostic,
             cluster: None,
             object: Some(object.id.clone()),
@@ -217,7 +217,7 @@ fn can_vouch_for(
         return false;
     }
     // Placement allows for unknowns, and a malformed literal is a fault whatever stands beside it.
-    if tier.is_rehearsal() || (tier.is_validity() && has_setting) {
+    if tier.is_simulated() || (tier.is_validity() && has_setting) {
         return true;
     }
     let hangs_on_unknown = manifest.unknown_fields().any(|unknown| fields.iter().any(|field| field.overlaps(unknown)));

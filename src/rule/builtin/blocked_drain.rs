@@ -3,10 +3,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::shared::replicas::{fixed_count, horizontal_autoscaler, lever};
+use super::shared::replicas::{fixed_count, horizontal_autoscaler, related};
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
-use crate::finding::{Level, Lever, Related};
+use crate::finding::{Level, Related, RelatedSetting};
 use crate::kube::{PodCount, decode};
 use crate::model::Manifest;
 use crate::rule::{Found, Meta, Tier, Violation};
@@ -197,9 +197,15 @@ impl<'a> Budget<'a> {
             }
         }
         let mut violation = Violation::silent(written, problem, EFFECT).help(help);
-        violation.levers.push(Lever::Fact { manifest: self.index, field: FieldPath::parse(field), value: None });
+        violation.related_settings.push(RelatedSetting::Fact {
+            manifest: self.index,
+            field: FieldPath::parse(field),
+            value: None,
+        });
         if !is_total {
-            violation.levers.extend(self.evicted.iter().filter_map(|index| cluster.addon(*index)).map(lever));
+            violation
+                .related_settings
+                .extend(self.evicted.iter().filter_map(|index| cluster.addon(*index)).map(related));
         }
         Some(Found::In(self.index, violation))
     }

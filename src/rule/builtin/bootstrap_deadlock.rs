@@ -2,7 +2,7 @@ use super::shared::exclusion::{blame, lacks_toleration, reasons};
 use super::{Builtin, Check};
 use crate::base::words::code;
 use crate::catalog::BOOT;
-use crate::finding::{Level, Lever};
+use crate::finding::{Level, RelatedSetting};
 use crate::kube::label::show_taint;
 use crate::rule::{Found, Meta, Tier, Violation};
 use crate::simulate::boot::{Boot, Deadlock, Wait, Why};
@@ -54,8 +54,12 @@ fn report(cluster: &Simulation, Deadlock { mut cycle, nodes }: Deadlock<'_>) -> 
     let pod = addon.manifest.object.pod()?;
     let at = |field: &str, help: &str| {
         let path = FieldPath::parse(field);
-        let lever = Lever::Fact { manifest: addon.index, field: FieldPath::parse("pod").key(field), value: None };
-        Violation { levers: vec![lever], ..Violation::new(pod.spec.follow(&path.0).0, &problem).field(path).help(help) }
+        let related =
+            RelatedSetting::Fact { manifest: addon.index, field: FieldPath::parse("pod").key(field), value: None };
+        Violation {
+            related_settings: vec![related],
+            ..Violation::new(pod.spec.follow(&path.0).0, &problem).field(path).help(help)
+        }
     };
     let mut violation = match &need.why {
         Why::Taint(taint) => lacks_toleration(pod, "tolerations", taint, problem.clone()),
@@ -69,17 +73,19 @@ fn report(cluster: &Simulation, Deadlock { mut cycle, nodes }: Deadlock<'_>) -> 
 
 fn tell(wait: &Wait<'_>, next: &Wait<'_>) -> String {
     let name = wait.addon.short_name();
-    let giver = if next.addon.index == wait.addon.index { "it" } else { next.addon.short_name() };
+    let provider = if next.addon.index == wait.addon.index { "it" } else { next.addon.short_name() };
     let service = &BOOT.service[wait.need.service].name;
     match &wait.need.why {
         Why::Taint(taint) => {
-            format!("{name} does not tolerate {}, which stays until {giver} runs", code(&show_taint(taint)))
+            format!("{name} does not tolerate {}, which stays until {provider} runs", code(&show_taint(taint)))
         }
         Why::NotOnHostNetwork => {
-            format!("{name} has no `hostNetwork`, so it needs {service}, which comes only once {giver} runs")
+            format!("{name} has no `hostNetwork`, so it needs {service}, which comes only once {provider} runs")
         }
-        Why::DnsPolicy => format!("the `dnsPolicy` of {name} asks for {service}, which comes only once {giver} runs"),
-        Why::Inherent => format!("{name} waits for {service}, which comes only once {giver} runs"),
+        Why::DnsPolicy => {
+            format!("the `dnsPolicy` of {name} asks for {service}, which comes only once {provider} runs")
+        }
+        Why::Inherent => format!("{name} waits for {service}, which comes only once {provider} runs"),
     }
 }
 

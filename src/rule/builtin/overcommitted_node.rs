@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::shared::exclusion::largest_request;
 use super::{Builtin, Check};
 use crate::base::words::list;
-use crate::finding::{Level, Lever, Related, rule_id};
+use crate::finding::{Level, Related, RelatedSetting, rule_id};
 use crate::kube::Quantity;
 use crate::rule::{Found, Meta, Tier, Violation};
-use crate::simulate::{Claim, Ledger, PlacedAddon, RESOURCES, Simulation, Tie};
+use crate::simulate::{Allocation, PlacedAddon, PodRequest, RESOURCES, Simulation, WhyHere};
 
 const DOCS: &str = "\
 A node is too small for the addons that must run on it
@@ -49,36 +49,36 @@ struct Pool<'a> {
 }
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
-    let mut overfull: BTreeMap<Likeness<'_>, Vec<&Ledger>> = BTreeMap::new();
-    for ledger in cluster.ledgers.iter().filter(|ledger| ledger.is_overfull()) {
+    let mut overfull: BTreeMap<Likeness<'_>, Vec<&Allocation>> = BTreeMap::new();
+    for allocation in cluster.allocations.iter().filter(|allocation| allocation.is_overfull()) {
         let likeness = Likeness {
-            addons: ledger.claims.iter().map(|claim| name_of(cluster, claim)).collect(),
-            overdrawn: ledger.overdrawn().collect(),
-            cpu: ledger.allocatable("cpu"),
-            memory: ledger.allocatable("memory").map(|memory| memory.units() / MEMORY_STEP),
+            addons: allocation.pod_requests.iter().map(|request| name_of(cluster, request)).collect(),
+            overdrawn: allocation.overdrawn().collect(),
+            cpu: allocation.allocatable("cpu"),
+            memory: allocation.allocatable("memory").map(|memory| memory.units() / MEMORY_STEP),
         };
-        overfull.entry(likeness).or_default().push(ledger);
+        overfull.entry(likeness).or_default().push(allocation);
     }
-    found.extend(overfull.values().filter_map(|ledgers| report_overfull(cluster, ledgers)));
+    found.extend(overfull.values().filter_map(|allocations| report_overfull(cluster, allocations)));
 
-    let mut is_reported: Vec<bool> = cluster.ledgers.iter().map(Ledger::is_overfull).collect();
+    let mut is_reported: Vec<bool> = cluster.allocations.iter().map(Allocation::is_overfull).collect();
     let pools = pools(cluster);
     for pool in &pools {
-        if pool.nodes.iter().any(|node| is_reported[cluster.ledger_of[*node]]) {
+        if pool.nodes.iter().any(|node| is_reported[cluster.allocation_of[*node]]) {
             continue;
         }
         let homeless = pool.addons.iter().find_map(|addon| report_homeless(cluster, *addon, &pool.nodes));
         if let Some(finding) = homeless.or_else(|| report_pool(cluster, pool, &pools)) {
             found.push(finding);
             for node in &pool.nodes {
-                is_reported[cluster.ledger_of[*node]] = true;
+                is_reported[cluster.allocation_of[*node]] = true;
             }
         }
     }
 }
 
-fn name_of<'a>(cluster: &'a Simulation, claim: &Claim) -> &'a str {
-    cluster.addon(claim.manifest).map_or("", PlacedAddon::short_name)
+fn name_of<'a>(cluster: &'a Simulation, request: &PodRequest) -> &'a str {
+    cluster.addon(request.manifest).map_or("", PlacedAddon::short_name)
 }
 
 /// The smallest first.
@@ -86,7 +86,7 @@ fn pools(cluster: &Simulation) -> Vec<Pool<'_>> {
     let mut by_nodes: BTreeMap<Vec<usize>, Vec<PlacedAddon<'_>>> = BTreeMap::new();
     let is_placed_by_scheduler =
         |addon: &PlacedAddon<'_>| addon.placement.replicas > Some(0) && addon.placement.pod.node_name.is_none();
-    for addon in cluster.rehearsed().filter(is_placed_by_scheduler) {
+    for addon in cluster.running_addons().filter(is_placed_by_scheduler) {
         let nodes = addon.placement.verdicts.possible().filter(|node| cluster.nodes[*node].most() != Some(0));
         by_nodes.entry(nodes.collect()).or_default().push(addon);
     }
@@ -96,26 +96,28 @@ fn pools(cluster: &Simulation) -> Vec<Pool<'_>> {
     pools
 }
 
-fn report_overfull(cluster: &Simulation, ledgers: &[&Ledger]) -> Option<Found> {
-    let ledger = ledgers[0];
-    let resource = ledger.overdrawn().next()?;
-    let nodes: Vec<usize> = ledgers.iter().flat_map(|own| own.nodes.iter().copied()).collect();
+fn report_overfull(cluster: &Simulation, allocations: &[&Allocation]) -> Option<Found> {
+    let allocation = allocations[0];
+    let resource = allocation.overdrawn().next()?;
+    let nodes: Vec<usize> = allocations.iter().flat_map(|own| own.nodes.iter().copied()).collect();
     let excess = |resource: &str| {
-        let (requested, all) = (ledger.requested(resource), ledger.allocatable(resource).unwrap_or_default());
+        let (requested, all) = (allocation.requested(resource), allocation.allocatable(resource).unwrap_or_default());
         format!("{} {resource} of {}", show(requested, resource, all), show(all, resource, requested))
     };
     let problem = format!(
         "on {}, the addons need {}: {}",
         names(cluster, &nodes),
-        list(ledger.overdrawn().map(excess), "and"),
-        sum(cluster, &ledger.claims, resource)
+        list(allocation.overdrawn().map(excess), "and"),
+        sum(cluster, &allocation.pod_requests, resource)
     );
-    let pinned =
-        list(ledger.claims.iter().filter(|own| own.tie == Tie::Pinned).map(|own| name_of(cluster, own)), "and");
+    let pinned = list(
+        allocation.pod_requests.iter().filter(|own| own.why_here == WhyHere::Pinned).map(|own| name_of(cluster, own)),
+        "and",
+    );
     let nowhere_else = if pinned.is_empty() { String::new() } else { format!(", and {pinned} can run nowhere else") };
     let effect = format!("some of their pods stay Pending there{nowhere_else}");
-    let (index, mut violation) = blame(cluster, &ledger.claims, resource, &nodes, problem, &effect)?;
-    violation.parts.extend(ledger.overdrawn().skip(1).map(str::to_owned));
+    let (index, mut violation) = blame(cluster, &allocation.pod_requests, resource, &nodes, problem, &effect)?;
+    violation.parts.extend(allocation.overdrawn().skip(1).map(str::to_owned));
     Some(Found::In(index, violation))
 }
 
@@ -124,22 +126,24 @@ fn report_homeless(cluster: &Simulation, addon: PlacedAddon<'_>, nodes: &[usize]
     if addon.placement.scheduled != Some(0) {
         return None;
     }
-    let homes: Vec<&Ledger> = cluster.homes(addon).into_iter().map(|ledger| &cluster.ledgers[ledger]).collect();
+    let eligible: Vec<&Allocation> =
+        cluster.eligible_allocations(addon).into_iter().map(|allocation| &cluster.allocations[allocation]).collect();
     // Where a port is in the way on every node, `port-conflict` says so.
-    let ledger = homes.iter().find(|ledger| ledger.port_holder(addon).is_none())?;
-    let (resource, _) = ledger.scarcest(addon).filter(|_| homes.iter().all(|ledger| ledger.room_for(addon) == 0))?;
-    let own = Claim::new(addon, Tie::Pinned);
-    let (wanted, left) = (own.amount(resource), ledger.left(resource)?);
+    let allocation = eligible.iter().find(|allocation| allocation.port_holder(addon).is_none())?;
+    let (resource, _) =
+        allocation.scarcest(addon).filter(|_| eligible.iter().all(|allocation| allocation.room_for(addon) == 0))?;
+    let own = PodRequest::new(addon, WhyHere::Pinned);
+    let (wanted, left) = (own.amount(resource), allocation.left(resource)?);
     let problem = format!(
         "{} needs {} {resource} and can run only on {}, where the other addons leave {}: {}",
         addon.short_name(),
         show(wanted, resource, left),
         names(cluster, nodes),
         show(left, resource, wanted),
-        sum(cluster, &ledger.claims, resource)
+        sum(cluster, &allocation.pod_requests, resource)
     );
-    let claims: Vec<Claim> = ledger.claims.iter().cloned().chain([own]).collect();
-    let (index, violation) = blame(cluster, &claims, resource, nodes, problem, "its pods stay Pending")?;
+    let pod_requests: Vec<PodRequest> = allocation.pod_requests.iter().cloned().chain([own]).collect();
+    let (index, violation) = blame(cluster, &pod_requests, resource, nodes, problem, "its pods stay Pending")?;
     Some(Found::In(index, unless_nodes_are_added(cluster, violation)))
 }
 
@@ -147,16 +151,17 @@ fn report_homeless(cluster: &Simulation, addon: PlacedAddon<'_>, nodes: &[usize]
 fn report_pool(cluster: &Simulation, pool: &Pool<'_>, all: &[Pool<'_>]) -> Option<Found> {
     let is_within = |other: &&Pool<'_>| other.nodes.iter().all(|node| pool.nodes.binary_search(node).is_ok());
     let is_in_ledger = |addon: &PlacedAddon<'_>| {
-        let home = addon.placement.verdicts.possible().next().map(|node| &cluster.ledgers[cluster.ledger_of[node]]);
-        home.is_some_and(|ledger| ledger.claims.iter().any(|claim| claim.manifest == addon.index))
+        let home =
+            addon.placement.verdicts.possible().next().map(|node| &cluster.allocations[cluster.allocation_of[node]]);
+        home.is_some_and(|allocation| allocation.pod_requests.iter().any(|request| request.manifest == addon.index))
     };
     let addons = all.iter().filter(is_within).flat_map(|other| &other.addons).filter(|addon| !is_in_ledger(addon));
-    let claims: Vec<Claim> = addons.map(|addon| Claim::new(*addon, Tie::Pinned)).collect();
+    let pod_requests: Vec<PodRequest> = addons.map(|addon| PodRequest::new(*addon, WhyHere::Pinned)).collect();
     RESOURCES.into_iter().find_map(|resource| {
-        let wanted: Quantity = claims.iter().map(|claim| claim.amount(resource)).sum();
+        let wanted: Quantity = pod_requests.iter().map(|request| request.amount(resource)).sum();
         let mut left = Quantity::ZERO;
         for node in &pool.nodes {
-            let on_each = cluster.ledgers[cluster.ledger_of[*node]].left(resource)?;
+            let on_each = cluster.allocations[cluster.allocation_of[*node]].left(resource)?;
             left = left + on_each.times(cluster.nodes[*node].most()?.into());
             if left >= wanted {
                 return None;
@@ -167,9 +172,10 @@ fn report_pool(cluster: &Simulation, pool: &Pool<'_>, all: &[Pool<'_>]) -> Optio
             names(cluster, &pool.nodes),
             show(wanted, resource, left),
             show(left, resource, wanted),
-            sum(cluster, &claims, resource)
+            sum(cluster, &pod_requests, resource)
         );
-        let (index, violation) = blame(cluster, &claims, resource, &pool.nodes, problem, "some pods stay Pending")?;
+        let (index, violation) =
+            blame(cluster, &pod_requests, resource, &pool.nodes, problem, "some pods stay Pending")?;
         Some(Found::In(index, unless_nodes_are_added(cluster, violation)))
     })
 }
@@ -185,27 +191,34 @@ fn unless_nodes_are_added(cluster: &Simulation, violation: Violation) -> Violati
 /// the excess, or else the size of the nodes.
 fn blame(
     cluster: &Simulation,
-    claims: &[Claim],
+    pod_requests: &[PodRequest],
     resource: &str,
     nodes: &[usize],
     problem: String,
     effect: &str,
 ) -> Option<(usize, Violation)> {
-    let setting_of = |claim: &Claim| {
-        let manifest = &cluster.manifests[claim.manifest];
+    let setting_of = |request: &PodRequest| {
+        let manifest = &cluster.manifests[request.manifest];
         let field = largest_request(manifest.object.pod()?, resource);
         manifest.settings.iter().find(|bound| bound.field == field && bound.ineffective.is_none())
     };
     let node = &cluster.nodes[nodes[0]];
-    let excess = Quantity::ZERO - cluster.ledgers[cluster.ledger_of[nodes[0]]].left(resource).unwrap_or_default();
-    let can_end_it = |claim: &Claim| {
-        claim.amount(resource) > excess && setting_of(claim).is_some_and(|bound| bound.lookup.defined().is_some())
+    let excess =
+        Quantity::ZERO - cluster.allocations[cluster.allocation_of[nodes[0]]].left(resource).unwrap_or_default();
+    let can_end_it = |request: &PodRequest| {
+        request.amount(resource) > excess && setting_of(request).is_some_and(|bound| bound.lookup.defined().is_some())
     };
-    let likelihood = |claim: &&Claim| {
-        let is_judged = cluster.manifests[claim.manifest].is_judged();
-        (is_judged, can_end_it(claim), claim.tie != Tie::Bound, setting_of(claim).is_some(), claim.amount(resource))
+    let likelihood = |request: &&PodRequest| {
+        let is_judged = cluster.manifests[request.manifest].is_judged();
+        (
+            is_judged,
+            can_end_it(request),
+            request.why_here != WhyHere::Bound,
+            setting_of(request).is_some(),
+            request.amount(resource),
+        )
     };
-    let blamed = claims.iter().max_by_key(likelihood)?;
+    let blamed = pod_requests.iter().max_by_key(likelihood)?;
     let index = blamed.manifest;
     let pod = cluster.manifests[index].object.pod()?;
     let field = largest_request(pod, resource);
@@ -221,7 +234,7 @@ fn blame(
     match node.sized_by.get(resource) {
         Some(size) if !can_end_it(blamed) => {
             violation.node_cause = Some(size.line.clone());
-            violation.levers.push(Lever::Setting(size.name.to_owned()));
+            violation.related_settings.push(RelatedSetting::Setting(size.name.to_owned()));
         }
         _ => violation.related.extend(declared),
     }
@@ -239,11 +252,11 @@ fn show(amount: Quantity, resource: &str, other: Quantity) -> String {
 }
 
 /// Each addon's part, the largest first.
-fn sum(cluster: &Simulation, claims: &[Claim], resource: &str) -> String {
+fn sum(cluster: &Simulation, pod_requests: &[PodRequest], resource: &str) -> String {
     let mut by_name: BTreeMap<&str, Quantity> = BTreeMap::new();
-    for claim in claims.iter().filter(|claim| claim.amount(resource) > Quantity::ZERO) {
-        let total = by_name.entry(name_of(cluster, claim)).or_default();
-        *total = *total + claim.amount(resource);
+    for request in pod_requests.iter().filter(|request| request.amount(resource) > Quantity::ZERO) {
+        let total = by_name.entry(name_of(cluster, request)).or_default();
+        *total = *total + request.amount(resource);
     }
     let mut parts: Vec<(&str, Quantity)> = by_name.into_iter().collect();
     parts.sort_by_key(|(_, amount)| Reverse(*amount));

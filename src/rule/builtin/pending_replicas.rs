@@ -37,22 +37,25 @@ pub(super) const RULE: Builtin = Builtin {
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     for addon in cluster.placed() {
-        let homes: Vec<&NodeGroup> = addon.placement.verdicts.possible().map(|node| &cluster.nodes[node]).collect();
-        if !homes.is_empty() {
-            let violation =
-                too_many(cluster, addon, &homes).or_else(|| may_have_no_home(&addon.manifest.object, &homes));
+        let eligible_nodes: Vec<&NodeGroup> =
+            addon.placement.verdicts.possible().map(|node| &cluster.nodes[node]).collect();
+        if !eligible_nodes.is_empty() {
+            let violation = too_many(cluster, addon, &eligible_nodes)
+                .or_else(|| may_have_no_node(&addon.manifest.object, &eligible_nodes));
             found.extend(violation.map(|violation| Found::In(addon.index, violation)));
         }
     }
 }
 
-fn too_many(cluster: &Simulation, addon: PlacedAddon<'_>, homes: &[&NodeGroup]) -> Option<Violation> {
+fn too_many(cluster: &Simulation, addon: PlacedAddon<'_>, eligible_nodes: &[&NodeGroup]) -> Option<Violation> {
     let PlacedAddon { manifest, placement, .. } = addon;
     let (wanted, mut scheduled) =
         placement.replicas.zip(placement.scheduled).filter(|(wanted, scheduled)| scheduled < wanted)?;
     let alone = count_replicas(cluster, addon, wanted, Trial::OnEmptyNodes);
     // A node that is overfull, or that has no room for even one pod, has a finding of its own.
-    if scheduled == 0 || cluster.homes(addon).iter().any(|ledger| cluster.ledgers[*ledger].is_overfull()) {
+    if scheduled == 0
+        || cluster.eligible_allocations(addon).iter().any(|allocation| cluster.allocations[*allocation].is_overfull())
+    {
         scheduled = alone;
     }
     if scheduled == wanted {
@@ -61,7 +64,7 @@ fn too_many(cluster: &Simulation, addon: PlacedAddon<'_>, homes: &[&NodeGroup]) 
     let limits = replicas::constraints(addon).unwrap_or_else(|| "its requests".to_owned());
     let beside = if scheduled < alone { " beside the other addons" } else { "" };
     let whose = if placement.autoscaler.is_some() { " that its autoscaler asks for" } else { "" };
-    let names = list(homes.iter().map(|node| &node.name), "and");
+    let names = list(eligible_nodes.iter().map(|node| &node.name), "and");
     let problem = format!("only {scheduled} of {wanted} replicas{whose} fit on {names}{beside}, given {limits}");
     let effect = format!("{} will stay Pending", count((wanted - scheduled) as usize, "replica"));
 
@@ -71,20 +74,21 @@ fn too_many(cluster: &Simulation, addon: PlacedAddon<'_>, homes: &[&NodeGroup]) 
     if replicas::requires(addon, "podAntiAffinity") || replicas::requires(addon, "podAffinity") {
         violation.fields.push(FieldPath::parse("affinity"));
     }
-    violation.levers.push(replicas::lever(addon));
+    violation.related_settings.push(replicas::related(addon));
     Some(violation.help("lower the replicas, add nodes, or make the constraint a preference"))
 }
 
-fn may_have_no_home(object: &Object, homes: &[&NodeGroup]) -> Option<Violation> {
+fn may_have_no_node(object: &Object, eligible_nodes: &[&NodeGroup]) -> Option<Violation> {
     let is_needed = object.addon.as_ref()?.is_core && object.workload.as_ref()?.replicas > Some(0);
-    let may_be_empty = homes.iter().all(|node| node.size.is_some_and(|size| size.min == 0 && !size.on_demand));
+    let may_be_empty = eligible_nodes.iter().all(|node| node.size.is_some_and(|size| size.min == 0 && !size.on_demand));
     if !is_needed || !may_be_empty {
         return None;
     }
-    let problem = format!("only {} can run it, with minSize 0", list(homes.iter().map(|node| &node.name), "and"));
+    let problem =
+        format!("only {} can run it, with minSize 0", list(eligible_nodes.iter().map(|node| &node.name), "and"));
     let violation =
         Violation::silent(object.pod()?.spec, problem, "its pods stay Pending while those groups are empty");
-    let declared = homes.iter().find_map(|node| node.origin.place());
+    let declared = eligible_nodes.iter().find_map(|node| node.origin.place());
     let related = declared.map(|place| Related { place: place.clone(), label: "this group may be empty".to_owned() });
     Some(Violation { related: related.into_iter().collect(), ..violation.help("raise minSize to 1 or more") })
 }

@@ -2,10 +2,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Builtin, Check};
 use crate::base::words::list;
-use crate::finding::{Level, Lever, Related};
+use crate::finding::{Level, Related, RelatedSetting};
 use crate::kube::WrittenPort;
 use crate::rule::{Found, Meta, Tier, Violation};
-use crate::simulate::{Ledger, PlacedAddon, Simulation};
+use crate::simulate::{Allocation, PlacedAddon, Simulation};
 use crate::yaml::FieldPath;
 
 const DOCS: &str = "\
@@ -85,9 +85,9 @@ fn is_certain(parties: &[Party<'_>; 2]) -> bool {
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let listeners: BTreeMap<usize, Listener<'_>> =
-        cluster.rehearsed().filter_map(|addon| Some((addon.index, Listener::of(addon)?))).collect();
-    let listeners_in = |ledger: &Ledger| -> Vec<&Listener<'_>> {
-        ledger.claims.iter().filter_map(|claim| listeners.get(&claim.manifest)).collect()
+        cluster.running_addons().filter_map(|addon| Some((addon.index, Listener::of(addon)?))).collect();
+    let listeners_in = |allocation: &Allocation| -> Vec<&Listener<'_>> {
+        allocation.pod_requests.iter().filter_map(|request| listeners.get(&request.manifest)).collect()
     };
     let mut conflicts = BTreeMap::new();
     let mut add = |parties, nodes: &[usize]| {
@@ -96,14 +96,14 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
         conflicts.entry(key).or_insert(Conflict { parties, nodes: BTreeSet::new() }).nodes.extend(nodes);
     };
     let mut in_a_ledger = BTreeSet::new();
-    for ledger in &cluster.ledgers {
-        let present = listeners_in(ledger);
+    for allocation in &cluster.allocations {
+        let present = listeners_in(allocation);
         for (at, listener) in present.iter().enumerate() {
             in_a_ledger.insert(listener.addon.index);
             // Against the first that has the port, so that three on one port are two findings.
             let collisions = present[..at].iter().filter_map(|earlier| listener.collision(earlier));
             if let Some(parties) = collisions.min_by_key(|parties| !is_certain(parties)) {
-                add(parties, &ledger.nodes);
+                add(parties, &allocation.nodes);
             }
         }
     }
@@ -111,12 +111,13 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
         .values()
         .filter(|own| own.addon.placement.replicas > Some(0) && !in_a_ledger.contains(&own.addon.index))
     {
-        let in_the_way = |ledger: usize| {
+        let in_the_way = |allocation: usize| {
             let collisions =
-                listeners_in(&cluster.ledgers[ledger]).into_iter().filter_map(|own| listener.collision(own));
+                listeners_in(&cluster.allocations[allocation]).into_iter().filter_map(|own| listener.collision(own));
             collisions.min_by_key(|parties| !is_certain(parties))
         };
-        let on_every_home: Option<Vec<_>> = cluster.homes(listener.addon).into_iter().map(in_the_way).collect();
+        let on_every_home: Option<Vec<_>> =
+            cluster.eligible_allocations(listener.addon).into_iter().map(in_the_way).collect();
         if let Some(parties) = on_every_home.into_iter().flatten().min_by_key(is_certain) {
             add(parties, &listener.addon.placement.verdicts.possible().collect::<Vec<_>>());
         }
@@ -147,18 +148,18 @@ fn report(cluster: &Simulation, Conflict { mut parties, nodes }: Conflict<'_>) -
         let place = theirs.place_of(other.port.node.id(), None);
         violation.related.push(Related { place, label: format!("{} has the port too", other.addon.short_name()) });
     }
-    violation.levers = parties.iter().flat_map(levers).collect();
+    violation.related_settings = parties.iter().flat_map(related_settings).collect();
     violation.parts = nodes;
     Some(Found::In(own.addon.index, violation.help("give one of them another port, or keep them to different nodes")))
 }
 
-fn levers(party: &Party<'_>) -> Vec<Lever> {
+fn related_settings(party: &Party<'_>) -> Vec<RelatedSetting> {
     let PlacedAddon { index, manifest, .. } = party.addon;
     let below_pod = manifest.object.pod_path(party.port.node).unwrap_or_default();
     // As far as the container's `ports`, or its probe.
     let field = FieldPath::parse("pod").join(&below_pod.0[..below_pod.0.len().min(3)]);
     vec![
-        Lever::Fact { manifest: index, field, value: Some(party.port.port.number.to_string()) },
-        Lever::Fact { manifest: index, field: FieldPath::parse("pod.hostNetwork"), value: None },
+        RelatedSetting::Fact { manifest: index, field, value: Some(party.port.port.number.to_string()) },
+        RelatedSetting::Fact { manifest: index, field: FieldPath::parse("pod.hostNetwork"), value: None },
     ]
 }

@@ -1,7 +1,7 @@
-use super::shared::replicas::{constraints, fixed_count, lever, requires};
+use super::shared::replicas::{constraints, fixed_count, related, requires};
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
-use crate::finding::{Level, Lever};
+use crate::finding::{Level, RelatedSetting};
 use crate::kube::PodCount;
 use crate::rule::{Found, Meta, Tier, Violation};
 use crate::simulate::replicas::{self, Trial};
@@ -34,7 +34,7 @@ pub(super) const RULE: Builtin = Builtin {
 const EFFECT: &str = "its next update waits for ever, with the new pod Pending";
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
-    for addon in cluster.rehearsed().filter(|addon| !addon.placement.verdicts.exclude_all()) {
+    for addon in cluster.running_addons().filter(|addon| !addon.placement.verdicts.exclude_all()) {
         let Some(spec) = addon.manifest.object.root().get("spec") else { continue };
         let violation = match addon.manifest.object.id.kind.as_str() {
             "Deployment" => of_deployment(cluster, addon, spec),
@@ -68,7 +68,7 @@ fn of_deployment(cluster: &Simulation, addon: PlacedAddon<'_>, spec: Node<'_>) -
     if replicas::count(cluster, addon, wanted + 1, Trial::Update) > wanted
         || addon.manifest.is_unknown("strategy")
         || fixed_count(cluster, addon.index).is_none()
-        || cluster.homes(addon).iter().any(|ledger| cluster.ledgers[*ledger].is_overfull())
+        || cluster.eligible_allocations(addon).iter().any(|allocation| cluster.allocations[*allocation].is_overfull())
     {
         return None;
     }
@@ -88,8 +88,10 @@ fn of_deployment(cluster: &Simulation, addon: PlacedAddon<'_>, spec: Node<'_>) -
     if requires(addon, "podAntiAffinity") {
         violation.fields.push(FieldPath::parse("affinity"));
     }
-    violation.levers =
-        vec![Lever::Fact { manifest: addon.index, field: FieldPath::parse("strategy"), value: None }, lever(addon)];
+    violation.related_settings = vec![
+        RelatedSetting::Fact { manifest: addon.index, field: FieldPath::parse("strategy"), value: None },
+        related(addon),
+    ];
     Some(violation.help(match addon.manifest.installer {
         Some(_) => "add a node that it can use, or delete an old pod during each update",
         None => "set `strategy.rollingUpdate.maxUnavailable: 1`, or add a node that it can use",
@@ -106,15 +108,17 @@ fn of_daemon_set(cluster: &Simulation, addon: PlacedAddon<'_>, spec: Node<'_>) -
     } else if replicas::repels_its_successor(addon) {
         "repels it by anti-affinity".to_owned()
     } else {
-        let own =
-            cluster.ledgers.iter().filter(|ledger| ledger.claims.iter().any(|claim| claim.manifest == addon.index));
-        let mut healthy = own.filter(|ledger| !ledger.is_overfull());
-        let ledger = healthy.find(|ledger| ledger.room_for(addon) == 1)?;
-        format!("leaves too little {} on {}", ledger.scarcest(addon)?.0, cluster.nodes[ledger.nodes[0]].name)
+        let own = cluster
+            .allocations
+            .iter()
+            .filter(|allocation| allocation.pod_requests.iter().any(|request| request.manifest == addon.index));
+        let mut healthy = own.filter(|allocation| !allocation.is_overfull());
+        let allocation = healthy.find(|allocation| allocation.room_for(addon) == 1)?;
+        format!("leaves too little {} on {}", allocation.scarcest(addon)?.0, cluster.nodes[allocation.nodes[0]].name)
     };
     let problem = format!("with maxSurge the new pod starts beside the old one, which {obstacle}");
     let mut violation = Violation::silent(surge, problem, EFFECT).help("use `maxSurge: 0` and `maxUnavailable: 1`");
-    violation.levers.push(Lever::Fact {
+    violation.related_settings.push(RelatedSetting::Fact {
         manifest: addon.index,
         field: FieldPath::parse("updateStrategy"),
         value: None,

@@ -13,7 +13,7 @@ use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
 use crate::base::words::{code, did_you_mean};
 use crate::kube::{Container, HostPort, Object, Quantity, Role};
 use crate::model::Label;
-use crate::simulate::{Claim, Simulation, Tie, Verdict};
+use crate::simulate::{PodRequest, Simulation, Verdict, WhyHere};
 use crate::yaml::Node;
 
 type Property<T> = (&'static str, fn(&T) -> Dynamic);
@@ -90,27 +90,27 @@ const NODE: [Property<NodeHandle>; 8] = [
         ClusterHandle(Arc::clone(&handle.cluster)).objects(|index, _| runs_here(index)).into()
     }),
     ("ledger", |handle| {
-        handle.ledger().claims.iter().map(|claim| ledger_entry(handle, claim)).collect::<Array>().into()
+        handle.allocation().pod_requests.iter().map(|request| ledger_entry(handle, request)).collect::<Array>().into()
     }),
 ];
 
-fn ledger_entry(node: &NodeHandle, claim: &Claim) -> Dynamic {
-    let object = Arc::clone(&node.cluster.manifests[claim.manifest].object);
-    let addon = ObjectHandle { object, member: Some((Arc::clone(&node.cluster), claim.manifest)) };
-    let why = match claim.tie {
-        Tie::Bound => "bound",
-        Tie::Static => "static",
-        Tie::PerNode => "per-node",
-        Tie::Pinned => "pinned",
+fn ledger_entry(node: &NodeHandle, request: &PodRequest) -> Dynamic {
+    let object = Arc::clone(&node.cluster.manifests[request.manifest].object);
+    let addon = ObjectHandle { object, member: Some((Arc::clone(&node.cluster), request.manifest)) };
+    let why = match request.why_here {
+        WhyHere::Bound => "bound",
+        WhyHere::Static => "static",
+        WhyHere::PerNode => "per-node",
+        WhyHere::Pinned => "pinned",
     };
     let port = |own: &HostPort| json!({"port": own.number, "protocol": own.protocol, "address": own.address});
     let entries = [
         ("addon", Dynamic::from(addon)),
         ("why", why.into()),
-        ("pods", i64::from(claim.pods).into()),
-        ("cpu", Dynamic::from(claim.amount("cpu"))),
-        ("memory", Dynamic::from(claim.amount("memory"))),
-        ("host_ports", from_json(&claim.pod.host_ports.iter().map(port).collect())),
+        ("pods", i64::from(request.pods).into()),
+        ("cpu", Dynamic::from(request.amount("cpu"))),
+        ("memory", Dynamic::from(request.amount("memory"))),
+        ("host_ports", from_json(&request.pod.host_ports.iter().map(port).collect())),
     ];
     Dynamic::from_map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
 }
@@ -203,8 +203,8 @@ fn add_quantities(module: &mut Module) {
     module.set_native_fn("allocatable", |handle: &mut NodeHandle, name: &str| {
         Ok(or_unit(handle.group().allocatable.get(name).copied()))
     });
-    module.set_native_fn("requested", |handle: &mut NodeHandle, name: &str| Ok(handle.ledger().requested(name)));
-    module.set_native_fn("left", |handle: &mut NodeHandle, name: &str| Ok(or_unit(handle.ledger().left(name))));
+    module.set_native_fn("requested", |handle: &mut NodeHandle, name: &str| Ok(handle.allocation().requested(name)));
+    module.set_native_fn("left", |handle: &mut NodeHandle, name: &str| Ok(or_unit(handle.allocation().left(name))));
     type Holds = fn(Ordering) -> bool;
     let comparisons: [(&str, Holds); 6] = [
         ("==", Ordering::is_eq),

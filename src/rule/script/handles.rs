@@ -7,7 +7,7 @@ use rhai::{Array, Dynamic};
 
 use crate::kube::{Object, looks_secret};
 use crate::model::NodeGroup;
-use crate::simulate::{Ledger, Placement, Simulation, Verdict};
+use crate::simulate::{Allocation, Placement, Simulation, Verdict};
 use crate::yaml::{Kind, Node, NodeId};
 
 const REDACTED: &str = "<redacted>";
@@ -121,7 +121,7 @@ impl NodeHandle {
         &self.cluster.nodes[self.index]
     }
 
-    pub fn ledger(&self) -> &Ledger {
-        &self.cluster.ledgers[self.cluster.ledger_of[self.index]]
+    pub fn allocation(&self) -> &Allocation {
+        &self.cluster.allocations[self.cluster.allocation_of[self.index]]
     }
 }

@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::{NodeSelectorTerm, PodAffinityTerm, Taint, Toler
 use super::PlacedAddon;
 use super::autoscaler::{self, Scaled};
 use super::matching::{self, Answer, term_selects, tolerates};
-use crate::kube::{Object, Quantity, STEERING_FIELDS, Scheduling, StaticPod, label};
+use crate::kube::{Object, Quantity, SCHEDULING_FIELDS, Scheduling, StaticPod, label};
 use crate::model::{Cluster, Label, Manifest, NodeGroup};
 use crate::yaml::FieldPath;
 
@@ -66,7 +66,7 @@ impl<'a> Placer<'a> {
         Self { cluster, scaled: autoscaler::targets(cluster), hosts }
     }
 
-    /// Leaves `scheduled` for the ledgers to settle.
+    /// Leaves `scheduled` unset, since it depends on the room that the other addons take.
     pub fn place(&self, manifest: &Manifest, pod: Arc<Scheduling>) -> Placement {
         let object = &manifest.object;
         if let Some(static_pod) = object.addon.as_ref().and_then(|addon| addon.static_pod) {
@@ -108,7 +108,7 @@ fn verdicts_despite_unknowns(manifest: &Manifest, candidate: &Candidate<'_>, clu
         let peers = candidate.peers(&manifest.object, cluster);
         cluster.nodes.iter().map(|node| candidate.verdict(node, &peers)).collect::<Vec<_>>()
     };
-    let unknown: Vec<&str> = manifest.unknown_fields().filter_map(steering_field).collect();
+    let unknown: Vec<&str> = manifest.unknown_fields().filter_map(scheduling_field).collect();
     let Some(first) = unknown.first() else { return verdicts(candidate) };
     let mut known = candidate.pod.clone();
     if unknown.contains(&"nodeSelector") {
@@ -127,9 +127,9 @@ fn verdicts_despite_unknowns(manifest: &Manifest, candidate: &Candidate<'_>, clu
     verdicts
 }
 
-fn steering_field(path: &FieldPath) -> Option<&'static str> {
+fn scheduling_field(path: &FieldPath) -> Option<&'static str> {
     let top = path.0.first()?.as_key()?;
-    STEERING_FIELDS.into_iter().find(|field| *field == top)
+    SCHEDULING_FIELDS.into_iter().find(|field| *field == top)
 }
 
 fn static_pod_verdict(static_pod: StaticPod, node: &NodeGroup) -> Verdict {
@@ -149,7 +149,7 @@ fn unreadable_field(manifest: &Manifest) -> Option<&'static str> {
     let mut unreadable: Vec<FieldPath> = mistyped.filter_map(|node| object.pod_path(node)).collect();
     let rejected = manifest.checks.invalid_fields.iter().filter(|invalid| invalid.rejected);
     unreadable.extend(rejected.map(|invalid| invalid.field.clone()));
-    unreadable.iter().find_map(steering_field)
+    unreadable.iter().find_map(scheduling_field)
 }
 
 fn judged(answer: Answer<'_>, reason: impl FnOnce() -> Reason) -> Verdict {

@@ -8,7 +8,7 @@ use super::node_cause::node_cause;
 use crate::base::text::Span;
 use crate::base::words::{code, nearest};
 use crate::finding::Related;
-use crate::kube::{Pod, REQUIRED, STEERING_FIELDS, label};
+use crate::kube::{Pod, REQUIRED, SCHEDULING_FIELDS, label};
 use crate::model::{Manifest, NodeGroup};
 use crate::rule::{Suggestion, Violation};
 use crate::simulate::{Exclusion, Reason, Simulation};
@@ -67,7 +67,7 @@ pub fn blame(
         }
         Reason::Taint { key, value, effect } => {
             let steering =
-                STEERING_FIELDS.into_iter().find(|field| pod.spec.get(field).is_some_and(|own| !own.is_empty()));
+                SCHEDULING_FIELDS.into_iter().find(|field| pod.spec.get(field).is_some_and(|own| !own.is_empty()));
             let taint =
                 Taint { key: key.clone(), value: Some(value.clone()), effect: effect.clone(), time_added: None };
             lacks_toleration(pod, steering.unwrap_or("tolerations"), &taint, problem.clone())

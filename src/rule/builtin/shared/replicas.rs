@@ -1,7 +1,7 @@
 //! What several rules ask of an addon's replicas.
 
 use crate::base::words::list;
-use crate::finding::Lever;
+use crate::finding::RelatedSetting;
 use crate::model::Manifest;
 use crate::simulate::{PlacedAddon, Simulation};
 use crate::yaml::Node;
@@ -30,8 +30,8 @@ pub fn requires(addon: PlacedAddon<'_>, affinity: &str) -> bool {
     pod.is_some_and(|pod| pod.spec.dig(&["affinity", affinity, crate::kube::REQUIRED]).is_some())
 }
 
-pub fn lever(addon: PlacedAddon<'_>) -> Lever {
-    Lever::Replicas(addon.placement.autoscaler.unwrap_or(addon.index))
+pub fn related(addon: PlacedAddon<'_>) -> RelatedSetting {
+    RelatedSetting::Replicas(addon.placement.autoscaler.unwrap_or(addon.index))
 }
 
 /// The spec of the HorizontalPodAutoscaler that scales it.

@@ -5,7 +5,7 @@ mod standards;
 use super::{Admission, Applicant, because_of};
 use crate::base::words::{code, list};
 use crate::catalog::ADDONS;
-use crate::finding::{Level, Lever, Violation};
+use crate::finding::{Level, RelatedSetting, Violation};
 use crate::model::SecurityLevel;
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
@@ -41,7 +41,7 @@ impl Admission<'_> {
             return None;
         }
         let mut violation = refusal(applicant, default.level, name)?;
-        violation.levers.extend(default.settings.iter().cloned().map(Lever::Setting));
+        violation.related_settings.extend(default.settings.iter().cloned().map(RelatedSetting::Setting));
         if has_no_label {
             return Some(violation);
         }

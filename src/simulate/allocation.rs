@@ -1,4 +1,5 @@
-//! For each kind of node, the pods that must run there, and what they leave.
+//! The allocated resources of each kind of node, as `kubectl describe node` would list them: the
+//! pods that must run there, and the room that they leave.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -10,20 +11,20 @@ use crate::model::NodeGroup;
 
 pub const RESOURCES: [&str; 4] = ["cpu", "memory", "ephemeral-storage", "pods"];
 
-/// It stands for one node. All of its `nodes` have the same pods and the same size.
+/// The amounts are those of one node. All of its `nodes` have the same pods and the same size.
 #[derive(Clone, Debug)]
-pub struct Ledger {
+pub struct Allocation {
     pub nodes: Vec<usize>,
-    pub claims: Vec<Claim>,
+    pub pod_requests: Vec<PodRequest>,
     /// In step with [`RESOURCES`].
     allocatable: [Option<Quantity>; 4],
 }
 
 #[derive(Clone, Debug)]
-pub struct Claim {
+pub struct PodRequest {
     /// Among the cluster's manifests.
     pub manifest: usize,
-    pub tie: Tie,
+    pub why_here: WhyHere,
     pub pod: Arc<Scheduling>,
     pub pods: u32,
     /// For one pod, in step with [`RESOURCES`].
@@ -32,7 +33,7 @@ pub struct Claim {
 
 /// Why a pod must run on the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tie {
+pub enum WhyHere {
     /// It has a `nodeName`, as a mirror pod does.
     Bound,
     Static,
@@ -45,13 +46,13 @@ fn position(resource: &str) -> Option<usize> {
     RESOURCES.iter().position(|own| *own == resource)
 }
 
-impl Claim {
+impl PodRequest {
     /// For one pod.
-    pub fn new(addon: PlacedAddon<'_>, tie: Tie) -> Self {
+    pub fn new(addon: PlacedAddon<'_>, why_here: WhyHere) -> Self {
         let pod = Arc::clone(&addon.placement.pod);
         let slots = Quantity::from_units(if addon.manifest.object.is_fragment() { 0 } else { 1 });
         let requests = RESOURCES.map(|resource| if resource == "pods" { slots } else { pod.request(resource) });
-        Self { manifest: addon.index, tie, pod, pods: 1, requests }
+        Self { manifest: addon.index, why_here, pod, pods: 1, requests }
     }
 
     pub fn amount(&self, resource: &str) -> Quantity {
@@ -59,13 +60,13 @@ impl Claim {
     }
 }
 
-impl Ledger {
+impl Allocation {
     pub fn allocatable(&self, resource: &str) -> Option<Quantity> {
         self.allocatable[position(resource)?]
     }
 
     pub fn requested(&self, resource: &str) -> Quantity {
-        self.claims.iter().map(|claim| claim.amount(resource)).sum()
+        self.pod_requests.iter().map(|request| request.amount(resource)).sum()
     }
 
     /// Negative where the node is overfull. `None` where its size is unknown.
@@ -81,23 +82,24 @@ impl Ledger {
         self.overdrawn().next().is_some()
     }
 
-    fn others(&self, addon: PlacedAddon<'_>) -> impl Iterator<Item = &Claim> {
+    fn others(&self, addon: PlacedAddon<'_>) -> impl Iterator<Item = &PodRequest> {
         let own = addon.index;
-        self.claims.iter().filter(move |claim| claim.manifest != own)
+        self.pod_requests.iter().filter(move |request| request.manifest != own)
     }
 
     /// The pod that holds one of the addon's host ports.
-    pub fn port_holder(&self, addon: PlacedAddon<'_>) -> Option<&Claim> {
+    pub fn port_holder(&self, addon: PlacedAddon<'_>) -> Option<&PodRequest> {
         let wanted = &addon.placement.pod.host_ports;
         let is_wanted = |port: &HostPort| wanted.iter().any(|own| own.collides_with(port));
-        self.others(addon).find(|claim| claim.pod.host_ports.iter().any(is_wanted))
+        self.others(addon).find(|request| request.pod.host_ports.iter().any(is_wanted))
     }
 
     /// The resource that allows the fewest of the addon's pods beside the others, and how many.
     pub fn scarcest(&self, addon: PlacedAddon<'_>) -> Option<(&'static str, u32)> {
-        let wanted = Claim::new(addon, Tie::Pinned).requests;
+        let wanted = PodRequest::new(addon, WhyHere::Pinned).requests;
         let room = |at: usize| {
-            let taken: Quantity = self.others(addon).map(|claim| claim.requests[at].times(claim.pods.into())).sum();
+            let taken: Quantity =
+                self.others(addon).map(|request| request.requests[at].times(request.pods.into())).sum();
             let pods = (self.allocatable[at]? - taken).millis().checked_div(wanted[at].millis())?;
             Some((RESOURCES[at], pods.clamp(0, u32::MAX.into()) as u32))
         };
@@ -113,59 +115,60 @@ impl Ledger {
     }
 }
 
-/// Each pinned addon has one pod in these.
-pub(super) fn open(cluster: &Simulation) -> Vec<Ledger> {
-    let mut claims = Vec::new();
-    let mut claims_on: Vec<Vec<usize>> = vec![Vec::new(); cluster.nodes.len()];
+/// An addon whose replicas can run on only one node counts with one pod here. The caller adds the
+/// others once it knows how many fit.
+pub(super) fn by_kind_of_node(cluster: &Simulation) -> Vec<Allocation> {
+    let mut pod_requests = Vec::new();
+    let mut requests_on: Vec<Vec<usize>> = vec![Vec::new(); cluster.nodes.len()];
     let mirrors = mirror_pods(cluster);
-    for addon in cluster.rehearsed() {
-        let Some(tie) = tie(addon, cluster) else { continue };
-        for node in certain_nodes(addon, tie, cluster) {
-            if tie != Tie::Static || !mirrors.contains(&(node, addon.manifest.object.id.name())) {
-                claims_on[node].push(claims.len());
+    for addon in cluster.running_addons() {
+        let Some(why_here) = why_here(addon, cluster) else { continue };
+        for node in certain_nodes(addon, why_here, cluster) {
+            if why_here != WhyHere::Static || !mirrors.contains(&(node, addon.manifest.object.id.name())) {
+                requests_on[node].push(pod_requests.len());
             }
         }
-        claims.push(Claim::new(addon, tie));
+        pod_requests.push(PodRequest::new(addon, why_here));
     }
 
-    let mut ledgers: Vec<Ledger> = Vec::new();
-    let mut ledger_of_kind = BTreeMap::new();
-    for (node, own) in claims_on.iter().enumerate() {
+    let mut allocations: Vec<Allocation> = Vec::new();
+    let mut allocation_of_kind = BTreeMap::new();
+    for (node, own) in requests_on.iter().enumerate() {
         let allocatable = RESOURCES.map(|resource| cluster.nodes[node].allocatable.get(resource).copied());
-        let index = *ledger_of_kind.entry((own, allocatable)).or_insert(ledgers.len());
-        if index == ledgers.len() {
-            let claims = own.iter().map(|claim| claims[*claim].clone()).collect();
-            ledgers.push(Ledger { nodes: Vec::new(), claims, allocatable });
+        let index = *allocation_of_kind.entry((own, allocatable)).or_insert(allocations.len());
+        if index == allocations.len() {
+            let pod_requests = own.iter().map(|request| pod_requests[*request].clone()).collect();
+            allocations.push(Allocation { nodes: Vec::new(), pod_requests, allocatable });
         }
-        ledgers[index].nodes.push(node);
+        allocations[index].nodes.push(node);
     }
-    ledgers
+    allocations
 }
 
-fn tie(addon: PlacedAddon<'_>, cluster: &Simulation) -> Option<Tie> {
+fn why_here(addon: PlacedAddon<'_>, cluster: &Simulation) -> Option<WhyHere> {
     let PlacedAddon { manifest, placement, .. } = addon;
     if manifest.object.is_static_pod() {
-        return Some(Tie::Static);
+        return Some(WhyHere::Static);
     }
-    let Some(replicas) = placement.replicas else { return Some(Tie::PerNode) };
-    let mut homes = placement.verdicts.possible();
-    match (homes.next(), homes.next()) {
+    let Some(replicas) = placement.replicas else { return Some(WhyHere::PerNode) };
+    let mut eligible_nodes = placement.verdicts.possible();
+    match (eligible_nodes.next(), eligible_nodes.next()) {
         _ if replicas == 0 => None,
-        (Some(_), None) if placement.pod.node_name.is_some() => Some(Tie::Bound),
+        (Some(_), None) if placement.pod.node_name.is_some() => Some(WhyHere::Bound),
         (Some(only), None) if cluster.nodes[only].most() == Some(1) && cluster.further_nodes.is_none() => {
-            Some(Tie::Pinned)
+            Some(WhyHere::Pinned)
         }
         _ => None,
     }
 }
 
-fn certain_nodes(addon: PlacedAddon<'_>, tie: Tie, cluster: &Simulation) -> Vec<usize> {
+fn certain_nodes(addon: PlacedAddon<'_>, why_here: WhyHere, cluster: &Simulation) -> Vec<usize> {
     let verdicts = &addon.placement.verdicts;
     let mut nodes: Vec<usize> = verdicts.possible().filter(|node| verdicts[*node] == Verdict::Runs).collect();
     // The DaemonSet controller makes a pod even for a node that is too small for it alone. For a
     // service that each node needs, that is a matter of `uncovered-nodes`.
     let is_service = addon.manifest.object.addon.as_ref().is_some_and(|own| own.per_node.is_some());
-    if tie == Tie::PerNode && !is_service && addon.manifest.unknown_fields().next().is_none() {
+    if why_here == WhyHere::PerNode && !is_service && addon.manifest.unknown_fields().next().is_none() {
         let is_too_small = |node: &usize| matches!(&verdicts[*node], Verdict::Excluded(Reason::Insufficient(what)) if position(what).is_some());
         let is_chosen = |node: &NodeGroup| {
             let candidate = Candidate::of(addon);

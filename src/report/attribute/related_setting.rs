@@ -2,22 +2,28 @@
 
 use crate::base::text::Place;
 use crate::catalog::{Fact, scalar_text};
-use crate::finding::{Lever, Remedy};
+use crate::finding::{RelatedSetting, Remedy};
 use crate::model::{Cluster, Manifest, Settings};
 use crate::yaml::FieldPath;
 
 /// Adds the settings that are set, or else all.
-pub fn name_settings(cluster: &Cluster, levers: &[Lever], remedy: &mut Remedy, setting_line: &mut Option<Place>) {
+pub fn name_settings(
+    cluster: &Cluster,
+    related_settings: &[RelatedSetting],
+    remedy: &mut Remedy,
+    setting_line: &mut Option<Place>,
+) {
     let Some(settings) = cluster.settings.as_deref() else { return };
     let mut names: Vec<&str> = Vec::new();
-    for name in levers.iter().flat_map(|lever| settings_of(lever, cluster, settings)) {
+    for name in related_settings.iter().flat_map(|related| settings_of(related, cluster, settings)) {
         if !names.contains(&name) {
             names.push(name);
         }
     }
     let line_of = |name: &str| settings.lookup(name, false).defined().map(|defined| defined.value.place());
     if let Some(line) = names.iter().find_map(|name| line_of(name)) {
-        let is_optional = |name: &str| levers.iter().all(|own| !matches!(own, Lever::Setting(it) if it == name));
+        let is_optional =
+            |name: &str| related_settings.iter().all(|own| !matches!(own, RelatedSetting::Setting(it) if it == name));
         names.retain(|name| line_of(name).is_some() || !is_optional(name));
         remedy.source = Some(line.clone()).filter(|_| settings.why_not_editable().is_none());
         *setting_line = Some(line);
@@ -28,15 +34,15 @@ pub fn name_settings(cluster: &Cluster, levers: &[Lever], remedy: &mut Remedy, s
     }
 }
 
-fn settings_of<'a>(lever: &'a Lever, cluster: &Cluster, settings: &dyn Settings) -> Vec<&'a str> {
-    match lever {
-        Lever::Setting(name) => vec![name],
-        Lever::Replicas(manifest) => {
+fn settings_of<'a>(related: &'a RelatedSetting, cluster: &Cluster, settings: &dyn Settings) -> Vec<&'a str> {
+    match related {
+        RelatedSetting::Setting(name) => vec![name],
+        RelatedSetting::Replicas(manifest) => {
             let Some(template) = cluster.manifests[*manifest].template else { return Vec::new() };
             let counters = template.entry.counted_by.iter().filter(|own| own.releases.contains(template.release));
             counters.map(|own| own.name.as_str()).collect()
         }
-        Lever::Fact { manifest, field, value } => {
+        RelatedSetting::Fact { manifest, field, value } => {
             behind_field(&cluster.manifests[*manifest], field, value.as_deref(), settings)
         }
     }
