@@ -14,7 +14,7 @@ use crate::base::text::{Place, Text, placeholder};
 use crate::catalog::Version;
 use crate::kube::usage::Usage;
 use crate::kube::{Quantity, label};
-use crate::report::suppress::Ignore;
+use crate::model::Ignore;
 use crate::yaml::edit::{self, Change, Request};
 use crate::yaml::{self, Dialect, FieldPath};
 

@@ -9,13 +9,13 @@ mod catalog;
 mod cli;
 mod config;
 mod diff;
-mod discover;
 mod distro;
 mod finding;
 mod fix;
 #[cfg(test)]
 mod fuzz;
 mod kube;
+mod load;
 mod model;
 mod output;
 mod reconcile;

@@ -2,5 +2,6 @@
 
 pub mod diagnostic;
 pub mod limits;
+pub mod parallel;
 pub mod text;
 pub mod words;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::{Status, console};
 use crate::base::diagnostic::{Diagnostic, InFile, Result};
 use crate::base::text::display_path;
-use crate::discover::TEST_CASE_ENDING;
+use crate::load::discover::TEST_CASE_ENDING;
 use crate::rule::script;
 use crate::workspace::write_new;
 

@@ -4,22 +4,24 @@ mod file;
 mod resolve;
 mod versions;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use file::schema;
-use ignore::gitignore::Gitignore;
 use jiff::civil::Date;
-pub use resolve::{load, load_for_base};
 use wildmatch::WildMatch;
 
-use crate::base::text::{Place, absolute, relative_to};
+use crate::base::text::Place;
 use crate::catalog::{GivenVersion, Recognizer, Versions};
-use crate::distro::{Distribution, NamedSources};
+use crate::distro::NamedSources;
 use crate::kube::usage::Usage;
+use crate::load::{ClusterConfig, Options};
 use crate::model::{Override, RuntimeLabels};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
+use crate::workspace::Globs;
+
+pub use file::schema;
+pub use resolve::{load, load_for_base};
 
 pub const FILE_NAME: &str = "addonlint.toml";
 
@@ -61,15 +63,15 @@ pub struct Facts {
     pub usage: Arc<Usage>,
 }
 
-pub struct ClusterConfig {
-    pub name: String,
-    pub manifests: Vec<PathBuf>,
-    pub spec: Option<PathBuf>,
-    pub named: NamedSources,
-    pub distribution: Option<&'static dyn Distribution>,
-    /// With those of the flags, and of the top of the config.
-    pub versions: Versions,
-    pub usage: Arc<Usage>,
+impl Config {
+    pub fn load_options(&self) -> Options<'_> {
+        Options {
+            exclude: &self.exclude,
+            clusters: &self.facts.clusters,
+            named: &self.named,
+            extra_variables: &self.extra_variables,
+        }
+    }
 }
 
 impl Facts {
@@ -79,12 +81,6 @@ impl Facts {
         for versions in of_clusters.chain([&mut self.versions]) {
             versions.releases.insert(distribution.to_owned(), release);
         }
-    }
-}
-
-impl ClusterConfig {
-    pub fn holds(&self, file: &Path) -> bool {
-        self.manifests.iter().chain(&self.spec).any(|path| file.starts_with(path)) || self.named.hold(file)
     }
 }
 
@@ -99,22 +95,4 @@ pub struct Exemption {
     pub expires: Option<Date>,
     /// Literal parts of its patterns. A finding that it covers holds them all.
     pub words: Vec<String>,
-}
-
-/// Patterns as in a `.gitignore` beside the config file.
-#[derive(Debug)]
-pub struct Globs {
-    base: PathBuf,
-    patterns: Gitignore,
-}
-
-impl Globs {
-    /// Whether the path, or a directory that it is in, matches.
-    pub fn cover(&self, path: &Path) -> bool {
-        if self.patterns.is_empty() {
-            return false;
-        }
-        let relative = relative_to(&absolute(path), &self.base);
-        !relative.has_root() && self.patterns.matched_path_or_any_parents(relative, true).is_ignore()
-    }
 }

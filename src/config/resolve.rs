@@ -13,7 +13,7 @@ use toml::{Spanned, Value};
 use wildmatch::WildMatch;
 
 use super::file::{self, FORMAT, File};
-use super::{ClusterConfig, Config, Exemption, FILE_NAME, Facts, Flags, Globs, versions};
+use super::{Config, Exemption, FILE_NAME, Facts, Flags, versions};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::{Place, Text, absolute};
 use crate::base::words::{code, did_you_mean, list};
@@ -22,10 +22,11 @@ use crate::distro::{self, NamedSources};
 use crate::finding::Level;
 use crate::kube::usage::Usage;
 use crate::kube::{Quantity, label};
+use crate::load::ClusterConfig;
 use crate::model::Override;
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
-use crate::workspace::Workspace;
+use crate::workspace::{Globs, Workspace};
 
 const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 

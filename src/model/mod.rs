@@ -1,6 +1,7 @@
 //! One cluster: its nodes, its workloads, and where each value comes from. It holds inputs only.
 
 mod description;
+pub mod ignore;
 mod manifest;
 mod node;
 mod origin;
@@ -8,6 +9,7 @@ mod overrides;
 mod pod_security;
 mod settings;
 mod switches;
+mod unread;
 
 use std::sync::{Arc, OnceLock};
 
@@ -18,6 +20,7 @@ use crate::finding::SourceFault;
 use crate::kube::usage::Usage;
 
 pub use description::{Description, SourceText};
+pub use ignore::Ignore;
 pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, Template};
 pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size, SizeSetting};
 pub use origin::{Origin, Unknown, UnknownReason};
@@ -25,6 +28,7 @@ pub use overrides::{AppliedOverride, Override, can_be_overridden};
 pub use pod_security::{DefaultPodSecurity, SecurityLevel};
 pub use settings::{Defined, InsertionPoint, Lookup, Settings};
 pub use switches::{State, Switches};
+pub use unread::UnreadableManifest;
 
 /// What every command and every rule sees.
 #[derive(Default)]

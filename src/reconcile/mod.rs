@@ -26,12 +26,13 @@ use serde_json::Value;
 
 use self::disagreement::Disagreements;
 use self::workloads::Reconciler;
-pub use self::workloads::UnreadableManifest;
 use crate::base::diagnostic::{Notice, Result};
 use crate::base::text::Place;
 use crate::catalog::{Version, Versions};
 use crate::kube::usage::Usage;
-use crate::model::{Cluster, ClusterName, Description, Lookup, Manifest, Override, Provenance, Settings, Switches};
+use crate::model::{
+    Cluster, ClusterName, Description, Lookup, Manifest, Override, Provenance, Settings, Switches, UnreadableManifest,
+};
 use crate::yaml::Dialect;
 
 /// Decodes and checks a workload that was worked out, as if it had been read at the place.

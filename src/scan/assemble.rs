@@ -8,18 +8,19 @@ use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind};
 use crate::base::text::Place;
 use crate::base::words::{code, list};
 use crate::config::Config;
-use crate::discover::Plan;
 use crate::finding::{Finding, rule_id};
-use crate::report::suppress::{self, Ignore};
-use crate::report::{Log, Report, RuleDocs};
+use crate::load::Log;
+use crate::load::discover::ClusterFiles;
+use crate::model::Ignore;
+use crate::report::{Report, RuleDocs, suppress};
 use crate::rule::Tier;
 
-pub fn gather(config: &Config, plans: &[Plan], log: Log, outcomes: Vec<Outcome>) -> (Report, Vec<Ignore>) {
+pub fn gather(config: &Config, clusters: &[ClusterFiles], log: Log, outcomes: Vec<Outcome>) -> (Report, Vec<Ignore>) {
     let mut report = Report { log, ..Report::default() };
     report.findings.reserve_exact(outcomes.iter().map(|outcome| outcome.findings.len()).sum());
     let mut ignores = Vec::new();
     let mut without_nodes = BTreeSet::new();
-    for (plan, outcome) in plans.iter().zip(outcomes) {
+    for (files, outcome) in clusters.iter().zip(outcomes) {
         report.findings.extend(outcome.findings);
         report.log.append(outcome.log);
         report.clusters.extend(outcome.cluster);
@@ -27,11 +28,11 @@ pub fn gather(config: &Config, plans: &[Plan], log: Log, outcomes: Vec<Outcome>)
         report.overrides.extend(outcome.overrides);
         report.summary += outcome.counts;
         ignores.extend(outcome.ignores);
-        if let (Some(name), false) = (&plan.name, outcome.files.is_empty()) {
+        if let (Some(name), false) = (&files.name, outcome.files.is_empty()) {
             report.files_of.insert(Arc::clone(&name.unique), outcome.files);
         }
         if outcome.lacks_nodes {
-            without_nodes.insert(plan.name.as_ref().map_or("these manifests", |name| &name.unique));
+            without_nodes.insert(files.name.as_ref().map_or("these manifests", |name| &name.unique));
         }
     }
     report.rules = config.rules.enabled().map(|(_, rule)| RuleDocs::of(rule)).collect();

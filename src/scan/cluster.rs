@@ -3,23 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::document::NotLinted;
-use super::{Scanner, Side, conflicts, owners, parallel};
+use super::{Scanner, Side};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
-use crate::base::text::{Place, Text};
-use crate::base::words::list;
+use crate::base::text::Place;
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
-use crate::discover::Plan;
-use crate::distro::Context;
 use crate::finding::{Finding, SourceFault, rule_id};
-use crate::model::{AppliedOverride, Cluster, Description, Manifest, NodeGroup, Unknown, UnknownReason};
-use crate::reconcile::{self, Reconciled, UnreadableManifest};
-use crate::report::suppress::Ignore;
-use crate::report::{ClusterSummary, FileOutcome, Log, Summary};
+use crate::kube::Object;
+use crate::load::discover::ClusterFiles;
+use crate::load::{Counts, Loaded, Loader, Log};
+use crate::model::{
+    AppliedOverride, Cluster, Description, Ignore, NodeGroup, Unknown, UnknownReason, UnreadableManifest,
+};
+use crate::reconcile::{self, Reconciled};
+use crate::report::{ClusterSummary, Summary};
 use crate::simulate::{ClusterView, Simulation, simulate};
-use crate::yaml::Dialect;
 
 /// What remains of a cluster once it has been judged.
 #[derive(Default)]
@@ -44,21 +41,44 @@ impl Outcome {
     }
 }
 
-/// What a cluster's manifest files hold.
-#[derive(Default)]
-struct Read {
-    manifests: Vec<Manifest>,
-    unreadable: Vec<UnreadableManifest>,
-    faults: Vec<SourceFault>,
-    has_unread_objects: bool,
-}
-
 impl Scanner<'_> {
-    pub(super) fn cluster(&self, plan: &Plan, in_parallel: bool, base: Option<Arc<Cluster>>) -> Result<Outcome> {
-        let mut outcome = Outcome::default();
-        let mut read = self.read_manifests(plan, in_parallel, &mut outcome)?;
-        outcome.log.notices.extend(ambiguity(plan, &read.manifests));
-        let mut descriptions = self.describe(plan, &read).unwrap_or_else(|error| {
+    pub(super) fn cluster(
+        &self,
+        files: &ClusterFiles,
+        in_parallel: bool,
+        base: Option<Arc<Cluster>>,
+    ) -> Result<Outcome> {
+        let examine = |object: &Arc<Object>| self.examine(object);
+        let loader = Loader {
+            workspace: self.workspace,
+            recognizer: &self.config.recognizer,
+            runtime_labels: &self.config.facts.runtime_labels,
+            cache: self.cache,
+            shared_files: &self.shared_files,
+            examine: &examine,
+            count_file: &|| self.count_file(),
+        };
+        let mut read = loader.read(files, in_parallel)?;
+        let Counts { objects, workloads, addons } = read.counts;
+        let mut outcome = Outcome {
+            log: std::mem::take(&mut read.log),
+            ignores: std::mem::take(&mut read.ignores),
+            counts: Summary { objects, workloads, addons, ..Summary::default() },
+            ..Outcome::default()
+        };
+        if !self.config.rules.is_on(rule_id::INVALID_YAML) {
+            for UnreadableManifest { fault, .. } in &read.unreadable {
+                let problem = "this is no valid manifest, and so was not checked";
+                let next_step = format!("the rule {} says why", rule_id::INVALID_YAML);
+                read.log.notices.push(Notice::new(
+                    NoticeKind::UncheckedText,
+                    &fault.diagnostic.place,
+                    problem,
+                    next_step,
+                ));
+            }
+        }
+        let mut descriptions = loader.describe(files, &read, self.versions(files)).unwrap_or_else(|error| {
             outcome.log.failures.push(error);
             vec![Description::default()]
         });
@@ -70,7 +90,7 @@ impl Scanner<'_> {
         }
         if self.side != Side::Only {
             let texts = descriptions.iter().flat_map(|description| &description.texts).map(|source| &source.file);
-            outcome.files = plan.manifests.iter().map(|part| &part.file.place).chain(texts).cloned().collect();
+            outcome.files = files.manifests.iter().map(|part| &part.file.place).chain(texts).cloned().collect();
         }
         if self.request.ignores_renders
             && let Some(source) = &descriptions[0].source
@@ -78,7 +98,7 @@ impl Scanner<'_> {
             read.manifests.retain(|manifest| !source.catalog().installs(&manifest.object.id));
         }
 
-        let mut variants = self.reconcile(plan, descriptions, read)?.into_iter();
+        let mut variants = self.reconcile(&loader, files, descriptions, read)?.into_iter();
         let Some(Reconciled { cluster, notices }) = variants.next() else { return Ok(outcome) };
         outcome.log.notices.extend(notices);
         let cluster = Arc::new(simulate(Arc::new(Cluster { base, ..cluster })));
@@ -90,109 +110,41 @@ impl Scanner<'_> {
             add_new_findings(&mut outcome.findings, self.judge(&Arc::new(simulate(Arc::new(variant.cluster))))?);
         }
         outcome.findings.shrink_to_fit();
-        self.summarize(plan, &cluster, &mut outcome);
+        self.summarize(files, &cluster, &mut outcome);
         outcome.judged = Some(Arc::clone(&cluster.cluster)).filter(|_| self.side == Side::Base);
         Ok(outcome)
     }
 
-    fn read_manifests(&self, plan: &Plan, in_parallel: bool, outcome: &mut Outcome) -> Result<Read> {
-        let files = parallel::try_map(&plan.manifests, in_parallel, |part| {
-            let scanned = self.file(part, plan.is_all_rendered);
-            self.count_file();
-            scanned
-        })?;
-        let mut read = Read { faults: plan.unchecked.clone(), ..Read::default() };
-        let mut documents = Vec::new();
-        for (part, file) in plan.manifests.iter().zip(files) {
-            match file.skipped {
-                Some(reason) => outcome.log.skip(&part.file, reason),
-                None => outcome.log.files.push(FileOutcome { place: part.file.place.clone(), skipped: None }),
-            }
-            outcome.log.failures.extend(file.failures);
-            outcome.ignores.extend(file.ignores);
-            outcome.counts += file.counts;
-            read.manifests.extend(file.manifests);
-            read.unreadable.extend(file.unreadable.into_iter().map(|unreadable| unreadable.manifest));
-            read.faults.extend(file.unchecked);
-            read.has_unread_objects |= file.has_unread_objects;
-            documents.extend(file.documents);
-        }
-        read.faults.extend(conflicts::find(&documents, plan.name.is_some()));
-        owners::drop_owned(&mut read.manifests);
-        outcome.log.notices.extend(read.manifests.iter().filter_map(|manifest| self.taken_for_a_patch(manifest)));
-        if let (true, Some(distribution)) = (plan.is_all_rendered, plan.distribution) {
-            for manifest in &mut read.manifests {
-                manifest.installer = Some(distribution.catalog());
-            }
-        }
-        if !self.config.rules.is_on(rule_id::INVALID_YAML) {
-            for UnreadableManifest { fault, .. } in &read.unreadable {
-                let problem = "this is no valid manifest, and so was not checked";
-                let next_step = format!("the rule {} says why", rule_id::INVALID_YAML);
-                outcome.log.notices.push(Notice::new(
-                    NoticeKind::UncheckedText,
-                    &fault.diagnostic.place,
-                    problem,
-                    next_step,
-                ));
-            }
-        }
-        Ok(read)
-    }
-
-    fn versions(&self, plan: &Plan) -> &Versions {
-        plan.configured_as.map_or(&self.config.facts.versions, |index| &self.config.facts.clusters[index].versions)
-    }
-
-    /// Never empty.
-    fn describe(&self, plan: &Plan, read: &Read) -> Result<Vec<Description>> {
-        let mut context = Context {
-            workspace: self.workspace,
-            manifests: &read.manifests,
-            runtime_labels: &self.config.facts.runtime_labels,
-            has_unread_objects: read.has_unread_objects,
-            versions: self.versions(plan),
-            live_kubernetes: None,
-        };
-        let mut live_nodes = Vec::new();
-        if let Some(dump) = &plan.dump {
-            for live in dump.describe(&context)? {
-                live_nodes.extend(live.live_nodes);
-                context.live_kubernetes = context.live_kubernetes.or(live.kubernetes);
-            }
-        }
-        let mut descriptions = match &plan.definition {
-            Some(definition) => definition.describe(&context)?,
-            None => vec![Description { kubernetes: context.kubernetes(None), ..Description::default() }],
-        };
-        if let Some((last, others)) = descriptions.split_last_mut() {
-            for description in others {
-                description.live_nodes.clone_from(&live_nodes);
-            }
-            last.live_nodes = live_nodes;
-        }
-        Ok(descriptions)
+    fn versions(&self, files: &ClusterFiles) -> &Versions {
+        files.configured_as.map_or(&self.config.facts.versions, |index| &self.config.facts.clusters[index].versions)
     }
 
     /// One for each of the cluster's conflicting definitions, the one nearest to its render first.
-    fn reconcile(&self, plan: &Plan, descriptions: Vec<Description>, mut read: Read) -> Result<Vec<Reconciled>> {
+    fn reconcile(
+        &self,
+        loader: &Loader<'_>,
+        files: &ClusterFiles,
+        descriptions: Vec<Description>,
+        mut read: Loaded,
+    ) -> Result<Vec<Reconciled>> {
         let mut variants = Vec::new();
         let count = descriptions.len();
         for mut description in descriptions {
             description.faults.extend_from_slice(&read.faults);
             let is_last = variants.len() + 1 == count;
             variants.push(reconcile::reconcile(reconcile::Inputs {
-                name: plan.name.clone(),
+                name: files.name.clone(),
                 description,
                 manifests: if is_last { std::mem::take(&mut read.manifests) } else { read.manifests.clone() },
                 unreadable: read.unreadable.clone(),
-                versions: self.versions(plan),
+                versions: self.versions(files),
                 overrides: &self.config.facts.overrides,
                 usage: Arc::clone(
-                    plan.configured_as
+                    files
+                        .configured_as
                         .map_or(&self.config.facts.usage, |index| &self.config.facts.clusters[index].usage),
                 ),
-                load: &|workload, dialect, start| self.load(workload, dialect, start),
+                load: &|workload, dialect, start| loader.load(workload, dialect, start),
             })?);
         }
         let is_stale = |fault: &SourceFault| fault.rule == rule_id::STALE_RENDER;
@@ -203,24 +155,13 @@ impl Scanner<'_> {
         Ok(variants)
     }
 
-    fn load(&self, workload: &Value, dialect: Dialect, start: &Place) -> Result<Manifest> {
-        let text = Arc::new(Text::new(workload.to_string()));
-        let linted = match self.document(&text, 0..text.as_str().len(), dialect) {
-            Ok(linted) => linted,
-            Err(NotLinted::Script(error)) => return Err(error),
-            Err(NotLinted::Syntax(error)) => return Err(Diagnostic::at(start, error.cause)),
-        };
-        let own = linted.objects.first().ok_or_else(|| Diagnostic::at(start, "this gives no workload"))?;
-        Ok(Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone()))
-    }
-
-    fn summarize(&self, plan: &Plan, cluster: &Simulation, outcome: &mut Outcome) {
+    fn summarize(&self, files: &ClusterFiles, cluster: &Simulation, outcome: &mut Outcome) {
         let workloads = cluster.manifests.iter().filter(|manifest| manifest.object.workload.is_some());
         let predicted = workloads.filter(|manifest| manifest.is_predicted()).count();
         outcome.overrides.clone_from(&cluster.overrides);
         let is_cluster = cluster.settings.is_some() || !cluster.nodes.is_empty();
         outcome.lacks_nodes = cluster.nodes.is_empty() && (is_cluster || outcome.counts.addons > 0);
-        if let (true, Some(name), Some(distribution)) = (is_cluster, &cluster.name, plan.distribution) {
+        if let (true, Some(name), Some(distribution)) = (is_cluster, &cluster.name, files.distribution) {
             let catalog = distribution.catalog();
             outcome.log.notices.extend(cluster.unknowns.iter().map(|unknown| unknown_value(unknown, catalog)));
             outcome.log.notices.extend(cluster.release.and_then(|release| unknown_release(release, catalog)));
@@ -228,7 +169,7 @@ impl Scanner<'_> {
                 cluster.manifests.iter().filter(|manifest| manifest.object.addon.is_some() && !manifest.is_predicted());
             outcome.cluster = Some(ClusterSummary {
                 name: name.clone(),
-                directories: plan.directories.clone(),
+                directories: files.directories.clone(),
                 distribution: &catalog.name,
                 release: cluster.release.map(|release| release.line),
                 is_release_assumed: cluster.release.is_some_and(|release| release.is_assumed),
@@ -283,14 +224,4 @@ fn unknown_release(ReleaseInUse { line, checked_as, .. }: ReleaseInUse, catalog:
     let next_step =
         if line > checked_as.line { "upgrade addonlint" } else { "check a render too, as its defaults may differ" };
     Some(Notice::new(NoticeKind::UnknownRelease, &Place::default(), problem, next_step))
-}
-
-fn ambiguity(plan: &Plan, manifests: &[Manifest]) -> Option<Notice> {
-    if plan.candidates.is_empty() {
-        return None;
-    }
-    let addon = manifests.iter().find(|manifest| manifest.object.addon.is_some())?;
-    let problem = format!("cannot tell whether addons such as these belong to {}", list(&plan.candidates, "or"));
-    let next_step = "use --nodes, --inventory or a [[cluster]] in the config";
-    Some(Notice::new(NoticeKind::AmbiguousCluster, &addon.start.whole_file(), problem, next_step))
 }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Scanner, Side, parallel};
+use super::{Scanner, Side};
 use crate::base::diagnostic::Result;
+use crate::base::parallel;
 use crate::finding::Finding;
+use crate::load::partial;
 use crate::model::{Manifest, Provenance, RuleViolation};
 use crate::report::attribute::{Attributor, fixable};
 use crate::report::suppress;
@@ -55,7 +57,9 @@ impl Scanner<'_> {
         let attributor = Attributor { cluster, policies: &self.config.policies, wants_causes: self.side == Side::Head };
         let mut all: Vec<&RuleViolation> = manifest.checks.violations.iter().chain(of_cluster_rules).collect();
         all.retain(|own| own.violation.kubernetes.contains(cluster.kubernetes));
-        if all.iter().any(|own| own.violation.needs_whole_object) && self.is_completed_elsewhere(manifest) {
+        if all.iter().any(|own| own.violation.needs_whole_object)
+            && partial::is_completed_elsewhere(manifest, self.workspace)
+        {
             all.retain(|own| !own.violation.needs_whole_object);
         }
         let mut findings = Vec::new();

@@ -1,35 +1,26 @@
 //! Runs the pipeline: paths to plans, plans to findings, findings to a sorted report.
 
 mod assemble;
-mod cache;
 mod cluster;
 mod compare;
-mod conflicts;
-mod cut;
-mod document;
-mod file;
 mod judge;
-mod owners;
-mod parallel;
-mod partial;
-mod template;
-mod twins;
-mod unreadable;
+mod objects;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use self::cache::Cache;
 use crate::base::diagnostic::Result;
+use crate::base::parallel;
 use crate::config::Config;
-use crate::discover::{self, Discovery, Plan};
+use crate::load::discover::{self, ClusterFiles, Discovery};
+use crate::load::{Cache, SharedFiles};
 use crate::report::Report;
 use crate::simulate::Simulation;
 use crate::workspace::Workspace;
 
 /// From this many files on, a cluster gets all threads to itself.
-const LARGE_PLAN: usize = 200;
+const LARGE_CLUSTER: usize = 200;
 
 type Inspector<'a> = dyn Fn(&Arc<Simulation>) + Sync + 'a;
 
@@ -70,7 +61,7 @@ struct Scanner<'a> {
     request: &'a Request<'a>,
     side: Side,
     cache: &'a Cache,
-    shared_cuts: cut::SharedCuts,
+    shared_files: SharedFiles,
     keeps_all_objects: bool,
     files_done: AtomicUsize,
     files_in_all: usize,
@@ -82,24 +73,25 @@ pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>) -> Re
     if let Some(base) = request.base {
         return compare::scan(config, workspace, request, base);
     }
-    let Discovery { plans, log } = discover::discover(request.paths, config, workspace)?;
+    let Discovery { clusters, log } = discover::discover(request.paths, config.load_options(), workspace)?;
     let cache = Cache::new(!request.no_reuse);
-    let scanner = Scanner::new(config, workspace, request, &cache, &plans, Side::Only);
-    let outcomes = each_plan(&plans, |index, in_parallel| scanner.cluster(&plans[index], in_parallel, None))?;
+    let scanner = Scanner::new(config, workspace, request, &cache, &clusters, Side::Only);
+    let outcomes = each_cluster(&clusters, |index, in_parallel| scanner.cluster(&clusters[index], in_parallel, None))?;
     // The report and its outputs can then use that memory.
     drop(cache);
-    let (mut report, ignores) = assemble::gather(config, &plans, log, outcomes);
+    let (mut report, ignores) = assemble::gather(config, &clusters, log, outcomes);
     assemble::finish(&mut report, ignores, config);
     Ok(report)
 }
 
 /// `work` is given a plan's index, and whether it may use all threads.
-fn each_plan<T: Send>(plans: &[Plan], work: impl Fn(usize, bool) -> Result<T> + Sync) -> Result<Vec<T>> {
+fn each_cluster<T: Send>(clusters: &[ClusterFiles], work: impl Fn(usize, bool) -> Result<T> + Sync) -> Result<Vec<T>> {
     // Parallel loops within parallel loops would start new clusters while old ones wait, and so
     // set no bound on memory. A thread takes one small cluster, or all threads take a large one.
-    let is_large =
-        |index: usize| plans[index].manifests.len() >= LARGE_PLAN || plans.len() < 2 * rayon::current_num_threads();
-    let indices: Vec<usize> = (0..plans.len()).collect();
+    let is_large = |index: usize| {
+        clusters[index].manifests.len() >= LARGE_CLUSTER || clusters.len() < 2 * rayon::current_num_threads()
+    };
+    let indices: Vec<usize> = (0..clusters.len()).collect();
     let mut results = Vec::new();
     for run in indices.chunk_by(|a, b| !is_large(*a) && !is_large(*b)) {
         results.extend(parallel::try_map(run, true, |index| work(*index, run.len() == 1))?);
@@ -113,15 +105,15 @@ impl<'a> Scanner<'a> {
         workspace: &'a Workspace,
         request: &'a Request<'a>,
         cache: &'a Cache,
-        plans: &[Plan],
+        clusters: &[ClusterFiles],
         side: Side,
     ) -> Self {
         Self {
             keeps_all_objects: request.inspect.is_some()
                 || config.rules.enabled().any(|(_, rule)| rule.rule.needs_all_objects()),
-            shared_cuts: cut::SharedCuts::default(),
+            shared_files: SharedFiles::default(),
             files_done: AtomicUsize::new(0),
-            files_in_all: plans.iter().map(|plan| plan.manifests.len()).sum(),
+            files_in_all: clusters.iter().map(|files| files.manifests.len()).sum(),
             config,
             workspace,
             request,

@@ -3,6 +3,7 @@
 mod base;
 mod contents;
 mod git;
+mod globs;
 mod revision;
 mod storage;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use base::BaseFiles;
 pub use contents::Contents;
+pub use globs::Globs;
 use storage::{Disk, Opened, Storage};
 pub use storage::{Entry, Kind};
 pub use walk::SkippedFile;

@@ -5,11 +5,10 @@ mod predicted;
 mod read;
 mod unreadable;
 
-pub use self::unreadable::UnreadableManifest;
 use super::{Disagreements, Load};
 use crate::base::diagnostic::Result;
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
-use crate::model::{Cluster, Description, Manifest, Switches};
+use crate::model::{Cluster, Description, Manifest, Switches, UnreadableManifest};
 
 pub struct Reconciler<'a> {
     pub description: &'a Description,

@@ -2,17 +2,8 @@
 
 use super::Reconciler;
 use crate::catalog::WorkloadEntry;
-use crate::finding::SourceFault;
-use crate::model::{Lookup, Switches};
+use crate::model::{Lookup, Switches, UnreadableManifest};
 use crate::reconcile::predict::PredictedPod;
-
-/// Text that should have held an object, and does not parse.
-#[derive(Clone)]
-pub struct UnreadableManifest {
-    pub fault: SourceFault,
-    /// The name of the object that it seems to hold.
-    pub name: Option<String>,
-}
 
 impl Reconciler<'_> {
     /// A file that a setting broke is one fault, seen in two places.

@@ -6,9 +6,9 @@ mod exemptions;
 mod inline;
 
 pub use cascade::gives_way;
-pub use inline::{Ignore, MARKER};
 
 use crate::config::Config;
+use crate::model::Ignore;
 use crate::report::Report;
 
 pub fn exempt(report: &mut Report, ignores: Vec<Ignore>, config: &Config) {

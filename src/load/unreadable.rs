@@ -5,7 +5,7 @@ use crate::base::text::{Place, Text};
 use crate::finding::{SourceFault, rule_id};
 use crate::kube::NonObject;
 use crate::kube::label::is_subdomain;
-use crate::reconcile::UnreadableManifest;
+use crate::model::UnreadableManifest;
 use crate::yaml::{Cause, SyntaxError};
 
 const STOPS: &str = "kubectl stops here, so the rollout will fail, and addonlint could not check this document";

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use quick_cache::Weighter;
 
-use super::document::Linted;
+use super::document::Parsed;
 use crate::yaml::Dialect;
 
 const MOST_BYTES: u64 = 8 << 20;
@@ -17,15 +17,15 @@ const LARGEST_DOCUMENT: usize = 1 << 20;
 pub struct Cache {
     is_on: bool,
     hasher: RandomState,
-    documents: quick_cache::sync::Cache<u64, Arc<Linted>, ByBytes>,
+    documents: quick_cache::sync::Cache<u64, Arc<Parsed>, ByBytes>,
 }
 
 #[derive(Clone)]
 struct ByBytes;
 
-impl Weighter<u64, Arc<Linted>> for ByBytes {
-    fn weight(&self, _: &u64, linted: &Arc<Linted>) -> u64 {
-        linted.bytes() as u64
+impl Weighter<u64, Arc<Parsed>> for ByBytes {
+    fn weight(&self, _: &u64, parsed: &Arc<Parsed>) -> u64 {
+        parsed.bytes() as u64
     }
 }
 
@@ -39,8 +39,8 @@ impl Cache {
         &self,
         text: &str,
         dialect: Dialect,
-        lint: impl FnOnce() -> Result<Linted, E>,
-    ) -> Result<Arc<Linted>, E> {
+        lint: impl FnOnce() -> Result<Parsed, E>,
+    ) -> Result<Arc<Parsed>, E> {
         if !self.is_on || text.len() > LARGEST_DOCUMENT {
             return lint().map(Arc::new);
         }
@@ -51,8 +51,8 @@ impl Cache {
         {
             return Ok(known);
         }
-        let linted = Arc::new(lint()?);
-        self.documents.insert(key, Arc::clone(&linted));
-        Ok(linted)
+        let parsed = Arc::new(lint()?);
+        self.documents.insert(key, Arc::clone(&parsed));
+        Ok(parsed)
     }
 }

@@ -3,97 +3,96 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cut::{Cut, Piece};
-use super::document::{Linted, NotLinted};
+use super::document::{NotParsed, Parsed};
+use super::log::skip;
+use super::split::{Document, SplitFile};
 use super::unreadable::{self, Unreadable};
-use super::{Scanner, template};
+use super::{Counts, Loader, template};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::base::text::Place;
 use crate::distro::{self, FilePart};
 use crate::finding::SourceFault;
-use crate::model::Manifest;
-use crate::report::suppress::Ignore;
-use crate::report::{Summary, skip};
+use crate::model::{Ignore, Manifest};
 use crate::yaml::{Cause, Dialect, SyntaxError};
 
 #[derive(Default)]
-pub struct ScannedFile {
+pub struct LoadedFile {
     /// Only the objects that a later step needs.
     pub manifests: Vec<Manifest>,
-    pub documents: Vec<ScannedDocument>,
+    pub documents: Vec<LoadedDocument>,
     pub unreadable: Vec<Unreadable>,
     pub unchecked: Option<SourceFault>,
     /// It is a template that may give further objects.
     pub has_unread_objects: bool,
     pub ignores: Vec<Ignore>,
-    pub counts: Summary,
+    pub counts: Counts,
     pub skipped: Option<&'static str>,
     pub failures: Vec<Diagnostic>,
 }
 
-pub struct ScannedDocument {
-    pub linted: Arc<Linted>,
+pub struct LoadedDocument {
+    pub parsed: Arc<Parsed>,
     pub start: Place,
     /// The cluster's share of the document. A List may hold other clusters too.
     pub own_bytes: Range<usize>,
 }
 
-impl Scanner<'_> {
+impl Loader<'_> {
     /// Fails only for a broken script.
-    pub(super) fn file(&self, part: &FilePart, is_rendered: bool) -> Result<ScannedFile> {
+    pub(super) fn file(&self, part: &FilePart, is_rendered: bool) -> Result<LoadedFile> {
         let file = &part.file;
-        let mut scanned = ScannedFile::default();
-        let cut = match self.cut(part, is_rendered) {
-            Ok(cut) => cut,
-            Err(error) => return Ok(ScannedFile { failures: vec![error], ..scanned }),
+        let mut loaded = LoadedFile::default();
+        let split = match self.split(part, is_rendered) {
+            Ok(split) => split,
+            Err(error) => return Ok(LoadedFile { failures: vec![error], ..loaded }),
         };
-        let Cut { text, templating, .. } = &*cut;
+        let SplitFile { text, templating, .. } = &*split;
         let mut aliased = 0;
         let mut logic = None;
         let mut has_objects = false;
         let mut has_addons = false;
-        for Piece { chunk, linted: shared } in cut.pieces_at(&part.bytes) {
+        for Document { chunk, parsed: shared } in split.documents_at(&part.bytes) {
             let source = &text.as_str()[chunk.range.clone()];
             let start = file.place.at(chunk.start);
             let dialect = templating.dialect(chunk, source);
             let in_file = |offset| file.place.at(chunk.start.advance(source, 0..offset));
-            let linted = match &chunk.error {
+            let parsed = match &chunk.error {
                 Some(_) if dialect == Dialect::Template => {
-                    Err(NotLinted::Syntax(SyntaxError { offset: 0, cause: Cause::Template }))
+                    Err(NotParsed::Syntax(SyntaxError { offset: 0, cause: Cause::Template }))
                 }
-                Some(error) => Err(NotLinted::Syntax(error.clone())),
+                Some(error) => Err(NotParsed::Syntax(error.clone())),
                 None => shared.get().cloned().map_or_else(|| self.document(text, chunk.range.clone(), dialect), Ok),
             };
-            match linted {
-                Ok(linted) => {
-                    let is_first_reader = shared.set(Arc::clone(&linted)).is_ok();
+            match parsed {
+                Ok(parsed) => {
+                    let is_first_reader = shared.set(Arc::clone(&parsed)).is_ok();
                     if is_first_reader {
-                        scanned.counts += linted.counts;
+                        loaded.counts += parsed.counts;
                     }
-                    has_objects |= linted.counts.objects > 0;
-                    has_addons |= linted.counts.addons > 0;
-                    aliased += linted.aliased;
+                    has_objects |= parsed.counts.objects > 0;
+                    has_addons |= parsed.counts.addons > 0;
+                    aliased += parsed.aliased;
                     if aliased > ALIASED_NODES_PER_FILE {
-                        scanned.failures.push(Diagnostic::at(&start, Limit::Aliases));
+                        loaded.failures.push(Diagnostic::at(&start, Limit::Aliases));
                         break;
                     }
-                    logic = logic.or(linted.logic.map(in_file));
+                    logic = logic.or(parsed.logic.map(in_file));
                     let is_conditional =
-                        linted.first_key.is_some_and(|key| templating.is_conditional(chunk.range.start + key));
+                        parsed.first_key.is_some_and(|key| templating.is_conditional(chunk.range.start + key));
                     let own_bytes =
                         part.bytes.start.saturating_sub(chunk.range.start)..part.bytes.end - chunk.range.start;
-                    scanned.add_document(ScannedDocument { linted, start, own_bytes }, is_conditional);
+                    loaded.add_document(LoadedDocument { parsed, start, own_bytes }, is_conditional);
                 }
-                Err(NotLinted::Syntax(error)) if dialect == Dialect::Template && error.cause == Cause::Template => {
+                Err(NotParsed::Syntax(error)) if dialect == Dialect::Template && error.cause == Cause::Template => {
                     logic = logic.or(Some(in_file(error.offset)));
-                    scanned.has_unread_objects = true;
+                    loaded.has_unread_objects = true;
                 }
-                Err(NotLinted::Script(error)) => {
+                Err(NotParsed::Script(error)) => {
                     return Err(Diagnostic { problem: format!("{} (in {start})", error.problem), ..error });
                 }
-                Err(NotLinted::Syntax(error)) => {
-                    scanned.add_syntax_error(source, &start, &error, file.is_named);
+                Err(NotParsed::Syntax(error)) => {
+                    loaded.add_syntax_error(source, &start, &error, file.is_named);
                     if matches!(error.cause, Cause::Limit(_)) {
                         break;
                     }
@@ -106,38 +105,38 @@ impl Scanner<'_> {
             let is_of_interest = file.is_named
                 || distribution.is_some()
                 || has_addons
-                || (scanned.has_unread_objects && template::may_define_addon(text.as_str()));
+                || (loaded.has_unread_objects && template::may_define_addon(text.as_str()));
             if !is_of_interest {
-                return Ok(ScannedFile { skipped: Some(skip::TEMPLATE), ..ScannedFile::default() });
+                return Ok(LoadedFile { skipped: Some(skip::TEMPLATE), ..LoadedFile::default() });
             }
-            scanned.unchecked = logic.map(|place| template::unchecked(&place, distribution));
+            loaded.unchecked = logic.map(|place| template::unchecked(&place, distribution));
         }
         let renderer = distro::renderer_of(file.name());
-        for manifest in scanned.manifests.iter_mut().filter(|manifest| manifest.object.workload.is_some()) {
+        for manifest in loaded.manifests.iter_mut().filter(|manifest| manifest.object.workload.is_some()) {
             manifest.is_conditional |= templating.is_in_chart;
             let mut catalogs = distro::ALL.iter().map(|distribution| distribution.catalog());
             let by_label = catalogs.find(|catalog| catalog.has_labelled(&manifest.object));
             manifest.installer = by_label.or(renderer.map(|renderer| renderer.catalog()));
         }
-        if !has_objects && scanned.failures.is_empty() {
-            scanned.unreadable.retain(|unreadable| unreadable.resembles_manifest);
-            if scanned.unreadable.is_empty() {
-                scanned.skipped = Some(skip::NO_OBJECT);
+        if !has_objects && loaded.failures.is_empty() {
+            loaded.unreadable.retain(|unreadable| unreadable.resembles_manifest);
+            if loaded.unreadable.is_empty() {
+                loaded.skipped = Some(skip::NO_OBJECT);
             }
         }
-        Ok(scanned)
+        Ok(loaded)
     }
 }
 
-impl ScannedFile {
-    fn add_document(&mut self, document: ScannedDocument, is_conditional: bool) {
-        let ScannedDocument { linted, start, own_bytes } = &document;
-        self.has_unread_objects |= linted.may_grow;
+impl LoadedFile {
+    fn add_document(&mut self, document: LoadedDocument, is_conditional: bool) {
+        let LoadedDocument { parsed, start, own_bytes } = &document;
+        self.has_unread_objects |= parsed.may_grow;
         // Clusters may share a List. Its faults and comments are taken once, with its first cluster.
         if own_bytes.start == 0 {
-            self.add_unreadable_and_ignores(linted, start);
+            self.add_unreadable_and_ignores(parsed, start);
         }
-        for own in linted.objects_in(own_bytes) {
+        for own in parsed.objects_in(own_bytes) {
             let manifest = Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone());
             self.manifests.push(Manifest { is_conditional, ..manifest });
         }
@@ -147,17 +146,17 @@ impl ScannedFile {
         }
     }
 
-    fn add_unreadable_and_ignores(&mut self, linted: &Linted, start: &Place) {
-        let text = &linted.source;
-        for non_object in &linted.non_objects {
+    fn add_unreadable_and_ignores(&mut self, parsed: &Parsed, start: &Place) {
+        let text = &parsed.source;
+        for non_object in &parsed.non_objects {
             self.unreadable.push(Unreadable::non_object(text, start, non_object));
         }
-        if let Some(offset) = linted.unread
-            && linted.non_objects.iter().all(|non_object| !non_object.is_text)
+        if let Some(offset) = parsed.unread
+            && parsed.non_objects.iter().all(|non_object| !non_object.is_text)
         {
             self.unreadable.push(Unreadable::trailing(text, start, offset));
         }
-        self.ignores.extend(linted.comments.iter().filter_map(|offset| Ignore::at(text, start, *offset, true)));
+        self.ignores.extend(parsed.comments.iter().filter_map(|offset| Ignore::at(text, start, *offset, true)));
     }
 
     fn add_syntax_error(&mut self, source: &str, start: &Place, error: &SyntaxError, is_named: bool) {

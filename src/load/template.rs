@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Scanner;
+use super::Loader;
 use crate::base::text::{Place, placeholder};
 use crate::catalog::{ADDONS, Catalog};
 use crate::distro::{self, Role};
@@ -25,7 +25,7 @@ pub struct Templating {
     conditional: Vec<Range<usize>>,
 }
 
-impl Scanner<'_> {
+impl Loader<'_> {
     pub(super) fn templating(&self, file: &File, text: &str, is_rendered: bool) -> Templating {
         let mut templating = Templating::default();
         // What was rendered is meant to be complete, whatever is left in it.

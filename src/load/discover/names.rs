@@ -4,24 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Plan;
+use super::ClusterFiles;
 use crate::base::text::{slashed, within_project};
 use crate::catalog::ADDONS;
 
-pub fn make_unique(plans: &mut [Plan]) {
+pub fn make_unique(clusters: &mut [ClusterFiles]) {
     let mut counts: BTreeMap<Arc<str>, usize> = BTreeMap::new();
-    for name in plans.iter().filter_map(|plan| plan.name.as_ref()) {
+    for name in clusters.iter().filter_map(|cluster| cluster.name.as_ref()) {
         *counts.entry(Arc::clone(&name.own)).or_default() += 1;
     }
     let mut taken: BTreeSet<Arc<str>> = counts.keys().cloned().collect();
-    for plan in plans {
-        let Some(name) = &mut plan.name else { continue };
+    for cluster in clusters {
+        let Some(name) = &mut cluster.name else { continue };
         if counts[&name.own] == 1 {
             continue;
         }
-        let directory = within_project(plan.directories.first().map_or(Path::new(""), |first| first));
+        let directory = within_project(cluster.directories.first().map_or(Path::new(""), |first| first));
         let qualified =
-            [telling_part(&directory, &name.own), &directory].map(|path| format!("{}/{}", slashed(path), name.own));
+            [distinctive_part(&directory, &name.own), &directory].map(|path| format!("{}/{}", slashed(path), name.own));
         let numbered = (2..).map(|number| format!("{}/{number}/{}", slashed(&directory), name.own));
         for candidate in qualified.into_iter().chain(numbered) {
             let candidate: Arc<str> = candidate.into();
@@ -34,7 +34,7 @@ pub fn make_unique(plans: &mut [Plan]) {
 }
 
 /// `us/prod/inventory` tells no more of the cluster `prod` than `us` does.
-fn telling_part<'a>(directory: &'a Path, name: &str) -> &'a Path {
+fn distinctive_part<'a>(directory: &'a Path, name: &str) -> &'a Path {
     let says_nothing =
         |path: &Path| path.ends_with(name) || ADDONS.generic_names.iter().any(|word| path.ends_with(word));
     directory.ancestors().find(|path| !says_nothing(path)).unwrap_or(directory)

@@ -1,10 +1,11 @@
 //! Manifests that something else completes, so that what they lack is no fault.
 
-use super::Scanner;
+use super::Loader;
 use crate::base::diagnostic::{Notice, NoticeKind};
-use crate::discover::KUSTOMIZATIONS;
 use crate::kube::{Object, Problem};
+use crate::load::discover::KUSTOMIZATIONS;
 use crate::model::Manifest;
+use crate::workspace::Workspace;
 
 /// How far above a resource its kustomization is looked for.
 const KUSTOMIZATION_LEVELS: usize = 3;
@@ -27,11 +28,13 @@ fn has_the_shape_of_a_patch(object: &Object) -> bool {
         && object.root().dig(&["spec", "template", "metadata", "labels"]).is_none()
 }
 
-impl Scanner<'_> {
+impl Loader<'_> {
     /// For a manifest that only its shape shows to be a patch.
     pub(super) fn taken_for_a_patch(&self, manifest: &Manifest) -> Option<Notice> {
         let object = &manifest.object;
-        if !has_the_shape_of_a_patch(object) || object.document.logic.is_some() || self.is_completed_elsewhere(manifest)
+        if !has_the_shape_of_a_patch(object)
+            || object.document.logic.is_some()
+            || is_completed_elsewhere(manifest, self.workspace)
         {
             return None;
         }
@@ -39,19 +42,17 @@ impl Scanner<'_> {
         let next_step = "if it is a whole workload, add both, as the API server refuses it without them";
         Some(Notice::new(NoticeKind::UncheckedText, &manifest.start, problem, next_step))
     }
+}
 
-    /// Whether its origin shows it.
-    pub(super) fn is_completed_elsewhere(&self, manifest: &Manifest) -> bool {
-        if manifest.is_predicted() {
-            return true;
-        }
-        let Some(file) = manifest.start.file() else { return false };
-        let mut own_names = file.iter().rev().take(2).map(|name| name.to_string_lossy().to_lowercase());
-        let is_patch =
-            |name: String| name.split(|c: char| !c.is_alphabetic()).any(|word| ["patch", "patches"].contains(&word));
-        let mut directories = file.ancestors().skip(1).take(KUSTOMIZATION_LEVELS);
-        own_names.any(is_patch)
-            || directories
-                .any(|directory| KUSTOMIZATIONS.iter().any(|name| self.workspace.exists(&directory.join(name))))
+pub fn is_completed_elsewhere(manifest: &Manifest, workspace: &Workspace) -> bool {
+    if manifest.is_predicted() {
+        return true;
     }
+    let Some(file) = manifest.start.file() else { return false };
+    let mut own_names = file.iter().rev().take(2).map(|name| name.to_string_lossy().to_lowercase());
+    let is_patch =
+        |name: String| name.split(|c: char| !c.is_alphabetic()).any(|word| ["patch", "patches"].contains(&word));
+    let mut directories = file.ancestors().skip(1).take(KUSTOMIZATION_LEVELS);
+    own_names.any(is_patch)
+        || directories.any(|directory| KUSTOMIZATIONS.iter().any(|name| workspace.exists(&directory.join(name))))
 }

@@ -1,39 +1,40 @@
 //! From the paths given to one plan for each cluster. Plans hold paths, never contents.
 
+mod classify;
 mod names;
 mod pair;
 mod program;
-mod survey;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-pub use survey::TEST_CASE_ENDING;
 
+use self::classify::FileClass;
 use self::program::UnreadProgram;
-pub use self::survey::KUSTOMIZATIONS;
-use self::survey::Survey;
+use super::{ClusterConfig, FileOutcome, Log, Options};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::absolute;
 use crate::catalog::ADDONS;
-use crate::config::{ClusterConfig, Config};
 use crate::distro::{self, Definition, Distribution, FilePart, FoundCluster, NamedSources, Search};
 use crate::finding::SourceFault;
 use crate::model::ClusterName;
-use crate::report::{FileOutcome, Log};
 use crate::workspace::{File, Workspace};
+
+pub use classify::TEST_CASE_ENDING;
+
+pub use self::classify::KUSTOMIZATIONS;
 
 /// The files of one cluster.
 #[derive(Default)]
-pub struct Plan {
+pub struct ClusterFiles {
     /// `None` for manifests that belong to no known cluster.
     pub name: Option<ClusterName>,
     /// The clusters that such manifests might belong to.
     pub candidates: BTreeSet<Arc<str>>,
     pub distribution: Option<&'static dyn Distribution>,
-    /// Its `[[cluster]]`, among those of the config.
+    /// Its `[[config]]`, among those of the config.
     pub configured_as: Option<usize>,
     /// The config says that the distribution rendered all of the manifests.
     pub is_all_rendered: bool,
@@ -50,18 +51,18 @@ pub struct Plan {
 }
 
 pub struct Discovery {
-    pub plans: Vec<Plan>,
+    pub clusters: Vec<ClusterFiles>,
     /// Holds the files that no plan lints.
     pub log: Log,
 }
 
-struct Surveyed {
+struct Classified {
     file: File,
-    survey: Survey,
+    classify: FileClass,
 }
 
 struct Discoverer<'a> {
-    config: &'a Config,
+    options: Options<'a>,
     workspace: &'a Workspace,
     log: Log,
     /// Further names of the files that were found.
@@ -73,17 +74,17 @@ struct Discoverer<'a> {
 /// What some files turned out to hold.
 #[derive(Default)]
 struct Sorted {
-    plans: Vec<Plan>,
+    clusters: Vec<ClusterFiles>,
     /// The dump of Nodes that the user named.
-    named_dump: Option<Plan>,
+    named_dump: Option<ClusterFiles>,
     /// Manifests that no plan has yet.
     manifests: Vec<File>,
 }
 
-impl Plan {
+impl ClusterFiles {
     fn of(found: FoundCluster, distribution: &'static dyn Distribution) -> Self {
         let name: Arc<str> = found.name.into();
-        let mut plan = Self {
+        let mut cluster = Self {
             name: Some(ClusterName { unique: Arc::clone(&name), own: name }),
             distribution: Some(distribution),
             directories: found.directories,
@@ -92,11 +93,11 @@ impl Plan {
             ..Self::default()
         };
         if found.is_dump {
-            plan.dump = Some(found.definition);
+            cluster.dump = Some(found.definition);
         } else {
-            plan.definition = Some(found.definition);
+            cluster.definition = Some(found.definition);
         }
-        plan
+        cluster
     }
 
     /// Takes the Nodes of a plan that has nothing else.
@@ -107,60 +108,67 @@ impl Plan {
     }
 }
 
-pub fn discover(paths: &[PathBuf], config: &Config, workspace: &Workspace) -> Result<Discovery> {
+pub fn discover(paths: &[PathBuf], options: Options<'_>, workspace: &Workspace) -> Result<Discovery> {
     let mut discoverer = Discoverer {
-        config,
+        options,
         workspace,
         log: Log::default(),
         links: Vec::new(),
         programs: Vec::new(),
         unchecked: Vec::new(),
     };
-    let mut files = discoverer.survey_all(paths);
-    let mut plans = Vec::new();
+    let mut files = discoverer.classify_all(paths);
+    let mut clusters = Vec::new();
     let mut configured = BTreeSet::new();
-    for (index, cluster) in config.facts.clusters.iter().enumerate() {
-        let own: Vec<&Surveyed> = files.iter().filter(|own| cluster.holds(own.file.path())).collect();
+    for (index, config) in options.clusters.iter().enumerate() {
+        let own: Vec<&Classified> = files.iter().filter(|own| config.holds(own.file.path())).collect();
         if !own.is_empty() {
             configured.extend(own.iter().map(|own| own.file.place.path().to_owned()));
-            let own = discoverer.configured_plans(cluster, own).into_iter();
-            plans.extend(own.map(|plan| Plan { configured_as: Some(index), ..plan }));
+            let own = discoverer.configured_clusters(config, own).into_iter();
+            clusters.extend(own.map(|cluster| ClusterFiles { configured_as: Some(index), ..cluster }));
         }
     }
     files.retain(|own| !configured.contains(own.file.place.path()));
-    discoverer.links.retain(|link| !config.facts.clusters.iter().any(|cluster| cluster.holds(link)));
+    discoverer.links.retain(|link| !options.clusters.iter().any(|config| config.holds(link)));
 
-    let mut sorted = discoverer.sort(&files.iter().collect::<Vec<_>>(), &config.named, &discoverer.links.clone());
+    let mut sorted = discoverer.sort(&files.iter().collect::<Vec<_>>(), options.named, &discoverer.links.clone());
     // A cluster that a flag names is at home in every directory given.
     let given: Vec<PathBuf> = paths.iter().map(|path| absolute(path)).collect();
-    let loose = pair::manifests_with_clusters(&mut sorted.plans, sorted.manifests, &given);
-    plans.extend(sorted.plans);
-    plans.extend(loose);
+    let loose = pair::manifests_with_clusters(&mut sorted.clusters, sorted.manifests, &given);
+    clusters.extend(sorted.clusters);
+    clusters.extend(loose);
     if let Some(dump) = sorted.named_dump {
-        discoverer.log.notices.extend(pair::named_dump_with_cluster(dump, &mut plans, config.named.nodes.as_deref()));
+        discoverer.log.notices.extend(pair::named_dump_with_cluster(
+            dump,
+            &mut clusters,
+            options.named.nodes.as_deref(),
+        ));
     }
-    names::make_unique(&mut plans);
-    for plan in &mut plans {
-        plan.manifests.sort_by(|a, b| (a.file.place.path(), a.bytes.start).cmp(&(b.file.place.path(), b.bytes.start)));
+    names::make_unique(&mut clusters);
+    for cluster in &mut clusters {
+        cluster
+            .manifests
+            .sort_by(|a, b| (a.file.place.path(), a.bytes.start).cmp(&(b.file.place.path(), b.bytes.start)));
     }
 
     let Discoverer { log, programs, mut unchecked, .. } = discoverer;
-    let has_cluster = |name| plans.iter().filter_map(|plan| plan.distribution).any(|own| own.catalog().name == name);
+    let has_cluster =
+        |name| clusters.iter().filter_map(|cluster| cluster.distribution).any(|own| own.catalog().name == name);
     for program in programs.into_iter().filter(|program| !program.fallback_for.is_some_and(has_cluster)) {
         unchecked.push(program.fault);
     }
     if !unchecked.is_empty() {
-        plans.push(Plan { unchecked, ..Plan::default() });
+        clusters.push(ClusterFiles { unchecked, ..ClusterFiles::default() });
     }
-    Ok(Discovery { plans, log })
+    Ok(Discovery { clusters, log })
 }
 
 impl Discoverer<'_> {
     /// Looks into every file, and returns those that a plan may need.
-    fn survey_all(&mut self, paths: &[PathBuf]) -> Vec<Surveyed> {
-        let Self { config, workspace, log, .. } = self;
+    fn classify_all(&mut self, paths: &[PathBuf]) -> Vec<Classified> {
+        let Self { options, workspace, log, .. } = self;
         let reason_to_skip = |path: &Path| {
-            if config.exclude.cover(path) {
+            if options.exclude.cover(path) {
                 return Some("excluded by the config");
             }
             let name = path.file_name()?;
@@ -175,38 +183,39 @@ impl Discoverer<'_> {
         log.failures.extend(walk.failures);
         self.links.extend(walk.links);
 
-        let surveys: Vec<Result<Survey, Diagnostic>> =
-            walk.files.par_iter().map(|file| survey::survey(file, workspace)).collect();
-        let patches: BTreeSet<PathBuf> = surveys.iter().flatten().flat_map(|survey| survey.patches.clone()).collect();
+        let classes: Vec<Result<FileClass, Diagnostic>> =
+            walk.files.par_iter().map(|file| classify::classify(file, workspace)).collect();
+        let patches: BTreeSet<PathBuf> =
+            classes.iter().flatten().flat_map(|classify| classify.patches.clone()).collect();
         let mut files = Vec::new();
-        for (file, survey) in walk.files.into_iter().zip(surveys) {
-            match survey {
+        for (file, classify) in walk.files.into_iter().zip(classes) {
+            match classify {
                 Err(error) => log.failures.push(error),
-                Ok(Survey { skipped: Some(reason), program, .. }) => {
+                Ok(FileClass { skipped: Some(reason), program, .. }) => {
                     log.skip(&file, reason);
                     self.programs.extend(program.map(|program| *program));
                 }
                 Ok(_) if !file.is_named && patches.contains(file.path()) => log.skip(&file, "a kustomize patch"),
-                Ok(survey) => files.push(Surveyed { file, survey }),
+                Ok(classify) => files.push(Classified { file, classify }),
             }
         }
         files
     }
 
     /// Lets each distribution find its clusters among the files.
-    fn sort(&mut self, files: &[&Surveyed], named: &NamedSources, links: &[PathBuf]) -> Sorted {
-        let search = Search { workspace: self.workspace, named, links, extra_variables: &self.config.extra_variables };
+    fn sort(&mut self, files: &[&Classified], named: &NamedSources, links: &[PathBuf]) -> Sorted {
+        let search = Search { workspace: self.workspace, named, links, extra_variables: self.options.extra_variables };
         let mut sorted = Sorted::default();
         let mut skipped = BTreeSet::new();
         for (index, distribution) in distro::ALL.iter().enumerate() {
-            let own = files.iter().filter(|own| own.survey.defines_for.contains(&index));
+            let own = files.iter().filter(|own| own.classify.defines_for.contains(&index));
             let own: Vec<File> = own.map(|own| own.file.clone()).collect();
             let found = distribution.find_clusters(&own, &search);
             for cluster in found.clusters {
                 if cluster.is_named && cluster.is_dump {
-                    sorted.named_dump = Some(Plan::of(cluster, *distribution));
+                    sorted.named_dump = Some(ClusterFiles::of(cluster, *distribution));
                 } else {
-                    sorted.plans.push(Plan::of(cluster, *distribution));
+                    sorted.clusters.push(ClusterFiles::of(cluster, *distribution));
                 }
             }
             skipped.extend(found.skipped.iter().map(|file| file.place.path().to_owned()));
@@ -215,13 +224,13 @@ impl Discoverer<'_> {
             self.log.notices.extend(found.notices);
             self.unchecked.extend(found.unchecked);
         }
-        let parts = sorted.plans.iter().flat_map(|plan| &plan.manifests);
+        let parts = sorted.clusters.iter().flat_map(|cluster| &cluster.manifests);
         let taken: BTreeSet<&str> = parts.map(|part| part.file.place.path()).collect();
-        for Surveyed { file, survey } in files {
+        for Classified { file, classify } in files {
             if skipped.contains(file.place.path()) {
                 continue;
             }
-            if !survey.may_hold_manifests {
+            if !classify.may_hold_manifests {
                 self.log.files.push(FileOutcome { place: file.place.clone(), skipped: None });
             } else if !taken.contains(file.place.path()) {
                 sorted.manifests.push(file.clone());
@@ -231,30 +240,30 @@ impl Discoverer<'_> {
     }
 
     /// The cluster itself comes first. Any other that its files define stays a cluster.
-    fn configured_plans(&mut self, cluster: &ClusterConfig, files: Vec<&Surveyed>) -> Vec<Plan> {
-        let mut in_spec = self.survey_all(cluster.spec.as_slice());
-        let is_new = |new: &Surveyed| files.iter().all(|own| own.file.path() != new.file.path());
-        in_spec.retain(|new| !new.survey.defines_for.is_empty() && is_new(new));
-        let all: Vec<&Surveyed> = in_spec.iter().chain(files).collect();
-        let Sorted { mut plans, named_dump, manifests } = self.sort(&all, &cluster.named, &[]);
+    fn configured_clusters(&mut self, config: &ClusterConfig, files: Vec<&Classified>) -> Vec<ClusterFiles> {
+        let mut in_spec = self.classify_all(config.spec.as_slice());
+        let is_new = |new: &Classified| files.iter().all(|own| own.file.path() != new.file.path());
+        in_spec.retain(|new| !new.classify.defines_for.is_empty() && is_new(new));
+        let all: Vec<&Classified> = in_spec.iter().chain(files).collect();
+        let Sorted { mut clusters, named_dump, manifests } = self.sort(&all, &config.named, &[]);
 
-        let has_its_name = |plan: &Plan| plan.name.as_ref().is_some_and(|name| *name.own == *cluster.name);
-        let own = (0..plans.len()).min_by_key(|index| {
-            let plan = &plans[*index];
-            (plan.definition.is_none(), !plan.is_named, !has_its_name(plan))
+        let has_its_name = |cluster: &ClusterFiles| cluster.name.as_ref().is_some_and(|name| *name.own == *config.name);
+        let own = (0..clusters.len()).min_by_key(|index| {
+            let cluster = &clusters[*index];
+            (cluster.definition.is_none(), !cluster.is_named, !has_its_name(cluster))
         });
-        let mut plan = own.map(|index| plans.remove(index)).unwrap_or_default();
-        for dump in plans.extract_if(.., |other| other.definition.is_none()).chain(named_dump) {
-            plan.take_dump(dump);
+        let mut cluster = own.map(|index| clusters.remove(index)).unwrap_or_default();
+        for dump in clusters.extract_if(.., |other| other.definition.is_none()).chain(named_dump) {
+            cluster.take_dump(dump);
         }
-        let name: Arc<str> = cluster.name.as_str().into();
-        plan.name = Some(ClusterName { unique: Arc::clone(&name), own: name });
-        plan.is_named = false;
-        plan.is_all_rendered = cluster.distribution.is_some();
-        plan.distribution = cluster.distribution.or(plan.distribution);
-        plan.directories.extend(cluster.manifests.iter().cloned());
-        plan.manifests.extend(manifests.iter().map(FilePart::whole));
-        plans.insert(0, plan);
-        plans
+        let name: Arc<str> = config.name.as_str().into();
+        cluster.name = Some(ClusterName { unique: Arc::clone(&name), own: name });
+        cluster.is_named = false;
+        cluster.is_all_rendered = config.distribution.is_some();
+        cluster.distribution = config.distribution.or(cluster.distribution);
+        cluster.directories.extend(config.manifests.iter().cloned());
+        cluster.manifests.extend(manifests.iter().map(FilePart::whole));
+        clusters.insert(0, cluster);
+        clusters
     }
 }

@@ -3,28 +3,24 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Scanner, Side, partial, template};
+use super::{Counts, Examined, Loader};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::{Span, Text};
-use crate::catalog::KUBERNETES;
 use crate::distro;
-use crate::finding::Level;
 use crate::kube::{self, NonObject, Object, ObjectId};
-use crate::model::{Checks, InvalidField, RuleViolation};
-use crate::report::Summary;
-use crate::report::suppress::MARKER;
-use crate::rule::Tier;
+use crate::model::Checks;
+use crate::model::ignore::MARKER;
 use crate::yaml::{self, Dialect, SyntaxError};
 
 /// The tree lives on only in `objects`, so that of a faultless CRD is freed at once.
-pub struct Linted {
+pub struct Parsed {
     pub source: Arc<Text>,
     pub dialect: Dialect,
     /// Only those that a later step needs, in the order of the text.
-    pub objects: Vec<LintedObject>,
+    pub objects: Vec<ParsedObject>,
     /// Every object that a cluster may define only once.
     pub definitions: Vec<ObjectDefinition>,
-    pub counts: Summary,
+    pub counts: Counts,
     pub non_objects: Vec<NonObject>,
     pub unread: Option<usize>,
     pub aliased: usize,
@@ -38,7 +34,7 @@ pub struct Linted {
     pub comments: Vec<usize>,
 }
 
-pub struct LintedObject {
+pub struct ParsedObject {
     pub object: Arc<Object>,
     pub checks: Arc<Checks>,
 }
@@ -51,8 +47,8 @@ pub struct ObjectDefinition {
     pub name_span: Span,
 }
 
-impl Linted {
-    pub fn objects_in(&self, bytes: &Range<usize>) -> &[LintedObject] {
+impl Parsed {
+    pub fn objects_in(&self, bytes: &Range<usize>) -> &[ParsedObject] {
         starting_in(&self.objects, bytes, |own| own.object.root().span())
     }
 
@@ -78,36 +74,36 @@ fn starting_in<'a, T>(sorted: &'a [T], bytes: &Range<usize>, span: impl Fn(&T) -
     &sorted[first_from(bytes.start)..first_from(bytes.end)]
 }
 
-pub enum NotLinted {
+pub enum NotParsed {
     Syntax(SyntaxError),
     Script(Diagnostic),
 }
 
-impl Scanner<'_> {
+impl Loader<'_> {
     pub(super) fn document(
         &self,
         file: &Arc<Text>,
         range: Range<usize>,
         dialect: Dialect,
-    ) -> Result<Arc<Linted>, NotLinted> {
+    ) -> Result<Arc<Parsed>, NotParsed> {
         let text = &file.as_str()[range];
         self.cache.get_or(text, dialect, || {
             // A dump of a live cluster is one document, and too large to hold twice.
             let is_whole = text.len() == file.as_str().len();
-            let parsed = if is_whole { yaml::parse_shared(file, dialect) } else { yaml::parse(text, dialect) };
-            let document = Arc::new(parsed.map_err(NotLinted::Syntax)?);
+            let tree = if is_whole { yaml::parse_shared(file, dialect) } else { yaml::parse(text, dialect) };
+            let document = Arc::new(tree.map_err(NotParsed::Syntax)?);
             let mut found = kube::objects_in(&document, distro::prints_as_list);
             let root = document.root();
             // What it lacks may be in the lines that were left out.
             if document.logic.is_some() {
                 found.non_objects.clear();
             }
-            let mut linted = Linted {
+            let mut parsed = Parsed {
                 source: Arc::clone(document.source()),
                 dialect,
                 objects: Vec::new(),
                 definitions: Vec::new(),
-                counts: Summary::default(),
+                counts: Counts::default(),
                 non_objects: found.non_objects,
                 unread: document.unread,
                 aliased: document.aliased,
@@ -120,21 +116,21 @@ impl Scanner<'_> {
             found.objects.sort_by_key(|object| object.root().span().start);
             // A kubeconfig only looks like an object.
             for object in found.objects.into_iter().filter(|object| !object.is("", "Config")) {
-                self.add_object(object, &mut linted).map_err(NotLinted::Script)?;
+                self.add_object(object, &mut parsed).map_err(NotParsed::Script)?;
             }
-            linted.objects.shrink_to_fit();
-            linted.definitions.shrink_to_fit();
-            Ok(linted)
+            parsed.objects.shrink_to_fit();
+            parsed.definitions.shrink_to_fit();
+            Ok(parsed)
         })
     }
 
-    fn add_object(&self, mut object: Object, linted: &mut Linted) -> Result<(), Diagnostic> {
-        self.config.recognizer.recognize(&mut object);
+    fn add_object(&self, mut object: Object, parsed: &mut Parsed) -> Result<(), Diagnostic> {
+        self.recognizer.recognize(&mut object);
         let object = Arc::new(object);
-        let checks = self.check(&object)?;
-        linted.counts.objects += 1;
-        linted.counts.workloads += usize::from(object.workload.is_some());
-        linted.counts.addons += usize::from(object.addon.is_some());
+        let Examined { checks, is_needed } = (self.examine)(&object)?;
+        parsed.counts.objects += 1;
+        parsed.counts.workloads += usize::from(object.workload.is_some());
+        parsed.counts.addons += usize::from(object.addon.is_some());
 
         let describes_cluster = distro::ALL.iter().any(|distribution| distribution.reads_object(&object));
         // A static pod is written once for each group of nodes that runs it.
@@ -142,7 +138,7 @@ impl Scanner<'_> {
             && !(describes_cluster || object.is_static_pod() || object.is_live())
             && object.root().uncertain_part().is_none()
         {
-            linted.definitions.push(ObjectDefinition {
+            parsed.definitions.push(ObjectDefinition {
                 id: object.id.clone(),
                 api_group: object.api_group().to_owned(),
                 is_addon: object.addon.is_some(),
@@ -150,47 +146,9 @@ impl Scanner<'_> {
                 name_span: name.span(),
             });
         }
-        let is_compared = self.side != Side::Only && KUBERNETES.immutable_in(&object).next().is_some();
-        let is_needed =
-            self.keeps_all_objects || describes_cluster || crate::simulate::is_read_by_rules(&object) || is_compared;
-        if is_needed || !checks.violations.is_empty() {
-            linted.objects.push(LintedObject { object, checks: Arc::new(checks) });
+        if is_needed || describes_cluster {
+            parsed.objects.push(ParsedObject { object, checks: Arc::new(checks) });
         }
         Ok(())
-    }
-
-    fn check(&self, object: &Arc<Object>) -> Result<Checks, Diagnostic> {
-        let mut checks = Checks {
-            unknown_fields: template::unknown_fields(object),
-            is_partial: partial::seems_partial(object),
-            ..Checks::default()
-        };
-        let mut found = Vec::new();
-        for (index, rule) in self.config.rules.enabled() {
-            // A script may count on the types that Kubernetes promises. An object that breaks them
-            // is rejected anyway, and that finding is of more use than the script's error.
-            if let Err(error) = rule.rule.check_object(object, &rule.options, &mut found)
-                && object.workload.as_ref().is_none_or(|workload| !workload.is_mistyped())
-            {
-                return Err(error);
-            }
-            if !matches!(rule.rule.meta().tier, Tier::Syntax | Tier::Independent | Tier::Absence) {
-                found.retain(|violation| !template::may_be_unfounded(violation, object));
-            }
-            found.retain(|violation| !violation.needs_whole_object || !checks.is_partial);
-            for violation in found.drain(..) {
-                if rule.rule.meta().tier.is_validity()
-                    && violation.ceiling == Level::Error
-                    && violation.kubernetes.contains(None)
-                {
-                    for field in violation.fields_in(object) {
-                        checks.invalid_fields.push(InvalidField { field, rejected: violation.rejected });
-                    }
-                }
-                checks.violations.push(RuleViolation { rule: index, violation });
-            }
-        }
-        checks.violations.shrink_to_fit();
-        Ok(checks)
     }
 }

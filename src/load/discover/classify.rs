@@ -6,8 +6,7 @@ use super::program::{self, UnreadProgram};
 use crate::base::diagnostic::Result;
 use crate::base::text::absolute;
 use crate::distro::{self, Role};
-use crate::report::skip;
-use crate::rule::script;
+use crate::load::log::skip;
 use crate::workspace::{File, HEAD_BYTES, Workspace};
 use crate::yaml;
 
@@ -32,7 +31,7 @@ const TOP_LEVEL_KEYS: [&str; 12] = [
 ];
 
 #[derive(Default)]
-pub struct Survey {
+pub struct FileClass {
     /// Why it is passed over, if it is.
     pub skipped: Option<&'static str>,
     pub may_hold_manifests: bool,
@@ -43,32 +42,32 @@ pub struct Survey {
     pub program: Option<Box<UnreadProgram>>,
 }
 
-impl Survey {
+impl FileClass {
     fn skip(reason: &'static str) -> Self {
         Self { skipped: Some(reason), ..Self::default() }
     }
 
     /// `None` if no distribution knows the file.
     fn by_distributions(recognize: impl Fn(&dyn distro::Distribution) -> Option<Role>) -> Option<Self> {
-        let mut survey = Self::default();
+        let mut classify = Self::default();
         for (index, distribution) in distro::ALL.iter().enumerate() {
             let Some(role) = recognize(*distribution) else { continue };
-            survey.may_hold_manifests |= role != Role::Definition;
+            classify.may_hold_manifests |= role != Role::Definition;
             if role != Role::Manifests {
-                survey.defines_for.push(index);
+                classify.defines_for.push(index);
             }
         }
-        if survey.may_hold_manifests || !survey.defines_for.is_empty() { Some(survey) } else { None }
+        if classify.may_hold_manifests || !classify.defines_for.is_empty() { Some(classify) } else { None }
     }
 }
 
-pub fn survey(file: &File, workspace: &Workspace) -> Result<Survey> {
+pub fn classify(file: &File, workspace: &Workspace) -> Result<FileClass> {
     // Most of a fleet, which is thus read only when its cluster's turn comes.
-    if let Some(survey) = Survey::by_distributions(|distribution| distribution.recognize_path(file)) {
-        return Ok(survey);
+    if let Some(classify) = FileClass::by_distributions(|distribution| distribution.recognize_path(file)) {
+        return Ok(classify);
     }
     if let Some(reason) = reason_to_skip_unread(file, workspace) {
-        return Ok(Survey::skip(reason));
+        return Ok(FileClass::skip(reason));
     }
     let is_data = ["yaml", "yml", "json"].iter().any(|own| own.eq_ignore_ascii_case(file.ending()));
     let mut may_be_manifest = is_data || file.is_named;
@@ -83,36 +82,37 @@ pub fn survey(file: &File, workspace: &Workspace) -> Result<Survey> {
             || distro::ALL.iter().any(|distribution| distribution.may_recognize(file, head))
     })?;
     let Some(contents) = contents else {
-        return Ok(Survey::skip(if is_binary { skip::BINARY } else { skip::NOT_YAML }));
+        return Ok(FileClass::skip(if is_binary { skip::BINARY } else { skip::NOT_YAML }));
     };
 
     let text = contents.as_str();
-    let mut survey = survey_text(file, text, may_be_manifest);
+    let mut classify = classify_text(file, text, may_be_manifest);
     if let Some(program) = program::recognize(file, text) {
-        survey = Survey { program: Some(Box::new(program)), patches: survey.patches, ..Survey::skip(skip::PROGRAM) };
+        classify =
+            FileClass { program: Some(Box::new(program)), patches: classify.patches, ..FileClass::skip(skip::PROGRAM) };
     }
-    if survey.skipped.is_none() {
+    if classify.skipped.is_none() {
         workspace.keep(file, &contents);
     }
-    Ok(survey)
+    Ok(classify)
 }
 
-fn survey_text(file: &File, text: &str, may_be_manifest: bool) -> Survey {
+fn classify_text(file: &File, text: &str, may_be_manifest: bool) -> FileClass {
     let recognize = |distribution: &dyn distro::Distribution| match distribution.recognize_text(file, text) {
         Some(Role::DefiningObjects) if !may_be_manifest => None,
         role => role,
     };
-    if let Some(survey) = Survey::by_distributions(recognize) {
-        survey
+    if let Some(classify) = FileClass::by_distributions(recognize) {
+        classify
     } else if !may_be_manifest {
-        Survey::skip(skip::NOT_YAML)
+        FileClass::skip(skip::NOT_YAML)
     } else if KUSTOMIZATIONS.contains(&file.name()) {
         let reason = "a kustomization; check the output of `kustomize build`";
-        Survey { patches: patches_in(text, file.path()), ..Survey::skip(reason) }
+        FileClass { patches: patches_in(text, file.path()), ..FileClass::skip(reason) }
     } else if file.is_named || ["apiVersion", "kind", "k\0i\0n\0d"].iter().any(|word| text.contains(word)) {
-        Survey { may_hold_manifests: true, ..Survey::default() }
+        FileClass { may_hold_manifests: true, ..FileClass::default() }
     } else {
-        Survey::skip(if text.trim().is_empty() { skip::BLANK } else { skip::NO_OBJECT })
+        FileClass::skip(if text.trim().is_empty() { skip::BLANK } else { skip::NO_OBJECT })
     }
 }
 
@@ -126,7 +126,7 @@ fn reason_to_skip_unread(file: &File, workspace: &Workspace) -> Option<&'static 
     }
     if file.name().ends_with(TEST_CASE_ENDING) {
         let rule = file.name().split('.').next().unwrap_or_default();
-        if workspace.exists(&file.path().with_file_name(format!("{rule}.{}", script::ENDING))) {
+        if workspace.exists(&file.path().with_file_name(format!("{rule}.rhai"))) {
             return Some("a test case of a rule");
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt};
 
 use super::document::ObjectDefinition;
-use super::file::ScannedDocument;
+use super::file::LoadedDocument;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::Place;
 use crate::catalog::ADDONS;
@@ -25,16 +25,16 @@ struct Key<'a> {
 
 #[derive(Clone, Copy)]
 struct Occurrence<'a> {
-    document: &'a ScannedDocument,
+    document: &'a LoadedDocument,
     definition: &'a ObjectDefinition,
 }
 
 /// `is_one_cluster` is false for manifests that may belong to several.
-pub fn find(documents: &[ScannedDocument], is_one_cluster: bool) -> Vec<SourceFault> {
+pub fn find(documents: &[LoadedDocument], is_one_cluster: bool) -> Vec<SourceFault> {
     let mut first_of: HashMap<Key<'_>, Occurrence<'_>> = HashMap::with_capacity(documents.len());
     let mut faults = Vec::new();
     for document in documents {
-        for definition in document.linted.definitions_in(&document.own_bytes) {
+        for definition in document.parsed.definitions_in(&document.own_bytes) {
             let id = &definition.id;
             let is_system = definition.is_addon || ADDONS.namespaces.iter().any(|own| own == id.namespace());
             let scope = match (is_system, is_one_cluster) {
@@ -64,7 +64,7 @@ fn conflict(first: Occurrence<'_>, later: Occurrence<'_>) -> SourceFault {
 
 impl<'a> Occurrence<'a> {
     fn text(self) -> &'a str {
-        &self.document.linted.source.as_str()[self.definition.span.range()]
+        &self.document.parsed.source.as_str()[self.definition.span.range()]
     }
 
     /// Addons that share a Namespace or a Secret each label it as theirs, which is no conflict.
@@ -76,17 +76,17 @@ impl<'a> Occurrence<'a> {
 
     /// Most trees are gone by now, and so rarely needed that they are parsed again.
     fn whole_value(self) -> Option<serde_json::Value> {
-        let linted = &self.document.linted;
-        if let Some(kept) = linted.objects.iter().find(|kept| kept.object.root().span() == self.definition.span) {
+        let parsed = &self.document.parsed;
+        if let Some(kept) = parsed.objects.iter().find(|kept| kept.object.root().span() == self.definition.span) {
             return Some(kept.object.root().to_json());
         }
-        let document = Arc::new(yaml::parse_shared(&linted.source, linted.dialect).ok()?);
+        let document = Arc::new(yaml::parse_shared(&parsed.source, parsed.dialect).ok()?);
         let objects = kube::objects_in(&document, distro::prints_as_list).objects;
         Some(objects.iter().find(|object| object.root().span() == self.definition.span)?.root().to_json())
     }
 
     fn place(self) -> Place {
         let name = self.definition.name_span;
-        self.document.linted.source.locate(&self.document.start, name, Some(name))
+        self.document.parsed.source.locate(&self.document.start, name, Some(name))
     }
 }

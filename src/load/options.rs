@@ -1,0 +1,36 @@
+//! What the flags and the config say about which files to read, and whose they are.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::catalog::Versions;
+use crate::distro::{Distribution, NamedSources};
+use crate::kube::usage::Usage;
+use crate::workspace::Globs;
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub exclude: &'a Globs,
+    pub clusters: &'a [ClusterConfig],
+    pub named: &'a NamedSources,
+    /// As given to `-e`.
+    pub extra_variables: &'a [String],
+}
+
+/// A `[[cluster]]` of the config.
+pub struct ClusterConfig {
+    pub name: String,
+    pub manifests: Vec<PathBuf>,
+    pub spec: Option<PathBuf>,
+    pub named: NamedSources,
+    pub distribution: Option<&'static dyn Distribution>,
+    /// With those of the flags, and of the top of the config.
+    pub versions: Versions,
+    pub usage: Arc<Usage>,
+}
+
+impl ClusterConfig {
+    pub fn holds(&self, file: &Path) -> bool {
+        self.manifests.iter().chain(&self.spec).any(|path| file.starts_with(path)) || self.named.hold(file)
+    }
+}
