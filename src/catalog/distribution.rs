@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Derived, Range, Release, ReleaseInUse, Version};
+use super::{Derived, Range, Release, ReleaseInUse, SourceFields, Version};
 use crate::kube::{Object, ObjectId};
 
 #[derive(Debug, Default, Deserialize)]
@@ -16,6 +16,8 @@ pub struct Catalog {
     pub source: String,
     /// How to get a fresh render.
     pub render_again: String,
+    /// How to bring the real Nodes in line with the source.
+    pub update_nodes: String,
     /// How to get what a template of its source stands for.
     pub render_template: String,
     /// Programs that define its clusters or addons, and that we do not run.
@@ -36,12 +38,30 @@ pub struct Catalog {
     pub required_switches: Vec<String>,
     /// Switches that later releases hand to a chart, whose further workloads are not predicted.
     pub chart_switches: Vec<String>,
+    /// How the API version ends whose fields are in [`Self::source_fields`].
+    pub fields_api_version: String,
+    /// Fields of an InstanceGroup that decide what runs on its nodes.
+    pub node_fields: Vec<String>,
+    /// Fields that give a pod its resources or its place, or that users expect to.
+    pub pod_fields: Vec<String>,
+    pub node_setting_effects: NodeSettingEffects,
     pub role: Vec<Role>,
     /// Workloads that it may render and that are not predicted, by namespace. None has a setting.
     not_predicted: BTreeMap<String, Vec<String>>,
     /// Its releases and their addons, which are read on first use.
     #[serde(skip)]
     derived: Option<&'static LazyLock<Derived>>,
+    #[serde(skip)]
+    source_fields: Option<&'static LazyLock<SourceFields>>,
+}
+
+/// What happens to a cluster whose source has such a label or taint.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NodeSettingEffects {
+    pub wrong_type: String,
+    pub invalid_label: String,
+    pub invalid_taint: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -87,6 +107,15 @@ pub struct Absence {
 impl Catalog {
     pub fn with(self, derived: &'static LazyLock<Derived>) -> Self {
         Self { derived: Some(derived), ..self }
+    }
+
+    pub fn with_fields(self, fields: &'static LazyLock<SourceFields>) -> Self {
+        Self { source_fields: Some(fields), ..self }
+    }
+
+    /// `None` where the source is not made of Kubernetes objects.
+    pub fn source_fields(&self) -> Option<&'static SourceFields> {
+        self.source_fields.map(LazyLock::force)
     }
 
     pub fn has_releases(&self) -> bool {

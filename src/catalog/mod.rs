@@ -6,15 +6,17 @@ mod distribution;
 mod kubernetes;
 mod machine;
 mod release;
+mod source_fields;
 mod version;
 mod workload;
 
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
 pub use boot::{BOOT, Provider};
-pub use distribution::{Catalog, Program, Role};
+pub use distribution::{Catalog, NodeSettingEffects, Program, Role};
 pub use kubernetes::{Immutable, KUBERNETES};
 pub use machine::Machine;
 pub use release::{Lifetime, Release, ReleaseInUse, Releases};
+pub use source_fields::{DatedField, Fields, SourceFields};
 pub use version::{GivenVersion, Range, Version, Versions};
 pub use workload::{Condition, Derived, Fact, Setting, Switch, WorkloadEntry, parameter_in, scalar_text};
 

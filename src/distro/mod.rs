@@ -13,9 +13,8 @@ use std::sync::Arc;
 use crate::base::diagnostic::{Diagnostic, Notice, Result};
 use crate::base::text::within_project;
 use crate::catalog::{ADDONS, Catalog, GivenVersion, ReleaseInUse, Version, Versions};
-use crate::finding::SourceFault;
 use crate::kube::{Object, ObjectId};
-use crate::model::{Description, Manifest, RuntimeLabels};
+use crate::model::{Description, Manifest, RuntimeLabels, Unread};
 use crate::workspace::{File, SkippedFile, Workspace};
 
 pub static ALL: &[&dyn Distribution] = &[&kops::Kops, &kubespray::Kubespray, &plain::Plain];
@@ -109,7 +108,7 @@ pub struct Found {
     /// Files that belong to no cluster after all.
     pub skipped: Vec<SkippedFile>,
     /// Files that define a cluster of which nothing can be read.
-    pub unchecked: Vec<SourceFault>,
+    pub unread: Vec<Unread>,
     pub notices: Vec<Notice>,
     pub failures: Vec<Diagnostic>,
 }

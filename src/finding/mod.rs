@@ -8,13 +8,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use self::violation::{RelatedSetting, Suggestion, Violation};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::Place;
 use crate::base::words::{code, list, sentence};
 use crate::kube::ObjectId;
 use crate::yaml::edit::Change;
-use crate::yaml::{Dialect, FieldPath, Step};
+use crate::yaml::{Dialect, FieldPath, Located, Step};
+
+pub use self::violation::{RelatedSetting, Suggestion, Violation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -142,6 +143,11 @@ pub struct EditPoint {
 }
 
 impl EditPoint {
+    /// The path starts from the document, which may be a List around the object.
+    pub fn in_manifest(value: &Located) -> Self {
+        Self { target: Target::Yaml(value.start.clone(), Dialect::Kubectl), path: value.path() }
+    }
+
     /// A part of the value.
     pub fn join(self, steps: &[Step]) -> Self {
         Self { path: self.path.join(steps), ..self }
@@ -167,8 +173,6 @@ impl Target {
 /// A fault that lies in no Kubernetes object, but in a cluster's source or in a whole file.
 #[derive(Clone, Debug)]
 pub struct SourceFault {
-    /// The id of the rule that reports it.
-    pub rule: &'static str,
     pub diagnostic: Diagnostic,
     /// The object that it bears on, if any.
     pub object: Option<ObjectId>,
@@ -182,9 +186,8 @@ pub struct SourceFault {
 }
 
 impl SourceFault {
-    pub fn new(rule: &'static str, field: impl Into<String>, diagnostic: Diagnostic) -> Self {
+    pub fn new(field: impl Into<String>, diagnostic: Diagnostic) -> Self {
         Self {
-            rule,
             diagnostic,
             object: None,
             field: field.into(),
@@ -196,19 +199,11 @@ impl SourceFault {
     }
 
     /// A fault at the very line that defines `setting`.
-    pub fn in_setting(rule: &'static str, setting: &str, diagnostic: Diagnostic) -> Self {
-        let mut fault = Self::new(rule, setting, diagnostic);
+    pub fn in_setting(setting: &str, diagnostic: Diagnostic) -> Self {
+        let mut fault = Self::new(setting, diagnostic);
         fault.remedy.settings = vec![setting.to_owned()];
         fault.remedy.source = Some(fault.diagnostic.place.clone());
         fault
-    }
-
-    /// A file that defines a cluster or an addon, and could not be read in full.
-    pub fn unchecked(place: &Place, problem: impl std::fmt::Display, help: impl Into<String>) -> Self {
-        let diagnostic = Diagnostic::at(place, problem)
-            .effect("a fault in what was not read would reach the cluster unseen")
-            .help(help);
-        Self::new(rule_id::UNCHECKED_INPUT, place.file_name(), diagnostic)
     }
 
     pub fn related(mut self, place: &Place, label: &str) -> Self {
@@ -219,13 +214,8 @@ impl SourceFault {
 
 /// The ids of the rules that code outside them must know.
 pub mod rule_id {
-    pub const CONFLICTING_DEFINITION: &str = "conflicting-definition";
-    pub const INEFFECTIVE_FIELD: &str = "ineffective-field";
-    pub const INEFFECTIVE_VARIABLE: &str = "ineffective-variable";
-    pub const INVALID_NODE_SETTING: &str = "invalid-node-setting";
     pub const INVALID_YAML: &str = "invalid-yaml";
     pub const OVERCOMMITTED_NODE: &str = "overcommitted-node";
-    pub const STALE_RENDER: &str = "stale-render";
     pub const UNCHECKED_INPUT: &str = "unchecked-input";
 }
 

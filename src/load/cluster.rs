@@ -6,23 +6,23 @@ use serde_json::Value;
 
 use super::discover::ClusterFiles;
 use super::document::NotParsed;
-use super::{Counts, FileOutcome, Loader, Log, owners, redefinitions};
+use super::{Counts, FileOutcome, Loader, Log, owners, redefinitions, unread};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::parallel;
 use crate::base::text::{Place, Text};
 use crate::base::words::list;
 use crate::catalog::Versions;
 use crate::distro::Context;
-use crate::finding::SourceFault;
-use crate::model::{Description, Ignore, Manifest, UnreadableManifest};
+use crate::model::{Description, Ignore, Malformed, Manifest, Redefinition, Unread};
 use crate::yaml::Dialect;
 
 /// What a cluster's manifest files hold.
 #[derive(Default)]
 pub struct Loaded {
     pub manifests: Vec<Manifest>,
-    pub unreadable: Vec<UnreadableManifest>,
-    pub faults: Vec<SourceFault>,
+    pub malformed: Vec<Malformed>,
+    pub unread: Vec<Unread>,
+    pub redefinitions: Vec<Redefinition>,
     pub ignores: Vec<Ignore>,
     pub counts: Counts,
     pub log: Log,
@@ -37,7 +37,7 @@ impl Loader<'_> {
             (self.count_file)();
             loaded
         })?;
-        let mut read = Loaded { faults: files.unchecked.clone(), ..Loaded::default() };
+        let mut read = Loaded { unread: files.unread.clone(), ..Loaded::default() };
         let mut documents = Vec::new();
         for (part, file) in files.manifests.iter().zip(loaded_files) {
             match file.skipped {
@@ -48,12 +48,14 @@ impl Loader<'_> {
             read.ignores.extend(file.ignores);
             read.counts += file.counts;
             read.manifests.extend(file.manifests);
-            read.unreadable.extend(file.unreadable.into_iter().map(|unreadable| unreadable.manifest));
-            read.faults.extend(file.unchecked);
+            read.malformed.extend(file.unreadable.into_iter().map(|unreadable| unreadable.malformed));
+            read.unread.extend(file.unread);
             read.has_unread_objects |= file.has_unread_objects;
             documents.extend(file.documents);
         }
-        read.faults.extend(redefinitions::find(&documents, files.name.is_some()));
+        read.redefinitions = redefinitions::find(&documents, files.name.is_some());
+        read.unread
+            .extend(read.manifests.iter().filter_map(|manifest| unread::behind(&manifest.object, &manifest.start)));
         owners::drop_owned(&mut read.manifests);
         read.log.notices.extend(read.manifests.iter().filter_map(|manifest| self.taken_for_a_patch(manifest)));
         if let (true, Some(distribution)) = (files.is_all_rendered, files.distribution) {

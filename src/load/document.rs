@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Counts, Examined, Loader};
+use super::{Counts, Examined, Loader, unread};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::{Span, Text};
 use crate::distro;
@@ -146,7 +146,7 @@ impl Loader<'_> {
                 name_span: name.span(),
             });
         }
-        if is_needed || describes_cluster {
+        if is_needed || describes_cluster || unread::is_behind(&object) {
             parsed.objects.push(ParsedObject { object, checks: Arc::new(checks) });
         }
         Ok(())

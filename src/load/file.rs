@@ -12,8 +12,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::base::text::Place;
 use crate::distro::{self, FilePart};
-use crate::finding::SourceFault;
-use crate::model::{Ignore, Manifest};
+use crate::model::{Ignore, Manifest, Unread, UnreadCause};
 use crate::yaml::{Cause, Dialect, SyntaxError};
 
 #[derive(Default)]
@@ -22,7 +21,7 @@ pub struct LoadedFile {
     pub manifests: Vec<Manifest>,
     pub documents: Vec<LoadedDocument>,
     pub unreadable: Vec<Unreadable>,
-    pub unchecked: Option<SourceFault>,
+    pub unread: Option<Unread>,
     /// It is a template that may give further objects.
     pub has_unread_objects: bool,
     pub ignores: Vec<Ignore>,
@@ -109,7 +108,8 @@ impl Loader<'_> {
             if !is_of_interest {
                 return Ok(LoadedFile { skipped: Some(skip::TEMPLATE), ..LoadedFile::default() });
             }
-            loaded.unchecked = logic.map(|place| template::unchecked(&place, distribution));
+            let help = &distribution.unwrap_or(distro::plain_catalog()).render_template;
+            loaded.unread = logic.map(|place| Unread::new(&place, UnreadCause::TemplateLogic, help));
         }
         let renderer = distro::renderer_of(file.name());
         for manifest in loaded.manifests.iter_mut().filter(|manifest| manifest.object.workload.is_some()) {

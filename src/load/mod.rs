@@ -12,6 +12,7 @@ pub mod partial;
 mod redefinitions;
 mod split;
 pub mod template;
+mod unread;
 mod unreadable;
 
 use std::ops::AddAssign;

@@ -7,12 +7,11 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::document::ObjectDefinition;
 use super::file::LoadedDocument;
-use crate::base::diagnostic::Diagnostic;
 use crate::base::text::Place;
 use crate::catalog::ADDONS;
 use crate::distro;
-use crate::finding::{SourceFault, rule_id};
 use crate::kube::{self, ObjectId};
+use crate::model::{Redefined, Redefinition};
 use crate::yaml;
 
 #[derive(PartialEq, Eq, Hash)]
@@ -30,36 +29,29 @@ struct Occurrence<'a> {
 }
 
 /// `is_one_cluster` is false for manifests that may belong to several.
-pub fn find(documents: &[LoadedDocument], is_one_cluster: bool) -> Vec<SourceFault> {
+pub fn find(documents: &[LoadedDocument], is_one_cluster: bool) -> Vec<Redefinition> {
     let mut first_of: HashMap<Key<'_>, Occurrence<'_>> = HashMap::with_capacity(documents.len());
-    let mut faults = Vec::new();
+    let mut redefinitions = Vec::new();
     for document in documents {
         for definition in document.parsed.definitions_in(&document.own_bytes) {
             let id = &definition.id;
-            let is_system = definition.is_addon || ADDONS.namespaces.iter().any(|own| own == id.namespace());
+            let is_system =
+                definition.is_addon || ADDONS.namespaces.iter().any(|namespace| namespace == id.namespace());
             let scope = match (is_system, is_one_cluster) {
                 (true, true) => None,
                 (true, false) => document.start.directory(),
                 // An application often has a file for each environment or variant.
                 (false, _) => document.start.file(),
             };
-            let own = Occurrence { document, definition };
-            let first = *first_of.entry(Key { id, api_group: &definition.api_group, scope }).or_insert(own);
-            if first.text() != own.text() && first.value() != own.value() {
-                faults.push(conflict(first, own));
+            let later = Occurrence { document, definition };
+            let first = *first_of.entry(Key { id, api_group: &definition.api_group, scope }).or_insert(later);
+            if first.text() != later.text() && first.value() != later.value() {
+                let subject = Redefined::Object(id.clone());
+                redefinitions.push(Redefinition { subject, first: first.place(), later: later.place() });
             }
         }
     }
-    faults
-}
-
-fn conflict(first: Occurrence<'_>, later: Occurrence<'_>) -> SourceFault {
-    let id = &later.definition.id;
-    let diagnostic = Diagnostic::at(&later.place(), format!("this {} is defined twice, differently", id.kind))
-        .effect("the cluster gets whichever is applied last, so addonlint checks both")
-        .help("remove one, or leave its file out with `exclude` in the config");
-    let fault = SourceFault::new(rule_id::CONFLICTING_DEFINITION, "metadata.name", diagnostic);
-    SourceFault { object: Some(id.clone()), ..fault }.related(&first.place(), "first defined here")
+    redefinitions
 }
 
 impl<'a> Occurrence<'a> {

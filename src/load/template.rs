@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::Loader;
-use crate::base::text::{Place, placeholder};
+use crate::base::text::placeholder;
 use crate::catalog::{ADDONS, Catalog};
 use crate::distro::{self, Role};
-use crate::finding::{SourceFault, Violation};
+use crate::finding::Violation;
 use crate::kube::{self, Object, SCHEDULING_FIELDS};
 use crate::workspace::File;
 use crate::yaml::{self, Chunk, Dialect, FieldPath, Node};
@@ -77,11 +77,6 @@ pub fn defined_distribution(file: &File, text: &str) -> Option<&'static Catalog>
 pub fn may_define_addon(text: &str) -> bool {
     let mut marks = ADDONS.namespaces.iter().chain(&ADDONS.priority_classes);
     kube::mentions_kind(text, &["DaemonSet", "Deployment", "StatefulSet"]) && marks.any(|mark| text.contains(mark))
-}
-
-pub fn unchecked(logic: &Place, distribution: Option<&'static Catalog>) -> SourceFault {
-    let problem = "this template has parts that are conditional, repeated or filled in, and those were not checked";
-    SourceFault::unchecked(logic, problem, &distribution.unwrap_or(distro::plain_catalog()).render_template)
 }
 
 /// Whether a violation of validity may vanish once the template is filled in.

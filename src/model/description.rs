@@ -6,11 +6,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{DefaultPodSecurity, NodeGroup, Settings};
+use super::{
+    DefaultPodSecurity, NodeGroup, NodeSettingOutcome, Redefinition, Settings, Unread, VariableOutcome, WrittenSetting,
+};
 use crate::base::diagnostic::{Diagnostic, Notice};
 use crate::base::text::{Place, Text};
 use crate::catalog::{ReleaseInUse, Version};
-use crate::finding::SourceFault;
+use crate::yaml::Located;
+
+/// What the catalog's conditions ask of a cluster, and no one setting tells.
+pub type Traits = BTreeMap<&'static str, Value>;
 
 #[derive(Default)]
 pub struct Description {
@@ -30,13 +35,19 @@ pub struct Description {
     pub foreign_nodes: Vec<NodeGroup>,
     pub live_nodes: Vec<NodeGroup>,
     pub release: Option<ReleaseInUse>,
-    /// What the catalog's conditions ask of the cluster, and no one setting tells.
-    pub traits: BTreeMap<&'static str, Value>,
+    pub traits: Traits,
     pub kubernetes: Option<Version>,
     pub pod_security: Option<DefaultPodSecurity>,
     /// A template may leave the whole source out.
     pub is_conditional: bool,
-    pub faults: Vec<SourceFault>,
+    /// The Kubernetes objects that the source is made of, if it is made of any.
+    pub source_objects: Vec<Located>,
+    /// The main one of those, as the distribution wrote it back into the render.
+    pub completed_source: Option<Located>,
+    pub node_settings: Vec<WrittenSetting<NodeSettingOutcome>>,
+    pub variables: Vec<WrittenSetting<VariableOutcome>>,
+    pub unread: Vec<Unread>,
+    pub redefinitions: Vec<Redefinition>,
     /// Files that stop the distribution. The rest is checked all the same.
     pub failures: Vec<Diagnostic>,
     pub notices: Vec<Notice>,

@@ -1,50 +1,71 @@
 //! One cluster: its nodes, its workloads, and where each value comes from. It holds inputs only.
 
 mod description;
+mod disagreement;
 pub mod ignore;
 mod manifest;
 mod node;
 mod origin;
 mod overrides;
 mod pod_security;
+mod redefinition;
 mod settings;
 mod switches;
 mod unread;
+mod written_setting;
 
 use std::sync::{Arc, OnceLock};
 
 use wildmatch::WildMatch;
 
-use crate::catalog::{ReleaseInUse, Version};
-use crate::finding::SourceFault;
+use crate::catalog::{Catalog, ReleaseInUse, Version};
 use crate::kube::usage::Usage;
+use crate::yaml::Located;
 
-pub use description::{Description, SourceText};
+pub use description::{Description, SourceText, Traits};
+pub use disagreement::{Difference, Disagreement, Witness};
 pub use ignore::Ignore;
 pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, Template};
 pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size, SizeSetting};
 pub use origin::{Origin, Unknown, UnknownReason};
 pub use overrides::{AppliedOverride, Override, can_be_overridden};
 pub use pod_security::{DefaultPodSecurity, SecurityLevel};
+pub use redefinition::{Redefined, Redefinition};
 pub use settings::{Defined, InsertionPoint, Lookup, Settings};
 pub use switches::{State, Switches};
-pub use unread::UnreadableManifest;
+pub use unread::{Breakage, BreakingValue, Malformed, MalformedCause, Unread, UnreadCause};
+pub use written_setting::{NodeSettingOutcome, VariableOutcome, WrittenSetting};
 
 /// What every command and every rule sees.
 #[derive(Default)]
 pub struct Cluster {
     /// `None` for manifests that belong to no known cluster.
     pub name: Option<ClusterName>,
+    pub distribution: Option<&'static Catalog>,
     /// Those of its source or, failing that, those that its render records.
     pub settings: Option<Box<dyn Settings>>,
     pub release: Option<ReleaseInUse>,
     pub kubernetes: Option<Version>,
+    /// Whether `settings` are those of a source.
+    pub has_source: bool,
+    pub traits: Traits,
     pub nodes: Vec<NodeGroup>,
     /// Why it may have further nodes, as a clause to follow "unless".
     pub further_nodes: Option<&'static str>,
     pub manifests: Vec<Manifest>,
     pub pod_security: Option<DefaultPodSecurity>,
-    pub faults: Vec<SourceFault>,
+    /// The Kubernetes objects that the source is made of, if it is made of any.
+    pub source_objects: Vec<Located>,
+    /// The main one of those, as the distribution wrote it back into the render.
+    pub completed_source: Option<Located>,
+    pub node_settings: Vec<WrittenSetting<NodeSettingOutcome>>,
+    pub variables: Vec<WrittenSetting<VariableOutcome>>,
+    pub unread: Vec<Unread>,
+    pub malformed: Vec<Malformed>,
+    /// Those whose broken file is not among the manifests.
+    pub breaking_values: Vec<BreakingValue>,
+    pub redefinitions: Vec<Redefinition>,
+    pub disagreements: Vec<Disagreement>,
     pub unknowns: Vec<Unknown>,
     pub usage: Arc<Usage>,
     pub overrides: Vec<AppliedOverride>,
@@ -74,6 +95,12 @@ impl ClusterName {
 }
 
 impl Cluster {
+    /// `None` without a source, or for a distribution that installs nothing.
+    pub fn source_switches(&self) -> Option<Switches<'_>> {
+        let settings = self.settings.as_deref().filter(|_| self.has_source)?;
+        Switches::of(settings, self.release?, self.kubernetes, &self.traits)
+    }
+
     pub fn unique_name(&self) -> Option<&str> {
         self.name.as_ref().map(|name| &*name.unique)
     }

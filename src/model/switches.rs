@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Defined, Description, Lookup, Settings, UnknownReason};
-use crate::catalog::{Condition, Derived, Release, Switch, Version, WorkloadEntry, parameter_in, scalar_text};
+use super::{Defined, Description, Lookup, Settings, Traits, UnknownReason};
+use crate::catalog::{
+    Condition, Derived, Release, ReleaseInUse, Switch, Version, WorkloadEntry, parameter_in, scalar_text,
+};
 use crate::yaml::Node;
 
 const AT_LEAST: &str = "kubernetes >= ";
@@ -13,7 +15,8 @@ pub struct Switches<'a> {
     pub settings: &'a dyn Settings,
     pub derived: &'static Derived,
     pub release: Release,
-    description: &'a Description,
+    kubernetes: Option<Version>,
+    traits: &'a Traits,
     ignores_unknowns: bool,
 }
 
@@ -28,8 +31,17 @@ pub enum State {
 impl<'a> Switches<'a> {
     /// `None` for a distribution that installs nothing.
     pub fn new(settings: &'a dyn Settings, description: &'a Description) -> Option<Self> {
+        Self::of(settings, description.release?, description.kubernetes, &description.traits)
+    }
+
+    pub(super) fn of(
+        settings: &'a dyn Settings,
+        in_use: ReleaseInUse,
+        kubernetes: Option<Version>,
+        traits: &'a Traits,
+    ) -> Option<Self> {
         let derived = settings.catalog().derived()?;
-        Some(Self { settings, derived, release: description.release?.checked_as, description, ignores_unknowns: false })
+        Some(Self { settings, derived, release: in_use.checked_as, kubernetes, traits, ignores_unknowns: false })
     }
 
     pub fn for_release(self, release: Release) -> Self {
@@ -43,7 +55,7 @@ impl<'a> Switches<'a> {
 
     /// Whether the user can set it, rather than it following from the cluster.
     pub fn is_setting(&self, name: &str) -> bool {
-        !name.starts_with(AT_LEAST) && !self.description.traits.contains_key(name)
+        !name.starts_with(AT_LEAST) && !self.traits.contains_key(name)
     }
 
     pub fn installs(&self, entry: &WorkloadEntry) -> Option<bool> {
@@ -88,10 +100,10 @@ impl<'a> Switches<'a> {
 
     pub fn state(&self, name: &str) -> State {
         if let Some(bound) = name.strip_prefix(AT_LEAST) {
-            let kubernetes = self.description.kubernetes;
+            let kubernetes = self.kubernetes;
             return State::Implied((kubernetes.is_none() || kubernetes >= Version::parse(bound)).into());
         }
-        if let Some(value) = self.description.traits.get(name) {
+        if let Some(value) = self.traits.get(name) {
             return State::Implied(value.clone());
         }
         match self.settings.lookup(name, false) {

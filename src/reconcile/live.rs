@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use super::Disagreements;
 use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::base::text::Place;
 use crate::catalog::ADDONS;
-use crate::model::{Cluster, Label, NodeGroup};
+use crate::kube::label;
+use crate::model::{Cluster, Difference, Label, NodeGroup, NodeTaint, Witness};
 
 /// Each real node gets the labels and taints that its source will give it. What is declared and
 /// has no real node yet stays.
-pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster) -> Option<Notice> {
+pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster, disagreements: &mut Disagreements) -> Option<Notice> {
     let declared = std::mem::take(&mut cluster.nodes);
     let by_name: BTreeMap<String, usize> =
         declared.iter().enumerate().map(|(index, node)| (node.name.to_lowercase(), index)).collect();
@@ -18,7 +20,7 @@ pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster) -> Option<Notice> {
     for node in &mut live {
         let Some(index) = by_own_name(node, &by_name).or_else(|| by_labels(node, &declared, &groups)) else { continue };
         has_live_node[index] = true;
-        apply_source(&declared[index], node);
+        apply_source(&declared[index], node, disagreements);
     }
 
     let mut notice = None;
@@ -66,17 +68,39 @@ fn by_labels(node: &NodeGroup, declared: &[NodeGroup], groups: &[usize]) -> Opti
     }
 }
 
-fn apply_source(declared: &NodeGroup, node: &mut NodeGroup) {
-    for (key, label) in declared.labels.iter().filter(|(_, label)| label.origin.source_line().is_some()) {
+/// The source is what the next rollout applies, so it wins. Each difference is recorded, because
+/// until that rollout the scheduler goes by the real Node.
+fn apply_source(declared: &NodeGroup, node: &mut NodeGroup, disagreements: &mut Disagreements) {
+    let (node_name, node_line) = (node.name.clone(), node.origin.place().cloned().unwrap_or_default());
+    let mut record = |key: &str, difference, source_line: &Place, real_line: Option<&Place>| {
+        let real_line = real_line.unwrap_or(&node_line);
+        disagreements
+            .add(Witness::RealNodes, key, difference, Some(source_line), real_line)
+            .nodes
+            .push(node_name.clone());
+    };
+    for (key, label) in &declared.labels {
+        let Some(source_line) = label.origin.source_line() else { continue };
         let mut label = label.clone();
-        if let Some(real) = node.labels.get(key)
-            && real.value != label.value
-        {
-            label.was = Some(real.value.as_str().into());
+        match node.labels.get(key) {
+            Some(real) if real.value == label.value => {}
+            Some(real) => {
+                label.was = Some(real.value.as_str().into());
+                let difference = Difference::OtherLabel { source: label.value.clone(), witness: real.value.clone() };
+                record(key, difference, source_line, real.origin.place());
+            }
+            // A label from an instance's tag is only a hint to the cluster autoscaler.
+            None if label.bypasses_render => {}
+            None => record(key, Difference::MissingLabel { value: label.value.clone() }, source_line, None),
         }
         node.labels.insert(key.clone(), label);
     }
-    for own in declared.taints.iter().filter(|own| own.origin.source_line().is_some()) {
-        node.declare_taint(own.taint.clone(), own.origin.clone());
+    for NodeTaint { taint, origin } in &declared.taints {
+        let Some(source_line) = origin.source_line() else { continue };
+        let shown = label::show_taint(taint);
+        if node.taints.iter().all(|real| label::show_taint(&real.taint) != shown) {
+            record(&taint.key, Difference::MissingTaint(shown), source_line, None);
+        }
+        node.declare_taint(taint.clone(), origin.clone());
     }
 }

@@ -16,7 +16,6 @@ mod predict;
 mod template;
 #[cfg(test)]
 mod tests;
-mod unread;
 mod workloads;
 
 use std::collections::BTreeSet;
@@ -28,10 +27,11 @@ use self::disagreement::Disagreements;
 use self::workloads::Reconciler;
 use crate::base::diagnostic::{Notice, Result};
 use crate::base::text::Place;
-use crate::catalog::{Version, Versions};
+use crate::catalog::{Catalog, Version, Versions};
 use crate::kube::usage::Usage;
 use crate::model::{
-    Cluster, ClusterName, Description, Lookup, Manifest, Override, Provenance, Settings, Switches, UnreadableManifest,
+    Cluster, ClusterName, Description, Difference, Lookup, Malformed, Manifest, Override, Provenance, Settings,
+    Switches, Witness,
 };
 use crate::yaml::Dialect;
 
@@ -40,9 +40,10 @@ pub type Load<'a> = dyn Fn(&Value, Dialect, &Place) -> Result<Manifest> + 'a;
 
 pub struct Inputs<'a> {
     pub name: Option<ClusterName>,
+    pub distribution: Option<&'static Catalog>,
     pub description: Description,
     pub manifests: Vec<Manifest>,
-    pub unreadable: Vec<UnreadableManifest>,
+    pub malformed: Vec<Malformed>,
     pub versions: &'a Versions,
     pub overrides: &'a [Override],
     pub usage: Arc<Usage>,
@@ -55,23 +56,31 @@ pub struct Reconciled {
 }
 
 pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
-    let Inputs { name, mut description, manifests, unreadable, versions, overrides, usage, load } = inputs;
+    let Inputs { name, distribution, mut description, manifests, malformed, versions, overrides, usage, load } = inputs;
     let mut notices = std::mem::take(&mut description.notices);
     let mut disagreements = Disagreements::default();
     let mut cluster = Cluster {
         is_mixed: name.is_none() && repeats_an_addon(&manifests),
         name,
+        distribution,
         usage,
         release: description.release,
         kubernetes: description.kubernetes,
         pod_security: description.pod_security.take(),
-        faults: std::mem::take(&mut description.faults),
+        has_source: description.source.is_some(),
+        completed_source: description.completed_source.take(),
+        source_objects: std::mem::take(&mut description.source_objects),
+        node_settings: std::mem::take(&mut description.node_settings),
+        variables: std::mem::take(&mut description.variables),
+        unread: std::mem::take(&mut description.unread),
+        redefinitions: std::mem::take(&mut description.redefinitions),
+        malformed,
         ..Cluster::default()
     };
 
     nodes::reconcile(&mut description, &mut cluster, &mut disagreements);
     if !description.live_nodes.is_empty() {
-        notices.extend(live::add(std::mem::take(&mut description.live_nodes), &mut cluster));
+        notices.extend(live::add(std::mem::take(&mut description.live_nodes), &mut cluster, &mut disagreements));
     }
     cluster.unknowns.extend(cluster.nodes.iter().flat_map(|node| node.unknowns()).cloned());
 
@@ -81,25 +90,20 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
         description: &description,
         switches,
         versions,
-        unreadable,
         load,
         cluster: &mut cluster,
         disagreements: &mut disagreements,
     };
     reconciler.reconcile(manifests)?;
     overrides::apply(overrides, &mut cluster, load)?;
-    if let (Some(switches), Some(in_use), Some(_)) = (switches, description.release, &description.source) {
-        let bound = cluster.manifests.iter().flat_map(|manifest| &manifest.settings);
-        let proven = bound.filter(|own| own.ineffective.is_none()).map(|own| own.setting.name.as_str()).collect();
-        unread::Finder { switches, in_use, kubernetes: description.kubernetes, proven }.add_faults(&mut cluster.faults);
-    }
     if let Some(source) = &description.source {
         compare_kubernetes_versions(source.as_ref(), &description.rendered_settings, &mut disagreements);
-        cluster.faults.extend(disagreements.into_faults(source.catalog()));
+        cluster.disagreements = disagreements.into_list();
     }
 
     cluster.unknowns.sort_by(|a, b| (a.place.sort_key(), &a.what).cmp(&(b.place.sort_key(), &b.what)));
     cluster.unknowns.dedup();
+    cluster.traits = description.traits;
     cluster.settings = description.source.or(description.rendered_settings.pop());
     Ok(Reconciled { cluster, notices })
 }
@@ -134,7 +138,7 @@ fn compare_kubernetes_versions(source: &dyn Settings, render: &[Box<dyn Settings
     if let [Some(version), Some(rendered_version)] = versions
         && version != rendered_version
     {
-        let problem = format!("the render is for Kubernetes {rendered_version}, not {version}");
-        found.add(name, problem, Some(&own.value.place()), &rendered.value.place()).settings.push(name.clone());
+        let difference = Difference::KubernetesVersion { source: version, witness: rendered_version };
+        found.add(Witness::Render, name, difference, Some(&own.value.place()), &rendered.value.place());
     }
 }

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Disagreements;
 use crate::base::text::Place;
-use crate::base::words::code;
 use crate::catalog::{Catalog, Role, Version, split_label};
 use crate::kube::label;
-use crate::model::{Cluster, Description, Label, NodeGroup, Origin};
+use crate::model::{Cluster, Description, Difference, Label, NodeGroup, Origin, Witness};
 
 pub fn reconcile(description: &mut Description, cluster: &mut Cluster, disagreements: &mut Disagreements) {
     let mut nodes = std::mem::take(&mut description.source_nodes);
@@ -51,25 +50,25 @@ impl Comparison<'_> {
             match unmatched.remove(&rendered.name) {
                 Some(index) => self.one_node(&mut nodes[index], rendered),
                 None if source_lists_all => {
-                    let problem = format!("only the render has the {} {}", noun(&rendered), rendered.name);
+                    let difference = Difference::ExtraNode { is_group: rendered.size.is_some() };
                     let place = rendered.origin.place().unwrap_or(&self.render);
-                    self.disagreements.add(&rendered.name, problem, None, place);
+                    self.disagreements.add(Witness::Render, &rendered.name, difference, None, place);
                 }
                 None => nodes.push(rendered),
             }
         }
         for node in unmatched.into_values().map(|index| &nodes[index]) {
-            let problem = format!("the render lacks the {} {}", noun(node), node.name);
-            self.disagreements.add(&node.name, problem, node.origin.source_line(), &self.render);
+            let difference = Difference::MissingNode { is_group: node.size.is_some() };
+            self.disagreements.add(Witness::Render, &node.name, difference, node.origin.source_line(), &self.render);
         }
     }
 
     fn one_node(&mut self, node: &mut NodeGroup, rendered: NodeGroup) {
         let knows_role = node.unknown_labels.is_none() || node.is_control_plane();
         if knows_role && node.is_control_plane() != rendered.is_control_plane() {
-            let problem = format!("the render has another role for the {} {}", noun(node), node.name);
+            let difference = Difference::OtherRole { is_group: node.size.is_some() };
             let place = rendered.origin.place().unwrap_or(&self.render);
-            self.disagreements.add(&node.name, problem, node.origin.source_line(), place);
+            self.disagreements.add(Witness::Render, &node.name, difference, node.origin.source_line(), place);
             return;
         }
         self.labels(node, &rendered);
@@ -80,18 +79,16 @@ impl Comparison<'_> {
         let mut differing = Vec::new();
         for (key, own) in node.labels.iter_mut().filter(|(_, own)| !own.bypasses_render) {
             let Origin::Source(line) = &own.origin else { continue };
-            let shown = code(&format!("{key}={}", own.value));
             match rendered.labels.get(key) {
                 Some(other) if other.value == own.value => {}
                 Some(other) => {
                     own.was = Some(other.value.as_str().into());
-                    let problem =
-                        format!("the render has the label {}, not {shown}", code(&format!("{key}={}", other.value)));
-                    differing.push(Difference::new(key, problem, Some(line), &other.origin));
+                    let difference = Difference::OtherLabel { source: own.value.clone(), witness: other.value.clone() };
+                    differing.push(OnNode::new(key, difference, Some(line), &other.origin));
                 }
                 None => {
-                    let problem = format!("the render lacks the label {shown}");
-                    differing.push(Difference::new(key, problem, Some(line), &rendered.origin));
+                    let difference = Difference::MissingLabel { value: own.value.clone() };
+                    differing.push(OnNode::new(key, difference, Some(line), &rendered.origin));
                 }
             }
         }
@@ -101,8 +98,8 @@ impl Comparison<'_> {
                 Label::Unknown => _ = node.set_label(key, &other.value, other.origin.clone()),
                 Label::Absent if self.is_of_another_release(key) => {}
                 Label::Absent => {
-                    let problem = format!("only the render has the label {}", code(key));
-                    differing.push(Difference::new(key, problem, None, &other.origin));
+                    let difference = Difference::ExtraLabel;
+                    differing.push(OnNode::new(key, difference, None, &other.origin));
                 }
             }
         }
@@ -117,8 +114,8 @@ impl Comparison<'_> {
             let Origin::Source(line) = &own.origin else { continue };
             let is_recorded = !node.taints_beyond_render.contains(&own.taint.key);
             if is_recorded && rendered.taints.iter().all(|other| other.taint != own.taint) {
-                let problem = format!("the render lacks the taint {}", code(&label::show_taint(&own.taint)));
-                differing.push(Difference::new(&own.taint.key, problem, Some(line), &rendered.origin));
+                let difference = Difference::MissingTaint(label::show_taint(&own.taint));
+                differing.push(OnNode::new(&own.taint.key, difference, Some(line), &rendered.origin));
             }
         }
         for other in &rendered.taints {
@@ -131,8 +128,8 @@ impl Comparison<'_> {
             if node.unknown_taints.is_some() || node.maybe_taints.contains(key) {
                 node.taints.push(other.clone());
             } else if !self.is_of_another_release(key) {
-                let problem = format!("only the render has the taint {}", code(&label::show_taint(&other.taint)));
-                differing.push(Difference::new(key, problem, None, &other.origin));
+                let difference = Difference::ExtraTaint(label::show_taint(&other.taint));
+                differing.push(OnNode::new(key, difference, None, &other.origin));
             }
         }
         node.unknown_taints = None;
@@ -149,28 +146,27 @@ impl Comparison<'_> {
         roles.any(|role| !role.kubernetes.contains(self.kubernetes) && gives_it(role))
     }
 
-    fn record(&mut self, node: &NodeGroup, differing: Vec<Difference>) {
-        for Difference { key, problem, source, render } in differing {
+    fn record(&mut self, node: &NodeGroup, differing: Vec<OnNode>) {
+        for OnNode { key, difference, source, render } in differing {
             let render = render.as_ref().unwrap_or(&self.render);
-            self.disagreements.add(&key, problem, source.as_ref(), render).nodes.push(node.name.clone());
+            self.disagreements
+                .add(Witness::Render, &key, difference, source.as_ref(), render)
+                .nodes
+                .push(node.name.clone());
         }
     }
 }
 
-/// In one label or taint of one node.
-struct Difference {
+/// A difference in one label or taint of one node.
+struct OnNode {
     key: String,
-    problem: String,
+    difference: Difference,
     source: Option<Place>,
     render: Option<Place>,
 }
 
-impl Difference {
-    fn new(key: &str, problem: String, source: Option<&Place>, render: &Origin) -> Self {
-        Self { key: key.to_owned(), problem, source: source.cloned(), render: render.place().cloned() }
+impl OnNode {
+    fn new(key: &str, difference: Difference, source: Option<&Place>, render: &Origin) -> Self {
+        Self { key: key.to_owned(), difference, source: source.cloned(), render: render.place().cloned() }
     }
-}
-
-fn noun(node: &NodeGroup) -> &'static str {
-    if node.size.is_some() { "group" } else { "host" }
 }

@@ -3,12 +3,9 @@
 use serde_json::{Value, json};
 
 use super::template::Written;
-use crate::base::diagnostic::Diagnostic;
-use crate::base::words::code;
 use crate::catalog::{ADDONS, Catalog, Setting, WorkloadEntry};
-use crate::finding::{SourceFault, rule_id};
 use crate::kube::{ObjectId, Quantity};
-use crate::model::{BoundSetting, Defined, Lookup, Origin, Settings, Unknown, UnknownReason};
+use crate::model::{BoundSetting, Breakage, BreakingValue, Lookup, Origin, Settings, Unknown, UnknownReason};
 use crate::yaml::{self, Dialect, Node, emit};
 
 /// The pod spec that a source gives, as far as the catalog knows it.
@@ -16,8 +13,7 @@ pub struct PredictedPod {
     pub spec: Value,
     /// In step with the settings that it was made from.
     pub fields: Vec<PredictedField>,
-    /// Values that make the rendered file invalid.
-    pub faults: Vec<SourceFault>,
+    pub breaking_values: Vec<BreakingValue>,
 }
 
 pub struct PredictedField {
@@ -34,15 +30,12 @@ enum Rendering {
     Omitted,
     AsIfUnset,
     /// The file is then no valid YAML.
-    Broken {
-        because: String,
-        help: &'static str,
-    },
+    Broken(Breakage),
 }
 
 /// `template` is the pod spec without what the settings give it.
 pub fn pod(entry: &WorkloadEntry, template: Value, settings: &[BoundSetting], source: &dyn Settings) -> PredictedPod {
-    let mut pod = PredictedPod { spec: template, fields: Vec::new(), faults: Vec::new() };
+    let mut pod = PredictedPod { spec: template, fields: Vec::new(), breaking_values: Vec::new() };
     for bound in settings {
         let mut field = PredictedField { written: Value::Null, origin: Origin::Default, breaks_file: false };
         if bound.ineffective.is_none() {
@@ -82,9 +75,14 @@ impl PredictedPod {
                 emit::merge(&mut self.spec, emit::nest(&bound.field.0, value.clone()));
                 emit::merge(&mut field.written, value);
             }
-            Rendering::Broken { .. } if defined.unknown_part.is_some() => {}
-            Rendering::Broken { because, help } => {
-                self.faults.push(broken_file(bound, defined, &because, help));
+            Rendering::Broken(_) if defined.unknown_part.is_some() => {}
+            Rendering::Broken(breakage) => {
+                self.breaking_values.push(BreakingValue {
+                    setting: bound.name.clone(),
+                    place: defined.value.place(),
+                    distribution: &source.catalog().name,
+                    breakage,
+                });
                 field.breaks_file = true;
                 // Nothing more is to be concluded from the field.
                 let unknown = Unknown::new(&bound.name, UnknownReason::Placeholder, defined.value.place());
@@ -135,14 +133,6 @@ pub fn manifest(entry: &WorkloadEntry, id: &ObjectId, written: Written, pod: Val
     json!({"apiVersion": api_version, "kind": entry.kind, "metadata": metadata, "spec": spec})
 }
 
-fn broken_file(bound: &BoundSetting, defined: &Defined, because: &str, help: &str) -> SourceFault {
-    let problem = format!("{} renders a file that is not valid YAML: {because}", code(&bound.name));
-    let diagnostic = Diagnostic::at(&defined.value.place(), problem)
-        .effect("kubectl cannot read the file, so the rollout will fail")
-        .help(help);
-    SourceFault { rejected: true, ..SourceFault::in_setting(rule_id::INVALID_YAML, &bound.name, diagnostic) }
-}
-
 fn render(setting: &Setting, value: Node<'_>, source: &dyn Settings) -> Rendering {
     if setting.interpolated {
         return interpolate(setting, value, source);
@@ -152,8 +142,7 @@ fn render(setting: &Setting, value: Node<'_>, source: &dyn Settings) -> Renderin
     } else if !value.is_empty() {
         Rendering::Value(value.to_json())
     } else if setting.breaks_if_empty {
-        let because = "the template writes a stray `[]` after its own tolerations".to_owned();
-        Rendering::Broken { because, help: "leave the variable out" }
+        Rendering::Broken(Breakage::EmptyTolerations)
     } else {
         Rendering::Omitted
     }
@@ -173,11 +162,5 @@ fn interpolate(setting: &Setting, value: Node<'_>, source: &dyn Settings) -> Ren
     {
         return Rendering::Value(field.to_json());
     }
-    let distribution = &source.catalog().name;
-    if is_selector {
-        let because = format!("{distribution} writes it as one line of text");
-        Rendering::Broken { because, help: "for several labels, give a mapping instead of a string" }
-    } else {
-        Rendering::Broken { because: format!("{distribution} writes it as it is"), help: "give one plain value" }
-    }
+    Rendering::Broken(if is_selector { Breakage::SelectorAsText } else { Breakage::UnquotedText })
 }

@@ -4,7 +4,7 @@ use super::agreement::Field;
 use super::*;
 use crate::catalog::Setting;
 use crate::kube::label;
-use crate::model::{Label, NodeGroup, Origin, Unknown, UnknownReason};
+use crate::model::{Difference, Label, NodeGroup, Origin, Unknown, UnknownReason};
 
 fn setting(toml: &str) -> Setting {
     toml::from_str(toml).unwrap()
@@ -42,12 +42,12 @@ fn node(name: &str, origin: &Origin, labels: &[&str], taints: &[&str]) -> NodeGr
 }
 
 /// The nodes, and the problems of the disagreements.
-fn reconciled(mut description: Description) -> (Vec<NodeGroup>, Vec<String>) {
+fn reconciled(mut description: Description) -> (Vec<NodeGroup>, Vec<(String, Difference, String)>) {
     let mut cluster = Cluster::default();
     let mut disagreements = Disagreements::default();
     nodes::reconcile(&mut description, &mut cluster, &mut disagreements);
-    let faults = disagreements.into_faults(&crate::catalog::Catalog::default());
-    (cluster.nodes, faults.into_iter().map(|fault| fault.diagnostic.problem).collect())
+    let listed = disagreements.into_list().into_iter();
+    (cluster.nodes, listed.map(|found| (found.subject, found.difference, found.nodes.join(","))).collect())
 }
 
 fn source() -> Origin {
@@ -68,10 +68,11 @@ fn the_sources_literals_win_and_one_disagreement_serves_all_its_hosts() {
     assert_eq!(nodes.len(), 2);
     assert_eq!((nodes[0].label("pool"), nodes[0].taints.len()), (Label::Is("new"), 0));
     let expected = [
-        "only the render has the host c",
-        "only the render has the taint `db:NoSchedule`, on a and b",
-        "the render has the label `pool=old`, not `pool=new`, on a and b",
-    ];
+        ("c", Difference::ExtraNode { is_group: false }, ""),
+        ("db", Difference::ExtraTaint("db:NoSchedule".to_owned()), "a,b"),
+        ("pool", Difference::OtherLabel { source: "new".to_owned(), witness: "old".to_owned() }, "a,b"),
+    ]
+    .map(|(subject, difference, nodes)| (subject.to_owned(), difference, nodes.to_owned()));
     assert_eq!(problems, expected);
 }
 
@@ -85,7 +86,7 @@ fn the_render_fills_in_what_the_source_leaves_unknown() {
         rendered_nodes: vec![node("a", &render(), &["pool=x"], &["gpu:NoSchedule"])],
         ..Description::default()
     });
-    assert_eq!(problems, [""; 0]);
+    assert_eq!(problems, []);
     assert_eq!((&nodes[0].labels["pool"].origin, nodes[0].unknowns().count()), (&render(), 0));
     assert_eq!(label::show_taint(&nodes[0].taints[0].taint), "gpu:NoSchedule");
 }
@@ -95,7 +96,10 @@ fn a_real_node_keeps_its_own_labels_and_gets_those_of_its_source() {
     let declared = ["a", "new"].map(|name| node(name, &source(), &["pool=new"], &[]));
     let mut cluster = Cluster { nodes: declared.into(), ..Cluster::default() };
     let real = node("a.example.test", &Origin::Live(Place::default()), &["pool=old", "zone=1"], &[]);
-    assert_eq!(live::add(vec![real], &mut cluster), None);
+    let mut disagreements = Disagreements::default();
+    assert_eq!(live::add(vec![real], &mut cluster, &mut disagreements), None);
+    let differences: Vec<_> = disagreements.into_list().into_iter().map(|found| found.difference).collect();
+    assert_eq!(differences, [Difference::OtherLabel { source: "new".to_owned(), witness: "old".to_owned() }]);
     assert_eq!(cluster.nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["a.example.test", "new"]);
     assert_eq!(["pool", "zone"].map(|key| cluster.nodes[0].label(key)), [Label::Is("new"), Label::Is("1")]);
 }

@@ -7,13 +7,11 @@ use super::{Scanner, Side};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::Place;
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
-use crate::finding::{Finding, SourceFault, rule_id};
+use crate::finding::{Finding, rule_id};
 use crate::kube::Object;
 use crate::load::discover::ClusterFiles;
 use crate::load::{Counts, Loaded, Loader, Log};
-use crate::model::{
-    AppliedOverride, Cluster, Description, Ignore, NodeGroup, Unknown, UnknownReason, UnreadableManifest,
-};
+use crate::model::{AppliedOverride, Cluster, Description, Ignore, NodeGroup, Unknown, UnknownReason};
 use crate::reconcile::{self, Reconciled};
 use crate::report::{ClusterSummary, Summary};
 use crate::simulate::{ClusterView, Simulation, simulate};
@@ -67,15 +65,10 @@ impl Scanner<'_> {
             ..Outcome::default()
         };
         if !self.config.rules.is_on(rule_id::INVALID_YAML) {
-            for UnreadableManifest { fault, .. } in &read.unreadable {
+            for malformed in &read.malformed {
                 let problem = "this is no valid manifest, and so was not checked";
                 let next_step = format!("the rule {} says why", rule_id::INVALID_YAML);
-                read.log.notices.push(Notice::new(
-                    NoticeKind::UncheckedText,
-                    &fault.diagnostic.place,
-                    problem,
-                    next_step,
-                ));
+                read.log.notices.push(Notice::new(NoticeKind::UncheckedText, &malformed.place, problem, next_step));
             }
         }
         let mut descriptions = loader.describe(files, &read, self.versions(files)).unwrap_or_else(|error| {
@@ -130,13 +123,15 @@ impl Scanner<'_> {
         let mut variants = Vec::new();
         let count = descriptions.len();
         for mut description in descriptions {
-            description.faults.extend_from_slice(&read.faults);
+            description.unread.extend_from_slice(&read.unread);
+            description.redefinitions.extend_from_slice(&read.redefinitions);
             let is_last = variants.len() + 1 == count;
             variants.push(reconcile::reconcile(reconcile::Inputs {
                 name: files.name.clone(),
+                distribution: files.distribution.map(|distribution| distribution.catalog()),
                 description,
                 manifests: if is_last { std::mem::take(&mut read.manifests) } else { read.manifests.clone() },
-                unreadable: read.unreadable.clone(),
+                malformed: read.malformed.clone(),
                 versions: self.versions(files),
                 overrides: &self.config.facts.overrides,
                 usage: Arc::clone(
@@ -147,10 +142,9 @@ impl Scanner<'_> {
                 load: &|workload, dialect, start| loader.load(workload, dialect, start),
             })?);
         }
-        let is_stale = |fault: &SourceFault| fault.rule == rule_id::STALE_RENDER;
-        variants.sort_by_key(|variant| variant.cluster.faults.iter().filter(|fault| is_stale(fault)).count());
+        variants.sort_by_key(|variant| variant.cluster.disagreements.len());
         for other in &mut variants[1..] {
-            other.cluster.faults.retain(|fault| !is_stale(fault));
+            other.cluster.disagreements.clear();
         }
         Ok(variants)
     }

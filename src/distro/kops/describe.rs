@@ -8,13 +8,12 @@ use super::instance_group::{self, GroupReader};
 use super::layout::{LAYOUT, is_completed_spec};
 use super::nodeup::Nodeup;
 use super::spec::{CLOUD, Spec};
-use super::{CATALOG, CLUSTER, Kops, ineffective, is_node_pool, release};
-use crate::base::diagnostic::{Diagnostic, Result};
+use super::{CATALOG, CLUSTER, Kops, is_node_pool, release};
+use crate::base::diagnostic::Result;
 use crate::base::text::placeholder;
 use crate::catalog::Version;
 use crate::distro::{Context, Definition, Distribution};
-use crate::finding::{SourceFault, rule_id};
-use crate::model::{Description, NodeGroup, Origin, Size, Unknown, UnknownReason};
+use crate::model::{Description, NodeGroup, Origin, Redefined, Redefinition, Size, Unknown, UnknownReason};
 use crate::workspace::File;
 use crate::yaml::{Located, Node};
 
@@ -50,12 +49,13 @@ impl Definition for KopsCluster {
             }
             _ => None,
         };
-        let mut faults = drop_copies(&mut objects.specs);
+        let mut redefinitions = drop_copies(&mut objects.specs);
+        // Two branches of a template may each define the Cluster.
         if objects.has_conditional_spec {
-            faults.clear();
+            redefinitions.clear();
         }
         for definitions in objects.groups.values_mut() {
-            faults.extend(drop_copies(definitions));
+            redefinitions.extend(drop_copies(definitions));
         }
 
         let variants = objects.groups.values().map(Vec::len).fold(objects.specs.len().max(1), usize::max);
@@ -64,11 +64,10 @@ impl Definition for KopsCluster {
             let mut description = objects.describe(variant, why_not_editable.clone(), context);
             let in_render = release::in_render(&self.version_files, description.kubernetes, context)?;
             description.release = context.release(&CATALOG, in_render, description.kubernetes);
-            description.faults.extend_from_slice(&faults);
+            description.redefinitions.clone_from(&redefinitions);
             let groups = objects.groups.values().flatten().chain(&objects.conditional_groups);
-            for object in objects.specs.iter().chain(groups) {
-                description.faults.extend(ineffective::find(object, objects.completed.as_ref(), &description));
-            }
+            description.source_objects = objects.specs.iter().chain(groups).cloned().collect();
+            description.completed_source.clone_from(&objects.completed);
             descriptions.push(description);
         }
         Ok(descriptions)
@@ -107,7 +106,7 @@ impl KopsCluster {
 }
 
 /// Leaves one of each definition, and reports those that differ from the first.
-fn drop_copies(definitions: &mut Vec<Located>) -> Vec<SourceFault> {
+fn drop_copies(definitions: &mut Vec<Located>) -> Vec<Redefinition> {
     let mut distinct: Vec<Located> = Vec::new();
     let spec = |object: &Located| object.node().get("spec").map(Node::to_json);
     for definition in definitions.drain(..) {
@@ -119,12 +118,9 @@ fn drop_copies(definitions: &mut Vec<Located>) -> Vec<SourceFault> {
     let name_place =
         |object: &Located| object.place_of(object.node().dig(&["metadata", "name"]).unwrap_or(object.node()));
     let conflict = |later: &Located| {
-        let what = format!("{} {}", later.node().str_at(&["kind"]).unwrap_or_default(), name_of(later));
-        let diagnostic = Diagnostic::at(&name_place(later), format!("the {what} is defined twice, differently"))
-            .effect("kops keeps whichever is applied last, so addonlint checks both")
-            .help("remove one, or leave its file out with `exclude` in the config");
-        SourceFault::new(rule_id::CONFLICTING_DEFINITION, what, diagnostic)
-            .related(&name_place(&definitions[0]), "first defined here")
+        let kind = later.node().str_at(&["kind"]).unwrap_or_default().to_owned();
+        let subject = Redefined::Source { kind, name: name_of(later).to_owned(), distribution: &CATALOG.name };
+        Redefinition { subject, first: name_place(&definitions[0]), later: name_place(later) }
     };
     definitions.iter().skip(1).map(conflict).collect()
 }
@@ -153,7 +149,7 @@ impl Objects {
             spec: spec.as_ref().or(completed.as_ref()),
             kubernetes,
             runtime_labels: context.runtime_labels,
-            faults: Vec::new(),
+            node_settings: Vec::new(),
         };
         for (name, definitions) in &self.groups {
             let beside_spec = definitions.iter().find(|own| {
@@ -182,7 +178,7 @@ impl Objects {
         }
         description.foreign_nodes =
             self.node_pools.iter().map(|pool| instance_group::node_pool(pool, context.runtime_labels)).collect();
-        description.faults = reader.into_faults();
+        description.node_settings = reader.into_node_settings();
 
         let has_unknown_names =
             !self.conditional_groups.is_empty() || self.groups.keys().any(|name| placeholder::is_in(name));

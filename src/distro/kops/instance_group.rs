@@ -4,26 +4,23 @@
 
 use super::describe::name_of;
 use super::layout::LAYOUT;
-use super::spec::{Field, Spec, edit_point};
+use super::spec::{Field, Spec};
 use super::{CATALOG, machines};
-use crate::base::diagnostic::Diagnostic;
 use crate::base::text::placeholder;
 use crate::base::words::code;
 use crate::catalog::Version;
-use crate::finding::{Edit, Fix, SourceFault, rule_id};
+use crate::finding::EditPoint;
 use crate::kube::label;
-use crate::model::{NodeGroup, Origin, RuntimeLabels, Size, Unknown, UnknownReason};
-use crate::yaml::edit::Change;
+use crate::model::{
+    NodeGroup, NodeSettingOutcome, Origin, RuntimeLabels, Size, Unknown, UnknownReason, WrittenSetting,
+};
 use crate::yaml::{FieldPath, Kind, Located, Node};
-
-const UNREADABLE: &str = "kops cannot read the spec, so the update will fail";
-const TAINTS_FORM: &str = "write a list of `key=value:Effect` strings";
 
 pub struct GroupReader<'a> {
     pub spec: Option<&'a Spec>,
     pub kubernetes: Option<Version>,
     pub runtime_labels: &'a RuntimeLabels,
-    pub faults: Vec<SourceFault>,
+    pub node_settings: Vec<WrittenSetting<NodeSettingOutcome>>,
 }
 
 impl GroupReader<'_> {
@@ -90,27 +87,33 @@ impl GroupReader<'_> {
     }
 
     /// The Cluster's own labels and taints are read once for each group.
-    pub fn into_faults(mut self) -> Vec<SourceFault> {
-        self.faults.sort_by(|a, b| a.diagnostic.sort_key().cmp(&b.diagnostic.sort_key()));
-        self.faults.dedup_by(|a, b| a.diagnostic == b.diagnostic);
-        self.faults
+    pub fn into_node_settings(mut self) -> Vec<WrittenSetting<NodeSettingOutcome>> {
+        self.node_settings.sort_by(|a, b| a.place.sort_key().cmp(&b.place.sort_key()));
+        self.node_settings.dedup_by(|a, b| a.place == b.place);
+        self.node_settings
     }
 
-    fn report(&mut self, section: &Located, part: Node<'_>, mut diagnostic: Diagnostic) -> &mut SourceFault {
+    fn report(&mut self, section: &Located, part: Node<'_>, outcome: NodeSettingOutcome) {
         let object = section.node().ancestors().find(|node| node.get("kind").is_some()).unwrap_or(section.node());
-        diagnostic.place = section.place_of(part);
-        let setting = section.node().path_from(object).to_string();
-        let mut fault = SourceFault::in_setting(rule_id::INVALID_NODE_SETTING, &setting, diagnostic);
         let object_name = object.str_at(&["metadata", "name"]).unwrap_or_default();
-        fault.field = format!("{object_name}/{}", part.path_from(object));
-        self.faults.push_mut(fault)
+        self.node_settings.push(WrittenSetting {
+            place: section.place_of(part),
+            name: section.node().path_from(object).to_string(),
+            identity: format!("{object_name}/{}", part.path_from(object)),
+            edit_point: Some(EditPoint::in_manifest(&section.to(part))),
+            outcome,
+        });
     }
 
     fn read_labels(&mut self, node: &mut NodeGroup, section: &Located) {
         let labels = section.node();
         if !labels.is_map() {
-            let problem = format!("nodeLabels is {}, not a map", labels.kind().described());
-            self.report(section, labels, Diagnostic::new(problem).effect(UNREADABLE).help("write `key: value` pairs"));
+            let outcome = NodeSettingOutcome::WrongType {
+                section: "nodeLabels".to_owned(),
+                found: labels.kind(),
+                wanted: Kind::Map,
+            };
+            self.report(section, labels, outcome);
         }
         for key in labels.conditional_keys() {
             node.set_unknown_label(key, Unknown::in_template(format!("the label {}", code(key)), section));
@@ -124,19 +127,13 @@ impl GroupReader<'_> {
                 continue;
             }
             if let Some(problem) = label::label_problem(key.text(), text) {
-                let diagnostic = Diagnostic::new(format!("this node label is invalid: {problem}"))
-                    .effect("kops lets it through, but the API server refuses it, so the nodes do not get their labels")
-                    .help("use letters, digits, `-`, `_` and `.`");
-                self.report(section, value, diagnostic);
+                self.report(section, value, NodeSettingOutcome::InvalidLabel(problem.to_string()));
                 continue;
             }
             node.set_label(key.text(), text, Origin::Source(section.place_of(value)));
             if !is_text {
-                let problem =
-                    format!("the node label {} is {}, not a string", code(key.text()), value.kind().described());
-                let diagnostic = Diagnostic::new(problem).effect(UNREADABLE).help(format!("quote it: \"{text}\""));
-                let edit = Edit { at: edit_point(&section.to(value)), change: Change::Set(text.into()) };
-                self.report(section, value, diagnostic).remedy.fix = Fix::Edits(vec![edit]);
+                let (key, written) = (key.text().to_owned(), text.to_owned());
+                self.report(section, value, NodeSettingOutcome::LabelIsNoString { key, found: value.kind(), written });
             }
         }
     }
@@ -144,8 +141,12 @@ impl GroupReader<'_> {
     fn read_taints(&mut self, node: &mut NodeGroup, section: &Located) {
         let taints = section.node();
         if taints.kind() != Kind::List {
-            let problem = format!("taints is {}, not a list", taints.kind().described());
-            self.report(section, taints, Diagnostic::new(problem).effect(UNREADABLE).help(TAINTS_FORM));
+            let outcome = NodeSettingOutcome::WrongType {
+                section: "taints".to_owned(),
+                found: taints.kind(),
+                wanted: Kind::List,
+            };
+            self.report(section, taints, outcome);
         }
         for item in taints.items() {
             match label::parse_taint_item(item) {
@@ -153,14 +154,7 @@ impl GroupReader<'_> {
                     node.unknown_taints = Some(Box::new(Unknown::in_template("a taint", &section.to(item))));
                 }
                 Ok(taint) => node.declare_taint(taint, Origin::Source(section.place_of(item))),
-                Err(problem) => {
-                    let diagnostic = Diagnostic::new(format!("this taint is invalid: {problem}"));
-                    self.report(
-                        section,
-                        item,
-                        diagnostic.effect("the nodes cannot register with it").help(TAINTS_FORM),
-                    );
-                }
+                Err(problem) => self.report(section, item, NodeSettingOutcome::InvalidTaint(problem.to_string())),
             }
         }
     }

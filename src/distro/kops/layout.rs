@@ -25,10 +25,6 @@ pub struct Layout {
     pub versioned_image: String,
     /// Those of a state store that hold manifests.
     pub rendered_directories: Vec<String>,
-    /// Fields of an InstanceGroup that decide what runs on its nodes.
-    pub node_fields: Vec<String>,
-    /// Fields that give a pod its resources or its place, or that users expect to.
-    pub pod_fields: Vec<String>,
     /// Prefixes of v1alpha2 paths, and what they became.
     pub v1alpha3: Moves,
     pub nodeup: Moves,

@@ -2,7 +2,6 @@
 
 mod describe;
 mod find;
-mod ineffective;
 mod instance_group;
 mod layout;
 mod machines;
@@ -13,13 +12,16 @@ mod spec;
 use std::path::Path;
 use std::sync::LazyLock;
 
-pub(super) use self::layout::LAYOUT;
 use super::{Distribution, Found, Role, Search};
-use crate::catalog::{Catalog, Derived, derived, embedded};
+use crate::catalog::{Catalog, Derived, SourceFields, derived, embedded};
 use crate::kube::{self, Object};
 use crate::workspace::{File, Workspace};
 
-static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog::with(embedded!("distro/kops/catalog"), &DERIVED));
+pub(super) use self::layout::LAYOUT;
+
+static CATALOG: LazyLock<Catalog> =
+    LazyLock::new(|| Catalog::with(embedded!("distro/kops/catalog"), &DERIVED).with_fields(&FIELDS));
+static FIELDS: LazyLock<SourceFields> = LazyLock::new(|| embedded!("distro/kops/fields"));
 static DERIVED: LazyLock<Derived> = LazyLock::new(|| derived!("distro/kops/addons"));
 
 const CLUSTER_LABEL: &str = "kops.k8s.io/cluster";

@@ -4,9 +4,9 @@ use super::CATALOG;
 use super::layout::LAYOUT;
 use super::nodeup::Nodeup;
 use crate::catalog::Catalog;
-use crate::finding::{EditPoint, Target};
+use crate::finding::EditPoint;
 use crate::model::{Defined, InsertionPoint, Lookup, Settings, Unknown};
-use crate::yaml::{Dialect, FieldPath, Located, Step};
+use crate::yaml::{FieldPath, Located, Step};
 
 pub const CLOUD: &str = "spec.cloudProvider";
 const NO_SPEC: &str = "the Cluster spec is not among the files checked; add its path to get the line";
@@ -80,11 +80,6 @@ impl Field {
     }
 }
 
-/// An edit starts from the document, which may be a List around the object.
-pub fn edit_point(value: &Located) -> EditPoint {
-    EditPoint { target: Target::Yaml(value.start.clone(), Dialect::Kubectl), path: value.path() }
-}
-
 impl Settings for Spec {
     fn catalog(&self) -> &'static Catalog {
         &CATALOG
@@ -103,7 +98,7 @@ impl Settings for Spec {
         };
         match value.node().uncertain_part().map(|part| value.to(part)) {
             Some(part) => Lookup::Set(Defined::in_part(value, Unknown::in_template(self.spelling(name), &part))),
-            None => Lookup::Set(Defined { edit: Ok(edit_point(&value)), value, unknown_part: None }),
+            None => Lookup::Set(Defined { edit: Ok(EditPoint::in_manifest(&value)), value, unknown_part: None }),
         }
     }
 
@@ -115,7 +110,7 @@ impl Settings for Spec {
         if self.is_nodeup && (missing.len() > 1 || parent.is_null()) {
             return None;
         }
-        Some(InsertionPoint { place: document.place_of(parent), edit: edit_point(document).join(&path.0) })
+        Some(InsertionPoint { place: document.place_of(parent), edit: EditPoint::in_manifest(document).join(&path.0) })
     }
 
     fn why_not_editable(&self) -> Option<String> {

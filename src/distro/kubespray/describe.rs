@@ -12,8 +12,7 @@ use crate::ansible::{self, Inventory, VariableSources};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::{Place, absolute};
 use crate::distro::{Context, Definition};
-use crate::finding::SourceFault;
-use crate::model::{Description, SourceText};
+use crate::model::{Description, SourceText, Unread, UnreadCause};
 use crate::workspace::Workspace;
 
 pub struct KubesprayCluster {
@@ -133,7 +132,7 @@ impl Definition for KubesprayCluster {
         if knows_hosts {
             nodes::describe(&settings, context.runtime_labels, &mut description);
         }
-        description.faults.extend(ineffective::find(&settings));
+        description.variables.extend(ineffective::find(&settings));
         report_unread_variables(&settings, &mut description);
         self.report_unread_hosts(&settings.inventory, &mut description);
 
@@ -147,35 +146,33 @@ impl Definition for KubesprayCluster {
 
 impl KubesprayCluster {
     fn report_unread_hosts(&self, inventory: &Inventory, description: &mut Description) {
-        let mut faults: Vec<SourceFault> = self.layout.sources.iter().filter_map(Source::unchecked).collect();
-        if !faults.is_empty() {
+        let mut unread: Vec<Unread> = self.layout.sources.iter().filter_map(Source::unread).collect();
+        if !unread.is_empty() {
             description.unlisted_nodes = Some("a source that was not read has further hosts");
         }
         // Ansible has read them for the render.
         if self.stamp.is_some() {
-            faults.clear();
+            unread.clear();
         }
         let is_template = |place: &Place| {
             self.layout.sources.iter().any(|own| !own.is_static() && place.file() == Some(own.path.as_path()))
         };
         for error in inventory.errors.iter().filter(|error| !is_template(&error.place)) {
-            let problem =
-                format!("Ansible cannot parse this inventory, so its hosts were not checked: {}", error.problem);
             let help =
                 error.help.as_deref().unwrap_or("fix it or fill it in; `ansible-inventory --graph` shows the result");
-            faults.push(SourceFault::unchecked(&error.place, problem, help));
+            unread.push(Unread::new(&error.place, UnreadCause::InventorySyntax(error.problem.clone()), help));
         }
         for warning in inventory.warnings.iter().filter(|warning| !is_template(&warning.place)) {
-            faults.push(SourceFault::unchecked(&warning.place, &warning.problem, "move it, or remove it"));
+            let cause = UnreadCause::InventoryPart(warning.problem.clone());
+            unread.push(Unread::new(&warning.place, cause, "move it, or remove it"));
         }
-        if faults.is_empty() && description.source_nodes.is_empty() && self.stamp.is_none() {
+        if unread.is_empty() && description.source_nodes.is_empty() && self.stamp.is_none() {
             let first_file = inventory.texts.first().map(|own| own.file.clone());
             let place = first_file.unwrap_or_else(|| Place::of_file(&self.layout.main));
-            let problem = "no inventory file declares a host for these variables, so no node was checked";
             let help = format!("name the file that is made later with --inventory, or {RENDER}");
-            faults.push(SourceFault::unchecked(&place, problem, help));
+            unread.push(Unread::new(&place, UnreadCause::NoHosts, help));
         }
-        description.faults.extend(faults);
+        description.unread.extend(unread);
     }
 }
 
@@ -184,9 +181,7 @@ fn report_unread_variables(settings: &InventorySettings, description: &mut Descr
     for layer in settings.layers_of_cluster() {
         description.failures.extend_from_slice(&layer.errors);
         for place in &layer.logic {
-            let problem =
-                "this template has parts that are conditional, repeated or filled in, and those were not checked";
-            description.faults.push(SourceFault::unchecked(place, problem, "fill it in, and check the result"));
+            description.unread.push(Unread::new(place, UnreadCause::TemplateLogic, "fill it in, and check the result"));
         }
     }
 }

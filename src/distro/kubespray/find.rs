@@ -191,14 +191,14 @@ impl<'a> Finder<'a> {
                 .iter()
                 .any(|own| own.has_control_plane && own.path.file_prefix() == template.path.file_prefix());
             if !is_filled_in && !is_sample(&template.path) {
-                self.add_unchecked(template);
+                self.add_unread(template);
             }
         }
     }
 
-    fn add_unchecked(&mut self, source: &Source) {
+    fn add_unread(&mut self, source: &Source) {
         if self.taken.insert(source.path.clone()) {
-            self.found.unchecked.extend(source.unchecked());
+            self.found.unread.extend(source.unread());
         }
     }
 
@@ -219,7 +219,7 @@ impl<'a> Finder<'a> {
         if candidate.variables.is_empty() && !has_static_hosts && !self.workspace.exists(&directory.join("group_vars"))
         {
             for source in sources.iter().filter(|source| source.has_cluster_groups && !source.is_static()) {
-                self.add_unchecked(source);
+                self.add_unread(source);
             }
             return;
         }

@@ -8,20 +8,18 @@ use super::playbook::{HostList, PLAYBOOK};
 use super::settings::{InventorySettings, edit_point, why_unknown};
 use super::{CATALOG, CLUSTER, LABELS, TAINTS, WORKERS, kubelet_flags};
 use crate::ansible::{self, HostVariables, Variable, python};
-use crate::base::diagnostic::Diagnostic;
 use crate::base::words::code;
 use crate::catalog::{Version, split_label};
-use crate::finding::{Edit, Fix, SourceFault, rule_id};
 use crate::kube::label;
-use crate::model::{Description, Lookup, NodeGroup, Origin, RuntimeLabels, Settings, Switches, Unknown};
-use crate::yaml::edit::Change;
+use crate::model::{
+    Description, Lookup, NodeGroup, NodeSettingOutcome, Origin, RuntimeLabels, Settings, Switches, Unknown,
+    WrittenSetting,
+};
 use crate::yaml::{FieldPath, Kind, Node};
-
-const TASK_FAILS: &str = "kubectl refuses it, so the playbook fails at this host";
 
 /// Keyed by place, as many hosts share one definition.
 #[derive(Default)]
-struct Faults(BTreeMap<String, SourceFault>);
+struct Faults(BTreeMap<String, WrittenSetting<NodeSettingOutcome>>);
 
 /// A list of hosts that is switched on, or may be.
 struct ActiveList {
@@ -69,7 +67,7 @@ pub fn describe(settings: &InventorySettings, runtime_labels: &RuntimeLabels, de
     for name in [LABELS, TAINTS] {
         faults.find_overridden(name, &hosts);
     }
-    description.faults.extend(faults.0.into_values());
+    description.node_settings.extend(faults.0.into_values());
 }
 
 fn node_name(variables: &HostVariables<'_>) -> Option<String> {
@@ -117,11 +115,16 @@ impl ActiveList {
 }
 
 impl Faults {
-    fn report(&mut self, variable: &Variable, part: Node<'_>, mut diagnostic: Diagnostic) -> &mut SourceFault {
-        diagnostic.place = variable.value.place_of(part);
-        let mut fault = SourceFault::in_setting(rule_id::INVALID_NODE_SETTING, &variable.name, diagnostic);
-        fault.field = format!("{}/{}", variable.name, part.path_from(variable.value.node()));
-        self.0.entry(format!("{} {}", fault.diagnostic.place, fault.field)).or_insert(fault)
+    fn report(
+        &mut self,
+        variable: &Variable,
+        part: Node<'_>,
+        outcome: NodeSettingOutcome,
+    ) -> &mut WrittenSetting<NodeSettingOutcome> {
+        let place = variable.value.place_of(part);
+        let identity = format!("{}/{}", variable.name, part.path_from(variable.value.node()));
+        let entry = self.0.entry(format!("{place} {identity}"));
+        entry.or_insert(WrittenSetting { identity, ..WrittenSetting::new(place, &variable.name, outcome) })
     }
 
     /// The definitions that count, if they are of the wanted kind, or else why it is unknown as a whole.
@@ -145,12 +148,11 @@ impl Faults {
             return Err(Box::new(Unknown::new(name, reason, variable.value.key_place())));
         }
         if !value.is_empty() {
-            let form = if wanted == Kind::Map { "`key: value` pairs" } else { "a list of `key=value:Effect` strings" };
-            let diagnostic =
-                Diagnostic::new(format!("{name} is {}, not {}", value.kind().described(), wanted.described()))
-                    .effect("kubespray skips it without a message, so the nodes get none of it")
-                    .help(format!("write {form}"));
-            self.report(variable, value, diagnostic);
+            self.report(
+                variable,
+                value,
+                NodeSettingOutcome::WrongType { section: name.to_owned(), found: value.kind(), wanted },
+            );
         }
         Ok(Vec::new())
     }
@@ -182,23 +184,16 @@ impl Faults {
             return node.set_unknown_label(&name, unknown(reason));
         }
         if let Some(problem) = label::label_problem(&name, &text) {
-            let diagnostic = Diagnostic::new(format!("this node label is invalid: {problem}"));
-            self.report(variable, value, diagnostic.effect(TASK_FAILS).help("use letters, digits, `-`, `_` and `.`"));
+            self.report(variable, value, NodeSettingOutcome::InvalidLabel(problem.to_string()));
             return;
         }
         let label = node.set_label(&name, &text, Origin::Source(variable.value.place_of(value)));
         let meant = if value.is_null() { "" } else { value.raw() };
         if value.kind() != Kind::String && meant != text && variable.value.is_in_file {
             label.was = Some(meant.into());
-            let [got, written] = [text.as_str(), meant].map(|value| code(&format!("{name}={value}")));
-            let diagnostic = Diagnostic::new(format!("the nodes get the label {got}, not {written}"))
-                .effect(
-                    "Ansible prints the value as Python does, so a selector for the value as written matches no node",
-                )
-                .help(format!("quote it: \"{meant}\""));
+            let outcome = NodeSettingOutcome::LabelIsReprinted { key: name, written: meant.to_owned(), printed: text };
             let at = edit_point(variable).join(&FieldPath::default().key(key.text()).0);
-            self.report(variable, value, diagnostic).remedy.fix =
-                Fix::Edits(vec![Edit { at, change: Change::Set(meant.into()) }]);
+            self.report(variable, value, outcome).edit_point = Some(at);
         }
     }
 
@@ -235,10 +230,7 @@ impl Faults {
         }
         match label::parse_taint_item(item) {
             Ok(taint) => node.declare_taint(taint, Origin::Source(place)),
-            Err(problem) => {
-                let diagnostic = Diagnostic::new(format!("this taint is invalid: {problem}"));
-                self.report(variable, written, diagnostic.effect(TASK_FAILS).help("write `key=value:Effect`"));
-            }
+            Err(problem) => _ = self.report(variable, written, NodeSettingOutcome::InvalidTaint(problem.to_string())),
         }
     }
 
@@ -260,11 +252,7 @@ impl Faults {
                 if value.is_empty() || value.same_value(winner.value.node()) {
                     continue;
                 }
-                let diagnostic =
-                    Diagnostic::new(format!("this {name} is replaced by the one at {}", winner.value.key_place()))
-                        .effect("Ansible does not merge the two, so these hosts get none of what is written here")
-                        .help("make this group a child of the other, or move the value to host_vars");
-                self.report(loser, value, diagnostic);
+                self.report(loser, value, NodeSettingOutcome::ReplacedBy(winner.value.key_place()));
             }
         }
     }

@@ -10,12 +10,10 @@ use serde_json::{Value, json};
 use super::playbook::PLAYBOOK;
 use super::settings::{judged, value_below, why_unknown};
 use crate::ansible::{self, HostVariables};
-use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::text::{Place, placeholder};
-use crate::base::words::{code, did_you_mean, list};
-use crate::finding::{SourceFault, rule_id};
+use crate::base::diagnostic::Result;
+use crate::base::text::placeholder;
 use crate::kube::{Problem, decode};
-use crate::model::{Description, Lookup, Unknown, UnknownReason};
+use crate::model::{Description, Lookup, Unknown, UnknownReason, VariableOutcome, WrittenSetting};
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, FieldPath, Kind, Located, Node, emit};
 
@@ -82,12 +80,12 @@ impl Patches {
             }
         } else if value.node().kind() == Kind::List {
             for item in value.node().items() {
-                description.faults.extend(patches.read_item(&variables.follow(&value.to(item)), variables));
+                description.variables.extend(patches.read_item(&variables.follow(&value.to(item)), variables));
             }
         } else if let Some(reason) = why_unknown(value.node()) {
             patches.unknown = Some(Unknown::new(VARIABLE, reason, value.key_place()));
         }
-        description.faults.extend(patches.all.iter().flat_map(Patch::faults));
+        description.variables.extend(patches.all.iter().flat_map(Patch::faults));
         patches
     }
 
@@ -120,7 +118,7 @@ impl Patches {
         Ok(())
     }
 
-    fn read_item(&mut self, item: &Located, variables: &HostVariables<'_>) -> Option<SourceFault> {
+    fn read_item(&mut self, item: &Located, variables: &HostVariables<'_>) -> Option<WrittenSetting<VariableOutcome>> {
         let part = |name| item.node().get(name).map(|own| variables.follow(&item.to(own)));
         let (Some(target), Some(body)) = (part("target"), part("patch")) else {
             self.unknown = why_unknown(item.node()).map(|reason| Unknown::new(VARIABLE, reason, item.place()));
@@ -133,12 +131,9 @@ impl Patches {
         } else if PLAYBOOK.patch_targets.iter().any(|known| name.starts_with(known)) {
             self.all.push(Patch { target: name.to_owned(), body });
         } else {
-            let targets = list(PLAYBOOK.patch_targets.iter().map(|own| code(own)), "or");
-            return Some(fault(
-                &target.place(),
-                format!("kubeadm cannot patch {}", code(name)),
-                format!("use {targets}"),
-            ));
+            let outcome =
+                VariableOutcome::UnknownPatchTarget { target: name.to_owned(), targets: &PLAYBOOK.patch_targets };
+            return Some(WrittenSetting::new(target.place(), VARIABLE, outcome));
         }
         None
     }
@@ -183,7 +178,7 @@ impl Patch {
         found
     }
 
-    fn faults(&self) -> Vec<SourceFault> {
+    fn faults(&self) -> Vec<WrittenSetting<VariableOutcome>> {
         let body = self.body.node();
         let mut faults = Vec::new();
         let is_pod = !["kubeletconfiguration", "corednsdeployment"].contains(&self.target.as_str());
@@ -197,33 +192,21 @@ impl Patch {
                 && !key.text().starts_with('$')
                 && why_unknown(key).is_none()
             {
-                let problem = format!(
-                    "a pod has no field {} here{}",
-                    code(key.text()),
-                    did_you_mean(key.text(), known.iter().copied())
-                );
-                faults.push(fault(&self.body.place_of(key), problem, "correct it, or remove it".to_owned()));
+                let outcome = VariableOutcome::UnknownPatchField { field: key.text().to_owned(), known };
+                faults.push(WrittenSetting::new(self.body.place_of(key), VARIABLE, outcome));
             }
         }
         for container in body.items_at(&["spec", "containers"]).filter(|own| own.get("image").is_none()) {
             if let Some(name) =
                 container.get("name").filter(|own| own.text() != self.target && why_unknown(*own).is_none())
             {
-                let diagnostic = Diagnostic::at(
-                    &self.body.place_of(name),
-                    format!("{} has no container {}", self.target, code(name.text())),
-                )
-                .effect("the patch adds one with no image, so the kubelet refuses the pod")
-                .help(format!("name it {}", code(&self.target)));
-                faults.push(SourceFault::in_setting(rule_id::INEFFECTIVE_VARIABLE, VARIABLE, diagnostic));
+                let outcome = VariableOutcome::UnknownPatchContainer {
+                    pod: self.target.clone(),
+                    container: name.text().to_owned(),
+                };
+                faults.push(WrittenSetting::new(self.body.place_of(name), VARIABLE, outcome));
             }
         }
         faults
     }
-}
-
-fn fault(place: &Place, problem: String, help: String) -> SourceFault {
-    let diagnostic =
-        Diagnostic::at(place, problem).effect("kubeadm passes over it, so the pod keeps its default").help(help);
-    SourceFault::in_setting(rule_id::INEFFECTIVE_VARIABLE, VARIABLE, diagnostic)
 }

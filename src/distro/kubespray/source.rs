@@ -8,7 +8,7 @@ use super::{CLUSTER, CLUSTER_PARTS, CONTROL_PLANE, ETCD, WORKERS};
 use crate::ansible::{CONFIG_NAME, Inventory};
 use crate::base::diagnostic::Result;
 use crate::base::text::{Place, placeholder};
-use crate::finding::SourceFault;
+use crate::model::{Unread, UnreadCause};
 use crate::workspace::{Contents, File, Kind, Workspace};
 use crate::yaml;
 
@@ -178,16 +178,17 @@ impl Source {
     }
 
     /// `None` for a source whose hosts can be read.
-    pub fn unchecked(&self) -> Option<SourceFault> {
-        let (problem, help) = match self.kind {
+    pub fn unread(&self) -> Option<Unread> {
+        let (cause, help) = match self.kind {
             SourceKind::Static => return None,
-            SourceKind::Template => ("is a template", "fill it in, and name the result with --inventory"),
-            SourceKind::Script => ("is a script, which addonlint does not run", RENDER),
-            SourceKind::Plugin => ("comes from a plugin, which addonlint does not run", RENDER),
-            SourceKind::Encrypted => ("is encrypted", RENDER),
+            SourceKind::Template => {
+                (UnreadCause::InventoryTemplate, "fill it in, and name the result with --inventory")
+            }
+            SourceKind::Script => (UnreadCause::InventoryScript, RENDER),
+            SourceKind::Plugin => (UnreadCause::InventoryPlugin, RENDER),
+            SourceKind::Encrypted => (UnreadCause::InventoryEncrypted, RENDER),
         };
-        let problem = format!("this inventory {problem}, so its hosts were not checked");
-        Some(SourceFault::unchecked(&Place::of_file(&self.path), problem, help))
+        Some(Unread::new(&Place::of_file(&self.path), cause, help))
     }
 }
 

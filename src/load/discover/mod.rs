@@ -18,8 +18,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::absolute;
 use crate::catalog::ADDONS;
 use crate::distro::{self, Definition, Distribution, FilePart, FoundCluster, NamedSources, Search};
-use crate::finding::SourceFault;
-use crate::model::ClusterName;
+use crate::model::{ClusterName, Unread};
 use crate::workspace::{File, Workspace};
 
 pub use classify::TEST_CASE_ENDING;
@@ -45,7 +44,7 @@ pub struct ClusterFiles {
     /// Its real Nodes.
     pub dump: Option<Arc<dyn Definition>>,
     /// Input that belongs to no cluster that could be read.
-    pub unchecked: Vec<SourceFault>,
+    pub unread: Vec<Unread>,
     /// A flag or the config names it.
     is_named: bool,
 }
@@ -68,7 +67,7 @@ struct Discoverer<'a> {
     /// Further names of the files that were found.
     links: Vec<PathBuf>,
     programs: Vec<UnreadProgram>,
-    unchecked: Vec<SourceFault>,
+    unread: Vec<Unread>,
 }
 
 /// What some files turned out to hold.
@@ -115,7 +114,7 @@ pub fn discover(paths: &[PathBuf], options: Options<'_>, workspace: &Workspace) 
         log: Log::default(),
         links: Vec::new(),
         programs: Vec::new(),
-        unchecked: Vec::new(),
+        unread: Vec::new(),
     };
     let mut files = discoverer.classify_all(paths);
     let mut clusters = Vec::new();
@@ -151,14 +150,14 @@ pub fn discover(paths: &[PathBuf], options: Options<'_>, workspace: &Workspace) 
             .sort_by(|a, b| (a.file.place.path(), a.bytes.start).cmp(&(b.file.place.path(), b.bytes.start)));
     }
 
-    let Discoverer { log, programs, mut unchecked, .. } = discoverer;
+    let Discoverer { log, programs, mut unread, .. } = discoverer;
     let has_cluster =
         |name| clusters.iter().filter_map(|cluster| cluster.distribution).any(|own| own.catalog().name == name);
     for program in programs.into_iter().filter(|program| !program.fallback_for.is_some_and(has_cluster)) {
-        unchecked.push(program.fault);
+        unread.push(program.unread);
     }
-    if !unchecked.is_empty() {
-        clusters.push(ClusterFiles { unchecked, ..ClusterFiles::default() });
+    if !unread.is_empty() {
+        clusters.push(ClusterFiles { unread, ..ClusterFiles::default() });
     }
     Ok(Discovery { clusters, log })
 }
@@ -222,7 +221,7 @@ impl Discoverer<'_> {
             self.log.files.extend(found.skipped.into_iter().map(FileOutcome::from));
             self.log.failures.extend(found.failures);
             self.log.notices.extend(found.notices);
-            self.unchecked.extend(found.unchecked);
+            self.unread.extend(found.unread);
         }
         let parts = sorted.clusters.iter().flat_map(|cluster| &cluster.manifests);
         let taken: BTreeSet<&str> = parts.map(|part| part.file.place.path()).collect();

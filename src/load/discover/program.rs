@@ -3,11 +3,11 @@
 use crate::base::text::Position;
 use crate::catalog::{ADDONS, Program};
 use crate::distro;
-use crate::finding::SourceFault;
+use crate::model::{Unread, UnreadCause};
 use crate::workspace::File;
 
 pub struct UnreadProgram {
-    pub fault: SourceFault,
+    pub unread: Unread,
     /// The name of the distribution, if the program counts only where that has no cluster.
     pub fallback_for: Option<&'static str>,
 }
@@ -23,7 +23,7 @@ pub fn recognize(file: &File, text: &str) -> Option<UnreadProgram> {
             if let Some(line) = marked_line(program, text) {
                 let place = file.place.at(Position { line, column: 1 });
                 return Some(UnreadProgram {
-                    fault: SourceFault::unchecked(&place, &program.problem, &program.help),
+                    unread: Unread::new(&place, UnreadCause::Program(program), &program.help),
                     fallback_for: if program.is_fallback { Some(&catalog.name) } else { None },
                 });
             }

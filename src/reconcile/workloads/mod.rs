@@ -8,14 +8,13 @@ mod unreadable;
 use super::{Disagreements, Load};
 use crate::base::diagnostic::Result;
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
-use crate::model::{Cluster, Description, Manifest, Switches, UnreadableManifest};
+use crate::model::{Cluster, Description, Manifest, Switches};
 
 pub struct Reconciler<'a> {
     pub description: &'a Description,
     /// Those of the source or, failing that, of the render.
     pub switches: Option<Switches<'a>>,
     pub versions: &'a Versions,
-    pub unreadable: Vec<UnreadableManifest>,
     pub load: &'a Load<'a>,
     pub cluster: &'a mut Cluster,
     pub disagreements: &'a mut Disagreements,
@@ -30,9 +29,8 @@ impl Reconciler<'_> {
             for entry in &switches.derived.workload {
                 self.add_predicted(entry, &switches, in_use)?;
             }
-            self.name_unknown_settings_of_unreadable(&switches);
+            self.suspect_unknown_settings(&switches);
         }
-        self.cluster.faults.extend(self.unreadable.into_iter().map(|unreadable| unreadable.fault));
         Ok(())
     }
 

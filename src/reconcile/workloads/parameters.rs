@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use super::Reconciler;
 use crate::base::diagnostic::Result;
-use crate::base::words::code;
 use crate::catalog::{Fact, scalar_text};
-use crate::model::{Manifest, Switches, Template};
+use crate::model::{Difference, Manifest, Switches, Template, Witness};
 use crate::reconcile::{changed, template};
 use crate::yaml::{self, FieldPath, emit};
 
@@ -39,11 +38,15 @@ impl Reconciler<'_> {
                 emit::set(updated.get_or_insert_with(|| render.object.root().to_json()), &path, value);
 
                 let name = source.settings.spelling(name);
-                let problem = format!("the render does not have this value of {}", code(&name));
                 let place = render.place_of(rendered.id(), None);
-                let disagreement = self.disagreements.add(&name, problem, Some(&defined.value.place()), &place);
+                let disagreement = self.disagreements.add(
+                    Witness::Render,
+                    &name,
+                    Difference::OtherValue(None),
+                    Some(&defined.value.place()),
+                    &place,
+                );
                 disagreement.object.get_or_insert_with(|| render.object.id.clone());
-                disagreement.settings = vec![name];
             }
         }
         match updated {

@@ -56,7 +56,7 @@ impl Reconciler<'_> {
             self.fill_in_from_recorded(&mut bound);
         }
         let mut pod = predict::pod(entry, written.facts["pod"].take(), &bound, settings);
-        self.add_faults(&mut pod, entry);
+        self.add_breaking_values(&mut pod, entry);
         for (bound, field) in bound.iter_mut().zip(&pod.fields) {
             bound.origin = field.origin.clone();
             if let (Origin::Unknown(unknown), false) = (&field.origin, field.breaks_file) {

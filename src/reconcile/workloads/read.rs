@@ -7,10 +7,9 @@ use serde_json::Value;
 use super::Reconciler;
 use crate::base::diagnostic::Result;
 use crate::base::text::Place;
-use crate::base::words::code;
 use crate::catalog::{Catalog, Fact, ReleaseInUse, Switch, WorkloadEntry};
 use crate::kube::Object;
-use crate::model::{BoundSetting, Manifest, Origin, State, Switches, Template};
+use crate::model::{BoundSetting, Difference, Manifest, Origin, State, Switches, Template, Witness};
 use crate::reconcile::agreement::Field;
 use crate::reconcile::bind::Binder;
 use crate::reconcile::{changed, predict, template};
@@ -109,11 +108,10 @@ impl<'a> Reconciler<'a> {
         let object = &manifest.object;
         let line = source.settings.lookup(switch, false).defined().map(|defined| defined.value.place());
         let name = source.settings.spelling(switch);
-        let problem = format!("the render has an addon that {} does not turn on", code(&name));
         let rendered = place_in(manifest, object.root().dig(&["metadata", "name"]).unwrap_or(object.root()));
-        let disagreement = self.disagreements.add(&name, problem, line.as_ref(), &rendered);
+        let disagreement =
+            self.disagreements.add(Witness::Render, &name, Difference::ExtraAddon, line.as_ref(), &rendered);
         disagreement.object.get_or_insert_with(|| object.id.clone());
-        disagreement.settings = vec![name];
     }
 
     /// Puts the source's values in place of those that are out of date.
@@ -152,7 +150,7 @@ impl<'a> Reconciler<'a> {
                 bound.origin = own.origin.clone();
             }
         }
-        self.add_faults(&mut predicted, entry);
+        self.add_breaking_values(&mut predicted, entry);
         // No template asks for no replicas, so the next rollout brings some back.
         let is_scaled_down = render.object.workload.as_ref().is_some_and(|workload| workload.replicas == Some(0));
         if changes.is_empty() && !is_scaled_down {
@@ -178,15 +176,12 @@ impl<'a> Reconciler<'a> {
         render: &Place,
         object: &Object,
     ) {
-        let name = code(&bound.name);
-        let problem = match (line, field.rendered) {
-            (None, _) => format!("the render has a value of {name}, which is no longer set"),
-            (Some(_), Some(Value::String(old))) => format!("the render has {} for {name}", code(old)),
-            (Some(_), _) => format!("the render does not have this value of {name}"),
+        let difference = match line {
+            None => Difference::ExtraSetting,
+            Some(_) => Difference::OtherValue(field.rendered.and_then(Value::as_str).map(str::to_owned)),
         };
-        let disagreement = self.disagreements.add(&bound.name, problem, line, render);
+        let disagreement = self.disagreements.add(Witness::Render, &bound.name, difference, line, render);
         disagreement.object.get_or_insert_with(|| object.id.clone());
-        disagreement.settings = vec![bound.name.clone()];
     }
 }
 

@@ -2,55 +2,42 @@
 
 use super::Reconciler;
 use crate::catalog::WorkloadEntry;
-use crate::model::{Lookup, Switches, UnreadableManifest};
+use crate::model::{Lookup, Malformed, Switches};
 use crate::reconcile::predict::PredictedPod;
 
 impl Reconciler<'_> {
-    /// A file that a setting broke is one fault, seen in two places.
-    pub(super) fn add_faults(&mut self, pod: &mut PredictedPod, entry: &WorkloadEntry) {
-        for fault in pod.faults.drain(..) {
+    /// A value that broke a rendered file is one fault with that file, and not a second one.
+    pub(super) fn add_breaking_values(&mut self, pod: &mut PredictedPod, entry: &WorkloadEntry) {
+        for value in pod.breaking_values.drain(..) {
             let mut is_seen_in_render = false;
-            for unreadable in self.unreadable.iter_mut().filter(|unreadable| unreadable.is_of(entry)) {
-                let own = &mut unreadable.fault;
-                own.remedy.settings.extend_from_slice(&fault.remedy.settings);
-                own.remedy.source = own.remedy.source.take().or(fault.remedy.source.clone());
-                own.remedy.note = Some(fault.diagnostic.problem.clone());
-                own.diagnostic.help.clone_from(&fault.diagnostic.help);
+            for malformed in self.cluster.malformed.iter_mut().filter(|malformed| is_render_of(malformed, entry)) {
+                malformed.broken_by.push(value.clone());
                 is_seen_in_render = true;
             }
             if !is_seen_in_render {
-                self.cluster.faults.push(fault);
+                self.cluster.breaking_values.push(value);
             }
         }
     }
 
     /// Where no literal value breaks a file, the unknown ones may be to blame.
-    pub(super) fn name_unknown_settings_of_unreadable(&mut self, switches: &Switches<'_>) {
-        for unreadable in self.unreadable.iter_mut().filter(|unreadable| unreadable.fault.remedy.settings.is_empty()) {
-            let mut lines = Vec::new();
-            for entry in entries_of(switches, unreadable) {
+    pub(super) fn suspect_unknown_settings(&mut self, switches: &Switches<'_>) {
+        for malformed in self.cluster.malformed.iter_mut().filter(|malformed| malformed.broken_by.is_empty()) {
+            let mut suspects = Vec::new();
+            for entry in switches.derived.workload.iter().filter(|entry| is_render_of(malformed, entry)) {
                 for setting in entry.settings_in(switches.release) {
                     if let Lookup::Unknown(unknown) = switches.settings.lookup(&setting.name, entry.per_host)
                         && let Some(line) = unknown.definition()
                     {
-                        unreadable.fault.remedy.settings.push(setting.name.clone());
-                        lines.push(line.clone());
+                        suspects.push((setting.name.clone(), line.clone()));
                     }
                 }
             }
-            if let [only] = &lines[..] {
-                unreadable.fault.remedy.source = Some(only.clone());
-            }
+            malformed.suspects = suspects;
         }
     }
 }
 
-impl UnreadableManifest {
-    fn is_of(&self, entry: &WorkloadEntry) -> bool {
-        self.name.as_ref() == Some(&entry.name)
-    }
-}
-
-fn entries_of(switches: &Switches<'_>, unreadable: &UnreadableManifest) -> Vec<&'static WorkloadEntry> {
-    switches.derived.workload.iter().filter(|entry| unreadable.is_of(entry)).collect()
+fn is_render_of(malformed: &Malformed, entry: &WorkloadEntry) -> bool {
+    malformed.name.as_ref() == Some(&entry.name)
 }

@@ -1,6 +1,8 @@
+use super::shared::{unknown_source_field, unread_setting};
 use super::{Builtin, Check};
-use crate::finding::{Level, rule_id};
-use crate::rule::{Meta, Tier};
+use crate::finding::Level;
+use crate::rule::{Found, Meta, Tier};
+use crate::simulate::Simulation;
 
 const DOCS: &str = "\
 A field of a kops spec that has no effect
@@ -18,6 +20,17 @@ spec:
 ```";
 
 pub(super) const RULE: Builtin = Builtin {
-    meta: Meta { id: rule_id::INEFFECTIVE_FIELD, level: Level::Warning, tier: Tier::Independent, docs: DOCS },
-    check: Check::WhileReading,
+    meta: Meta { id: "ineffective-field", level: Level::Warning, tier: Tier::Independent, docs: DOCS },
+    check: Check::Cluster(check),
 };
+
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
+    let mut faults = Vec::new();
+    if let Some(catalog) = cluster.distribution {
+        faults.extend(
+            cluster.source_objects.iter().flat_map(|object| unknown_source_field::find(object, catalog, cluster)),
+        );
+    }
+    unread_setting::add_faults(RULE.meta.id, cluster, &mut faults);
+    found.extend(faults.into_iter().map(Found::InSource));
+}

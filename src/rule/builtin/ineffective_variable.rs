@@ -1,6 +1,13 @@
+use super::shared::unread_setting;
 use super::{Builtin, Check};
-use crate::finding::{Level, rule_id};
-use crate::rule::{Meta, Tier};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::display_path;
+use crate::base::words::{code, did_you_mean, list, nearest};
+use crate::finding::{Level, SourceFault};
+use crate::model::{VariableOutcome, WrittenSetting};
+use crate::rule::{Found, Meta, Tier};
+use crate::simulate::Simulation;
+use crate::yaml::edit::Change;
 
 const DOCS: &str = "\
 An inventory variable that has no effect
@@ -27,6 +34,82 @@ nodelocaldnsdns_memory_requests: 128Mi # now nodelocaldns_memory_requests
 ```";
 
 pub(super) const RULE: Builtin = Builtin {
-    meta: Meta { id: rule_id::INEFFECTIVE_VARIABLE, level: Level::Warning, tier: Tier::Independent, docs: DOCS },
-    check: Check::WhileReading,
+    meta: Meta { id: "ineffective-variable", level: Level::Warning, tier: Tier::Independent, docs: DOCS },
+    check: Check::Cluster(check),
 };
+
+const IGNORED: &str = "Ansible ignores it without a message, so the addon keeps its default";
+const PATCH_IGNORED: &str = "kubeadm passes over it, so the pod keeps its default";
+
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
+    let Some(catalog) = cluster.distribution else { return };
+    let mut faults = cluster.variables.iter().map(|variable| fault(variable, &catalog.name)).collect();
+    unread_setting::add_faults(RULE.meta.id, cluster, &mut faults);
+    found.extend(faults.into_iter().map(Found::InSource));
+}
+
+fn fault(variable: &WrittenSetting<VariableOutcome>, distribution: &str) -> SourceFault {
+    let diagnostic = Diagnostic { place: variable.place.clone(), ..describe(variable, distribution) };
+    let mut fault = SourceFault::in_setting(&variable.name, diagnostic);
+    match variable.outcome {
+        VariableOutcome::FileIsHiddenBy(_) => fault.remedy.settings.clear(),
+        VariableOutcome::Misspelt { meant } => fault.remedy.settings = vec![meant.to_owned()],
+        VariableOutcome::Retired { instead, .. } => fault.remedy.settings = instead.to_vec(),
+        VariableOutcome::RenamedTo(new) => {
+            fault.remedy.settings = vec![new.to_owned()];
+            fault.remedy.fix = variable.fix(Change::RenameKey(new.to_owned()));
+        }
+        _ => {}
+    }
+    fault
+}
+
+fn describe(variable: &WrittenSetting<VariableOutcome>, distribution: &str) -> Diagnostic {
+    let name = code(&variable.name);
+    let did_you = |meant: &str| format!("did you mean {}?", code(meant));
+    match &variable.outcome {
+        VariableOutcome::FileIsHiddenBy(path) => Diagnostic::new(format!("this file is hidden by {}", display_path(path)))
+            .effect("Ansible reads only that, so nothing here has any effect")
+            .help("move these variables there"),
+        VariableOutcome::RenamedTo(new) => {
+            Diagnostic::new(format!("{name} was renamed to {}", code(new))).effect(IGNORED).help("rename it")
+        }
+        VariableOutcome::Misspelt { meant } => {
+            Diagnostic::new(format!("{distribution} has no variable {name}")).effect(IGNORED).help(did_you(meant))
+        }
+        VariableOutcome::Retired { because, instead } => {
+            let instead = list(instead.iter().map(|name| code(name)), "and");
+            Diagnostic::new(format!("{name} has no effect: {because}"))
+                .effect("Ansible ignores it without a message")
+                .help(if instead.is_empty() { "remove it".to_owned() } else { format!("use {instead}") })
+        }
+        VariableOutcome::NotSeenBy(host) => {
+            Diagnostic::new(format!("{name} is not set for {host}, the host that renders the addons"))
+                .effect(format!("{distribution} renders them once, with the variables of the first control-plane host, so this value is never used"))
+                .help("move it to group_vars/k8s_cluster")
+        }
+        VariableOutcome::RefusedChoice { chosen, choices } => {
+            let help = match nearest(chosen, choices.iter().map(String::as_str)) {
+                Some(meant) => did_you(meant),
+                None => format!("use one of the values that your {distribution}'s sample inventory lists"),
+            };
+            Diagnostic::new(format!("{distribution} has no {name} called {}", code(chosen)))
+                .effect("the playbook stops at its first checks, and installs nothing")
+                .help(help)
+        }
+        VariableOutcome::TextIsTrue(text) => Diagnostic::new(format!("{name} is the text {}, which counts as true", code(text)))
+            .effect(format!("{distribution} tests it without the `bool` filter, so the addon is installed"))
+            .help("write `False` in an INI file, `false` with no quotes in YAML, or JSON after -e"),
+        VariableOutcome::UnknownPatchTarget { target, targets } => Diagnostic::new(format!("kubeadm cannot patch {}", code(target)))
+            .effect(PATCH_IGNORED)
+            .help(format!("use {}", list(targets.iter().map(|known| code(known)), "or"))),
+        VariableOutcome::UnknownPatchField { field, known } => {
+            Diagnostic::new(format!("a pod has no field {} here{}", code(field), did_you_mean(field, known.iter().copied())))
+                .effect(PATCH_IGNORED)
+                .help("correct it, or remove it")
+        }
+        VariableOutcome::UnknownPatchContainer { pod, container } => Diagnostic::new(format!("{pod} has no container {}", code(container)))
+            .effect("the patch adds one with no image, so the kubelet refuses the pod")
+            .help(format!("name it {}", code(pod))),
+    }
+}

@@ -1,6 +1,13 @@
 use super::{Builtin, Check};
-use crate::finding::{Level, rule_id};
-use crate::rule::{Meta, Tier};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::words::code;
+use crate::catalog::NodeSettingEffects;
+use crate::finding::{Level, SourceFault};
+use crate::model::{NodeSettingOutcome, WrittenSetting};
+use crate::rule::{Found, Meta, Tier};
+use crate::simulate::Simulation;
+use crate::yaml::Kind;
+use crate::yaml::edit::Change;
 
 const DOCS: &str = "\
 A node label or taint that is invalid, skipped or changed on its way to the node
@@ -20,6 +27,58 @@ node_labels:
 ```";
 
 pub(super) const RULE: Builtin = Builtin {
-    meta: Meta { id: rule_id::INVALID_NODE_SETTING, level: Level::Warning, tier: Tier::Independent, docs: DOCS },
-    check: Check::WhileReading,
+    meta: Meta { id: "invalid-node-setting", level: Level::Warning, tier: Tier::Independent, docs: DOCS },
+    check: Check::Cluster(check),
 };
+
+const TAINTS_FORM: &str = "write a list of `key=value:Effect` strings";
+
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
+    let Some(catalog) = cluster.distribution else { return };
+    for setting in &cluster.node_settings {
+        let diagnostic =
+            Diagnostic { place: setting.place.clone(), ..describe(setting, &catalog.node_setting_effects) };
+        let mut fault =
+            SourceFault { field: setting.identity.clone(), ..SourceFault::in_setting(&setting.name, diagnostic) };
+        if let NodeSettingOutcome::LabelIsNoString { written, .. }
+        | NodeSettingOutcome::LabelIsReprinted { written, .. } = &setting.outcome
+        {
+            fault.remedy.fix = setting.fix(Change::Set(written.as_str().into()));
+        }
+        found.push(Found::InSource(fault));
+    }
+}
+
+fn describe(setting: &WrittenSetting<NodeSettingOutcome>, effects: &NodeSettingEffects) -> Diagnostic {
+    match &setting.outcome {
+        NodeSettingOutcome::WrongType { section, found, wanted } => {
+            Diagnostic::new(format!("{section} is {}, not {}", found.described(), wanted.described()))
+                .effect(&effects.wrong_type)
+                .help(if *wanted == Kind::Map { "write `key: value` pairs" } else { TAINTS_FORM })
+        }
+        NodeSettingOutcome::InvalidLabel(problem) => Diagnostic::new(format!("this node label is invalid: {problem}"))
+            .effect(&effects.invalid_label)
+            .help("use letters, digits, `-`, `_` and `.`"),
+        NodeSettingOutcome::InvalidTaint(problem) => Diagnostic::new(format!("this taint is invalid: {problem}"))
+            .effect(&effects.invalid_taint)
+            .help(TAINTS_FORM),
+        NodeSettingOutcome::LabelIsNoString { key, found, written } => {
+            Diagnostic::new(format!("the node label {} is {}, not a string", code(key), found.described()))
+                .effect(&effects.wrong_type)
+                .help(format!("quote it: \"{written}\""))
+        }
+        NodeSettingOutcome::LabelIsReprinted { key, written, printed } => {
+            let label = |value: &str| code(&format!("{key}={value}"));
+            Diagnostic::new(format!("the nodes get the label {}, not {}", label(printed), label(written)))
+                .effect(
+                    "Ansible prints the value as Python does, so a selector for the value as written matches no node",
+                )
+                .help(format!("quote it: \"{written}\""))
+        }
+        NodeSettingOutcome::ReplacedBy(winner) => {
+            Diagnostic::new(format!("this {} is replaced by the one at {winner}", setting.name))
+                .effect("Ansible does not merge the two, so these hosts get none of what is written here")
+                .help("make this group a child of the other, or move the value to host_vars")
+        }
+    }
+}

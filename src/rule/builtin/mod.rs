@@ -71,7 +71,7 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(stuck_rollout::RULE),
         Box::new(suspicious_quantity::RULE),
         Box::new(tight_limit::RULE),
-        Box::new(unchecked_input::UncheckedInput),
+        Box::new(unchecked_input::RULE),
         Box::new(uncovered_nodes::RULE),
         Box::new(unschedulable_addon::RULE),
     ]
@@ -87,8 +87,6 @@ enum Check {
     Object(fn(&Object, &mut Vec<Violation>)),
     Pod(fn(&Object, Pod<'_>, &mut Vec<Violation>)),
     Cluster(fn(&Simulation, &mut Vec<Found>)),
-    /// Its faults are found while the cluster's files are read and reconciled.
-    WhileReading,
 }
 
 impl Rule for Builtin {
@@ -106,13 +104,8 @@ impl Rule for Builtin {
     }
 
     fn check_cluster(&self, cluster: &Arc<Simulation>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
-        match self.check {
-            Check::Cluster(check) => check(cluster, found),
-            Check::WhileReading => {
-                let own = cluster.faults.iter().filter(|fault| fault.rule == self.meta.id);
-                found.extend(own.cloned().map(Found::InSource));
-            }
-            Check::Object(_) | Check::Pod(_) => {}
+        if let Check::Cluster(check) = self.check {
+            check(cluster, found);
         }
         Ok(())
     }

@@ -1,14 +1,10 @@
-use std::sync::Arc;
-
-use crate::base::diagnostic::Result;
-use crate::base::words::{code, nearest};
-use crate::catalog::ADDONS;
-use crate::distro;
-use crate::finding::{Level, rule_id};
-use crate::kube::Object;
-use crate::rule::{Found, Meta, Options, Rule, Tier, Violation};
+use super::{Builtin, Check};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::words::code;
+use crate::finding::{Level, SourceFault, rule_id};
+use crate::model::UnreadCause;
+use crate::rule::{Found, Meta, Tier};
 use crate::simulate::Simulation;
-use crate::yaml::{FieldPath, Node};
 
 const DOCS: &str = "\
 A file that defines a cluster or an addon could not be read in full
@@ -28,54 +24,48 @@ Whatever is literal in such a file is still checked. Use `--fail-on warning` to 
 helm template cilium cilium/cilium -f values.yaml | addonlint check -
 ```";
 
-pub(super) struct UncheckedInput;
+pub(super) const RULE: Builtin = Builtin {
+    meta: Meta { id: rule_id::UNCHECKED_INPUT, level: Level::Warning, tier: Tier::Independent, docs: DOCS },
+    check: Check::Cluster(check),
+};
 
-impl Rule for UncheckedInput {
-    fn meta(&self) -> Meta<'_> {
-        Meta { id: rule_id::UNCHECKED_INPUT, level: Level::Warning, tier: Tier::Independent, docs: DOCS }
-    }
-
-    fn check_object(&self, object: &Arc<Object>, _: &Arc<Options>, found: &mut Vec<Violation>) -> Result<()> {
-        found.extend(misspelt_kind(object));
-        let Some(release) = ADDONS.release.iter().find(|release| object.is(&release.group, &release.kind)) else {
-            return Ok(());
+fn check(cluster: &Simulation, found: &mut Vec<Found>) {
+    for unread in &cluster.unread {
+        let effect = match &unread.cause {
+            UnreadCause::Chart(_) => "a fault in them would reach the cluster unseen".to_owned(),
+            UnreadCause::UnknownKind { distribution, .. } => format!("{distribution} refuses the file"),
+            _ => "a fault in what was not read would reach the cluster unseen".to_owned(),
         };
-        let mut charts = release.charts.iter().flat_map(|path| values_at(object.root(), path));
-        if let Some(chart) = charts.find(|chart| ADDONS.is_chart(chart.text())) {
-            let problem = format!("the pods of the chart {} were not checked", code(chart.text()));
-            let violation = Violation::new(chart, problem)
-                .effect("a fault in them would reach the cluster unseen")
-                .help(format!("pipe the output of `{}` to `addonlint check -`", release.render));
-            found.push(violation);
+        let diagnostic = Diagnostic::at(&unread.place, problem(&unread.cause)).effect(effect).help(&unread.help);
+        let fault = match unread.object.clone() {
+            Some((id, field)) => SourceFault { object: Some(id), ..SourceFault::new(field, diagnostic) },
+            None => SourceFault::new(unread.place.file_name(), diagnostic),
+        };
+        found.push(Found::InSource(fault));
+    }
+}
+
+fn problem(cause: &UnreadCause) -> String {
+    let inventory = |reason: &str| format!("this inventory {reason}, so its hosts were not checked");
+    match cause {
+        UnreadCause::TemplateLogic => {
+            "this template has parts that are conditional, repeated or filled in, and those were not checked".to_owned()
         }
-        Ok(())
+        UnreadCause::Program(program) => program.problem.clone(),
+        UnreadCause::Chart(name) => format!("the pods of the chart {} were not checked", code(name)),
+        UnreadCause::UnknownKind { distribution, kind } => {
+            format!("{distribution} knows no kind {}, so this object was not checked", code(kind))
+        }
+        UnreadCause::InventoryTemplate => inventory("is a template"),
+        UnreadCause::InventoryScript => inventory("is a script, which addonlint does not run"),
+        UnreadCause::InventoryPlugin => inventory("comes from a plugin, which addonlint does not run"),
+        UnreadCause::InventoryEncrypted => inventory("is encrypted"),
+        UnreadCause::InventorySyntax(message) => {
+            format!("Ansible cannot parse this inventory, so its hosts were not checked: {message}")
+        }
+        UnreadCause::InventoryPart(message) => message.clone(),
+        UnreadCause::NoHosts => {
+            "no inventory file declares a host for these variables, so no node was checked".to_owned()
+        }
     }
-
-    fn check_cluster(&self, cluster: &Arc<Simulation>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
-        let own = cluster.faults.iter().filter(|fault| fault.rule == rule_id::UNCHECKED_INPUT);
-        found.extend(own.cloned().map(Found::InSource));
-        Ok(())
-    }
-}
-
-fn misspelt_kind(object: &Object) -> Option<Violation> {
-    let catalog =
-        distro::ALL.iter().map(|own| own.catalog()).find(|own| own.source_kinds.contains_key(object.api_group()))?;
-    let (kinds, written) = (&catalog.source_kinds[object.api_group()], &object.id.kind);
-    if kinds.contains(written) {
-        return None;
-    }
-    let meant = nearest(written, kinds.iter().map(String::as_str))?;
-    let problem = format!("{} knows no kind {}, so this object was not checked", catalog.name, code(written));
-    let violation = Violation::new(object.root().get("kind")?, problem);
-    Some(violation.effect(format!("{} refuses the file", catalog.name)).help(format!("write `{meant}`")))
-}
-
-/// `a[].b` is the `b` of each item of `a`.
-fn values_at<'a>(root: Node<'a>, path: &str) -> Vec<Node<'a>> {
-    let Some((list, below)) = path.split_once("[].") else {
-        return root.find(&FieldPath::parse(path)).into_iter().collect();
-    };
-    let items = root.find(&FieldPath::parse(list)).into_iter().flat_map(Node::items);
-    items.filter_map(|item| item.get(below)).collect()
 }

@@ -136,5 +136,5 @@ fn about_cluster(cluster: &Simulation, node: Option<usize>, message: &Message) -
     let first_manifest = cluster.manifests.first().map(|manifest| &manifest.start);
     let place = declared.or(first_manifest).ok_or("this cluster has no file to point at")?.clone();
     let field = node.map(|index| cluster.nodes[index].name.clone()).unwrap_or_default();
-    Ok(Found::InSource(SourceFault::new("", field, Diagnostic { place, ..message.diagnostic()? })))
+    Ok(Found::InSource(SourceFault::new(field, Diagnostic { place, ..message.diagnostic()? })))
 }

@@ -7,6 +7,8 @@ pub mod replicas;
 mod selector;
 pub mod types;
 pub mod unknown_field;
+pub mod unknown_source_field;
+pub mod unread_setting;
 pub mod validator;
 
 use crate::base::words::{code, list, nearest};

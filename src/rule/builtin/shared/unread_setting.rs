@@ -7,19 +7,30 @@ use crate::base::text::Place;
 use crate::base::words::{code, list};
 use crate::catalog::{Release, ReleaseInUse, Switch, Version, WorkloadEntry};
 use crate::finding::{Level, SourceFault};
-use crate::model::{Lookup, State, Switches};
+use crate::model::{Cluster, Lookup, State, Switches};
 
-pub struct Finder<'a> {
-    pub switches: Switches<'a>,
-    pub in_use: ReleaseInUse,
-    pub kubernetes: Option<Version>,
-    /// Those that a render shows to have worked.
-    pub proven: BTreeSet<&'static str>,
+/// Adds nothing where the catalog names another rule for such settings.
+pub fn add_faults(rule: &str, cluster: &Cluster, faults: &mut Vec<SourceFault>) {
+    let (Some(switches), Some(in_use)) = (cluster.source_switches(), cluster.release) else { return };
+    if switches.settings.catalog().ineffective_rule != rule {
+        return;
+    }
+    let bound = cluster.manifests.iter().flat_map(|manifest| &manifest.settings);
+    let proven = bound.filter(|bound| bound.ineffective.is_none()).map(|bound| bound.setting.name.as_str()).collect();
+    Finder { switches, in_use, kubernetes: cluster.kubernetes, proven }.add_faults(faults);
+}
+
+struct Finder<'a> {
+    switches: Switches<'a>,
+    in_use: ReleaseInUse,
+    kubernetes: Option<Version>,
+    /// The settings that a render shows to have worked.
+    proven: BTreeSet<&'static str>,
 }
 
 impl Finder<'_> {
     /// Adds none on a line that has such a fault already.
-    pub fn add_faults(&self, faults: &mut Vec<SourceFault>) {
+    fn add_faults(&self, faults: &mut Vec<SourceFault>) {
         let mut found = Vec::new();
         for entry in self.switches.derived.workload.iter().filter(|entry| !entry.is_budget()) {
             found.extend(self.switch_of_absent_addon(entry));
@@ -34,8 +45,7 @@ impl Finder<'_> {
         }
         for fault in found {
             let line = |fault: &SourceFault| (fault.diagnostic.place.path().to_owned(), fault.diagnostic.place.line());
-            let is_same = |other: &SourceFault| other.rule == fault.rule && line(other) == line(&fault);
-            if !faults.iter().any(is_same) {
+            if faults.iter().all(|known| line(known) != line(&fault)) {
                 faults.push(fault);
             }
         }
@@ -108,8 +118,7 @@ impl Finder<'_> {
         let absence = catalog.absence(self.in_use, self.kubernetes, is_read_in);
         let name = self.switches.settings.spelling(name);
         let diagnostic = Diagnostic::at(line, format!("{} has no effect in {}", code(&name), absence.release));
-        let mut fault =
-            SourceFault::in_setting(&catalog.ineffective_rule, &name, diagnostic.effect(effect).help(absence.help));
+        let mut fault = SourceFault::in_setting(&name, diagnostic.effect(effect).help(absence.help));
         if absence.is_doubtful {
             fault.ceiling = Level::Note;
         }
@@ -135,6 +144,6 @@ impl Finder<'_> {
         let diagnostic = Diagnostic::at(&line, problem)
             .effect("it is ignored without a message, so the addon keeps its default")
             .help("remove it, or change that choice");
-        Some(SourceFault::in_setting(&settings.catalog().ineffective_rule, &name, diagnostic))
+        Some(SourceFault::in_setting(&name, diagnostic))
     }
 }
