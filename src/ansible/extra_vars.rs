@@ -9,6 +9,30 @@ use crate::base::text::Place;
 use crate::workspace::Workspace;
 use crate::yaml::Located;
 
+/// Stands for a block of Jinja while the words are split. It is a noncharacter, so no text has it.
+const JINJA: char = '\u{fdd0}';
+
+/// Splits as a shell would, except within Jinja. Mirrors `split_args` in ansible-core 2.18.
+fn words_in(argument: &str) -> Option<Vec<String>> {
+    let (mut masked, mut blocks, mut rest) = (String::new(), Vec::new(), argument);
+    let delimiters = [("{{", "}}"), ("{%", "%}"), ("{#", "#}")];
+    while let Some((start, close)) = delimiters.iter().filter_map(|(open, close)| Some((rest.find(open)?, close))).min()
+    {
+        let end = start + rest[start..].find(close)? + close.len();
+        masked.push_str(&rest[..start]);
+        masked.push(JINJA);
+        blocks.push(&rest[start..end]);
+        rest = &rest[end..];
+    }
+    let mut blocks = blocks.into_iter();
+    let mut unmask = |word: &String| -> String {
+        word.chars()
+            .map(|c| if c == JINJA { blocks.next().unwrap_or_default().to_owned() } else { c.to_string() })
+            .collect()
+    };
+    Some(shlex::split(&(masked + rest))?.iter().map(&mut unmask).collect())
+}
+
 /// No message quotes an argument, which may hold a password.
 pub fn read_extra_variables(inventory: &mut Inventory, arguments: &[String], workspace: &Workspace) -> Result<()> {
     let place = Place::unsaved("--extra-vars");
@@ -20,7 +44,7 @@ pub fn read_extra_variables(inventory: &mut Inventory, arguments: &[String], wor
             inventory.extra.add(Variable::all_in(&parse_map(argument, &place)?));
         } else {
             let malformed = || Diagnostic::at(&place, "expected KEY=VALUE, a map or @FILE");
-            for word in shlex::split(argument).ok_or_else(malformed)? {
+            for word in words_in(argument).ok_or_else(malformed)? {
                 let (name, value) = word.split_once('=').ok_or_else(malformed)?;
                 // Unlike in an INI file, every value is text.
                 let value = Located::derived(&value.into(), &place)?;
