@@ -1,28 +1,30 @@
 //! Host names as inventories write them: `node[01:10]`, `db-[a:c]`, `host:2222`.
 
+use crate::base::diagnostic::Diagnostic;
 use crate::base::limits::{INVENTORY_HOSTS, Limit};
-use crate::base::text::secret;
+use crate::base::text::{Place, secret};
 use crate::base::words::code;
 
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-pub fn expand(pattern: &str) -> Result<Vec<String>, String> {
+pub fn expand(pattern: &str, place: &Place) -> Result<Vec<String>, Diagnostic> {
+    let refuse = |problem: String| Diagnostic::at(place, problem);
     let mut rest = without_port(pattern);
     // Ansible takes any word for a host. This one is a variable that slipped onto a line of its own,
     // and as the name of a node its value would be printed.
     if rest.contains('=') || secret::showable_length(rest) < rest.len() {
-        return Err("a variable is where the name of a host should be".to_owned());
+        return Err(refuse("a variable is where the name of a host should be".to_owned()));
     }
     if rest.ends_with(':') || rest == "---" {
-        return Err(format!("{} is no host name; is this YAML in a file that is read as INI?", code(pattern)));
+        return Err(refuse(format!("{} is no host name; is this YAML in a file that is read as INI?", code(pattern))));
     }
     let mut names = vec![String::new()];
     while let Some((head, after)) = rest.split_once('[') {
         let (range, tail) =
-            after.split_once(']').ok_or_else(|| format!("the range in {} is not closed", code(pattern)))?;
-        let values = values_in(range).map_err(|cause| format!("in {}, {cause}", code(pattern)))?;
+            after.split_once(']').ok_or_else(|| refuse(format!("the range in {} is not closed", code(pattern))))?;
+        let values = values_in(range).map_err(|cause| refuse(format!("in {}, {cause}", code(pattern))))?;
         if names.len().saturating_mul(values.len()) > INVENTORY_HOSTS {
-            return Err(Limit::Hosts.to_string());
+            return Err(Diagnostic::over(Limit::Hosts, place));
         }
         names = names.iter().flat_map(|name| values.iter().map(move |value| format!("{name}{head}{value}"))).collect();
         rest = tail;

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use super::{Inventory, Variable, host_pattern, python};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::limits::Limit;
 use crate::base::text::{Place, Text};
 use crate::base::words::code;
 use crate::yaml::Located;
@@ -47,7 +46,7 @@ pub fn read(inventory: &mut Inventory, text: &str, file: &Place) -> Result<()> {
         let line = whole.trim();
         if !line.is_empty() && !line.starts_with(['#', ';']) {
             match reader.line(line, offset + whole.len() - whole.trim_start().len()) {
-                Err(error) if Limit::is_cause_of(&error.problem) => return Err(error),
+                Err(error) if error.is_over_limit => return Err(error),
                 // In a line that does not parse, nothing tells which part is a password.
                 Err(error) => {
                     _ = first_error.get_or_insert(Diagnostic { place: error.place.without_excerpt(), ..error })
@@ -142,7 +141,7 @@ impl<'a> Reader<'a> {
                 word.split_once('=').ok_or_else(|| Diagnostic::at(&at, "expected name=value after the host"))?;
             variables.push(variable(name, value, at)?);
         }
-        let names = host_pattern::expand(pattern).map_err(|cause| Diagnostic::at(here, cause))?;
+        let names = host_pattern::expand(pattern, here)?;
         for name in names.iter() {
             self.inventory.add_host(name, self.group, &variables, here)?;
         }

@@ -111,7 +111,7 @@ impl Inventory {
         let file = Place::of_file(path);
         let read = if yaml_source::is_yaml(path, text.as_str()) { yaml_source::read } else { ini::read };
         match read(self, text.as_str(), &file) {
-            Err(error) if Limit::is_cause_of(&error.problem) => return Err(error),
+            Err(error) if error.is_over_limit => return Err(error),
             Err(error) => self.errors.push(error),
             Ok(()) => {}
         }
@@ -156,7 +156,7 @@ impl Inventory {
 
     pub(super) fn add_host(&mut self, name: &str, group: usize, variables: &[Variable], at: &Place) -> Result<()> {
         if self.hosts.len() > INVENTORY_HOSTS {
-            return Err(Diagnostic::at(at, Limit::Hosts));
+            return Err(Diagnostic::over(Limit::Hosts, at));
         }
         let host = *self.host_by_name.entry(name.to_owned()).or_insert_with(|| {
             self.hosts.push(Host { scope: Scope { name: name.to_owned(), ..Scope::default() }, ..Host::default() });

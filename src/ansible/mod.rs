@@ -18,7 +18,7 @@ pub use config::{CONFIG_NAME, Config};
 pub use extra_vars::read_extra_variables;
 pub use host_variables::{HostVariables, Lookup};
 pub use ini::assignment_at;
-pub use inventory::{HiddenFile, Inventory, Scope, VariableSources};
+pub use inventory::{FileText, HiddenFile, Inventory, Scope, VariableSources};
 pub use variable::{Variable, Variables, is_jinja};
 
 #[cfg(test)]

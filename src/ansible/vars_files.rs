@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::inventory::{FileText, HiddenFile};
 use super::{Variable, Variables};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text::opaque::Opaque;
 use crate::base::text::{Place, Position, Text};
 use crate::workspace::{Kind, Workspace};
 use crate::yaml::{self, Dialect, Located};
@@ -65,8 +66,9 @@ impl Loader<'_> {
     pub fn load_file(&mut self, path: &Path, variables: &mut Variables) -> Result<()> {
         let text = self.workspace.read(path)?.text;
         let file = Place::of_file(path);
-        if text.as_str().starts_with("$ANSIBLE_VAULT;") {
-            variables.unread = Some(file);
+        if Opaque::of(text.as_str()).is_some() {
+            variables.unread = Some(file.clone());
+            self.texts.push(FileText { file, text });
             return Ok(());
         }
         let map = parse_map(text.as_str(), &file)?;
@@ -91,8 +93,12 @@ pub fn parse_map(text: &str, file: &Place) -> Result<Located> {
             return Err(Diagnostic::at(&at(error.offset), "a value that starts with Jinja must be quoted"));
         }
         // Something else may fill the file in before Ansible reads it.
-        Err(error) => yaml::parse_template(&Arc::new(Text::new(text)), Dialect::Ansible)
-            .map_err(|_| Diagnostic::at(&at(error.offset), error.cause))?,
+        Err(error) => {
+            yaml::parse_template(&Arc::new(Text::new(text)), Dialect::Ansible).map_err(|_| match error.cause {
+                yaml::Cause::Limit(limit) => Diagnostic::over(limit, &at(error.offset)),
+                cause => Diagnostic::at(&at(error.offset), cause),
+            })?
+        }
     };
     if let Some(offset) = document.root().as_str().and_then(|_| text.find(":\u{a0}")) {
         return Err(Diagnostic::at(&at(offset + 1), "a no-break space follows this colon; write a plain one"));

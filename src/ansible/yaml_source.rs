@@ -9,12 +9,18 @@ use crate::base::text::{Place, Position};
 use crate::base::words::code;
 use crate::yaml::{self, Cause, Dialect, Located, Node};
 
+/// Ansible tries its YAML plugin first, and falls back to INI whatever the file is called.
 pub fn is_yaml(path: &Path, text: &str) -> bool {
+    let is_map = || yaml::parse(text, Dialect::Ansible).is_ok_and(|document| document.root().is_map());
     match path.extension().and_then(|ending| ending.to_str()) {
-        Some("yml" | "yaml" | "json") => true,
+        Some("yml" | "yaml" | "json") => !text.lines().any(is_ini_section) || is_map(),
         Some("ini") => false,
-        _ => yaml::parse(text, Dialect::Ansible).is_ok_and(|document| document.root().is_map()),
+        _ => is_map(),
     }
+}
+
+fn is_ini_section(line: &str) -> bool {
+    line.starts_with('[') && line.contains(']')
 }
 
 pub fn read(inventory: &mut Inventory, text: &str, file_place: &Place) -> Result<()> {
@@ -74,7 +80,7 @@ fn group(inventory: &mut Inventory, file: &Located, name: Node<'_>, body: Node<'
                     let at = file.place_of(pattern);
                     let variables: Vec<Variable> =
                         body.map(|body| Variable::all_in(&file.to(body)).collect()).unwrap_or_default();
-                    for name in host_pattern::expand(pattern.text()).map_err(|cause| Diagnostic::at(&at, cause))? {
+                    for name in host_pattern::expand(pattern.text(), &at)? {
                         inventory.add_host(&name, own, &variables, &at)?;
                     }
                 }

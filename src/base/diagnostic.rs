@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::limits::Limit;
 use crate::base::text::Place;
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -20,6 +21,8 @@ pub struct Diagnostic {
     pub effect: Option<String>,
     /// What to do next.
     pub help: Option<String>,
+    /// The input is too large. Unlike after a syntax error, reading must not go on.
+    pub is_over_limit: bool,
 }
 
 impl Diagnostic {
@@ -29,6 +32,10 @@ impl Diagnostic {
 
     pub fn at(place: &Place, problem: impl Display) -> Self {
         Self { place: place.clone(), ..Self::new(problem.to_string()) }
+    }
+
+    pub fn over(limit: Limit, place: &Place) -> Self {
+        Self { is_over_limit: true, ..Self::at(place, limit) }
     }
 
     pub fn in_file(path: &Path, problem: impl Display) -> Self {

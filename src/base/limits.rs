@@ -29,10 +29,3 @@ pub enum Limit {
     #[error("over the inventory size limit of {INVENTORY_HOSTS} hosts")]
     Hosts,
 }
-
-impl Limit {
-    /// Whether a diagnostic with this problem reports a limit.
-    pub fn is_cause_of(problem: &str) -> bool {
-        problem.starts_with("over the ")
-    }
-}

@@ -2,6 +2,7 @@
 
 mod excerpt;
 mod hunks;
+pub mod opaque;
 mod paths;
 mod place;
 pub mod placeholder;
@@ -9,5 +10,7 @@ pub mod secret;
 
 pub use excerpt::{Text, line_bounds};
 pub use hunks::{Hunk, hunks};
-pub use paths::{absolute, display_path, project_root, relative_to, repository_root, slashed, within_project};
+pub use paths::{
+    absolute, display_path, project_root, relative_to, repository_root, slashed, within_its_project, within_project,
+};
 pub use place::{Place, Position, Span};

@@ -57,7 +57,18 @@ pub fn project_root() -> &'static Path {
     &ROOT
 }
 
-/// The part of `path` within the project, so that a name taken from it is the same in any clone.
+/// The part of `path` below the root of its own repository, or else below its config file. A name
+/// that is taken from it is the same in any clone, and from any working directory.
+pub fn within_its_project(path: &Path) -> PathBuf {
+    let path = absolute(path);
+    let is_submodule = |git: &Path| std::fs::read_to_string(git).is_ok_and(|link| link.contains("/modules/"));
+    let is_repository = |directory: &&Path| directory.join(".git").exists() && !is_submodule(&directory.join(".git"));
+    let has_config = |directory: &&Path| directory.join("addonlint.toml").exists();
+    let root = path.ancestors().find(is_repository).or_else(|| path.ancestors().find(has_config));
+    root.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(&path).to_owned()
+}
+
+/// The part of `path` below [`project_root`].
 pub fn within_project(path: &Path) -> PathBuf {
     let path = absolute(path);
     path.strip_prefix(project_root()).unwrap_or(&path).to_owned()
