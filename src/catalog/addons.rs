@@ -26,6 +26,7 @@ pub struct Addons {
     pub on_demand_labels: Vec<String>,
     pub generic_names: Vec<String>,
     pub foreign_directories: Vec<String>,
+    pub opaque_files: OpaqueFiles,
     charts: Vec<String>,
     pub release: Vec<Release>,
     addon: Vec<AddonEntry>,
@@ -232,4 +233,14 @@ fn is_marked(object: &Object, workload: &Workload) -> bool {
     ADDONS.namespaces.iter().any(|namespace| namespace == object.id.namespace())
         || ADDONS.priority_classes.iter().any(|class| Some(class.as_str()) == priority_class)
         || ADDONS.labels.iter().any(|key| has_label(key))
+}
+
+/// Hints for a file whose content cannot be read.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OpaqueFiles {
+    pub extensions: Vec<String>,
+    pub cluster_words: Vec<String>,
+    pub secret_words: Vec<String>,
+    pub keys: Vec<String>,
 }

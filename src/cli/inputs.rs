@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use super::console::{self, Progress};
 use crate::base::diagnostic::Result;
+use crate::base::words::count;
 use crate::catalog::{GivenVersion, Versions};
 use crate::config::{self, Config, Flags};
 use crate::distro::NamedSources;
+use crate::load::Evidence;
 use crate::report::Report;
 use crate::scan::{self, Base, Request};
 use crate::workspace::{BaseFiles, Workspace};
@@ -72,7 +74,7 @@ pub struct Inputs {
     /// Threads [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Say which files were read, and which were skipped and why
+    /// Say what each file was taken for, and which were skipped and why
     #[arg(long, short)]
     verbose: bool,
     /// Check identical documents anew each time; the result is the same
@@ -178,8 +180,16 @@ impl Job<'_> {
             for file in &report.log.files {
                 match file.skipped {
                     Some(reason) => console::say("skipped", &format!("{}: {reason}", file.place.path())),
-                    None => console::say("read", file.place.path()),
+                    None => {
+                        let role =
+                            |evidence: &Evidence| format!("{}, as {}", evidence.role().name(), evidence.described());
+                        let roles: Vec<String> = file.evidence.iter().map(role).collect();
+                        console::say("read", &format!("{}: {}", file.place.path(), roles.join("; ")));
+                    }
                 }
+            }
+            for (reason, number) in &report.withheld.0 {
+                console::say("withheld", &format!("{} {}", count(*number, "finding"), reason.described()));
             }
         }
         for notice in &report.log.notices {

@@ -11,10 +11,10 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::base::diagnostic::{Diagnostic, Notice, Result};
-use crate::base::text::within_project;
+use crate::base::text::within_its_project;
 use crate::catalog::{ADDONS, Catalog, GivenVersion, ReleaseInUse, Version, Versions};
 use crate::kube::{Object, ObjectId};
-use crate::model::{Description, Manifest, RuntimeLabels, Unread};
+use crate::model::{ClusterName, Description, Manifest, RuntimeLabels, Unread};
 use crate::workspace::{File, SkippedFile, Workspace};
 
 pub static ALL: &[&dyn Distribution] = &[&kops::Kops, &kubespray::Kubespray, &plain::Plain];
@@ -29,7 +29,7 @@ pub trait Distribution: Sync {
     }
 
     /// What a file is, if its path alone tells.
-    fn recognize_path(&self, _file: &File) -> Option<Role> {
+    fn recognize_path(&self, _file: &File) -> Option<FileKind> {
         None
     }
 
@@ -39,10 +39,15 @@ pub trait Distribution: Sync {
     }
 
     /// What a file is, going by its text.
-    fn recognize_text(&self, file: &File, text: &str) -> Option<Role>;
+    fn recognize_text(&self, file: &File, text: &str) -> Option<FileKind>;
 
     /// Whether the distribution writes manifests of this name.
     fn renders_file(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether it writes manifests of this name, which others use too.
+    fn may_render_file(&self, _name: &str) -> bool {
         false
     }
 
@@ -66,7 +71,7 @@ pub trait Distribution: Sync {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum FileKind {
     /// Rendered manifests, and nothing else.
     Manifests,
     /// It defines a part of a cluster, in Kubernetes objects.
@@ -115,7 +120,7 @@ pub struct Found {
 
 pub struct FoundCluster {
     pub name: String,
-    /// Those that hold its files, the one that tells it from a namesake first.
+    /// Those that hold its files, the one that tells it from a cluster of the same name first.
     pub directories: Vec<PathBuf>,
     /// To be linted with it.
     pub manifests: Vec<FilePart>,
@@ -124,6 +129,24 @@ pub struct FoundCluster {
     /// It is only a dump of Nodes, and so may be another cluster's.
     pub is_dump: bool,
     pub definition: Arc<dyn Definition>,
+    /// The files that its source names as manifests to apply, and as patches.
+    pub named_manifests: Vec<PathBuf>,
+    pub named_patches: Vec<PathBuf>,
+}
+
+impl FoundCluster {
+    fn new(name: String, directories: Vec<PathBuf>, definition: impl Definition + 'static) -> Self {
+        Self {
+            name,
+            directories,
+            manifests: Vec::new(),
+            is_named: false,
+            is_dump: false,
+            definition: Arc::new(definition),
+            named_manifests: Vec::new(),
+            named_patches: Vec::new(),
+        }
+    }
 }
 
 /// The objects of a file that start within these bytes.
@@ -136,6 +159,10 @@ pub struct FilePart {
 }
 
 impl FilePart {
+    pub fn sort_key(&self) -> (&str, usize) {
+        (self.file.place.path(), self.bytes.start)
+    }
+
     pub fn whole(file: &File) -> Self {
         Self { file: file.clone(), bytes: 0..usize::MAX, is_shared: false }
     }
@@ -208,10 +235,10 @@ pub fn renderer_of(file_name: &str) -> Option<&'static dyn Distribution> {
     ALL.iter().copied().find(|distribution| distribution.renders_file(file_name))
 }
 
-/// A cluster with no name of its own takes the last telling part of a directory's path, or of a
+/// A cluster with no name of its own takes the last distinctive part of a directory's path, or of a
 /// file's path without its ending.
 fn name_after(path: &Path) -> String {
-    for part in within_project(path).components().rev() {
+    for part in within_its_project(path).components().rev() {
         if let Component::Normal(name) = part
             && let Some(name) = name.to_str()
             && !ADDONS.generic_names.iter().any(|generic| generic == name)
@@ -219,7 +246,7 @@ fn name_after(path: &Path) -> String {
             return name.to_owned();
         }
     }
-    "cluster".to_owned()
+    ClusterName::FALLBACK.to_owned()
 }
 
 /// How many directories two paths share, from the root down.

@@ -21,8 +21,8 @@ pub struct Violation {
     /// It gets its place later, as one violation serves every copy of the object.
     pub diagnostic: Diagnostic,
     pub rejected: bool,
-    /// Something is absent that a patch, or the base of one, may supply.
-    pub needs_whole_object: bool,
+    /// The key whose absence is the fault. A patch, or the base of one, may supply it.
+    pub absent_key: Option<String>,
     /// The highest level that this one may have.
     pub ceiling: Level,
     /// The versions of Kubernetes for which it is a fault.
@@ -85,7 +85,7 @@ impl Violation {
             below: FieldPath::default(),
             diagnostic: Diagnostic::new(problem),
             rejected: false,
-            needs_whole_object: false,
+            absent_key: None,
             ceiling: Level::Error,
             kubernetes: Range::default(),
             fields: Vec::new(),
@@ -125,6 +125,10 @@ impl Violation {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.diagnostic.help = Some(help.into());
         self
+    }
+
+    pub fn unless_supplied(&mut self, key: &str) {
+        self.absent_key = Some(key.to_owned());
     }
 
     pub fn at_most(self, ceiling: Level) -> Self {

@@ -3,6 +3,7 @@
 mod decode;
 mod heading;
 mod host_port;
+mod incomplete;
 pub mod label;
 mod object;
 mod pod;

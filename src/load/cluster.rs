@@ -1,25 +1,22 @@
 //! Reads all the files of one cluster.
 
-use std::sync::Arc;
-
-use serde_json::Value;
+use std::path::Path;
 
 use super::discover::ClusterFiles;
-use super::document::NotParsed;
-use super::{Counts, FileOutcome, Loader, Log, owners, redefinitions, unread};
-use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
+use super::kustomize::Patches;
+use super::{Counts, Loader, Log, owners, redefinitions, role, unread};
+use crate::base::diagnostic::{Notice, NoticeKind, Result};
 use crate::base::parallel;
-use crate::base::text::{Place, Text};
 use crate::base::words::list;
 use crate::catalog::Versions;
 use crate::distro::Context;
-use crate::model::{Description, Ignore, Malformed, Manifest, Redefinition, Unread};
-use crate::yaml::Dialect;
+use crate::model::{Description, Ignore, Malformed, Manifest, Redefinition, Role, Unread};
 
 /// What a cluster's manifest files hold.
 #[derive(Default)]
 pub struct Loaded {
     pub manifests: Vec<Manifest>,
+    pub patches: Vec<Manifest>,
     pub malformed: Vec<Malformed>,
     pub unread: Vec<Unread>,
     pub redefinitions: Vec<Redefinition>,
@@ -29,11 +26,44 @@ pub struct Loaded {
     has_unread_objects: bool,
 }
 
+impl Loaded {
+    fn add(&mut self, mut manifest: Manifest, patches: &Patches) {
+        let object = &manifest.object;
+        let path = manifest.start.file().unwrap_or(Path::new(""));
+        if manifest.role == Role::Patch {
+            if !patches.names(path) {
+                let lacks = if object.is_static_pod() { "no image" } else { "no selector and no pod labels" };
+                let problem = format!("{} has {lacks}, so it was read as a patch", object.id.name());
+                let next_step = "if it is a whole workload, add what it lacks, as the API server refuses it like this";
+                self.log.notices.push(Notice::new(NoticeKind::UncheckedText, &manifest.start, problem, next_step));
+            }
+            self.patches.push(manifest);
+            return;
+        }
+        if let Some(patched) = patches.of(path, &object.id) {
+            if let Some(pod) = object.pod() {
+                manifest.open_fields.extend(patched.fields_of(pod));
+                let problem = "this kustomization was not built, so the fields that its patches set count as unknown";
+                let next_step = "pipe the output of `kustomize build` to `addonlint check -`";
+                self.log.notices.push(Notice::new(
+                    NoticeKind::UncheckedText,
+                    patched.kustomization,
+                    problem,
+                    next_step,
+                ));
+            }
+            manifest.patched_keys = patched.words;
+        }
+        self.manifests.push(manifest);
+    }
+}
+
 impl Loader<'_> {
     /// Fails only for a broken script.
     pub fn read(&self, files: &ClusterFiles, in_parallel: bool) -> Result<Loaded> {
-        let loaded_files = parallel::try_map(&files.manifests, in_parallel, |part| {
-            let loaded = self.file(part, files.is_all_rendered);
+        let parts: Vec<_> = files.manifests.iter().zip(role::of_files(files, self.workspace)).collect();
+        let loaded_files = parallel::try_map(&parts, in_parallel, |(part, evidence)| {
+            let loaded = self.file(part, *evidence);
             (self.count_file)();
             loaded
         })?;
@@ -42,12 +72,14 @@ impl Loader<'_> {
         for (part, file) in files.manifests.iter().zip(loaded_files) {
             match file.skipped {
                 Some(reason) => read.log.skip(&part.file, reason),
-                None => read.log.files.push(FileOutcome { place: part.file.place.clone(), skipped: None }),
+                None => read.log.read(&part.file, file.evidence.clone()),
             }
             read.log.failures.extend(file.failures);
             read.ignores.extend(file.ignores);
             read.counts += file.counts;
-            read.manifests.extend(file.manifests);
+            for manifest in file.manifests {
+                read.add(manifest, &files.patches);
+            }
             read.malformed.extend(file.unreadable.into_iter().map(|unreadable| unreadable.malformed));
             read.unread.extend(file.unread);
             read.has_unread_objects |= file.has_unread_objects;
@@ -57,12 +89,6 @@ impl Loader<'_> {
         read.unread
             .extend(read.manifests.iter().filter_map(|manifest| unread::behind(&manifest.object, &manifest.start)));
         owners::drop_owned(&mut read.manifests);
-        read.log.notices.extend(read.manifests.iter().filter_map(|manifest| self.taken_for_a_patch(manifest)));
-        if let (true, Some(distribution)) = (files.is_all_rendered, files.distribution) {
-            for manifest in &mut read.manifests {
-                manifest.installer = Some(distribution.catalog());
-            }
-        }
         read.log.notices.extend(ambiguity(files, &read.manifests));
         Ok(read)
     }
@@ -95,17 +121,6 @@ impl Loader<'_> {
             last.live_nodes = live_nodes;
         }
         Ok(descriptions)
-    }
-
-    pub fn load(&self, workload: &Value, dialect: Dialect, start: &Place) -> Result<Manifest> {
-        let text = Arc::new(Text::new(workload.to_string()));
-        let parsed = match self.document(&text, 0..text.as_str().len(), dialect) {
-            Ok(parsed) => parsed,
-            Err(NotParsed::Script(error)) => return Err(error),
-            Err(NotParsed::Syntax(error)) => return Err(Diagnostic::at(start, error.cause)),
-        };
-        let own = parsed.objects.first().ok_or_else(|| Diagnostic::at(start, "this gives no workload"))?;
-        Ok(Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone()))
     }
 }
 

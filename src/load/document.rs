@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Counts, Examined, Loader, unread};
+use super::{Counts, Examined, Loader, role, unread};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::{Span, Text};
 use crate::distro;
 use crate::kube::{self, NonObject, Object, ObjectId};
-use crate::model::Checks;
+use crate::model::SharedChecks;
 use crate::model::ignore::MARKER;
 use crate::yaml::{self, Dialect, SyntaxError};
 
@@ -36,7 +36,7 @@ pub struct Parsed {
 
 pub struct ParsedObject {
     pub object: Arc<Object>,
-    pub checks: Arc<Checks>,
+    pub checks: SharedChecks,
 }
 
 pub struct ObjectDefinition {
@@ -135,7 +135,10 @@ impl Loader<'_> {
         let describes_cluster = distro::ALL.iter().any(|distribution| distribution.reads_object(&object));
         // A static pod is written once for each group of nodes that runs it.
         if let Some(name) = object.root().dig(&["metadata", "name"])
-            && !(describes_cluster || object.is_static_pod() || object.is_live())
+            && !(describes_cluster
+                || object.is_static_pod()
+                || object.is_live()
+                || role::has_the_shape_of_a_patch(&object))
             && object.root().uncertain_part().is_none()
         {
             parsed.definitions.push(ObjectDefinition {
@@ -147,7 +150,7 @@ impl Loader<'_> {
             });
         }
         if is_needed || describes_cluster || unread::is_behind(&object) {
-            parsed.objects.push(ParsedObject { object, checks: Arc::new(checks) });
+            parsed.objects.push(ParsedObject { object, checks: SharedChecks::done(checks) });
         }
         Ok(())
     }

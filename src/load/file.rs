@@ -3,16 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::document::{NotParsed, Parsed};
+use super::document::{NotParsed, Parsed, ParsedObject};
 use super::log::skip;
+use super::role::{self, FileEvidence};
 use super::split::{Document, SplitFile};
 use super::unreadable::{self, Unreadable};
-use super::{Counts, Loader, template};
+use super::{Counts, Evidence, Loader, template, unread};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::limits::{ALIASED_NODES_PER_FILE, Limit};
 use crate::base::text::Place;
+use crate::base::text::opaque::Opaque;
 use crate::distro::{self, FilePart};
-use crate::model::{Ignore, Manifest, Unread, UnreadCause};
+use crate::model::{Ignore, MalformedCause, Manifest, Unread, UnreadCause};
 use crate::yaml::{Cause, Dialect, SyntaxError};
 
 #[derive(Default)]
@@ -22,7 +24,8 @@ pub struct LoadedFile {
     pub documents: Vec<LoadedDocument>,
     pub unreadable: Vec<Unreadable>,
     pub unread: Option<Unread>,
-    /// It is a template that may give further objects.
+    pub evidence: Vec<Evidence>,
+    /// It is a template of the cluster's source, and may give further groups of nodes.
     pub has_unread_objects: bool,
     pub ignores: Vec<Ignore>,
     pub counts: Counts,
@@ -39,14 +42,22 @@ pub struct LoadedDocument {
 
 impl Loader<'_> {
     /// Fails only for a broken script.
-    pub(super) fn file(&self, part: &FilePart, is_rendered: bool) -> Result<LoadedFile> {
+    pub(super) fn file(&self, part: &FilePart, evidence: FileEvidence) -> Result<LoadedFile> {
         let file = &part.file;
         let mut loaded = LoadedFile::default();
-        let split = match self.split(part, is_rendered) {
+        let split = match self.split(part, evidence.renderer.is_some()) {
             Ok(split) => split,
             Err(error) => return Ok(LoadedFile { failures: vec![error], ..loaded }),
         };
         let SplitFile { text, templating, .. } = &*split;
+        // A file that is known by its name alone has not been opened before.
+        if let Some(opaque) = Opaque::of(text.as_str()) {
+            return Ok(LoadedFile {
+                skipped: Some(skip::OPAQUE),
+                unread: unread::opaque(file, opaque, text.as_str()),
+                ..loaded
+            });
+        }
         let mut aliased = 0;
         let mut logic = None;
         let mut has_objects = false;
@@ -108,16 +119,14 @@ impl Loader<'_> {
             if !is_of_interest {
                 return Ok(LoadedFile { skipped: Some(skip::TEMPLATE), ..LoadedFile::default() });
             }
+            loaded.has_unread_objects &= distribution.is_some();
             let help = &distribution.unwrap_or(distro::plain_catalog()).render_template;
             loaded.unread = logic.map(|place| Unread::new(&place, UnreadCause::TemplateLogic, help));
         }
-        let renderer = distro::renderer_of(file.name());
         for manifest in loaded.manifests.iter_mut().filter(|manifest| manifest.object.workload.is_some()) {
             manifest.is_conditional |= templating.is_in_chart;
-            let mut catalogs = distro::ALL.iter().map(|distribution| distribution.catalog());
-            let by_label = catalogs.find(|catalog| catalog.has_labelled(&manifest.object));
-            manifest.installer = by_label.or(renderer.map(|renderer| renderer.catalog()));
         }
+        loaded.give_roles(evidence);
         if !has_objects && loaded.failures.is_empty() {
             loaded.unreadable.retain(|unreadable| unreadable.resembles_manifest);
             if loaded.unreadable.is_empty() {
@@ -129,6 +138,26 @@ impl Loader<'_> {
 }
 
 impl LoadedFile {
+    fn give_roles(&mut self, file: FileEvidence) {
+        for manifest in &mut self.manifests {
+            let (evidence, installer) = role::of_object(&manifest.object, file);
+            manifest.role = evidence.role();
+            manifest.installer = installer
+                .filter(|_| manifest.object.workload.is_some() || manifest.object.is("policy", "PodDisruptionBudget"));
+            if !self.evidence.contains(&evidence) {
+                self.evidence.push(evidence);
+            }
+        }
+        if self.evidence.is_empty() {
+            self.evidence.push(file.alone());
+        }
+        if file.is_named_as_patch {
+            // A patch defines nothing, and a list of JSON operations is a valid one.
+            self.documents.clear();
+            self.unreadable.retain(|unreadable| !matches!(unreadable.malformed.cause, MalformedCause::NoObject { .. }));
+        }
+    }
+
     fn add_document(&mut self, document: LoadedDocument, is_conditional: bool) {
         let LoadedDocument { parsed, start, own_bytes } = &document;
         self.has_unread_objects |= parsed.may_grow;
@@ -136,8 +165,8 @@ impl LoadedFile {
         if own_bytes.start == 0 {
             self.add_unreadable_and_ignores(parsed, start);
         }
-        for own in parsed.objects_in(own_bytes) {
-            let manifest = Manifest::read(Arc::clone(&own.object), Arc::clone(&own.checks), start.clone());
+        for ParsedObject { object, checks } in parsed.objects_in(own_bytes) {
+            let manifest = Manifest::read(Arc::clone(object), checks.clone(), start.clone());
             self.manifests.push(Manifest { is_conditional, ..manifest });
         }
         // Two branches may define one object.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::Evidence;
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind};
 use crate::base::text::Place;
 use crate::workspace::{File, SkippedFile};
@@ -20,6 +21,8 @@ pub struct FileOutcome {
     pub place: Place,
     /// Why it was not read, if so.
     pub skipped: Option<&'static str>,
+    /// What its documents were taken for.
+    pub evidence: Vec<Evidence>,
 }
 
 /// Reasons to skip a file that more than one place knows.
@@ -28,6 +31,7 @@ pub mod skip {
     pub const BLANK: &str = "blank";
     pub const NOT_YAML: &str = "neither YAML nor JSON";
     pub const NO_OBJECT: &str = "no Kubernetes object in it";
+    pub const OPAQUE: &str = "encrypted, or a pointer of Git LFS";
     pub const PROGRAM: &str = "it would have to be run";
     pub const TEMPLATE: &str = "an unrendered template";
 }
@@ -40,7 +44,11 @@ impl Log {
             let next_step = "name a manifest, a Cluster spec or an inventory";
             self.notices.push(Notice::new(NoticeKind::SkippedFile, &file.place, problem, next_step));
         }
-        self.files.push(FileOutcome { place: file.place.clone(), skipped: Some(reason) });
+        self.files.push(FileOutcome { place: file.place.clone(), skipped: Some(reason), evidence: Vec::new() });
+    }
+
+    pub(super) fn read(&mut self, file: &File, evidence: Vec<Evidence>) {
+        self.files.push(FileOutcome { place: file.place.clone(), skipped: None, evidence });
     }
 
     pub fn append(&mut self, other: Self) {
@@ -61,6 +69,6 @@ impl Log {
 
 impl From<SkippedFile> for FileOutcome {
     fn from(file: SkippedFile) -> Self {
-        Self { place: file.place, skipped: Some(file.reason) }
+        Self { place: file.place, skipped: Some(file.reason), evidence: Vec::new() }
     }
 }

@@ -5,13 +5,14 @@ mod cluster;
 pub mod discover;
 mod document;
 mod file;
+mod kustomize;
 mod log;
 mod options;
 mod owners;
-pub mod partial;
 mod redefinitions;
+mod role;
 mod split;
-pub mod template;
+mod template;
 mod unread;
 mod unreadable;
 
@@ -28,6 +29,7 @@ pub use self::cache::Cache;
 pub use self::cluster::Loaded;
 pub use self::log::{FileOutcome, Log};
 pub use self::options::{ClusterConfig, Options};
+pub use self::role::Evidence;
 pub use self::split::SharedFiles;
 
 pub struct Loader<'a> {

@@ -5,11 +5,10 @@ use std::ops::Range;
 use super::Loader;
 use crate::base::text::placeholder;
 use crate::catalog::{ADDONS, Catalog};
-use crate::distro::{self, Role};
-use crate::finding::Violation;
-use crate::kube::{self, Object, SCHEDULING_FIELDS};
+use crate::distro::{self, FileKind};
+use crate::kube;
 use crate::workspace::File;
-use crate::yaml::{self, Chunk, Dialect, FieldPath, Node};
+use crate::yaml::{self, Chunk, Dialect};
 
 /// Every object of a live dump has it, in YAML or in JSON.
 const LIVE_MARKS: [&str; 2] = [" uid: ", "\"uid\":"];
@@ -29,15 +28,14 @@ impl Loader<'_> {
     pub(super) fn templating(&self, file: &File, text: &str, is_rendered: bool) -> Templating {
         let mut templating = Templating::default();
         // What was rendered is meant to be complete, whatever is left in it.
-        if is_rendered || file.is_piped() || distro::renderer_of(file.name()).is_some() {
+        if is_rendered || file.is_piped() {
             return templating;
         }
         templating.is_in_chart = file.directory().ancestors().any(|directory| {
             directory.ends_with("templates") && self.workspace.exists(&directory.with_file_name("Chart.yaml"))
         });
         templating.is_declared = templating.is_in_chart || file.is_named_as_template();
-        templating.may_have_placeholders = may_hold_unknown(text)
-            && !distro::ALL.iter().any(|distribution| distribution.is_render(file.directory(), self.workspace));
+        templating.may_have_placeholders = may_hold_unknown(text);
         if templating.may_have_placeholders {
             templating.conditional = yaml::conditional_ranges(text);
         }
@@ -70,49 +68,11 @@ impl Templating {
 /// The catalog of the distribution whose cluster the text defines.
 pub fn defined_distribution(file: &File, text: &str) -> Option<&'static Catalog> {
     let mut all = distro::ALL.iter();
-    all.find(|own| own.recognize_text(file, text) == Some(Role::DefiningObjects)).map(|own| own.catalog())
+    all.find(|own| own.recognize_text(file, text) == Some(FileKind::DefiningObjects)).map(|own| own.catalog())
 }
 
 /// Judges by text alone, for a template that does not parse.
 pub fn may_define_addon(text: &str) -> bool {
     let mut marks = ADDONS.namespaces.iter().chain(&ADDONS.priority_classes);
     kube::mentions_kind(text, &["DaemonSet", "Deployment", "StatefulSet"]) && marks.any(|mark| text.contains(mark))
-}
-
-/// Whether a violation of validity may vanish once the template is filled in.
-pub fn may_be_unfounded(violation: &Violation, object: &Object) -> bool {
-    if !object.document.has_placeholders {
-        return false;
-    }
-    let node = object.node(violation.node);
-    let has_gap = |node: Node<'_>| node.is_open() || node.conditional_keys().next().is_some();
-    let decides = |key: Node<'_>| !matches!(key.text(), "name" | "image");
-    node.is_unknown()
-        || has_gap(node)
-        || node.items().any(Node::is_unknown)
-        || node.entries().any(|(key, value)| value.is_unknown() && decides(key))
-}
-
-/// The fields of the pod that bear on its requests or its place, and that the template leaves open.
-pub fn unknown_fields(object: &Object) -> Vec<FieldPath> {
-    let mut fields = Vec::new();
-    let Some(pod) = object.pod().filter(|_| object.document.has_placeholders) else { return fields };
-    for field in SCHEDULING_FIELDS {
-        if pod.spec.get(field).map_or(pod.spec.may_gain(field), |value| value.uncertain_part().is_some()) {
-            fields.push(FieldPath::default().key(field));
-        }
-    }
-    for owner in pod.containers().map(|container| container.node) {
-        for section in ["requests", "limits"] {
-            for resource in ["cpu", "memory"] {
-                let below = FieldPath::parse("resources").key(section).key(resource);
-                let (nearest, missing) = owner.follow(&below.0);
-                let may_gain = missing.first().and_then(|step| step.as_key()).is_some_and(|key| nearest.may_gain(key));
-                if nearest.is_unknown() || may_gain {
-                    fields.push(owner.path_from(pod.spec).join(&below.0));
-                }
-            }
-        }
-    }
-    fields
 }

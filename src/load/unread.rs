@@ -1,14 +1,41 @@
-//! Objects that stand for something which addonlint cannot see, such as the pods of a chart.
+//! Files and objects that stand for something which addonlint cannot see, such as the pods of a chart.
 
 use crate::base::text::Place;
+use crate::base::text::opaque::{ANSIBLE_VAULT, Opaque, SOPS};
 use crate::base::words::nearest;
 use crate::catalog::ADDONS;
 use crate::distro;
 use crate::kube::Object;
 use crate::model::{Unread, UnreadCause};
+use crate::workspace::File;
 use crate::yaml::{FieldPath, Node};
 
-/// A misspelt kind makes a cluster or a group vanish, so it is looked for before anything else.
+/// `None` if nothing suggests that the file defines a cluster or an addon. Its content cannot tell,
+/// so its name must, or the keys that sops leaves readable.
+pub fn opaque(file: &File, opaque: Opaque, text: &str) -> Option<Unread> {
+    let hints = &ADDONS.opaque_files;
+    let directory = file.directory().file_name().unwrap_or_default().to_string_lossy();
+    let has_word = |name: &str, words: &[String]| {
+        name.to_lowercase()
+            .split(|c: char| !c.is_ascii_alphabetic())
+            .any(|word| words.iter().any(|known| known == word))
+    };
+    let is_data = !file.name().contains('.') || has_word(file.name(), &hints.extensions);
+    let is_secret = has_word(file.name(), &hints.secret_words) || has_word(&directory, &hints.secret_words);
+    let is_likely = match opaque {
+        Opaque::Encrypted(SOPS) if text.contains("kind") => hints.keys.iter().any(|key| text.contains(key)),
+        // These two are mostly used for secrets, whatever the file is called.
+        Opaque::Encrypted(SOPS | ANSIBLE_VAULT) => is_data && !is_secret && has_word(file.name(), &hints.cluster_words),
+        _ => {
+            !is_secret
+                && (has_word(file.name(), &hints.extensions)
+                    || (is_data && has_word(file.name(), &hints.cluster_words)))
+        }
+    };
+    let is_wanted = is_likely || file.is_named || distro::renderer_of(file.name()).is_some();
+    is_wanted.then(|| Unread::new(&file.place, UnreadCause::Opaque(opaque), opaque.how_to_read()))
+}
+
 pub fn behind(object: &Object, start: &Place) -> Option<Unread> {
     let (node, cause, help) = misspelt_kind(object).or_else(|| addon_chart(object))?;
     let field = node.path_from(object.root()).to_string();

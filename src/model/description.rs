@@ -1,7 +1,6 @@
 //! What a distribution reads from one cluster's files, before those are reconciled.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -29,8 +28,10 @@ pub struct Description {
     /// The settings that the render records, the most telling first.
     pub rendered_settings: Vec<Box<dyn Settings>>,
     pub rendered_nodes: Vec<NodeGroup>,
-    /// Every manifest in this directory is a part of the render.
-    pub render_directory: Option<PathBuf>,
+    /// The release that wrote the render, if it says.
+    pub rendered_with: Option<Version>,
+    /// The render's stamp shows that it was made from this very source, by the release in use.
+    pub is_render_fresh: bool,
     /// Nodes that neither the source nor the distribution declares.
     pub foreign_nodes: Vec<NodeGroup>,
     pub live_nodes: Vec<NodeGroup>,

@@ -1,8 +1,10 @@
 //! An object of a cluster, and the origin of each of its fields.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 
-use super::{Lookup, Origin};
+use super::{Lookup, Origin, Role};
 use crate::base::text::{Place, Span};
 use crate::catalog::{Catalog, Release, Setting, Version, WorkloadEntry};
 use crate::finding::Violation;
@@ -12,7 +14,8 @@ use crate::yaml::{FieldPath, NodeId, Step};
 #[derive(Clone, Debug)]
 pub struct Manifest {
     pub object: Arc<Object>,
-    pub checks: Arc<Checks>,
+    pub checks: SharedChecks,
+    pub role: Role,
     /// Where its document starts. For a prediction, the line of the source that stands for it.
     pub start: Place,
     pub provenance: Provenance,
@@ -21,7 +24,11 @@ pub struct Manifest {
     pub template: Option<Template>,
     /// The fields that a setting fills.
     pub settings: Vec<BoundSetting>,
-    /// Whether it is installed at all hangs on an unknown value.
+    /// The fields of the pod that a template fills in, or that a patch may change.
+    pub open_fields: Vec<FieldPath>,
+    /// The keys that the kustomize patches of it mention.
+    pub patched_keys: BTreeSet<String>,
+    /// Whether it is installed at all depends on an unknown value.
     pub is_conditional: bool,
 }
 
@@ -62,15 +69,42 @@ pub struct BoundSetting {
     pub ineffective: Option<String>,
 }
 
-/// What the rules that see one object found. Identical objects share it.
+/// What the rules that see one object found.
 #[derive(Debug, Default)]
 pub struct Checks {
     pub violations: Vec<RuleViolation>,
+    /// Violations that may vanish once the object is filled in. They are only counted.
+    pub unfounded: Vec<RuleViolation>,
     pub invalid_fields: Vec<InvalidField>,
-    /// The fields of the pod that a template fills in, or may add.
-    pub unknown_fields: Vec<FieldPath>,
-    /// The object itself shows that some of its fields may be elsewhere, as a patch does.
-    pub is_partial: bool,
+}
+
+/// Identical objects share their checks. An object that `reconcile` makes has none until the
+/// pipeline runs the rules on it, which it does before the simulation.
+#[derive(Clone, Debug, Default)]
+pub struct SharedChecks(Arc<OnceLock<Checks>>);
+
+impl SharedChecks {
+    pub fn done(checks: Checks) -> Self {
+        Self(Arc::new(checks.into()))
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.0.get().is_some()
+    }
+
+    /// Two clusters may check one object at once. Their results are equal, so either may stay.
+    pub fn set(&self, checks: Checks) {
+        self.0.get_or_init(|| checks);
+    }
+}
+
+impl Deref for SharedChecks {
+    type Target = Checks;
+
+    fn deref(&self) -> &Checks {
+        static NONE: Checks = Checks { violations: Vec::new(), unfounded: Vec::new(), invalid_fields: Vec::new() };
+        self.0.get().unwrap_or(&NONE)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -88,8 +122,11 @@ pub struct InvalidField {
 }
 
 impl Manifest {
-    pub fn read(object: Arc<Object>, checks: Arc<Checks>, start: Place) -> Self {
+    pub fn read(object: Arc<Object>, checks: SharedChecks, start: Place) -> Self {
         Self {
+            open_fields: object.templated_fields(),
+            patched_keys: BTreeSet::new(),
+            role: Role::Plain,
             object,
             checks,
             start,
@@ -112,15 +149,19 @@ impl Manifest {
 
     /// Whether it surely reaches the API server, is all that there is of the object, and is accepted.
     pub fn is_applied_as_it_is(&self, kubernetes: Option<Version>) -> bool {
-        // What a prediction lacks, its template has.
         let is_refused = |violation: &Violation| {
-            violation.rejected
-                && violation.kubernetes.contains(kubernetes)
-                && !(violation.needs_whole_object && self.is_predicted())
+            violation.rejected && violation.kubernetes.contains(kubernetes) && !self.may_be_completed(violation)
         };
         !self.is_conditional
-            && (!self.checks.is_partial || self.object.is_fragment() || self.is_predicted())
+            && (!self.object.may_have_further_fields() || self.object.is_fragment() || self.is_predicted())
             && !self.checks.violations.iter().any(|own| is_refused(&own.violation))
+    }
+
+    /// Whether the violation is about an absent key that something else supplies: the real template
+    /// of a prediction, the base of a patch, or a patch of a base.
+    pub fn may_be_completed(&self, violation: &Violation) -> bool {
+        let Some(key) = &violation.absent_key else { return false };
+        self.is_predicted() || self.role == Role::Patch || self.patched_keys.contains(key)
     }
 
     /// Whether a field directly below the pod spec, or below `spec`, has an unknown value.
@@ -153,7 +194,7 @@ impl Manifest {
             Provenance::Predicted { unknown_fields, .. } => unknown_fields.as_slice(),
             Provenance::Read | Provenance::Updated(_) => &[],
         };
-        unknown.map(|bound| &bound.field).chain(&self.checks.unknown_fields).chain(in_template)
+        unknown.map(|bound| &bound.field).chain(&self.open_fields).chain(in_template)
     }
 
     /// Whether a field of the pod is malformed or unknown, so that nothing follows from it.

@@ -9,6 +9,7 @@ mod origin;
 mod overrides;
 mod pod_security;
 mod redefinition;
+mod role;
 mod settings;
 mod switches;
 mod unread;
@@ -18,6 +19,7 @@ use std::sync::{Arc, OnceLock};
 
 use wildmatch::WildMatch;
 
+use crate::base::text::Place;
 use crate::catalog::{Catalog, ReleaseInUse, Version};
 use crate::kube::usage::Usage;
 use crate::yaml::Located;
@@ -25,12 +27,13 @@ use crate::yaml::Located;
 pub use description::{Description, SourceText, Traits};
 pub use disagreement::{Difference, Disagreement, Witness};
 pub use ignore::Ignore;
-pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, Template};
+pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, SharedChecks, Template};
 pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size, SizeSetting};
 pub use origin::{Origin, Unknown, UnknownReason};
 pub use overrides::{AppliedOverride, Override, can_be_overridden};
 pub use pod_security::{DefaultPodSecurity, SecurityLevel};
 pub use redefinition::{Redefined, Redefinition};
+pub use role::Role;
 pub use settings::{Defined, InsertionPoint, Lookup, Settings};
 pub use switches::{State, Switches};
 pub use unread::{Breakage, BreakingValue, Malformed, MalformedCause, Unread, UnreadCause};
@@ -53,6 +56,8 @@ pub struct Cluster {
     /// Why it may have further nodes, as a clause to follow "unless".
     pub further_nodes: Option<&'static str>,
     pub manifests: Vec<Manifest>,
+    /// They are kept apart from the manifests, because nothing of them runs.
+    pub patches: Vec<Manifest>,
     pub pod_security: Option<DefaultPodSecurity>,
     /// The Kubernetes objects that the source is made of, if it is made of any.
     pub source_objects: Vec<Located>,
@@ -86,6 +91,9 @@ pub struct ClusterName {
 }
 
 impl ClusterName {
+    /// For a cluster whose path has no distinctive part.
+    pub const FALLBACK: &str = "cluster";
+
     pub fn matches(name: Option<&Self>, pattern: &WildMatch) -> bool {
         match name {
             Some(name) => pattern.matches(&name.unique) || pattern.matches(&name.own),
@@ -99,6 +107,12 @@ impl Cluster {
     pub fn source_switches(&self) -> Option<Switches<'_>> {
         let settings = self.settings.as_deref().filter(|_| self.has_source)?;
         Switches::of(settings, self.release?, self.kubernetes, &self.traits)
+    }
+
+    /// Each place that was not read, with its cause in one word.
+    pub fn not_read(&self) -> impl Iterator<Item = (&Place, &'static str)> {
+        let unread = self.unread.iter().map(|unread| (&unread.place, unread.cause.name()));
+        unread.chain(self.malformed.iter().map(|malformed| (&malformed.place, "malformed")))
     }
 
     pub fn unique_name(&self) -> Option<&str> {

@@ -13,6 +13,11 @@ pub struct Redefinition {
 #[derive(Clone, Debug)]
 pub enum Redefined {
     Object(ObjectId),
+    /// A manifest of the user's, for an object that the distribution installs too.
+    Installed {
+        id: ObjectId,
+        distribution: &'static str,
+    },
     /// A part of the cluster's source, such as a group of nodes.
     Source {
         kind: String,

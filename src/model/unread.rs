@@ -1,6 +1,7 @@
 //! What addonlint could not read. No result about a cluster covers what is listed here.
 
 use crate::base::text::Place;
+use crate::base::text::opaque::Opaque;
 use crate::catalog::Program;
 use crate::kube::ObjectId;
 use crate::yaml::Cause;
@@ -21,6 +22,9 @@ pub enum UnreadCause {
     /// Lines that are conditional, repeated or filled in.
     TemplateLogic,
     Program(&'static Program),
+    Opaque(Opaque),
+    /// The source names a manifest, and no file was found at that path.
+    MissingManifest,
     /// The name of a chart that an object installs.
     Chart(String),
     UnknownKind {
@@ -52,7 +56,9 @@ impl UnreadCause {
             Self::TemplateLogic | Self::InventoryTemplate => "template",
             Self::Program(_) | Self::InventoryScript | Self::InventoryPlugin => "program",
             Self::Chart(_) => "chart",
-            Self::InventoryEncrypted => "encrypted",
+            Self::InventoryEncrypted | Self::Opaque(Opaque::Encrypted(_)) => "encrypted",
+            Self::Opaque(Opaque::LfsPointer) => "lfs-pointer",
+            Self::MissingManifest => "missing",
             Self::UnknownKind { .. } | Self::InventorySyntax(_) | Self::InventoryPart(_) => "malformed",
             Self::NoHosts => "no-hosts",
         }

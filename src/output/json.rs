@@ -11,7 +11,7 @@ use crate::catalog::Version;
 use crate::finding::{Finding, Fix, Level};
 use crate::kube::ObjectId;
 use crate::model::{Unknown, UnknownReason};
-use crate::report::{ClusterSummary, Report, Summary};
+use crate::report::{ClusterSummary, Report, Summary, UnreadInput};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -19,9 +19,23 @@ struct Document<'a> {
     findings: Vec<Entry<'a>>,
     clusters: Vec<ClusterEntry<'a>>,
     summary: Summary,
+    unread: Vec<UnreadEntry<'a>>,
     notices: Vec<String>,
     notice_details: Vec<NoticeEntry<'a>>,
     failures: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct UnreadEntry<'a> {
+    path: &'a str,
+    line: u32,
+    cluster: Option<&'a str>,
+    cause: &'a str,
+}
+
+fn unread_entry(unread: &UnreadInput) -> UnreadEntry<'_> {
+    let UnreadInput { cluster, place, cause } = unread;
+    UnreadEntry { path: place.path(), line: place.line(), cluster: cluster.as_deref(), cause }
 }
 
 #[derive(Serialize)]
@@ -154,6 +168,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         version: 1,
         findings: entries(&report.findings),
         summary: report.summary,
+        unread: report.unread.iter().map(unread_entry).collect(),
         clusters: report.clusters.iter().map(cluster_entry).collect(),
         notices: report.log.notices.iter().map(ToString::to_string).collect(),
         notice_details: report.log.notices.iter().map(notice_entry).collect(),

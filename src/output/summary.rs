@@ -47,6 +47,9 @@ pub fn summary_line(report: &Report) -> String {
     if summary.unknown > 0 {
         line += &format!(", {}", count(summary.unknown, "unknown value"));
     }
+    if summary.unread > 0 {
+        line += &format!(". Could not check {} in full", count(summary.unread, "file"));
+    }
     line + "."
 }
 

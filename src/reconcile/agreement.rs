@@ -85,7 +85,7 @@ fn is_same(a: &Value, b: &Value) -> bool {
 }
 
 /// Whether `whole` has all that `part` has. Quantities count by their amounts.
-fn includes(whole: &Value, part: &Value) -> bool {
+pub fn includes(whole: &Value, part: &Value) -> bool {
     match (whole, part) {
         _ if is_blank(part) => true,
         (Value::Object(_), Value::Object(entries)) => includes_entries(whole, entries),

@@ -28,6 +28,10 @@ impl Disagreements {
         })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn into_list(self) -> Vec<Disagreement> {
         self.0.into_values().collect()
     }

@@ -1,16 +1,18 @@
 //! Makes one cluster of its source, its render and a dump of it. The order of trust stands here:
 //!
-//! 1. A literal in the source wins. A setting that the source lacks has its default.
-//! 2. The render fills in what the source leaves unknown, and what no setting controls.
-//! 3. Real Nodes add what only run time knows.
+//! 1. A render whose stamp shows it to be fresh is taken as it is.
+//! 2. Otherwise a literal in the source wins. A setting that the source lacks has its default.
+//! 3. The render fills in what the source leaves unknown, and what no setting controls.
+//! 4. Real Nodes add what only run time knows.
 //!
-//! Each disagreement between source and render is recorded once, for `stale-render`.
+//! Each disagreement with the source is recorded once. Any other manifest is taken as it is.
 
 mod agreement;
 mod bind;
 mod disagreement;
 mod live;
 mod nodes;
+mod objects;
 mod overrides;
 mod predict;
 mod template;
@@ -21,22 +23,18 @@ mod workloads;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use self::disagreement::Disagreements;
 use self::workloads::Reconciler;
 use crate::base::diagnostic::{Notice, Result};
-use crate::base::text::Place;
 use crate::catalog::{Catalog, Version, Versions};
 use crate::kube::usage::Usage;
 use crate::model::{
-    Cluster, ClusterName, Description, Difference, Lookup, Malformed, Manifest, Override, Provenance, Settings,
-    Switches, Witness,
+    Cluster, ClusterName, Description, Difference, Lookup, Malformed, Manifest, Override, Role, Settings, Switches,
+    Witness,
 };
-use crate::yaml::Dialect;
+use crate::yaml::Node;
 
-/// Decodes and checks a workload that was worked out, as if it had been read at the place.
-pub type Load<'a> = dyn Fn(&Value, Dialect, &Place) -> Result<Manifest> + 'a;
+pub use self::objects::{ObjectBuilder, ObjectCache};
 
 pub struct Inputs<'a> {
     pub name: Option<ClusterName>,
@@ -47,16 +45,32 @@ pub struct Inputs<'a> {
     pub versions: &'a Versions,
     pub overrides: &'a [Override],
     pub usage: Arc<Usage>,
-    pub load: &'a Load<'a>,
+    pub objects: ObjectBuilder<'a>,
+    /// Predict every addon that the source installs, even where a manifest would take its place.
+    pub predicts_all: bool,
 }
 
 pub struct Reconciled {
     pub cluster: Cluster,
     pub notices: Vec<Notice>,
+    /// A manifest or a dump took the place of a prediction, and is not known to agree with the
+    /// source. The source alone may then show errors that this cluster does not.
+    pub may_hide_errors: bool,
 }
 
 pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
-    let Inputs { name, distribution, mut description, manifests, malformed, versions, overrides, usage, load } = inputs;
+    let Inputs {
+        name,
+        distribution,
+        mut description,
+        manifests,
+        malformed,
+        versions,
+        overrides,
+        usage,
+        objects,
+        predicts_all,
+    } = inputs;
     let mut notices = std::mem::take(&mut description.notices);
     let mut disagreements = Disagreements::default();
     let mut cluster = Cluster {
@@ -79,48 +93,77 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
     };
 
     nodes::reconcile(&mut description, &mut cluster, &mut disagreements);
-    if !description.live_nodes.is_empty() {
-        notices.extend(live::add(std::mem::take(&mut description.live_nodes), &mut cluster, &mut disagreements));
+    let mut is_dump_foreign = false;
+    let live_nodes = std::mem::take(&mut description.live_nodes);
+    if !live_nodes.is_empty() {
+        let declared = cluster.nodes.clone();
+        let mismatch = live::add(live_nodes, &mut cluster, &mut disagreements);
+        is_dump_foreign = mismatch.is_some();
+        notices.extend(mismatch);
+        if is_dump_foreign && predicts_all {
+            cluster.nodes = declared;
+        }
     }
     cluster.unknowns.extend(cluster.nodes.iter().flat_map(|node| node.unknowns()).cloned());
 
     let settings = description.source.as_deref().or(description.rendered_settings.last().map(Box::as_ref));
     let switches = settings.and_then(|settings| Switches::new(settings, &description));
-    let reconciler = Reconciler {
+    let mut reconciler = Reconciler {
         description: &description,
         switches,
         versions,
-        load,
+        objects,
+        predicts_all: predicts_all && description.source.is_some(),
+        has_replaced_prediction: false,
         cluster: &mut cluster,
         disagreements: &mut disagreements,
     };
     reconciler.reconcile(manifests)?;
-    overrides::apply(overrides, &mut cluster, load)?;
+    let has_replaced_prediction = reconciler.has_replaced_prediction;
+    overrides::apply(overrides, &mut cluster, objects)?;
     if let Some(source) = &description.source {
         compare_kubernetes_versions(source.as_ref(), &description.rendered_settings, &mut disagreements);
         cluster.disagreements = disagreements.into_list();
     }
 
+    let may_hide_errors = cluster.has_source
+        && (is_dump_foreign || has_replaced_prediction || has_doubtful_stand_in(&cluster, &description));
     cluster.unknowns.sort_by(|a, b| (a.place.sort_key(), &a.what).cmp(&(b.place.sort_key(), &b.what)));
     cluster.unknowns.dedup();
     cluster.traits = description.traits;
     cluster.settings = description.source.or(description.rendered_settings.pop());
-    Ok(Reconciled { cluster, notices })
+    Ok(Reconciled { cluster, notices, may_hide_errors })
 }
 
-/// The manifest with another content. It keeps all else, and remembers what was read.
-fn changed(before: Manifest, content: &Value, load: &Load<'_>) -> Result<Manifest> {
-    let Manifest { object, checks, .. } =
-        load(content, dialect(before.object.document.has_placeholders), &before.start)?;
-    let provenance = match &before.provenance {
-        Provenance::Read => Provenance::Updated(Box::new(before.clone())),
-        other => other.clone(),
+/// Whether some manifest stands in for a prediction without proof that it is what the source gives.
+fn has_doubtful_stand_in(cluster: &Cluster, description: &Description) -> bool {
+    let mut stand_ins =
+        cluster.manifests.iter().filter(|manifest| manifest.template.is_some() && !manifest.is_predicted()).peekable();
+    if stand_ins.peek().is_none() {
+        return false;
+    }
+    let is_current = description.is_render_fresh
+        || (description.rendered_with.is_some()
+            && description.rendered_with == cluster.release.map(|in_use| in_use.line)
+            && cluster.disagreements.is_empty()
+            && is_source_in_render(cluster));
+    !is_current || !cluster.redefinitions.is_empty() || stand_ins.any(|manifest| manifest.role != Role::Render)
+}
+
+/// Whether the copy of the source that the render keeps has all that the source says about addons.
+fn is_source_in_render(cluster: &Cluster) -> bool {
+    let (Some(source), Some(completed)) = (cluster.source_objects.first(), &cluster.completed_source) else {
+        return false;
     };
-    Ok(Manifest { object, checks, provenance, ..before })
-}
-
-fn dialect(has_placeholders: bool) -> Dialect {
-    if has_placeholders { Dialect::Template } else { Dialect::Json }
+    let kind = source.node().str_at(&["kind"]).unwrap_or_default();
+    let Some(fields) = cluster.distribution.and_then(|catalog| catalog.source_fields()?.get(kind)) else {
+        return false;
+    };
+    source.node().entries_at(&["spec"]).all(|(key, section)| {
+        let rendered = || completed.node().dig(&["spec", key.text()]).map(Node::to_json).unwrap_or_default();
+        !fields.sections.contains_key(&format!("spec.{}", key.text()))
+            || agreement::includes(&rendered(), &section.to_json())
+    })
 }
 
 fn repeats_an_addon(manifests: &[Manifest]) -> bool {

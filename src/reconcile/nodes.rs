@@ -15,14 +15,21 @@ pub fn reconcile(description: &mut Description, cluster: &mut Cluster, disagreem
     match (rendered.first(), description.source.as_deref()) {
         (None, _) => cluster.further_nodes = cluster.further_nodes.or(description.unlisted_nodes),
         (Some(first), source) => {
+            let mut found = Disagreements::default();
+            let fresh_nodes = description.is_render_fresh.then(|| rendered.clone());
             let mut comparison = Comparison {
                 catalog: source.map(|source| source.catalog()),
                 kubernetes: description.kubernetes,
                 render: first.origin.place().map(Place::whole_file).unwrap_or_default(),
-                disagreements,
+                disagreements: &mut found,
             };
             let lists_all = description.unlisted_nodes.is_none() && !nodes.is_empty();
             comparison.all_nodes(&mut nodes, rendered, lists_all);
+            match fresh_nodes {
+                // The source has not changed, so it is our reading of it that is wrong.
+                Some(rendered) if !found.is_empty() => nodes = rendered,
+                _ => *disagreements = found,
+            }
         }
     }
     for node in std::mem::take(&mut description.foreign_nodes) {

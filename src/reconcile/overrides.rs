@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Load, changed};
+use super::ObjectBuilder;
 use crate::base::diagnostic::Result;
 use crate::kube::Role;
 use crate::model::{AppliedOverride, Cluster, ClusterName, Manifest, Override, can_be_overridden};
 use crate::yaml::emit;
 
-pub fn apply(overrides: &[Override], cluster: &mut Cluster, load: &Load<'_>) -> Result<()> {
+pub fn apply(overrides: &[Override], cluster: &mut Cluster, objects: ObjectBuilder<'_>) -> Result<()> {
     for manifest in cluster.manifests.iter_mut().filter(|manifest| can_be_overridden(&manifest.object)) {
         let applied = applied_to(manifest, overrides, cluster.name.as_ref());
         let object = &manifest.object;
@@ -22,7 +22,7 @@ pub fn apply(overrides: &[Override], cluster: &mut Cluster, load: &Load<'_>) -> 
                     emit::set(&mut updated, &field, amount.as_str().into());
                 }
             }
-            *manifest = changed(manifest.clone(), &updated, load)?;
+            *manifest = objects.changed(manifest.clone(), &updated)?;
         }
         cluster.overrides.extend(applied);
     }

@@ -1,7 +1,8 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::agreement::Field;
 use super::*;
+use crate::base::text::Place;
 use crate::catalog::Setting;
 use crate::kube::label;
 use crate::model::{Difference, Label, NodeGroup, Origin, Unknown, UnknownReason};

@@ -1,6 +1,7 @@
 //! The result of a scan: all that the outputs print.
 
 pub mod attribute;
+pub mod filter;
 mod hosted;
 mod line_hash;
 pub mod suppress;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use self::filter::Withheld;
 use crate::base::text::Place;
 use crate::catalog::Version;
 use crate::finding::{Finding, Level};
@@ -28,6 +30,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub log: Log,
     pub summary: Summary,
+    pub withheld: Withheld,
+    /// What defines a cluster or an addon and was not read, sorted by place.
+    pub unread: Vec<UnreadInput>,
     /// Sorted by name.
     pub clusters: Vec<ClusterSummary>,
     /// The rules that were on.
@@ -44,6 +49,14 @@ pub struct Report {
     pub files_of: BTreeMap<Arc<str>, Vec<Place>>,
     /// The clusters that the base has, and could not read.
     pub uncompared: BTreeSet<Arc<str>>,
+}
+
+#[derive(Debug)]
+pub struct UnreadInput {
+    pub cluster: Option<Arc<str>>,
+    pub place: Place,
+    /// One word, such as "template".
+    pub cause: &'static str,
 }
 
 /// A file with findings, as a code host knows it.
@@ -95,6 +108,8 @@ pub struct Summary {
     pub predicted: usize,
     /// Values that could not be read.
     pub unknown: usize,
+    /// Files that define a cluster or an addon, and were not read in full.
+    pub unread: usize,
     pub clusters: usize,
     pub exempted: usize,
     pub baselined: usize,

@@ -27,6 +27,8 @@ pub fn gather(config: &Config, clusters: &[ClusterFiles], log: Log, outcomes: Ve
         report.views.extend(outcome.view);
         report.overrides.extend(outcome.overrides);
         report.summary += outcome.counts;
+        report.withheld.add(outcome.withheld);
+        report.unread.extend(outcome.unread);
         ignores.extend(outcome.ignores);
         if let (Some(name), false) = (&files.name, outcome.files.is_empty()) {
             report.files_of.insert(Arc::clone(&name.unique), outcome.files);
@@ -62,6 +64,8 @@ fn sort(report: &mut Report) {
     failures.dedup();
     report.findings.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
     report.findings.dedup_by(|a, b| a.sort_key().cmp(&b.sort_key()).is_eq());
+    report.unread.sort_by(|a, b| (a.place.sort_key(), &a.cluster).cmp(&(b.place.sort_key(), &b.cluster)));
+    report.summary.unread = report.unread.chunk_by(|a, b| a.place.path() == b.place.path()).count();
     report.clusters.sort_by(|a, b| a.name.cmp(&b.name));
     report.views.sort_by(|a, b| a.name.cmp(&b.name));
     report.overrides.sort();

@@ -4,18 +4,17 @@ use std::sync::OnceLock;
 
 use super::assemble::{finish, gather};
 use super::cluster::Outcome;
-use super::{Base, Request, Scanner, Side, each_cluster};
+use super::{Base, Caches, Request, Scanner, Side, each_cluster};
 use crate::base::diagnostic::Result;
 use crate::config::Config;
 use crate::diff::{counterparts, findings};
-use crate::load::Cache;
 use crate::load::discover::{self, Discovery};
 use crate::report::{Report, suppress};
 use crate::workspace::Workspace;
 
 pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>, base: Base<'_>) -> Result<Report> {
     let Discovery { clusters, log } = discover::discover(request.paths, config.load_options(), workspace)?;
-    let cache = Cache::new(!request.no_reuse);
+    let cache = Caches::new(!request.no_reuse);
     let mut earlier = discover::discover(base.paths, base.config.load_options(), base.workspace)?;
     let counterparts = counterparts::pair(&clusters, &mut earlier.clusters, [workspace, base.workspace]);
     let scanner = Scanner::new(config, workspace, request, &cache, &clusters, Side::Head);

@@ -1,6 +1,5 @@
 //! Runs the cluster rules, and turns all violations into findings.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -9,15 +8,20 @@ use super::{Scanner, Side};
 use crate::base::diagnostic::Result;
 use crate::base::parallel;
 use crate::finding::Finding;
-use crate::load::partial;
 use crate::model::{Manifest, Provenance, RuleViolation};
 use crate::report::attribute::{Attributor, fixable};
-use crate::report::suppress;
+use crate::report::filter::{self, Withheld};
 use crate::rule::{Found, Tier};
 use crate::simulate::{Simulation, WORTH_A_THREAD};
 
+#[derive(Default)]
+pub struct Judgement {
+    pub findings: Vec<Finding>,
+    pub withheld: Withheld,
+}
+
 impl Scanner<'_> {
-    pub(super) fn judge(&self, cluster: &Arc<Simulation>) -> Result<Vec<Finding>> {
+    pub(super) fn judge(&self, cluster: &Arc<Simulation>) -> Result<Judgement> {
         let enabled: Vec<_> = self.config.rules.enabled().collect();
         let by_rule = parallel::try_map(&enabled, cluster.manifests.len() >= WORTH_A_THREAD, |(_, rule)| {
             let mut found = Vec::new();
@@ -25,7 +29,7 @@ impl Scanner<'_> {
             Ok(found)
         })?;
 
-        let mut findings = Vec::new();
+        let Judgement { mut findings, mut withheld } = Judgement::default();
         let mut by_manifest: Vec<Vec<RuleViolation>> = vec![Vec::new(); cluster.manifests.len()];
         for ((index, rule), found) in enabled.into_iter().zip(by_rule) {
             for reported in found {
@@ -38,53 +42,51 @@ impl Scanner<'_> {
             }
         }
         let manifests = cluster.manifests.par_iter().zip(&by_manifest).with_min_len(WORTH_A_THREAD);
-        findings.par_extend(manifests.flat_map_iter(|(manifest, found)| self.findings_in(cluster, manifest, found)));
-        drop_repeats(&mut findings);
+        let outcomes: Vec<_> =
+            manifests.flat_map_iter(|(manifest, found)| self.findings_in(cluster, manifest, found)).collect();
+        let of_patches = cluster.patches.iter().flat_map(|patch| self.findings_in(cluster, patch, &[]));
+        for outcome in outcomes.into_iter().chain(of_patches) {
+            match outcome {
+                Ok(finding) => findings.push(finding),
+                Err(reason) => withheld.count(reason),
+            }
+        }
+        filter::drop_repeats(&mut findings, &mut withheld);
         fixable::refuse_edits_of_signed_files(&mut findings, self.workspace);
         for finding in &mut findings {
             finding.cluster = cluster.name.as_ref().map(|name| Arc::clone(&name.unique));
         }
-        Ok(findings)
+        Ok(Judgement { findings, withheld })
     }
 
+    /// For each violation in the manifest, its finding or the reason why it has none.
     fn findings_in(
         &self,
         cluster: &Simulation,
         manifest: &Manifest,
         of_cluster_rules: &[RuleViolation],
-    ) -> Vec<Finding> {
+    ) -> Vec<Result<Finding, filter::Reason>> {
         let rules = &self.config.rules;
         let attributor = Attributor { cluster, policies: &self.config.policies, wants_causes: self.side == Side::Head };
-        let mut all: Vec<&RuleViolation> = manifest.checks.violations.iter().chain(of_cluster_rules).collect();
-        all.retain(|own| own.violation.kubernetes.contains(cluster.kubernetes));
-        if all.iter().any(|own| own.violation.needs_whole_object)
-            && partial::is_completed_elsewhere(manifest, self.workspace)
-        {
-            all.retain(|own| !own.violation.needs_whole_object);
-        }
-        let mut findings = Vec::new();
-        for own in all.iter().filter(|own| !suppress::gives_way(own, &all, manifest, rules)) {
-            findings.extend(attributor.finding(manifest, &rules.all()[own.rule], &own.violation));
-        }
-        // How the render is written does not show in its values.
-        if let Provenance::Updated(render) = &manifest.provenance {
-            for own in render.checks.violations.iter().filter(|own| rules.tier(own.rule) == Tier::Syntax) {
-                findings.extend(attributor.finding(render, &rules.all()[own.rule], &own.violation));
+        let all: Vec<&RuleViolation> = manifest.checks.violations.iter().chain(of_cluster_rules).collect();
+        let judge = |candidate: &RuleViolation, manifest: &Manifest| {
+            if let Some(reason) = filter::for_manifest(candidate, &all, manifest, cluster, rules) {
+                return Err(reason);
             }
-        }
-        findings
-    }
-}
-
-/// One value that several addons put into the same container, as a CNI has one for each
-/// architecture, is one fault.
-fn drop_repeats(findings: &mut Vec<Finding>) {
-    let mut seen = BTreeSet::new();
-    findings.retain(|finding| {
-        let is_in_source = finding.remedy.source.is_some() && finding.source_elsewhere().is_none();
-        let (Some(container), true, true) = (&finding.container, is_in_source, finding.causes_outage) else {
-            return true;
+            let RuleViolation { rule, violation } = candidate;
+            let finding = attributor.finding(manifest, &rules.all()[*rule], violation);
+            filter::for_prediction(&finding, violation, rules.tier(*rule), manifest).map_or(Ok(finding), Err)
         };
-        seen.insert((finding.place().to_string(), container.clone(), finding.diagnostic.problem.clone()))
-    });
+        let mut outcomes: Vec<_> = all.iter().map(|candidate| judge(candidate, manifest)).collect();
+        // Updating a render loses how its text was written, so faults of syntax come from the original.
+        if let Provenance::Updated(render) = &manifest.provenance {
+            let of_syntax =
+                render.checks.violations.iter().filter(|candidate| rules.tier(candidate.rule) == Tier::Syntax);
+            outcomes.extend(of_syntax.map(|candidate| judge(candidate, render)));
+        }
+        for RuleViolation { rule, violation } in &manifest.checks.unfounded {
+            outcomes.extend(filter::for_object(violation, rules.tier(*rule), &manifest.object).map(Err));
+        }
+        outcomes
+    }
 }

@@ -5,6 +5,8 @@ mod cluster;
 mod compare;
 mod judge;
 mod objects;
+mod summarize;
+mod variants;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use crate::base::parallel;
 use crate::config::Config;
 use crate::load::discover::{self, ClusterFiles, Discovery};
 use crate::load::{Cache, SharedFiles};
+use crate::reconcile::ObjectCache;
 use crate::report::Report;
 use crate::simulate::Simulation;
 use crate::workspace::Workspace;
@@ -55,12 +58,24 @@ enum Side {
     Base,
 }
 
+/// Work that identical documents share, within one scan or between a head and its base.
+struct Caches {
+    documents: Cache,
+    predictions: ObjectCache,
+}
+
+impl Caches {
+    fn new(is_on: bool) -> Self {
+        Self { documents: Cache::new(is_on), predictions: ObjectCache::new(is_on) }
+    }
+}
+
 struct Scanner<'a> {
     config: &'a Config,
     workspace: &'a Workspace,
     request: &'a Request<'a>,
     side: Side,
-    cache: &'a Cache,
+    cache: &'a Caches,
     shared_files: SharedFiles,
     keeps_all_objects: bool,
     files_done: AtomicUsize,
@@ -74,7 +89,7 @@ pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>) -> Re
         return compare::scan(config, workspace, request, base);
     }
     let Discovery { clusters, log } = discover::discover(request.paths, config.load_options(), workspace)?;
-    let cache = Cache::new(!request.no_reuse);
+    let cache = Caches::new(!request.no_reuse);
     let scanner = Scanner::new(config, workspace, request, &cache, &clusters, Side::Only);
     let outcomes = each_cluster(&clusters, |index, in_parallel| scanner.cluster(&clusters[index], in_parallel, None))?;
     // The report and its outputs can then use that memory.
@@ -104,7 +119,7 @@ impl<'a> Scanner<'a> {
         config: &'a Config,
         workspace: &'a Workspace,
         request: &'a Request<'a>,
-        cache: &'a Cache,
+        cache: &'a Caches,
         clusters: &[ClusterFiles],
         side: Side,
     ) -> Self {

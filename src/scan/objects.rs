@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::{Scanner, Side};
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::Result;
 use crate::catalog::KUBERNETES;
 use crate::finding::Level;
 use crate::kube::Object;
-use crate::load::{Examined, partial, template};
-use crate::model::{Checks, InvalidField, RuleViolation};
-use crate::rule::Tier;
+use crate::load::Examined;
+use crate::model::{Checks, Cluster, InvalidField, RuleViolation};
+use crate::report::filter;
 use crate::simulate::is_read_by_rules;
 
 impl Scanner<'_> {
@@ -21,12 +21,16 @@ impl Scanner<'_> {
         Ok(Examined { checks, is_needed })
     }
 
-    fn check(&self, object: &Arc<Object>) -> Result<Checks, Diagnostic> {
-        let mut checks = Checks {
-            unknown_fields: template::unknown_fields(object),
-            is_partial: partial::seems_partial(object),
-            ..Checks::default()
-        };
+    /// Checks the objects that were predicted or updated, rather than read.
+    pub(super) fn check_new_objects(&self, cluster: &Cluster) -> Result<()> {
+        for manifest in cluster.manifests.iter().filter(|manifest| !manifest.checks.is_done()) {
+            manifest.checks.set(self.check(&manifest.object)?);
+        }
+        Ok(())
+    }
+
+    fn check(&self, object: &Arc<Object>) -> Result<Checks> {
+        let mut checks = Checks::default();
         let mut found = Vec::new();
         for (index, rule) in self.config.rules.enabled() {
             // A script may count on the types that Kubernetes promises. An object that breaks them
@@ -36,20 +40,21 @@ impl Scanner<'_> {
             {
                 return Err(error);
             }
-            if !matches!(rule.rule.meta().tier, Tier::Syntax | Tier::Independent | Tier::Absence) {
-                found.retain(|violation| !template::may_be_unfounded(violation, object));
-            }
-            found.retain(|violation| !violation.needs_whole_object || !checks.is_partial);
+            let tier = rule.rule.meta().tier;
             for violation in found.drain(..) {
-                if rule.rule.meta().tier.is_validity()
-                    && violation.ceiling == Level::Error
-                    && violation.kubernetes.contains(None)
-                {
-                    for field in violation.fields_in(object) {
-                        checks.invalid_fields.push(InvalidField { field, rejected: violation.rejected });
-                    }
+                let reported = RuleViolation { rule: index, violation };
+                if filter::for_object(&reported.violation, tier, object).is_some() {
+                    checks.unfounded.push(reported);
+                    continue;
                 }
-                checks.violations.push(RuleViolation { rule: index, violation });
+                let violation = &reported.violation;
+                if tier.is_validity() && violation.ceiling == Level::Error && violation.kubernetes.contains(None) {
+                    let fields = violation.fields_in(object).into_iter();
+                    checks
+                        .invalid_fields
+                        .extend(fields.map(|field| InvalidField { field, rejected: violation.rejected }));
+                }
+                checks.violations.push(reported);
             }
         }
         checks.violations.shrink_to_fit();

@@ -43,7 +43,10 @@ fn a_label_that_is_set_at_run_time_is_unknown_until_a_dump_tells() {
     assert_eq!(placed(&sandbox, "", "zonal")["unknown"], json!(["system"]));
     sandbox.run("check").exits(0);
     let dump = Sandbox::new();
-    dump.write("nodes.yaml", node("real", "pool: system, topology.kubernetes.io/zone: b", ""));
+    dump.write(
+        "nodes.yaml",
+        node("real", "pool: system, topology.kubernetes.io/zone: b, kubernetes.io/hostname: real", ""),
+    );
     assert_eq!(sandbox.rules(&format!("--nodes {}/nodes.yaml", dump.path().display())), ["unschedulable-addon"]);
 }
 

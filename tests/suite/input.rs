@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use crate::support::{REQUESTS, Run, Sandbox, addon, command, run_capped, text, tool};
 
-const FAULTY: &str = "apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: agent\n  namespace: kube-system\n  annotations: {owner: \"Zoë 😀\"}\nspec:\n  template:\n    spec:\n      nodeSelector:\n        infra: yes\n      containers:\n      - name: main\n        resources:\n          requests:\n            memory: 70MB\n";
+const FAULTY: &str = "apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: agent\n  namespace: kube-system\n  annotations: {owner: \"Zoë 😀\"}\nspec:\n  template:\n    spec:\n      nodeSelector:\n        infra: yes\n      containers:\n      - name: main\n        resources:\n          requests:\n            memory: 70MB\n        image: agent\n    metadata: {labels: {app: agent}}\n  selector: {matchLabels: {app: agent}}\n";
 
 fn faulty_json() -> Value {
-    let spec = json!({"nodeSelector": {"infra": true}, "containers": [{"name": "main", "resources": {"requests": {"memory": "70MB"}}}]});
-    json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "agent", "namespace": "kube-system", "annotations": {"owner": "Zoë 😀"}}, "spec": {"template": {"spec": spec}}})
+    let spec = json!({"nodeSelector": {"infra": true}, "containers": [{"name": "main", "image": "agent", "resources": {"requests": {"memory": "70MB"}}}]});
+    let labels = json!({"app": "agent"});
+    json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "agent", "namespace": "kube-system", "annotations": {"owner": "Zoë 😀"}}, "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}}})
 }
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {

@@ -176,9 +176,11 @@ fn explain_prints_the_documentation_and_suggests_a_near_id() {
 fn what_a_patch_or_a_base_lacks_is_no_fault() {
     let whole = addon("Deployment", "a", "", REQUESTS).replace("image: example:1,", "");
     assert_eq!(Sandbox::new().write("a.yaml", &whole).rules(""), ["invalid-workload"]);
-    assert_eq!(Sandbox::new().write("a-patch.yaml", &whole).rules(""), [""; 0]);
+    assert_eq!(Sandbox::new().write("a-patch.yaml", &whole).rules(""), ["invalid-workload"]);
     let base = Sandbox::new();
-    assert_eq!(base.write("a.yaml", &whole).write("kustomization.yaml", "resources: [a.yaml]\n").rules(""), [""; 0]);
+    let patch = "- target: {name: a}\n  patch: '[{op: add, path: /spec/template/spec/containers/0/image, value: a}]'\n";
+    base.write("a.yaml", &whole).write("kustomization.yaml", format!("resources: [a.yaml]\npatches:\n{patch}"));
+    assert_eq!(base.rules(""), [""; 0]);
     // What it has is still judged.
     assert_eq!(base.replace("a.yaml", "name: main", "name: Main").rules(""), ["invalid-workload"]);
 

@@ -125,11 +125,18 @@ pub fn contents(directory: &Path) -> Vec<(PathBuf, Vec<u8>)> {
         .collect()
 }
 
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    /// A cluster may be named after it, so its name is always the same.
+    root: PathBuf,
+    _removed_on_drop: TempDir,
+}
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        let temporary = TempDir::new().unwrap();
+        let root = temporary.path().join("cluster");
+        fs::create_dir(&root).unwrap();
+        Self { root, _removed_on_drop: temporary }
     }
 
     /// A copy of a directory under `fixtures`.
@@ -140,7 +147,7 @@ impl Sandbox {
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        &self.root
     }
 
     pub fn copy(&self, from: &Path, to: &str) -> &Self {

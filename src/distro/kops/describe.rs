@@ -20,6 +20,8 @@ use crate::yaml::{Located, Node};
 pub struct KopsCluster {
     pub nodeups: Vec<File>,
     pub version_files: Vec<File>,
+    /// The template from which its spec or its groups are generated.
+    pub template: Option<File>,
 }
 
 #[derive(Default)]
@@ -47,7 +49,9 @@ impl Definition for KopsCluster {
             [first, second, ..] => {
                 Some(format!("{} and {} both hold this Cluster; exclude one", first.start.path(), second.start.path()))
             }
-            _ => None,
+            _ => self.template.as_ref().map(|template| {
+                format!("this spec is generated from {}, so make the change there", template.place.path())
+            }),
         };
         let mut redefinitions = drop_copies(&mut objects.specs);
         // Two branches of a template may each define the Cluster.
@@ -63,11 +67,16 @@ impl Definition for KopsCluster {
         for variant in 0..variants {
             let mut description = objects.describe(variant, why_not_editable.clone(), context);
             let in_render = release::in_render(&self.version_files, description.kubernetes, context)?;
+            description.rendered_with = in_render.map(|release| release.line);
             description.release = context.release(&CATALOG, in_render, description.kubernetes);
             description.redefinitions.clone_from(&redefinitions);
             let groups = objects.groups.values().flatten().chain(&objects.conditional_groups);
             description.source_objects = objects.specs.iter().chain(groups).cloned().collect();
             description.completed_source.clone_from(&objects.completed);
+            // The next run of the template would undo an edit of its output.
+            for setting in description.node_settings.iter_mut().filter(|_| self.template.is_some()) {
+                setting.edit_point = None;
+            }
             descriptions.push(description);
         }
         Ok(descriptions)
@@ -130,7 +139,7 @@ impl Objects {
         let mut name = name_of(&group).to_owned();
         // One placeholder may stand for two names.
         if placeholder::is_in(&name) && self.groups.contains_key(&name) {
-            name = format!("{name} ({})", group.place());
+            name = format!("{name} ({}:{})", group.start.file_name(), group.place().line());
         }
         self.groups.entry(name).or_default().push(group);
     }

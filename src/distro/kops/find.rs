@@ -1,23 +1,24 @@
 //! Sorts Clusters, InstanceGroups and renders into clusters.
 //!
-//! A part goes with the cluster that it names, wherever it lies. Among namesakes, it goes with the
-//! nearest.
+//! A part goes with the cluster that it names, wherever it lies. Among clusters of the same name, it
+//! goes with the nearest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::describe::KopsCluster;
 use super::layout::{LAYOUT, is_completed_spec};
+use super::template::{self, FilledIn};
 use super::{CLUSTER, CLUSTER_LABEL, INSTANCE_GROUP, is_kops_api, nodeup};
 use crate::base::diagnostic::Result;
 use crate::base::text::placeholder;
-use crate::distro::{FilePart, Found, FoundCluster, closeness, name_after};
+use crate::distro::{FilePart, Found, FoundCluster, Search, closeness, name_after};
 use crate::kube;
-use crate::workspace::{File, Workspace};
+use crate::workspace::{File, SkippedFile, Workspace};
 
+#[derive(Clone)]
 struct Part<'a> {
     kind: PartKind,
     file: &'a File,
@@ -29,6 +30,7 @@ struct Part<'a> {
     cluster: Option<String>,
     /// For a part of a render, the render's own.
     directory: &'a Path,
+    is_in_template: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -55,7 +57,8 @@ struct Drafts<'a> {
     with_unknown_name: Vec<usize>,
 }
 
-pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
+pub fn clusters(files: &[File], search: &Search<'_>) -> Found {
+    let workspace = search.workspace;
     let mut found = Found::default();
     let mut parts = Vec::new();
     for in_file in files.par_iter().map(|file| parts_in(file, workspace)).collect::<Vec<_>>() {
@@ -64,6 +67,11 @@ pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
             Err(error) => found.failures.push(error),
         }
     }
+    let filled_in = drop_filled_in_templates(&mut parts, workspace);
+    let reason = "a template whose filled-in output is checked";
+    found.skipped.extend(filled_in.iter().map(|filled| SkippedFile { place: filled.template.place.clone(), reason }));
+    add_linked_groups(&mut parts, search);
+
     let mut drafts = Drafts::default();
     for specs in side_by_side(parts.iter().filter(|part| part.kind == PartKind::Spec)) {
         let index = drafts.add(specs);
@@ -87,8 +95,46 @@ pub fn clusters(files: &[File], workspace: &Workspace) -> Found {
     drafts.add_version_files(parts.iter().filter(|part| part.kind == PartKind::VersionFile));
 
     let manifests = manifests_by_draft(&drafts.all);
-    found.clusters = drafts.all.iter().zip(manifests).map(|(draft, manifests)| draft.finish(manifests)).collect();
+    found.clusters =
+        drafts.all.iter().zip(manifests).map(|(draft, manifests)| draft.finish(manifests, &filled_in)).collect();
     found
+}
+
+fn drop_filled_in_templates<'a>(parts: &mut Vec<Part<'a>>, workspace: &Workspace) -> Vec<FilledIn<'a>> {
+    let mut sources: Vec<&Part<'a>> = parts.iter().filter(|part| part.is_of_source()).collect();
+    sources.dedup_by_key(|part| part.file.path());
+    let files_where = |is_template| -> Vec<&File> {
+        sources.iter().filter(|part| part.is_in_template == is_template).map(|part| part.file).collect()
+    };
+    let filled_in = template::filled_in(&files_where(true), &files_where(false), workspace);
+    let templates: BTreeSet<&Path> = filled_in.iter().map(|filled| filled.template.path()).collect();
+    parts.retain(|part| !templates.contains(part.file.path()));
+    filled_in
+}
+
+/// A file of groups that is linked into a cluster's directory counts as being there. Its real
+/// directory then counts only if that has a Cluster too.
+fn add_linked_groups<'a>(parts: &mut Vec<Part<'a>>, search: &Search<'a>) {
+    if search.links.is_empty() {
+        return;
+    }
+    let specs = || parts.iter().filter(|part| part.kind == PartKind::Spec);
+    let with_spec: BTreeSet<&Path> = specs().map(|spec| spec.directory).collect();
+    let spec_files: BTreeSet<&Path> = specs().map(|spec| spec.file.path()).collect();
+    let links = search.links.iter().filter(|link| link.parent().is_some_and(|directory| with_spec.contains(directory)));
+    let links: Vec<(&PathBuf, PathBuf)> = links.map(|link| (link, search.workspace.real_path(link))).collect();
+    let mut linked = Vec::new();
+    parts.retain(|part| {
+        if !matches!(part.kind, PartKind::Group(_)) || spec_files.contains(part.file.path()) {
+            return true;
+        }
+        let (real, before) = (search.workspace.real_path(part.file.path()), linked.len());
+        let directories =
+            links.iter().filter(|(_, target)| real.starts_with(target)).filter_map(|(link, _)| link.parent());
+        linked.extend(directories.map(|directory| Part { directory, ..part.clone() }));
+        linked.len() == before || with_spec.contains(part.directory)
+    });
+    parts.extend(linked);
 }
 
 fn parts_in<'a>(file: &'a File, workspace: &Workspace) -> Result<Vec<Part<'a>>> {
@@ -100,13 +146,23 @@ fn parts_in<'a>(file: &'a File, workspace: &Workspace) -> Result<Vec<Part<'a>>> 
             offset: 0,
             cluster: None,
             directory: file.directory(),
+            is_in_template: false,
         }]);
     }
     let contents = workspace.contents(file)?;
     if let Some(path) = LAYOUT.nodeup(file.path()) {
         let cluster = nodeup::cluster_name(contents.as_str());
-        return Ok(vec![Part { kind: PartKind::Nodeup, file, line: 1, offset: 0, cluster, directory: path.render }]);
+        return Ok(vec![Part {
+            kind: PartKind::Nodeup,
+            file,
+            line: 1,
+            offset: 0,
+            cluster,
+            directory: path.render,
+            is_in_template: false,
+        }]);
     }
+    let is_in_template = placeholder::is_in(contents.as_str());
     let mut parts = Vec::new();
     for heading in kube::headings(contents.as_str(), &[CLUSTER, INSTANCE_GROUP]) {
         if !is_kops_api(&heading.api_version) {
@@ -120,6 +176,7 @@ fn parts_in<'a>(file: &'a File, workspace: &Workspace) -> Result<Vec<Part<'a>>> 
             offset: heading.offset,
             cluster: name,
             directory: file.directory(),
+            is_in_template,
         };
         if heading.kind == INSTANCE_GROUP {
             part.kind = PartKind::Group(part.cluster.unwrap_or_default());
@@ -140,6 +197,10 @@ impl Part<'_> {
     /// Two templates in one directory are two clusters, though both are called `${NAME}`.
     fn home(&self) -> &Path {
         if self.has_unknown_name() { self.file.path() } else { self.directory }
+    }
+
+    fn is_of_source(&self) -> bool {
+        matches!(self.kind, PartKind::Spec | PartKind::Group(_))
     }
 
     fn is_of_render(&self) -> bool {
@@ -190,14 +251,14 @@ impl<'a> Drafts<'a> {
             candidates.clone_from(&self.with_unknown_name);
         }
         let mut nearest = Vec::new();
-        let mut best = 0;
+        let mut best = None;
         for index in candidates.into_iter().filter(|index| is_eligible(&self.all[*index])) {
-            let own = self.all[index].closeness(part);
-            if own > best {
-                best = own;
+            let closeness = Some(self.all[index].closeness(part));
+            if closeness > best {
+                best = closeness;
                 nearest.clear();
             }
-            if own == best {
+            if closeness == best {
                 nearest.push(index);
             }
         }
@@ -277,11 +338,14 @@ impl<'a> Drafts<'a> {
 }
 
 impl Draft<'_> {
-    fn closeness(&self, part: &Part<'_>) -> usize {
-        closeness(self.parts[0].home(), part.home())
+    /// Greater is nearer. A copy in a subdirectory shares as much of its path with a group as the
+    /// original does, so the one whose directory encloses the group wins.
+    fn closeness(&self, part: &Part<'_>) -> (usize, bool) {
+        let path = self.parts[0].home();
+        (closeness(path, part.home()), part.home().starts_with(path))
     }
 
-    fn finish(&self, manifests: Vec<FilePart>) -> FoundCluster {
+    fn finish(&self, manifests: Vec<FilePart>, filled_in: &[FilledIn<'_>]) -> FoundCluster {
         let mut directories: Vec<PathBuf> = vec![self.parts[0].home().to_owned()];
         for part in &self.parts {
             if directories.iter().all(|known| known != part.directory) {
@@ -289,16 +353,18 @@ impl Draft<'_> {
             }
         }
         let files = |kind| self.parts.iter().filter(|part| part.kind == kind).map(|part| part.file.clone()).collect();
-        let definition = KopsCluster { nodeups: files(PartKind::Nodeup), version_files: files(PartKind::VersionFile) };
+        let is_mine = |output: &&File| self.parts.iter().any(|part| part.file.path() == output.path());
+        let definition = KopsCluster {
+            nodeups: files(PartKind::Nodeup),
+            version_files: files(PartKind::VersionFile),
+            template: filled_in
+                .iter()
+                .find(|filled| filled.outputs.iter().any(is_mine))
+                .map(|filled| filled.template.clone()),
+        };
         let name = self.name.or_else(|| self.parts.iter().find_map(|part| part.cluster.as_deref()));
-        FoundCluster {
-            name: name.map_or_else(|| name_after(&directories[0]), str::to_owned),
-            directories,
-            manifests,
-            is_named: false,
-            is_dump: false,
-            definition: Arc::new(definition),
-        }
+        let name = name.map_or_else(|| name_after(&directories[0]), str::to_owned);
+        FoundCluster { manifests, ..FoundCluster::new(name, directories, definition) }
     }
 }
 

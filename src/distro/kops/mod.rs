@@ -8,11 +8,12 @@ mod machines;
 mod nodeup;
 mod release;
 mod spec;
+mod template;
 
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::{Distribution, Found, Role, Search};
+use super::{Distribution, FileKind, Found, Search};
 use crate::catalog::{Catalog, Derived, SourceFields, derived, embedded};
 use crate::kube::{self, Object};
 use crate::workspace::{File, Workspace};
@@ -51,11 +52,11 @@ impl Distribution for Kops {
         if holds_keys { Some("the keys of a kops state store") } else { None }
     }
 
-    fn recognize_path(&self, file: &File) -> Option<Role> {
+    fn recognize_path(&self, file: &File) -> Option<FileKind> {
         if LAYOUT.nodeup(file.path()).is_some() || LAYOUT.is_version_file(file.name()) {
-            Some(Role::Definition)
+            Some(FileKind::Definition)
         } else if LAYOUT.holds_only_manifests(file.name()) {
-            Some(Role::Manifests)
+            Some(FileKind::Manifests)
         } else {
             None
         }
@@ -65,10 +66,10 @@ impl Distribution for Kops {
         self.renders_file(file.name())
     }
 
-    fn recognize_text(&self, _: &File, text: &str) -> Option<Role> {
+    fn recognize_text(&self, _: &File, text: &str) -> Option<FileKind> {
         let may_define = kube::mentions_kind(text, &[CLUSTER, INSTANCE_GROUP])
             && (text.contains("kops.k8s.io/") || text.contains("kops/"));
-        if may_define { Some(Role::DefiningObjects) } else { None }
+        if may_define { Some(FileKind::DefiningObjects) } else { None }
     }
 
     fn renders_file(&self, name: &str) -> bool {
@@ -94,6 +95,6 @@ impl Distribution for Kops {
     }
 
     fn find_clusters(&self, files: &[File], search: &Search<'_>) -> Found {
-        find::clusters(files, search.workspace)
+        find::clusters(files, search)
     }
 }

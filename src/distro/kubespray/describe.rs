@@ -7,7 +7,7 @@ use super::playbook::PLAYBOOK;
 use super::settings::InventorySettings;
 use super::source::{self, RENDER, Source, SourceKind};
 use super::stamp::Stamp;
-use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, nodes, pod_security, project};
+use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, named_files, nodes, pod_security, project};
 use crate::ansible::{self, Inventory, VariableSources};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::{Place, absolute};
@@ -17,6 +17,8 @@ use crate::workspace::Workspace;
 
 pub struct KubesprayCluster {
     pub layout: Layout,
+    /// Further inventories of the same machines. Either may be run, so each is checked.
+    pub alternatives: Vec<Layout>,
     pub stamp: Option<Arc<Stamp>>,
     pub extra_variables: Vec<String>,
 }
@@ -99,34 +101,53 @@ fn directory_of(source: &Path, workspace: &Workspace) -> PathBuf {
 
 impl Definition for KubesprayCluster {
     fn describe(&self, context: &Context<'_>) -> Result<Vec<Description>> {
+        [&self.layout].into_iter().chain(&self.alternatives).map(|layout| self.describe_one(layout, context)).collect()
+    }
+}
+
+impl KubesprayCluster {
+    /// The manifests, and then the patches. What keeps them from being read is reported later, when
+    /// the cluster is described.
+    pub fn named_files(&self, workspace: &Workspace) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let Ok(mut inventory) = self.layout.load(workspace) else { return Default::default() };
+        _ = ansible::read_extra_variables(&mut inventory, &self.extra_variables, workspace);
+        let mut settings = InventorySettings::new(inventory, None);
+        settings.read_patches(workspace, &mut Description::default());
+        (named_files::cni_manifests(&settings, workspace).into_iter().flatten().collect(), settings.patch_files())
+    }
+
+    fn describe_one(&self, layout: &Layout, context: &Context<'_>) -> Result<Description> {
         let workspace = context.workspace;
         let mut description = Description::default();
         let rendered_with = self.stamp.as_ref().and_then(|stamp| stamp.release());
         if let Some(stamp) = &self.stamp {
             description.rendered_nodes = stamp.nodes(context.runtime_labels);
-            description.render_directory = Some(stamp.directory().to_owned());
         }
-        if !workspace.exists(&self.layout.main) {
+        if !workspace.exists(&layout.main) {
             let problem = "this inventory no longer exists, so findings cannot point into it";
             let next_step = "render again, or name it with --inventory";
-            let place = Place::of_file(&self.layout.main);
+            let place = Place::of_file(&layout.main);
             description.notices.push(Notice::new(NoticeKind::SkippedFile, &place, problem, next_step));
             description.kubernetes = context.kubernetes(None);
             description.release = context.release(&CATALOG, rendered_with, description.kubernetes);
-            return Ok(vec![description]);
+            return Ok(description);
         }
 
-        let mut inventory = self.layout.load(workspace)?;
+        let mut inventory = layout.load(workspace)?;
+        let is_unchanged = self.stamp.as_ref().is_some_and(|stamp| stamp.is_of(&inventory));
         ansible::read_extra_variables(&mut inventory, &self.extra_variables, workspace)?;
-        let is_template = self.layout.sources.iter().any(|source| source.kind == SourceKind::Template);
+        let is_template = layout.sources.iter().any(|source| source.kind == SourceKind::Template);
         let knows_hosts = !is_template && inventory.errors.is_empty();
         let mut settings = InventorySettings::new(inventory, self.stamp.clone());
         settings.read_patches(workspace, &mut description);
         // The checkout is what will run next, and a render may be older.
-        let in_files = project::release(&directory_of(&self.layout.main, workspace), workspace).or(rendered_with);
+        let in_files = project::release(&directory_of(&layout.main, workspace), workspace).or(rendered_with);
         description.kubernetes = context.kubernetes(settings.kubernetes());
         description.release = context.release(&CATALOG, in_files, description.kubernetes);
         description.kubernetes = description.kubernetes.or_else(|| settings.default_kubernetes(description.release?));
+        let is_same_release =
+            description.release.map(|in_use| in_use.line) == rendered_with.map(|release| release.line);
+        description.is_render_fresh = is_unchanged && is_same_release && self.extra_variables.is_empty();
         description.traits = settings.traits();
         description.pod_security = pod_security::default_of(&settings);
         if knows_hosts {
@@ -134,19 +155,21 @@ impl Definition for KubesprayCluster {
         }
         description.variables.extend(ineffective::find(&settings));
         report_unread_variables(&settings, &mut description);
-        self.report_unread_hosts(&settings.inventory, &mut description);
+        self.report_unread_hosts(layout, &settings.inventory, &mut description);
+        for line in named_files::cni_manifests(&settings, workspace).into_iter().filter_map(Result::err) {
+            let help = "give its path from `{{ inventory_dir }}`, and keep the file in the repository";
+            description.unread.push(Unread::new(&line, UnreadCause::MissingManifest, help));
+        }
 
         let texts = settings.inventory.texts.iter();
         description.texts =
             texts.map(|own| SourceText { file: own.file.clone(), text: Arc::clone(&own.text) }).collect();
         description.source = Some(Box::new(settings));
-        Ok(vec![description])
+        Ok(description)
     }
-}
 
-impl KubesprayCluster {
-    fn report_unread_hosts(&self, inventory: &Inventory, description: &mut Description) {
-        let mut unread: Vec<Unread> = self.layout.sources.iter().filter_map(Source::unread).collect();
+    fn report_unread_hosts(&self, layout: &Layout, inventory: &Inventory, description: &mut Description) {
+        let mut unread: Vec<Unread> = layout.sources.iter().filter_map(Source::unread).collect();
         if !unread.is_empty() {
             description.unlisted_nodes = Some("a source that was not read has further hosts");
         }
@@ -155,7 +178,7 @@ impl KubesprayCluster {
             unread.clear();
         }
         let is_template = |place: &Place| {
-            self.layout.sources.iter().any(|own| !own.is_static() && place.file() == Some(own.path.as_path()))
+            layout.sources.iter().any(|own| !own.is_static() && place.file() == Some(own.path.as_path()))
         };
         for error in inventory.errors.iter().filter(|error| !is_template(&error.place)) {
             let help =
@@ -168,7 +191,7 @@ impl KubesprayCluster {
         }
         if unread.is_empty() && description.source_nodes.is_empty() && self.stamp.is_none() {
             let first_file = inventory.texts.first().map(|own| own.file.clone());
-            let place = first_file.unwrap_or_else(|| Place::of_file(&self.layout.main));
+            let place = first_file.unwrap_or_else(|| Place::of_file(&layout.main));
             let help = format!("name the file that is made later with --inventory, or {RENDER}");
             unread.push(Unread::new(&place, UnreadCause::NoHosts, help));
         }

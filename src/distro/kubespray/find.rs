@@ -7,12 +7,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::describe::{KubesprayCluster, Layout};
 use super::source::{self, Siblings, Source, SourceKind, is_sample};
 use super::stamp::{self, Stamp};
-use super::{CLUSTER, SHIPPED, ineffective, patches, project};
+use super::{CLUSTER, SHIPPED, ineffective, named_files, patches, project};
 use crate::ansible::{CONFIG_NAME, Config};
 use crate::base::diagnostic::{Notice, NoticeKind};
+use crate::catalog::ADDONS;
 use crate::distro::{Found, FoundCluster, Search, name_after};
 use crate::workspace::{File, SkippedFile, Workspace};
 
@@ -20,6 +23,8 @@ struct Draft {
     layout: Layout,
     stamp: Option<Arc<Stamp>>,
     is_named: bool,
+    /// Further inventories of the same machines.
+    alternatives: Vec<Layout>,
 }
 
 /// What was found of one directory.
@@ -97,7 +102,11 @@ pub fn clusters(files: &[File], search: &Search<'_>) -> Found {
     finder.skip_the_rest(files);
 
     let Finder { drafts, mut found, .. } = finder;
-    found.clusters = drafts.into_iter().map(|draft| finish(draft, search)).collect();
+    let names_files =
+        |file: &File| workspace.contents(file).is_ok_and(|contents| named_files::may_be_in(contents.as_str()));
+    let has_flags = !search.named.inventories.is_empty() || !search.extra_variables.is_empty();
+    let may_name_files = has_flags || files.iter().any(|file| file.is_named) || files.par_iter().any(names_files);
+    found.clusters = drafts.into_par_iter().map(|draft| finish(draft, may_name_files, search)).collect();
     found
 }
 
@@ -105,7 +114,7 @@ impl<'a> Finder<'a> {
     fn add(&mut self, layout: Layout) -> &mut Draft {
         self.taken.extend(layout.sources.iter().map(|source| source.path.clone()));
         self.taken.extend(layout.variables.directories.iter().chain(&layout.variables.playbook_directory).cloned());
-        self.drafts.push_mut(Draft { layout, stamp: None, is_named: false })
+        self.drafts.push_mut(Draft { layout, stamp: None, is_named: false, alternatives: Vec::new() })
     }
 
     fn candidates(&self, files: &'a [File]) -> BTreeMap<&'a Path, Candidate<'a>> {
@@ -169,7 +178,11 @@ impl<'a> Finder<'a> {
         if mains.iter().any(|main| !is_sample(&main.path)) {
             mains.retain(|main| !is_sample(&main.path) || candidate.is_named);
         }
-        let has_several = mains.len() > 1;
+        // The first inventory of some machines names their cluster, and a copy should not rename it.
+        mains.sort_by_key(|main| {
+            !ADDONS.generic_names.iter().any(|name| main.path.file_stem().is_some_and(|stem| stem == name.as_str()))
+        });
+        let has_several = mains.iter().any(|main| !main.has_machines_of(mains[0]));
         // Whoever names only variables, or a file of workers, means the clusters that they are part of.
         let is_in_view = |source: &Source| candidate.inventories.contains(&source.path.as_path());
         if mains.iter().any(|main| is_in_view(main)) || (!candidate.is_named && candidate.variables.is_empty()) {
@@ -183,7 +196,17 @@ impl<'a> Finder<'a> {
             if !self.taken.contains(&main.path) {
                 let sources = siblings.iter().filter(|own| own.path == main.path || joins(own)).cloned().collect();
                 let layout = Layout::of(&main.path, sources, self.workspace);
-                self.add(Layout { shares_directory: has_several, ..layout });
+                let is_same_cluster = |draft: &&mut Draft| {
+                    let is_sibling = |source: &Source| source.path.parent() == main.path.parent();
+                    !draft.is_named
+                        && draft.layout.sources.iter().any(|source| is_sibling(source) && source.has_machines_of(main))
+                };
+                if let Some(draft) = self.drafts.iter_mut().find(is_same_cluster) {
+                    self.taken.extend(layout.sources.iter().map(|source| source.path.clone()));
+                    draft.alternatives.push(layout);
+                } else {
+                    self.add(Layout { shares_directory: has_several, ..layout });
+                }
             }
         }
         for template in siblings.iter().filter(|own| own.kind == SourceKind::Template && is_in_view(own)) {
@@ -308,7 +331,7 @@ impl<'a> Finder<'a> {
     }
 }
 
-fn finish(draft: Draft, search: &Search<'_>) -> FoundCluster {
+fn finish(draft: Draft, may_name_files: bool, search: &Search<'_>) -> FoundCluster {
     let layout = draft.layout;
     let is_directory = layout.variables.directories.contains(&layout.main);
     let name = name_after(&if is_directory { layout.main.clone() } else { layout.main.with_extension("") });
@@ -317,13 +340,18 @@ fn finish(draft: Draft, search: &Search<'_>) -> FoundCluster {
     directories.extend(layout.variables.directories.iter().cloned());
     directories.extend(draft.stamp.as_ref().map(|stamp| stamp.directory().to_owned()));
     directories.dedup();
-    let definition = KubesprayCluster { layout, stamp: draft.stamp, extra_variables: search.extra_variables.to_vec() };
+    let definition = KubesprayCluster {
+        layout,
+        alternatives: draft.alternatives,
+        stamp: draft.stamp,
+        extra_variables: search.extra_variables.to_vec(),
+    };
+    let (named_manifests, named_patches) =
+        if may_name_files { definition.named_files(search.workspace) } else { Default::default() };
     FoundCluster {
-        name,
-        directories,
-        manifests: Vec::new(),
         is_named: draft.is_named,
-        is_dump: false,
-        definition: Arc::new(definition),
+        named_manifests,
+        named_patches,
+        ..FoundCluster::new(name, directories, definition)
     }
 }

@@ -4,6 +4,7 @@ mod describe;
 mod find;
 mod ineffective;
 mod kubelet_flags;
+mod named_files;
 mod nodes;
 mod patches;
 mod playbook;
@@ -19,7 +20,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use self::playbook::PLAYBOOK;
-use super::{Distribution, Found, Role, Search};
+use super::{Distribution, FileKind, Found, Search};
 use crate::ansible;
 use crate::catalog::{Catalog, Derived, derived, embedded};
 use crate::workspace::{File, HEAD_BYTES, Workspace};
@@ -51,11 +52,11 @@ impl Distribution for Kubespray {
         if is_shipped { Some(SHIPPED) } else { None }
     }
 
-    fn recognize_path(&self, file: &File) -> Option<Role> {
+    fn recognize_path(&self, file: &File) -> Option<FileKind> {
         let is_own = [stamp::FILE_NAME, ansible::CONFIG_NAME].contains(&file.name())
             || find::owner_of_variables(file.path()).is_some()
             || patches::is_patch_file(file);
-        if is_own { Some(Role::Definition) } else { None }
+        if is_own { Some(FileKind::Definition) } else { None }
     }
 
     fn may_recognize(&self, file: &File, head: &str) -> bool {
@@ -65,8 +66,8 @@ impl Distribution for Kubespray {
             && !head.contains('\0')
     }
 
-    fn recognize_text(&self, file: &File, text: &str) -> Option<Role> {
-        if !file.is_piped() && source::is_inventory(file, text) { Some(Role::Definition) } else { None }
+    fn recognize_text(&self, file: &File, text: &str) -> Option<FileKind> {
+        if !file.is_piped() && source::is_inventory(file, text) { Some(FileKind::Definition) } else { None }
     }
 
     fn is_render(&self, directory: &Path, workspace: &Workspace) -> bool {
@@ -75,6 +76,10 @@ impl Distribution for Kubespray {
 
     fn renders_file(&self, name: &str) -> bool {
         PLAYBOOK.file_names.iter().any(|known| known == name)
+    }
+
+    fn may_render_file(&self, name: &str) -> bool {
+        PLAYBOOK.common_file_names.iter().any(|known| known == name)
     }
 
     fn find_clusters(&self, files: &[File], search: &Search<'_>) -> Found {

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
+use super::named_files;
 use super::playbook::PLAYBOOK;
 use super::settings::{judged, value_below, why_unknown};
 use crate::ansible::{self, HostVariables};
 use crate::base::diagnostic::Result;
-use crate::base::text::placeholder;
 use crate::kube::{Problem, decode};
 use crate::model::{Description, Lookup, Unknown, UnknownReason, VariableOutcome, WrittenSetting};
 use crate::workspace::{File, Workspace};
@@ -35,6 +35,7 @@ pub struct Patches {
     /// Why there may be others.
     unknown: Option<Unknown>,
     are_files: bool,
+    pub files: Vec<PathBuf>,
 }
 
 struct Patch {
@@ -96,19 +97,16 @@ impl Patches {
         inventory: &Path,
         workspace: &Workspace,
     ) -> Result<()> {
-        let directory = value.node().get("source_dir").map(|own| variables.resolve(&value.to(own)));
-        let directory = directory.as_ref().map_or(String::new(), |own| own.node().text().replace(' ', ""));
-        let directory: PathBuf = match directory.strip_prefix("{{inventory_dir}}/") {
-            Some(below) => inventory.join(below),
-            None => inventory.join(&directory),
-        };
-        if placeholder::is_in(&directory.to_string_lossy()) || !workspace.is_directory(&directory) {
+        let written = value.node().get("source_dir").map(|directory| value.to(directory));
+        let directory = written.and_then(|written| named_files::path_in(&written, variables, inventory, workspace));
+        let Some(directory) = directory.filter(|directory| workspace.is_directory(directory)) else {
             self.unknown = Some(Unknown::new(VARIABLE, UnknownReason::Jinja, value.key_place()));
             return Ok(());
-        }
+        };
         for entry in workspace.list(&directory)? {
             let file = File::found(&entry.path);
             let Some(target) = target_of(&file).filter(|_| workspace.is_file(file.path())) else { continue };
+            self.files.push(entry.path);
             let contents = workspace.read(file.path())?;
             let parse = |text: &str, _| yaml::parse(text, Dialect::Template);
             for body in yaml::documents_in(contents.as_str(), &file.place, parse)? {

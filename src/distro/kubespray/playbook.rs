@@ -13,6 +13,7 @@ pub static PLAYBOOK: LazyLock<Playbook> = LazyLock::new(|| embedded!("distro/kub
 #[serde(deny_unknown_fields)]
 pub struct Playbook {
     pub file_names: Vec<String>,
+    pub common_file_names: Vec<String>,
     pub checkout_marks: Vec<String>,
     pub shipped_directories: Vec<String>,
     pub shipped_inventory: ShippedInventory,

@@ -21,7 +21,7 @@ pub fn is_checkout(directory: &Path, workspace: &Workspace) -> bool {
 }
 
 /// The directory and those above it, up to the root of its repository.
-fn enclosing<'a>(directory: &'a Path, workspace: &Workspace) -> Vec<&'a Path> {
+pub fn enclosing<'a>(directory: &'a Path, workspace: &Workspace) -> Vec<&'a Path> {
     let mut all = Vec::new();
     for own in directory.ancestors().take(MOST_LEVELS + 1) {
         all.push(own);

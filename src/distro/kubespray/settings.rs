@@ -1,6 +1,7 @@
 //! An inventory's variables, as kubespray's templates see them.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -37,8 +38,17 @@ impl InventorySettings {
     }
 
     pub fn read_patches(&mut self, workspace: &Workspace, description: &mut Description) {
-        let directory = self.inventory.variable_sources.directories.last().cloned().unwrap_or_default();
-        self.patches = Patches::read(&self.variables(false), &directory, workspace, description);
+        self.patches = Patches::read(&self.variables(false), self.directory(), workspace, description);
+    }
+
+    /// The files of the patch directory, once [`Self::read_patches`] has read them.
+    pub fn patch_files(&self) -> Vec<PathBuf> {
+        self.patches.files.clone()
+    }
+
+    /// What Ansible calls `inventory_dir`.
+    pub fn directory(&self) -> &Path {
+        self.inventory.variable_sources.directories.last().map_or(Path::new(""), PathBuf::as_path)
     }
 
     pub fn variables(&self, per_host: bool) -> HostVariables<'_> {

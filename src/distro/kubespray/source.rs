@@ -23,6 +23,8 @@ pub struct Source {
     pub has_cluster_groups: bool,
     pub has_control_plane: bool,
     pub hosts: BTreeSet<String>,
+    /// The address of each control-plane host and each worker, or its name where it has none.
+    pub machines: BTreeSet<String>,
     groups: BTreeSet<String>,
     /// It has variables for all hosts.
     sets_variables: bool,
@@ -70,6 +72,10 @@ pub fn is_inventory(file: &File, text: &str) -> bool {
         keys.any(|(key, _)| is_group(key.trim().trim_matches(['"', '\''])))
     };
     let is_yaml = matches!(file.ending(), "yml" | "yaml" | "json");
+    // A playbook may write an inventory, but then the sections are indented.
+    if is_yaml && text.lines().any(|line| line.starts_with('[') && is_section(line)) {
+        return true;
+    }
     if !is_yaml
         && !PLAYBOOK.not_inventories.iter().any(|ending| ending == file.ending())
         && !text.starts_with("#!")
@@ -119,6 +125,7 @@ impl Source {
             has_cluster_groups: is_inventory(file, text),
             has_control_plane: false,
             hosts: BTreeSet::new(),
+            machines: BTreeSet::new(),
             groups: BTreeSet::new(),
             sets_variables: false,
             is_valid: false,
@@ -132,6 +139,13 @@ impl Source {
         source.hosts = inventory.host_names().map(str::to_owned).collect();
         source.groups = inventory.group_names().map(str::to_owned).collect();
         source.sets_variables = inventory.group_scope("all").is_some_and(|all| !all.inline.defined.is_empty());
+
+        let address = |host: usize| {
+            let variables = inventory.variables_of_host(host);
+            let written = ["ansible_host", "ansible_ssh_host", "ip"].iter().find_map(|name| variables.written(name));
+            written.map_or_else(|| inventory.host_name(host).to_owned(), |address| address.node().text().to_owned())
+        };
+        source.machines = telling_groups().flat_map(|group| inventory.members(group)).map(address).collect();
 
         let mut members = telling_groups().flat_map(|group| inventory.members(group));
         let has_unknown_hosts = members.any(|host| placeholder::is_in(inventory.host_name(host)));
@@ -149,6 +163,11 @@ impl Source {
             }
         });
         source
+    }
+
+    pub fn has_machines_of(&self, other: &Self) -> bool {
+        let are_known = !self.machines.is_empty() && !self.machines.iter().any(|address| placeholder::is_in(address));
+        self.path == other.path || (are_known && self.machines == other.machines)
     }
 
     pub fn is_static(&self) -> bool {

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::nodes::add_roles;
+use crate::ansible::{FileText, Inventory};
 use crate::base::diagnostic::{Diagnostic, InFile, Result};
-use crate::base::text::{Place, absolute};
+use crate::base::text::{Place, absolute, relative_to, slashed};
 use crate::catalog::{GivenVersion, Version};
 use crate::kube::label;
 use crate::model::{NodeGroup, Origin, RuntimeLabels};
@@ -28,6 +30,9 @@ pub struct Stamp {
     /// The names of the variables that `-e` gave.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub extra_variables: Vec<String>,
+    /// The [`digest`] of the inventory, if its files alone decided the render.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inventory_sha256: Option<String>,
     pub hosts: Vec<Host>,
     /// The file that it was read from.
     #[serde(skip)]
@@ -68,7 +73,27 @@ impl Host {
     }
 }
 
+/// Of every file that Ansible reads for the inventory. It is the same in any clone: paths count from
+/// the inventory's directory, and line endings do not count.
+pub fn digest(inventory: &Inventory) -> String {
+    let directory = inventory.variable_sources.directories.last().map_or(Path::new(""), PathBuf::as_path);
+    let mut hasher = Sha256::new();
+    for FileText { file, text } in &inventory.texts {
+        hasher.update(slashed(&relative_to(file.file().unwrap_or(directory), directory)));
+        for line in text.as_str().lines() {
+            hasher.update("\n");
+            hasher.update(line);
+        }
+        hasher.update("\0");
+    }
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 impl Stamp {
+    pub fn is_of(&self, inventory: &Inventory) -> bool {
+        self.inventory_sha256.as_ref().is_some_and(|recorded| *recorded == digest(inventory))
+    }
+
     pub fn read(path: &Path, workspace: &Workspace) -> Result<Self> {
         let value: serde_json::Value = serde_json::from_str(workspace.read(path)?.as_str()).in_file(path)?;
         if value["version"] != FORMAT {

@@ -4,9 +4,9 @@ mod nodes;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use super::{Context, Definition, Distribution, FilePart, Found, FoundCluster, Role, Search, name_after};
+use super::{Context, Definition, Distribution, FileKind, FilePart, Found, FoundCluster, Search, name_after};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::catalog::{Catalog, embedded};
 use crate::kube::{self, Object};
@@ -24,11 +24,11 @@ impl Distribution for Plain {
         &CATALOG
     }
 
-    fn recognize_text(&self, _: &File, text: &str) -> Option<Role> {
+    fn recognize_text(&self, _: &File, text: &str) -> Option<FileKind> {
         // A dump is too large to parse twice. Other objects name this kind only in a reference.
         let is_dump = text.contains("nodeInfo") && kube::mentions_kind(text, &KINDS);
         let is_node = |found: kube::Heading| found.api_version == "v1" && KINDS.contains(&found.kind.as_str());
-        if is_dump || kube::headings(text, &KINDS).any(is_node) { Some(Role::DefiningObjects) } else { None }
+        if is_dump || kube::headings(text, &KINDS).any(is_node) { Some(FileKind::DefiningObjects) } else { None }
     }
 
     fn reads_object(&self, object: &Object) -> bool {
@@ -53,14 +53,8 @@ impl Distribution for Plain {
             }
         }
         for (directory, manifests) in by_directory {
-            found.clusters.push(FoundCluster {
-                name: name_after(directory),
-                directories: vec![directory.to_owned()],
-                manifests,
-                is_named: false,
-                is_dump: true,
-                definition: Arc::new(NodesAmongManifests),
-            });
+            let cluster = FoundCluster::new(name_after(directory), vec![directory.to_owned()], NodesAmongManifests);
+            found.clusters.push(FoundCluster { manifests, is_dump: true, ..cluster });
         }
         found
     }
@@ -70,14 +64,9 @@ fn named_dump(path: &Path, file: File, search: &Search<'_>) -> FoundCluster {
     if !file.is_piped() {
         search.workspace.mark_as_input(path);
     }
-    FoundCluster {
-        name: name_after(&path.with_extension("")),
-        directories: vec![file.directory().to_owned()],
-        manifests: Vec::new(),
-        is_named: true,
-        is_dump: true,
-        definition: Arc::new(NamedDump(file)),
-    }
+    let directories = vec![file.directory().to_owned()];
+    let cluster = FoundCluster::new(name_after(&path.with_extension("")), directories, NamedDump(file));
+    FoundCluster { is_named: true, is_dump: true, ..cluster }
 }
 
 struct NodesAmongManifests;

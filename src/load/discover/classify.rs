@@ -1,16 +1,12 @@
 //! A first look at a file: whether it may hold manifests, and which distributions know it.
 
-use std::path::{Path, PathBuf};
-
 use super::program::{self, UnreadProgram};
 use crate::base::diagnostic::Result;
-use crate::base::text::absolute;
-use crate::distro::{self, Role};
+use crate::base::text::opaque::Opaque;
+use crate::distro::{self, FileKind};
 use crate::load::log::skip;
+use crate::load::{kustomize, unread};
 use crate::workspace::{File, HEAD_BYTES, Workspace};
-use crate::yaml;
-
-pub const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 pub const TEST_CASE_ENDING: &str = ".test.yaml";
 
@@ -37,34 +33,36 @@ pub struct FileClass {
     pub may_hold_manifests: bool,
     /// Indices into [`distro::ALL`], of the distributions for which it defines a part of a cluster.
     pub defines_for: Vec<usize>,
-    /// Files that this one, a kustomization, uses as patches. They are objects only in part.
-    pub patches: Vec<PathBuf>,
     pub program: Option<Box<UnreadProgram>>,
 }
 
 impl FileClass {
+    pub fn manifests() -> Self {
+        Self { may_hold_manifests: true, ..Self::default() }
+    }
+
     fn skip(reason: &'static str) -> Self {
         Self { skipped: Some(reason), ..Self::default() }
     }
 
     /// `None` if no distribution knows the file.
-    fn by_distributions(recognize: impl Fn(&dyn distro::Distribution) -> Option<Role>) -> Option<Self> {
-        let mut classify = Self::default();
+    fn by_distributions(recognize: impl Fn(&dyn distro::Distribution) -> Option<FileKind>) -> Option<Self> {
+        let mut class = Self::default();
         for (index, distribution) in distro::ALL.iter().enumerate() {
             let Some(role) = recognize(*distribution) else { continue };
-            classify.may_hold_manifests |= role != Role::Definition;
-            if role != Role::Manifests {
-                classify.defines_for.push(index);
+            class.may_hold_manifests |= role != FileKind::Definition;
+            if role != FileKind::Manifests {
+                class.defines_for.push(index);
             }
         }
-        if classify.may_hold_manifests || !classify.defines_for.is_empty() { Some(classify) } else { None }
+        if class.may_hold_manifests || !class.defines_for.is_empty() { Some(class) } else { None }
     }
 }
 
 pub fn classify(file: &File, workspace: &Workspace) -> Result<FileClass> {
     // Most of a fleet, which is thus read only when its cluster's turn comes.
-    if let Some(classify) = FileClass::by_distributions(|distribution| distribution.recognize_path(file)) {
-        return Ok(classify);
+    if let Some(class) = FileClass::by_distributions(|distribution| distribution.recognize_path(file)) {
+        return Ok(class);
     }
     if let Some(reason) = reason_to_skip_unread(file, workspace) {
         return Ok(FileClass::skip(reason));
@@ -78,6 +76,7 @@ pub fn classify(file: &File, workspace: &Workspace) -> Result<FileClass> {
             || distro::renderer_of(file.name()).is_some();
         is_binary = head.contains('\0');
         may_be_manifest
+            || Opaque::of(head).is_some()
             || program::may_be_one(file)
             || distro::ALL.iter().any(|distribution| distribution.may_recognize(file, head))
     })?;
@@ -86,31 +85,34 @@ pub fn classify(file: &File, workspace: &Workspace) -> Result<FileClass> {
     };
 
     let text = contents.as_str();
-    let mut classify = classify_text(file, text, may_be_manifest);
-    if let Some(program) = program::recognize(file, text) {
-        classify =
-            FileClass { program: Some(Box::new(program)), patches: classify.patches, ..FileClass::skip(skip::PROGRAM) };
+    if let Some(opaque) = Opaque::of(text) {
+        let unread =
+            unread::opaque(file, opaque, text).map(|unread| Box::new(UnreadProgram { unread, fallback_for: None }));
+        return Ok(FileClass { program: unread, ..FileClass::skip(skip::OPAQUE) });
     }
-    if classify.skipped.is_none() {
+    let mut class = classify_text(file, text, may_be_manifest);
+    if let Some(program) = program::recognize(file, text) {
+        class = FileClass { program: Some(Box::new(program)), ..FileClass::skip(skip::PROGRAM) };
+    }
+    if class.skipped.is_none() {
         workspace.keep(file, &contents);
     }
-    Ok(classify)
+    Ok(class)
 }
 
 fn classify_text(file: &File, text: &str, may_be_manifest: bool) -> FileClass {
     let recognize = |distribution: &dyn distro::Distribution| match distribution.recognize_text(file, text) {
-        Some(Role::DefiningObjects) if !may_be_manifest => None,
+        Some(FileKind::DefiningObjects) if !may_be_manifest => None,
         role => role,
     };
-    if let Some(classify) = FileClass::by_distributions(recognize) {
-        classify
+    if let Some(class) = FileClass::by_distributions(recognize) {
+        class
     } else if !may_be_manifest {
         FileClass::skip(skip::NOT_YAML)
-    } else if KUSTOMIZATIONS.contains(&file.name()) {
-        let reason = "a kustomization; check the output of `kustomize build`";
-        FileClass { patches: patches_in(text, file.path()), ..FileClass::skip(reason) }
+    } else if kustomize::FILE_NAMES.contains(&file.name()) {
+        FileClass::skip("a kustomization; check the output of `kustomize build`")
     } else if file.is_named || ["apiVersion", "kind", "k\0i\0n\0d"].iter().any(|word| text.contains(word)) {
-        FileClass { may_hold_manifests: true, ..FileClass::default() }
+        FileClass::manifests()
     } else {
         FileClass::skip(if text.trim().is_empty() { skip::BLANK } else { skip::NO_OBJECT })
     }
@@ -154,13 +156,4 @@ fn starts_like_manifest(head: &str) -> bool {
         return head.contains("\"apiVersion\"");
     }
     line.split_once(':').is_some_and(|(key, _)| TOP_LEVEL_KEYS.contains(&key.trim().trim_matches(['"', '\''])))
-}
-
-fn patches_in(text: &str, path: &Path) -> Vec<PathBuf> {
-    let Ok(document) = yaml::parse(text, yaml::Dialect::Template) else { return Vec::new() };
-    let entries = ["patches", "patchesStrategicMerge"].into_iter().flat_map(|field| document.root().items_at(&[field]));
-    entries
-        .filter_map(|entry| entry.as_str().or_else(|| entry.str_at(&["path"])))
-        .map(|patch| absolute(&path.with_file_name(patch)))
-        .collect()
 }

@@ -12,9 +12,56 @@ use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::base::text::Place;
 use crate::base::words::list;
 use crate::distro::{self, FilePart};
-use crate::workspace::File;
+use crate::workspace::{File, Workspace};
 
-/// For each directory, the plans with files in it or below it.
+/// A manifest, and one directory in which it appears. A link makes it appear in a further one.
+pub struct Appearance {
+    file: File,
+    directory: PathBuf,
+}
+
+/// A link's own path counts only for pairing. Findings point at the real file.
+pub fn with_links(manifests: Vec<File>, links: &[PathBuf], workspace: &Workspace) -> Vec<Appearance> {
+    let mut appearances = Vec::new();
+    if !links.is_empty() {
+        let by_real_path: BTreeMap<PathBuf, &File> =
+            manifests.iter().map(|file| (workspace.real_path(file.path()), file)).collect();
+        for link in links {
+            let target = workspace.real_path(link);
+            // A link to a directory that holds the link itself would bring in everything around it.
+            let Some(directory) =
+                link.parent().filter(|directory| !workspace.real_path(directory).starts_with(&target))
+            else {
+                continue;
+            };
+            let below = by_real_path.range(target.clone()..).take_while(|(path, _)| path.starts_with(&target));
+            appearances
+                .extend(below.map(|(_, file)| Appearance { file: (*file).clone(), directory: directory.to_owned() }));
+        }
+    }
+    appearances.extend(manifests.into_iter().map(|file| Appearance { directory: file.directory().to_owned(), file }));
+    appearances
+}
+
+/// A manifest that a source names belongs to that cluster, wherever it lies, and to no other.
+pub fn named_manifests_with_clusters<'a>(
+    clusters: impl Iterator<Item = &'a mut ClusterFiles>,
+    manifests: &mut Vec<Appearance>,
+    workspace: &Workspace,
+) {
+    let mut named = BTreeSet::new();
+    for cluster in clusters {
+        for path in std::mem::take(&mut cluster.named_manifests) {
+            cluster.manifests.push(FilePart::whole(&File::found(&path)));
+            named.insert(workspace.real_path(&path));
+        }
+    }
+    if !named.is_empty() {
+        manifests.retain(|manifest| !named.contains(&workspace.real_path(manifest.file.path())));
+    }
+}
+
+/// For each directory, the clusters with files in it or below it.
 struct ClustersByDirectory(BTreeMap<PathBuf, BTreeSet<usize>>);
 
 impl ClustersByDirectory {
@@ -35,10 +82,10 @@ impl ClustersByDirectory {
     }
 }
 
-/// Returns the plan for the manifests that belong to no one cluster, if there are any.
+/// A cluster that a flag names counts as being in each of the `given` directories. Returns the manifests that belong to no one cluster, if there are any.
 pub fn manifests_with_clusters(
     clusters: &mut Vec<ClusterFiles>,
-    manifests: Vec<File>,
+    manifests: Vec<Appearance>,
     given: &[PathBuf],
 ) -> Option<ClusterFiles> {
     join_dumps(clusters, &manifests, given);
@@ -46,15 +93,20 @@ pub fn manifests_with_clusters(
     let everyone: BTreeSet<usize> = (0..clusters.len()).collect();
     let mut loose = ClusterFiles::default();
     let mut candidates = BTreeSet::new();
-    for file in manifests {
-        let around = by_directory.around(file.directory(), 1).unwrap_or(&everyone);
-        match owner_among(around, &file, clusters) {
-            Some(owner) => clusters[owner].manifests.push(FilePart::whole(&file)),
-            None => {
-                candidates.insert(around);
-                loose.manifests.push(FilePart::whole(&file));
+    let (mut owned, mut unowned) = (BTreeSet::new(), BTreeMap::new());
+    for Appearance { file, directory } in &manifests {
+        let around = by_directory.around(directory, 1).unwrap_or(&everyone);
+        match owner_among(around, file, clusters) {
+            Some(owner) => {
+                clusters[owner].manifests.push(FilePart::whole(file));
+                owned.insert(file.place.path());
             }
+            None => _ = unowned.insert(file.place.path(), (file, around)),
         }
+    }
+    for (_, (file, around)) in unowned.into_iter().filter(|(path, _)| !owned.contains(path)) {
+        candidates.insert(around);
+        loose.manifests.push(FilePart::whole(file));
     }
     for index in candidates.into_iter().flatten() {
         loose.candidates.extend(clusters[*index].name.as_ref().map(|name| Arc::clone(&name.own)));
@@ -79,12 +131,12 @@ fn owner_among(candidates: &BTreeSet<usize>, file: &File, clusters: &[ClusterFil
 }
 
 /// A dump is that of the one cluster beside it, unless each of the two has manifests of its own.
-fn join_dumps(clusters: &mut Vec<ClusterFiles>, manifests: &[File], given: &[PathBuf]) {
+fn join_dumps(clusters: &mut Vec<ClusterFiles>, manifests: &[Appearance], given: &[PathBuf]) {
     if clusters.iter().all(|cluster| cluster.definition.is_some()) {
         return;
     }
     let by_directory = ClustersByDirectory::of(clusters, given);
-    let near_manifests = manifests.iter().filter_map(|file| by_directory.around(file.directory(), 1));
+    let near_manifests = manifests.iter().filter_map(|manifest| by_directory.around(&manifest.directory, 1));
     let with_manifests: BTreeSet<usize> =
         near_manifests.filter(|clusters| clusters.len() == 1).flatten().copied().collect();
     let mut owner_of = BTreeMap::new();

@@ -5,7 +5,7 @@ mod predicted;
 mod read;
 mod unreadable;
 
-use super::{Disagreements, Load};
+use super::{Disagreements, ObjectBuilder};
 use crate::base::diagnostic::Result;
 use crate::catalog::{Catalog, ReleaseInUse, Versions};
 use crate::model::{Cluster, Description, Manifest, Switches};
@@ -15,13 +15,15 @@ pub struct Reconciler<'a> {
     /// Those of the source or, failing that, of the render.
     pub switches: Option<Switches<'a>>,
     pub versions: &'a Versions,
-    pub load: &'a Load<'a>,
+    pub objects: ObjectBuilder<'a>,
+    pub predicts_all: bool,
+    pub has_replaced_prediction: bool,
     pub cluster: &'a mut Cluster,
     pub disagreements: &'a mut Disagreements,
 }
 
 impl Reconciler<'_> {
-    pub fn reconcile(mut self, manifests: Vec<Manifest>) -> Result<()> {
+    pub fn reconcile(&mut self, manifests: Vec<Manifest>) -> Result<()> {
         for manifest in manifests {
             self.add_read(manifest)?;
         }

@@ -6,7 +6,7 @@ use super::Reconciler;
 use crate::base::diagnostic::Result;
 use crate::catalog::{Fact, scalar_text};
 use crate::model::{Difference, Manifest, Switches, Template, Witness};
-use crate::reconcile::{changed, template};
+use crate::reconcile::template;
 use crate::yaml::{self, FieldPath, emit};
 
 impl Reconciler<'_> {
@@ -50,7 +50,7 @@ impl Reconciler<'_> {
             }
         }
         match updated {
-            Some(updated) => changed(render, &updated, self.load),
+            Some(updated) => self.objects.changed(render, &updated),
             None => Ok(render),
         }
     }

@@ -5,10 +5,12 @@ use crate::base::diagnostic::Result;
 use crate::base::text::Place;
 use crate::catalog::{ReleaseInUse, Switch, WorkloadEntry};
 use crate::kube::ObjectId;
-use crate::model::{BoundSetting, Lookup, Manifest, Origin, Provenance, State, Switches, Template};
+use crate::model::{
+    BoundSetting, Lookup, Manifest, Origin, Provenance, Redefined, Redefinition, Role, State, Switches, Template,
+};
 use crate::reconcile::agreement::Field;
 use crate::reconcile::bind::Binder;
-use crate::reconcile::{dialect, predict, template};
+use crate::reconcile::{predict, template};
 use crate::yaml::{FieldPath, Node};
 
 impl Reconciler<'_> {
@@ -26,7 +28,12 @@ impl Reconciler<'_> {
         let template = Template { entry, release: switches.release };
         let namespace = template::namespace(template, switches);
         let id = ObjectId { kind: entry.kind.clone(), namespace: Some(namespace), name: Some(entry.name.clone()) };
-        if self.has_read(entry, &id) {
+        if self
+            .cluster
+            .manifests
+            .iter()
+            .any(|manifest| manifest.template.is_some() && is_same_addon(manifest, entry, &id))
+        {
             return Ok(());
         }
         if is_installed.is_none() {
@@ -36,11 +43,13 @@ impl Reconciler<'_> {
         let mut bound = binder.bind(None);
         let effective = bound.iter().filter(|bound| bound.ineffective.is_none());
         let first_value = effective.filter_map(|bound| bound.lookup.defined()).map(|own| own.value.place()).next();
-        // What records only some settings cannot tell that an addon is installed. And an unknown
-        // cloud or network plugin is not every one at once.
-        let is_likely = (self.description.source.is_some() || entry.built_on_node)
-            && (is_installed.is_some() || switches.ignoring_unknowns().installs(entry) == Some(true));
-        if first_value.is_none() && !is_likely {
+        // With no spec or inventory, we have only the settings that the render kept. Those do not
+        // show which addons are turned on.
+        let knows_switches = self.description.source.is_some() || entry.built_on_node;
+        // With `networking: ${CNI}`, any network plugin might be installed. Predict only the addons
+        // that would be installed if the value were unset.
+        let is_likely = is_installed.is_some() || switches.ignoring_unknowns().installs(entry) == Some(true);
+        if first_value.is_none() && !(knows_switches && is_likely) {
             return Ok(());
         }
         let is_default = first_value.is_none() && !is_turned_on_in_source(entry, switches);
@@ -73,7 +82,8 @@ impl Reconciler<'_> {
             template: Some(template),
             settings: bound,
             is_conditional: is_installed.is_none() || self.description.is_conditional,
-            ..(self.load)(&object, dialect(has_unknown_part), &start)?
+            role: Role::Render,
+            ..self.objects.manifest(&object, has_unknown_part, &start)?
         };
         // An older release had other defaults. Only what no cluster does without is certain.
         let is_essential = manifest.object.is_static_pod()
@@ -84,23 +94,35 @@ impl Reconciler<'_> {
         if entry.built_on_node && self.description.source.is_some() {
             self.compare_with_recorded(&manifest);
         }
-        self.cluster.manifests.push(manifest);
+        self.add_unless_replaced(manifest, entry, switches);
         Ok(())
     }
 
-    /// Another release may have rendered the addon as another kind.
-    fn has_read(&self, entry: &WorkloadEntry, id: &ObjectId) -> bool {
-        self.cluster.manifests.iter().filter(|manifest| !manifest.is_predicted()).any(|manifest| {
-            let object = &manifest.object;
-            let is_alike = match manifest.template {
-                Some(template) if !entry.is_budget() => !template.entry.is_budget(),
-                _ => entry.is_budget() && object.id.kind == id.kind,
-            };
-            is_alike
-                && object.id.name == id.name
-                && object.id.namespace == id.namespace
-                && object.is_fragment() == entry.is_fragment
-        })
+    /// The user's own manifest of the same object is judged in the prediction's place. The pipeline
+    /// then judges the prediction apart, with `predicts_all`.
+    fn add_unless_replaced(&mut self, prediction: Manifest, entry: &WorkloadEntry, switches: &Switches<'_>) {
+        let id = &prediction.object.id;
+        let is_rival = |manifest: &Manifest| is_same_addon(manifest, entry, id);
+        if self.predicts_all {
+            self.cluster.manifests.retain(|manifest| !is_rival(manifest));
+        }
+        let Some(rival) = self.cluster.manifests.iter().find(|manifest| is_rival(manifest)) else {
+            return self.cluster.manifests.push(prediction);
+        };
+        self.has_replaced_prediction = true;
+        // Only the distribution can put a static pod on a node, so such a manifest is a copy of its own.
+        let is_certain = !rival.is_conditional && !prediction.is_conditional && self.description.source.is_some();
+        if is_certain && !rival.object.is_static_pod() && !rival.object.is_fragment() {
+            let name = rival.object.root().dig(&["metadata", "name"]).unwrap_or(rival.object.root());
+            self.cluster.redefinitions.push(Redefinition {
+                subject: Redefined::Installed {
+                    id: rival.object.id.clone(),
+                    distribution: &switches.settings.catalog().name,
+                },
+                first: line_that_stands_for(entry, switches).unwrap_or(prediction.start),
+                later: rival.place_of(name.id(), None),
+            });
+        }
     }
 
     fn note_unknown_switches(&mut self, entry: &WorkloadEntry, switches: &Switches<'_>) {
@@ -156,6 +178,21 @@ impl Reconciler<'_> {
             self.record_setting(bound, &field, line, &place.unwrap_or_default(), &manifest.object);
         }
     }
+}
+
+/// The kind does not count for a workload, as another release may have rendered it as another kind.
+fn is_same_addon(manifest: &Manifest, entry: &WorkloadEntry, id: &ObjectId) -> bool {
+    let object = &manifest.object;
+    let is_same_kind = match manifest.template {
+        _ if entry.is_budget() => object.id.kind == id.kind,
+        Some(template) => !template.entry.is_budget(),
+        None => object.id.kind == id.kind,
+    };
+    is_same_kind
+        && !manifest.is_predicted()
+        && object.id.name == id.name
+        && object.id.namespace == id.namespace
+        && object.is_fragment() == entry.is_fragment
 }
 
 fn is_turned_on_in_source(entry: &WorkloadEntry, switches: &Switches<'_>) -> bool {

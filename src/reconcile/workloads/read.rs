@@ -9,51 +9,53 @@ use crate::base::diagnostic::Result;
 use crate::base::text::Place;
 use crate::catalog::{Catalog, Fact, ReleaseInUse, Switch, WorkloadEntry};
 use crate::kube::Object;
-use crate::model::{BoundSetting, Difference, Manifest, Origin, State, Switches, Template, Witness};
+use crate::model::{BoundSetting, Difference, Manifest, Origin, Role, State, Switches, Template, Witness};
 use crate::reconcile::agreement::Field;
 use crate::reconcile::bind::Binder;
-use crate::reconcile::{changed, predict, template};
+use crate::reconcile::{predict, template};
 use crate::yaml::{FieldPath, Node, emit};
 
 impl Reconciler<'_> {
     pub(super) fn add_read(&mut self, mut manifest: Manifest) -> Result<()> {
-        let is_in_render = self
-            .description
-            .render_directory
-            .as_ref()
-            .is_some_and(|directory| manifest.start.file().is_some_and(|file| file.starts_with(directory)));
-        let is_evidently_rendered = manifest.installer.is_some() || is_in_render;
         let catalog = self.switches.map(|switches| switches.settings.catalog()).or(manifest.installer);
-        let Some(binder) = catalog.and_then(|catalog| self.binder_for(&manifest.object, catalog)) else {
-            manifest.installer = catalog.filter(|catalog| catalog.renders_unpredicted(&manifest.object.id));
+        let Some(catalog) = catalog.filter(|catalog| may_be_installed_by(&manifest, catalog)) else {
+            self.cluster.manifests.push(Manifest { installer: None, ..manifest });
+            return Ok(());
+        };
+        let Some(binder) = self.binder_for(&manifest.object, catalog) else {
+            manifest.installer = Some(catalog).filter(|catalog| catalog.renders_unpredicted(&manifest.object.id));
             if manifest.object.is("policy", "PodDisruptionBudget") {
                 manifest = self.update_budget(manifest)?;
             }
-            self.cluster.manifests.push(manifest);
+            if !(self.predicts_all && manifest.template.is_some()) {
+                self.cluster.manifests.push(manifest);
+            }
             return Ok(());
         };
         let template = binder.template;
-        let source = self.switches.filter(|_| self.description.source.is_some());
+        let source = self.source_to_compare_with(&manifest);
         let source = source.map(|switches| switches.for_release(template.release));
         if let Some(source) = &source
             && let Some(switch) = switch_that_is_off(template, source, binder.in_use)
         {
-            if is_evidently_rendered {
+            if manifest.installer.is_some() {
                 self.record_disabled(&manifest, switch, source);
             } else {
-                // The user runs an addon of this name themselves.
-                manifest.installer = None;
+                // The live cluster has an addon of this name that the user runs themselves.
                 self.cluster.manifests.push(manifest);
             }
             return Ok(());
         }
-        manifest.installer = catalog;
+        if self.predicts_all {
+            return Ok(());
+        }
+        manifest.installer = Some(catalog);
         manifest.template = Some(template);
         manifest.settings = binder.bind(Some(&manifest));
         if let Some(source) = &source {
             manifest = self.update(manifest, template, source)?;
             // In a live cluster, an autoscaler or a person may have changed them.
-            if is_evidently_rendered && !manifest.object.is_live() {
+            if manifest.role == Role::Render {
                 manifest = self.update_parameters(manifest, template, source)?;
             }
         }
@@ -69,7 +71,7 @@ impl Reconciler<'_> {
         let Some(entry) = entries.find(|own| switches.installs(own) == Some(true)) else { return Ok(budget) };
         let template = Template { entry, release: switches.release };
         let budget = Manifest { template: Some(template), ..budget };
-        if self.description.source.is_none() || budget.object.is_live() {
+        if self.source_to_compare_with(&budget).is_none() || budget.role == Role::Live {
             return Ok(budget);
         }
         self.update_parameters(budget, template, &switches)
@@ -77,6 +79,12 @@ impl Reconciler<'_> {
 }
 
 impl<'a> Reconciler<'a> {
+    /// `None` without a source, and for a fresh render, which outranks what we make of the source.
+    fn source_to_compare_with(&self, manifest: &Manifest) -> Option<Switches<'a>> {
+        let is_fresh = self.description.is_render_fresh && manifest.role == Role::Render;
+        self.switches.filter(|_| self.description.source.is_some() && !is_fresh)
+    }
+
     /// A workload that the release in use lacks is read as the nearest release has it.
     fn binder_for(&self, object: &Object, catalog: &'static Catalog) -> Option<Binder<'a>> {
         object.workload.as_ref()?;
@@ -132,7 +140,7 @@ impl<'a> Reconciler<'a> {
             if bound.ineffective.is_some() || !has_container || matches!(own.origin, Origin::Unknown(_)) {
                 continue;
             }
-            let mut unknown_fields = render.checks.unknown_fields.iter().chain(&written.unknown_fields);
+            let mut unknown_fields = render.open_fields.iter().chain(&written.unknown_fields);
             if unknown_fields.any(|unknown| unknown.overlaps(&bound.field)) {
                 continue;
             }
@@ -165,7 +173,7 @@ impl<'a> Reconciler<'a> {
         if is_scaled_down {
             emit::set(&mut updated, &FieldPath::parse("spec.replicas"), Value::Null);
         }
-        Ok(Manifest { settings, ..changed(render, &updated, self.load)? })
+        Ok(Manifest { settings, ..self.objects.changed(render, &updated)? })
     }
 
     pub(super) fn record_setting(
@@ -183,6 +191,12 @@ impl<'a> Reconciler<'a> {
         let disagreement = self.disagreements.add(Witness::Render, &bound.name, difference, line, render);
         disagreement.object.get_or_insert_with(|| object.id.clone());
     }
+}
+
+/// A live object does not always show who installed it, so its name has to tell.
+fn may_be_installed_by(manifest: &Manifest, catalog: &Catalog) -> bool {
+    let is_by_another = manifest.installer.is_some_and(|installer| installer.name != catalog.name);
+    matches!(manifest.role, Role::Render | Role::Live) && !is_by_another
 }
 
 /// The setting because of which the source does not install the addon, if there is one.

@@ -41,8 +41,7 @@ struct Attribution {
 }
 
 impl Attributor<'_> {
-    /// `None` for what a prediction cannot vouch for.
-    pub fn finding(&self, manifest: &Manifest, rule: &Configured, violation: &Violation) -> Option<Finding> {
+    pub fn finding(&self, manifest: &Manifest, rule: &Configured, violation: &Violation) -> Finding {
         let object = &manifest.object;
         let tier = rule.rule.meta().tier;
         let fields = violation.fields_in(object);
@@ -52,9 +51,6 @@ impl Attributor<'_> {
             None => Attribution::default(),
         };
         related_setting::name_settings(self.cluster, &violation.related_settings, &mut remedy, &mut setting_line);
-        if manifest.is_predicted() && !can_vouch_for(manifest, violation, &fields, tier, !remedy.settings.is_empty()) {
-            return None;
-        }
 
         let mut diagnostic = violation.diagnostic.clone();
         let mut related = Vec::new();
@@ -100,7 +96,7 @@ impl Attributor<'_> {
             level = level.min(Level::Warning);
         }
         let container = object.pod().and_then(|pod| pod.container_of(node));
-        Some(Finding {
+        Finding {
             rule: rule.id.clone(),
             level,
             rejected: violation.rejected,
@@ -115,7 +111,7 @@ impl Attributor<'_> {
             remedy,
             is_new: None,
             causes: if self.wants_causes { causes::of(self.cluster, manifest, violation, tier) } else { Vec::new() },
-        })
+        }
     }
 
     fn attribute(
@@ -196,34 +192,6 @@ impl Attributor<'_> {
             }
         }
     }
-}
-
-/// A prediction has only some fields, so the lack of any other tells nothing.
-fn can_vouch_for(
-    manifest: &Manifest,
-    violation: &Violation,
-    fields: &[FieldPath],
-    tier: Tier,
-    has_setting: bool,
-) -> bool {
-    const OF_POD: [&str; 5] =
-        ["affinity", "nodeSelector", "priorityClassName", "tolerations", "topologySpreadConstraints"];
-    let is_predicted = |field: &FieldPath| match &field.0[..] {
-        [Step::Key(top), ..] if OF_POD.contains(&top.as_str()) => true,
-        [_, Step::Named(_), Step::Key(key), ..] => key == "resources",
-        _ => false,
-    };
-    if !manifest.is_judged() {
-        return false;
-    }
-    // Placement allows for unknowns, and a malformed literal is a fault whatever stands beside it.
-    if tier.is_simulated() || (tier.is_validity() && has_setting) {
-        return true;
-    }
-    let hangs_on_unknown = manifest.unknown_fields().any(|unknown| fields.iter().any(|field| field.overlaps(unknown)));
-    let is_templates_own =
-        !fields.is_empty() && fields.iter().all(is_predicted) && violation.kubernetes == Range::default();
-    !hangs_on_unknown && (has_setting || is_templates_own)
 }
 
 /// A finding about a whole container or pod is not about every setting within it.

@@ -3,7 +3,7 @@ use std::sync::{Arc, LazyLock};
 use super::*;
 use crate::catalog::Setting;
 use crate::kube::objects_in;
-use crate::model::{Defined, Provenance};
+use crate::model::{Defined, Provenance, SharedChecks};
 use crate::yaml::{self, Dialect, Located};
 
 static APPENDS: LazyLock<Setting> = LazyLock::new(|| Setting { appends: true, ..Setting::default() });
@@ -23,7 +23,7 @@ fn bound(field: &str, value: &str) -> BoundSetting {
 fn manifest(spec: &str, file: &str) -> Manifest {
     let document = yaml::parse(&format!("apiVersion: v1\nkind: Pod\nspec:\n{spec}"), Dialect::Kubectl).unwrap();
     let object = objects_in(&Arc::new(document), |_| false).objects.remove(0);
-    Manifest::read(Arc::new(object), Arc::default(), Place::unsaved(file))
+    Manifest::read(Arc::new(object), SharedChecks::default(), Place::unsaved(file))
 }
 
 #[test]

@@ -1,11 +1,8 @@
-//! Takes out the findings that the user has accepted, or that another finding explains.
+//! Takes out the findings that the user has accepted.
 
 pub mod baseline;
-mod cascade;
 mod exemptions;
 mod inline;
-
-pub use cascade::gives_way;
 
 use crate::config::Config;
 use crate::model::Ignore;

@@ -175,7 +175,10 @@ impl<'a> Budget<'a> {
             (None, None) => {
                 let problem = format!("with neither minAvailable nor maxUnavailable, it lets no pod of {names} go");
                 let violation = Violation::silent(self.spec, problem, EFFECT).help("add `maxUnavailable: 1`");
-                return Some(Found::In(self.index, Violation { needs_whole_object: true, ..violation }));
+                return Some(Found::In(
+                    self.index,
+                    Violation { absent_key: Some("maxUnavailable".to_owned()), ..violation },
+                ));
             }
         };
         let bound = PodCount::of(written)?;

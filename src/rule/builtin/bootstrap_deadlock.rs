@@ -66,7 +66,10 @@ fn report(cluster: &Simulation, Deadlock { mut cycle, nodes }: Deadlock<'_>) -> 
         Why::DnsPolicy => at("dnsPolicy", "use `dnsPolicy: Default`, which is the node's own resolver"),
         Why::NotOnHostNetwork | Why::Inherent => at("hostNetwork", "give it `hostNetwork: true`"),
     };
-    violation.needs_whole_object = !addon.manifest.is_predicted() && need.why != Why::DnsPolicy;
+    // A prediction has both fields wherever its template does.
+    if !addon.manifest.is_predicted() && need.why != Why::DnsPolicy {
+        violation.unless_supplied(if matches!(need.why, Why::Taint(_)) { "tolerations" } else { "hostNetwork" });
+    }
     violation.parts = nodes.iter().map(|node| cluster.nodes[*node].name.clone()).collect();
     Some(Found::In(addon.index, violation.effect(format!("this passes, but {}", BOOT.service[*gives].loss))))
 }

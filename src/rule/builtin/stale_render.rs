@@ -11,7 +11,9 @@ A render disagrees with its spec or inventory
 
 What the source says in a literal is what the next rollout applies, so addonlint judges that and reports the difference here. The render still fills in what the source leaves open, such as a value in Jinja.
 
-The rule reports a request, limit, selector, affinity, toleration, node label or taint that differs. It also reports a setting, addon, group or host that the render has and the source no longer does, and a group or host that the render lacks. A value that is some release's default is not stale.
+The rule reports a request, limit, selector, affinity, toleration, node label or taint that differs. It also reports a setting, addon, group or host that the render has and the source no longer does, and a group or host that the render lacks. A value that is some release's default is not stale. Neither is a render whose stamp shows that the inventory has not changed since.
+
+With a dump of the real Nodes, it reports each label and taint that the source declares and a Node does not have.
 
 ## Example
 

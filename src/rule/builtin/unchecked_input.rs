@@ -1,5 +1,6 @@
 use super::{Builtin, Check};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::text::opaque::Opaque;
 use crate::base::words::code;
 use crate::finding::{Level, SourceFault, rule_id};
 use crate::model::UnreadCause;
@@ -13,6 +14,8 @@ addonlint runs no program and no code of the repository. So it says where a clea
 
 - a template with conditions, loops or whole lines to fill in;
 - a cluster in Terraform or jsonnet, or a kops object with a misspelt `kind`;
+- a spec that is encrypted, or a pointer of Git LFS;
+- a manifest that the inventory names, and that is not there;
 - an inventory that is dynamic, templated, encrypted, or one that Ansible cannot parse;
 - the Helm chart of a known addon, or a HelmRelease, HelmChart or Argo Application that installs it.
 
@@ -52,6 +55,13 @@ fn problem(cause: &UnreadCause) -> String {
             "this template has parts that are conditional, repeated or filled in, and those were not checked".to_owned()
         }
         UnreadCause::Program(program) => program.problem.clone(),
+        UnreadCause::Opaque(Opaque::LfsPointer) => {
+            "this file is only a pointer of Git LFS, so its content was not checked".to_owned()
+        }
+        UnreadCause::Opaque(Opaque::Encrypted(tool)) => {
+            format!("this file is encrypted with {tool}, so it was not checked")
+        }
+        UnreadCause::MissingManifest => "no file was found at this path, so its manifest was not checked".to_owned(),
         UnreadCause::Chart(name) => format!("the pods of the chart {} were not checked", code(name)),
         UnreadCause::UnknownKind { distribution, kind } => {
             format!("{distribution} knows no kind {}, so this object was not checked", code(kind))

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::engine::Call;
 use super::guards::Fallible;
 use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
+use crate::base::text::Place;
 use crate::base::words::{code, did_you_mean};
 use crate::kube::{Container, HostPort, Object, Quantity, Role};
 use crate::model::Label;
@@ -60,7 +61,12 @@ const OBJECT: [Property<ObjectHandle>; 20] = [
     ("scheduled", |handle| or_unit(handle.placement().and_then(|(_, placement)| placement.scheduled).map(i64::from))),
 ];
 
-const CLUSTER: [Property<ClusterHandle>; 5] = [
+const CLUSTER: [Property<ClusterHandle>; 6] = [
+    ("unread", |handle| {
+        let entry =
+            |(place, cause): (&Place, &str)| json!({"path": place.path(), "line": place.line(), "cause": cause});
+        from_json(&handle.0.not_read().map(entry).collect())
+    }),
     ("name", |handle| text(handle.0.unique_name())),
     ("nodes", |handle| handle.nodes(|_| true).into()),
     ("objects", |handle| handle.objects(|_, _| true).into()),

@@ -49,9 +49,10 @@ impl<'a> Applicant<'a> {
         violation.help(help)
     }
 
-    /// For what a patch may yet supply.
+    /// For a request or limit that a patch may yet supply.
     fn refused_for_lack(self, node: Node<'_>, problem: impl Into<String>, help: impl Into<String>) -> Violation {
-        Violation { needs_whole_object: !self.manifest.is_predicted(), ..self.refused(node, problem, help) }
+        let absent_key = (!self.manifest.is_predicted()).then(|| "resources".to_owned());
+        Violation { absent_key, ..self.refused(node, problem, help) }
     }
 }
 
@@ -101,11 +102,13 @@ impl<'a> Admission<'a> {
         if !wants_pods || !manifest.is_applied_as_it_is(self.cluster.kubernetes) {
             return None;
         }
-        self.by_limit_range(applicant)
+        let refusal = self
+            .by_limit_range(applicant)
             .or_else(|| self.by_runtime_class(applicant))
             .or_else(|| by_pod_validation(applicant))
             .or_else(|| self.by_pod_security(applicant))
-            .or_else(|| self.by_quota(applicant))
+            .or_else(|| self.by_quota(applicant));
+        refusal.filter(|violation| !manifest.may_be_completed(violation))
     }
 }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::*;
 use crate::base::text::Place;
 use crate::kube::{Addon, objects_in};
-use crate::model::{Origin, Size, Unknown, UnknownReason};
+use crate::model::{Origin, SharedChecks, Size, Unknown, UnknownReason};
 use crate::yaml::{self, Dialect};
 
 fn node(name: &str, labels: &[&str], taints: &[&str]) -> NodeGroup {
@@ -20,7 +20,7 @@ fn placed(kind: &str, replicas: u32, pod: &str, nodes: Vec<NodeGroup>) -> Placem
     let text = format!("{{apiVersion: apps/v1, kind: {kind}, spec: {{{count}template: {template}}}}}");
     let mut object = objects_in(&Arc::new(yaml::parse(&text, Dialect::Kubectl).unwrap()), |_| false).objects.remove(0);
     object.addon = Some(Addon::default());
-    let manifest = Manifest::read(Arc::new(object), Arc::default(), Place::default());
+    let manifest = Manifest::read(Arc::new(object), SharedChecks::default(), Place::default());
     let cluster = Cluster { nodes, manifests: vec![manifest], ..Cluster::default() };
     crate::simulate::simulate(Arc::new(cluster)).placements.remove(0).unwrap()
 }

@@ -17,6 +17,7 @@ use self::checkout::Checkout;
 use self::output::Output;
 use self::playbook::{Message, Playbook};
 use self::process::Runner;
+use super::source::Source;
 use crate::ansible::{self, Inventory};
 use crate::base::diagnostic::{Diagnostic, InFile, Result};
 use crate::base::text::{Place, absolute, display_path, relative_to, slashed};
@@ -117,7 +118,11 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
     for argument in request.extra_variables.chunks(1) {
         _ = ansible::read_extra_variables(&mut given, argument, &workspace);
     }
+    // Variables from -e, or hosts from a script, can differ next time though no file has changed.
+    let is_from_files = request.extra_variables.is_empty() && layout.sources.iter().all(Source::is_static);
+    let inventory = layout.load(&workspace).ok().filter(|_| is_from_files);
     let stamp = Stamp {
+        inventory_sha256: inventory.as_ref().map(stamp::digest),
         version: stamp::FORMAT,
         kubespray: checkout.version.clone(),
         inventory: from_output(&request.inventories[0]),

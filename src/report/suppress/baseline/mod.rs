@@ -3,18 +3,21 @@
 mod file;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use self::file::{Baseline, read};
 use self::file::{Entry, project_path};
 use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::base::text::{Place, project_root};
 use crate::base::words::list;
 use crate::finding::{Finding, Level};
+use crate::model::ClusterName;
 use crate::report::{ClusterSummary, Report};
 use crate::rule::{Registry, Tier};
 use crate::workspace::Workspace;
+
+pub use self::file::{Baseline, read};
 
 /// What an entry and its finding share in any case.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,7 +156,10 @@ fn recorded_names(
     for cluster in clusters {
         let name = &cluster.name;
         if baseline.version == 1 {
-            names.insert(Arc::clone(&name.unique), name.own.to_string());
+            let was_nameless = baseline.findings.iter().all(|entry| entry.cluster.as_deref() != Some(&name.own))
+                && is_named_after_root(cluster);
+            let recorded = if was_nameless { ClusterName::FALLBACK } else { &name.own };
+            names.insert(Arc::clone(&name.unique), recorded.to_owned());
             continue;
         }
         let own_directories: Vec<String> =
@@ -167,12 +173,20 @@ fn recorded_names(
                     .all(|directory| !workspace.exists(&project_root().join(directory)))
         };
         // An entry that was written by hand may name a cluster that is not listed.
-        let Some(namesakes) = by_last_part.get(last_part(&name.own)) else { continue };
+        let former_name = by_last_part.get(ClusterName::FALLBACK).filter(|_| is_named_after_root(cluster));
+        let Some(namesakes) = by_last_part.get(last_part(&name.own)).or(former_name) else { continue };
         let recorded =
             namesakes.iter().find(|own| is_same_place(own)).or_else(|| namesakes.iter().find(|own| has_moved(own)));
         names.insert(Arc::clone(&name.unique), recorded.map(|recorded| (*recorded).clone()).unwrap_or_default());
     }
     names
+}
+
+/// Outside a repository, earlier releases took no name from the working directory or above it. A
+/// baseline of theirs has such a cluster under the fallback name.
+fn is_named_after_root(cluster: &ClusterSummary) -> bool {
+    let name = OsStr::new(&*cluster.name.own);
+    project_root().iter().any(|part| part == name)
 }
 
 fn last_part(name: &str) -> &str {

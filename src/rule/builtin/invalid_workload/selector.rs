@@ -69,8 +69,8 @@ fn matches_labels(validator: &mut Validator<'_>, wanted: Option<Node<'_>>, templ
         let pair = |value: Node<'_>| code(&format!("{}={}", key.text(), value.text()));
         let instead = own.map_or_else(|| "lacks it".to_owned(), |own| format!("has {}", pair(own)));
         let problem = format!("the selector asks for {}, and the template {instead}", pair(value));
-        validator.refuse(value, problem, "give the template the labels of the selector").needs_whole_object =
-            own.is_none();
+        validator.refuse(value, problem, "give the template the labels of the selector").absent_key =
+            own.is_none().then(|| "labels".to_owned());
         return;
     }
 }
@@ -87,7 +87,8 @@ fn matches_expressions(validator: &mut Validator<'_>, selector: Node<'_>, templa
         let label = template.dig(&["metadata", "labels", key]).map(Node::text);
         if !requirement_holds(operator, &values, label) {
             let problem = format!("the labels of the template fail the selector's expression on {}", code(key));
-            validator.refuse(expression, problem, "change one of them").needs_whole_object = label.is_none();
+            validator.refuse(expression, problem, "change one of them").absent_key =
+                label.is_none().then(|| "labels".to_owned());
         }
     }
 }

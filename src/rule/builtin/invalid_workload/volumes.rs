@@ -46,7 +46,7 @@ fn one_volume(validator: &mut Validator<'_>, volume: Node<'_>) {
     let Some((kind, source)) = sources.next() else { return };
     if let Some((second, _)) = sources.next() {
         let problem = format!("this volume has both {} and {}", code(kind.text()), code(second.text()));
-        validator.refuse(second, problem, "keep one of them").needs_whole_object = true;
+        validator.refuse(second, problem, "keep one of them").unless_supplied("volumes");
     }
     for (_, fields) in REQUIRED_FIELDS.iter().filter(|(own, _)| *own == kind.text()) {
         for field in *fields {
@@ -91,7 +91,9 @@ fn mounts(validator: &mut Validator<'_>, container: Container<'_>, declared: Opt
         {
             let help =
                 format!("add it under `volumes`{}", did_you_mean(name.text(), declared.iter().copied().take(100)));
-            validator.refuse(name, format!("there is no volume {}", code(name.text())), help).needs_whole_object = true;
+            validator
+                .refuse(name, format!("there is no volume {}", code(name.text())), help)
+                .unless_supplied("volumes");
         }
         relative_path(validator, mount, "subPath");
         let written = |field| mount.get(field).filter(|path| !path.text().is_empty());
@@ -105,8 +107,9 @@ fn mounts(validator: &mut Validator<'_>, container: Container<'_>, declared: Opt
             && context.and_then(Node::uncertain_part).is_none()
         {
             let problem = "only a privileged container may propagate mounts both ways";
-            validator.refuse(propagation, problem, "write `securityContext.privileged: true`").needs_whole_object =
-                true;
+            validator
+                .refuse(propagation, problem, "write `securityContext.privileged: true`")
+                .unless_supplied("privileged");
         }
     }
 }

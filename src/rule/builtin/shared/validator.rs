@@ -36,7 +36,7 @@ impl Validator<'_> {
         let violation = self.refuse(parent, problem, help);
         violation.below = FieldPath::default().key(field);
         violation.fields.extend(in_pod);
-        violation.needs_whole_object = true;
+        violation.unless_supplied(field);
     }
 
     /// Whether a field that must have some text has it. `owner` reads as "this container".

@@ -69,5 +69,5 @@ fn refusal(applicant: Applicant<'_>, level: SecurityLevel, namespace: &str) -> O
     let problem = format!("the namespace {namespace} enforces {}, which forbids {forbidden}", code(level.name()));
     let help = format!("label the namespace {}, or do without that", code(&format!("{ENFORCE}=privileged")));
     let violation = applicant.refused(first.node, problem, help);
-    Some(Violation { needs_whole_object: first.is_absence, ..violation })
+    Some(Violation { absent_key: first.is_absence.then(|| "securityContext".to_owned()), ..violation })
 }

@@ -1,0 +1,65 @@
+//! The files of one cluster. Only their paths are held, so that a fleet takes little memory.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::distro::{Definition, Distribution, FilePart, FoundCluster};
+use crate::load::kustomize::Patches;
+use crate::model::{ClusterName, Unread};
+
+/// The files of one cluster.
+#[derive(Default)]
+pub struct ClusterFiles {
+    /// `None` for manifests that belong to no known cluster.
+    pub name: Option<ClusterName>,
+    /// The clusters that such manifests might belong to.
+    pub candidates: BTreeSet<Arc<str>>,
+    pub distribution: Option<&'static dyn Distribution>,
+    /// Its `[[cluster]]`, among those of the config.
+    pub configured_as: Option<usize>,
+    /// The config says that the distribution rendered all of the manifests.
+    pub is_all_rendered: bool,
+    /// Those that hold the files that define it.
+    pub directories: Vec<PathBuf>,
+    pub manifests: Vec<FilePart>,
+    pub definition: Option<Arc<dyn Definition>>,
+    /// Its real Nodes.
+    pub dump: Option<Arc<dyn Definition>>,
+    /// Input that belongs to no cluster that could be read.
+    pub unread: Vec<Unread>,
+    /// A flag or the config names it.
+    pub(super) is_named: bool,
+    /// The files that its source names as manifests to apply.
+    pub(super) named_manifests: Vec<PathBuf>,
+    /// Those of the whole scan, since one overlay may serve several clusters.
+    pub patches: Arc<Patches>,
+}
+
+impl ClusterFiles {
+    pub(super) fn of(found: FoundCluster, distribution: &'static dyn Distribution) -> Self {
+        let name: Arc<str> = found.name.into();
+        let mut cluster = Self {
+            name: Some(ClusterName { unique: Arc::clone(&name), own: name }),
+            distribution: Some(distribution),
+            directories: found.directories,
+            manifests: found.manifests,
+            is_named: found.is_named,
+            named_manifests: found.named_manifests,
+            ..Self::default()
+        };
+        if found.is_dump {
+            cluster.dump = Some(found.definition);
+        } else {
+            cluster.definition = Some(found.definition);
+        }
+        cluster
+    }
+
+    /// Takes the Nodes of a cluster that has nothing else.
+    pub(super) fn take_dump(&mut self, other: Self) {
+        self.dump = other.dump;
+        self.directories.extend(other.directories);
+        self.manifests.extend(other.manifests);
+    }
+}

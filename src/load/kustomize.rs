@@ -1,0 +1,222 @@
+//! What kustomizations say about other files: which are patches, and what those may change.
+//!
+//! Nothing is built here. A resource is excused only for the keys that a patch of it mentions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::base::text::{Place, absolute};
+use crate::kube::{ObjectId, Pod, SCHEDULING_FIELDS};
+use crate::workspace::{File, Workspace};
+use crate::yaml::{self, Dialect, FieldPath, Node};
+
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// The files that something names as patches, and the resources that they apply to.
+#[derive(Default)]
+pub struct Patches {
+    files: BTreeSet<PathBuf>,
+    /// By the path of a resource, one for each top-level kustomization that includes it.
+    overlays: BTreeMap<PathBuf, Vec<Overlay>>,
+}
+
+struct Overlay {
+    kustomization: Place,
+    patches: Vec<Arc<Patch>>,
+}
+
+#[derive(Default)]
+struct Patch {
+    /// `None` for any kind, or any name.
+    kind: Option<String>,
+    name: Option<String>,
+    /// Every key, every part of a path, and every `name` that it has.
+    words: BTreeSet<String>,
+}
+
+struct Kustomization {
+    place: Place,
+    /// Files, or the directories of other kustomizations.
+    resources: Vec<PathBuf>,
+    components: Vec<PathBuf>,
+    patches: Vec<Arc<Patch>>,
+}
+
+/// What every overlay of one object may change in it.
+pub struct Patched<'a> {
+    pub kustomization: &'a Place,
+    pub words: BTreeSet<String>,
+}
+
+/// Stands for each container's name in a patch that finds containers by their position.
+pub const ANY_CONTAINER: &str = "*";
+
+type ByDirectory = BTreeMap<PathBuf, Kustomization>;
+
+/// The kustomizations among the files, and those above the paths given. A commit hook gives only the
+/// files that changed, and one of those may be a patch.
+pub fn in_or_above(files: &[File], given: &[PathBuf], workspace: &Workspace) -> BTreeSet<PathBuf> {
+    let mut above = BTreeSet::new();
+    for path in given.iter().map(|path| absolute(path)) {
+        for directory in path.ancestors().skip(1) {
+            if !above.insert(directory.to_owned()) || workspace.exists(&directory.join(".git")) {
+                break;
+            }
+        }
+    }
+    let above = above
+        .iter()
+        .flat_map(|directory| FILE_NAMES.map(|name| directory.join(name)))
+        .filter(|path| workspace.is_file(path));
+    files
+        .iter()
+        .filter(|file| FILE_NAMES.contains(&file.name()))
+        .map(|file| file.path().to_owned())
+        .chain(above)
+        .collect()
+}
+
+impl Patches {
+    pub fn read(&mut self, kustomizations: &BTreeSet<PathBuf>, workspace: &Workspace) {
+        let mut all = ByDirectory::new();
+        for path in kustomizations {
+            let file = File::found(path);
+            all.extend(self.read_one(&file, workspace).map(|read| (file.directory().to_owned(), read)));
+        }
+        let included: BTreeSet<&PathBuf> =
+            all.values().flat_map(|one| one.resources.iter().chain(&one.components)).collect();
+        for (_, top) in all.iter().filter(|(directory, _)| !included.contains(directory)) {
+            self.add_overlay(&top.place, top, Vec::new(), &all, &mut BTreeSet::new());
+        }
+    }
+
+    pub fn add_files(&mut self, paths: Vec<PathBuf>) {
+        self.files.extend(paths);
+    }
+
+    pub fn names(&self, path: &Path) -> bool {
+        self.files.contains(path)
+    }
+
+    /// `None` if some overlay applies the object as it is, since its faults are then real.
+    pub fn of(&self, file: &Path, id: &ObjectId) -> Option<Patched<'_>> {
+        let overlays = self.overlays.get(file)?;
+        let words_of = |overlay: &Overlay| -> BTreeSet<String> {
+            overlay
+                .patches
+                .iter()
+                .filter(|patch| patch.targets(id))
+                .flat_map(|patch| patch.words.iter().cloned())
+                .collect()
+        };
+        let words = overlays.iter().map(words_of).reduce(|common, words| &common & &words)?;
+        (!words.is_empty()).then(|| Patched { kustomization: &overlays[0].kustomization, words })
+    }
+
+    fn add_overlay<'a>(
+        &mut self,
+        top: &Place,
+        current: &'a Kustomization,
+        mut patches: Vec<Arc<Patch>>,
+        all: &'a ByDirectory,
+        entered: &mut BTreeSet<&'a Path>,
+    ) {
+        // A component's patches apply to the resources of the kustomization that uses it.
+        let components = current.components.iter().filter_map(|directory| all.get(directory));
+        patches.extend(components.chain([current]).flat_map(|one| one.patches.iter().cloned()));
+        for path in current.resources.iter().chain(&current.components) {
+            match all.get(path) {
+                Some(below) if entered.insert(path) => self.add_overlay(top, below, patches.clone(), all, entered),
+                Some(_) => {}
+                None => {
+                    let overlay = Overlay { kustomization: top.clone(), patches: patches.clone() };
+                    self.overlays.entry(path.clone()).or_default().push(overlay);
+                }
+            }
+        }
+    }
+
+    /// A kustomization that does not parse excuses nothing, so it needs no message of its own.
+    fn read_one(&mut self, file: &File, workspace: &Workspace) -> Option<Kustomization> {
+        let document = yaml::parse(workspace.contents(file).ok()?.as_str(), Dialect::Template).ok()?;
+        let root = document.root();
+        let items = |fields: &'static [&str]| fields.iter().flat_map(move |field| root.items_at(&[field]));
+        let path_of = |name: &str| absolute(&file.directory().join(name));
+
+        let mut patches = Vec::new();
+        for entry in items(&["patches", "patchesStrategicMerge", "patchesJson6902"]) {
+            let mut text = entry.as_str().or(entry.str_at(&["patch"])).unwrap_or_default().to_owned();
+            if let Some(name) = entry.str_at(&["path"]).or(entry.as_str()).filter(|name| !name.contains('\n')) {
+                let contents = workspace.contents(&File::found(&path_of(name)));
+                text = contents.map(|contents| contents.as_str().to_owned()).unwrap_or_default();
+                self.files.insert(path_of(name));
+            }
+            let bodies = yaml::documents_in(&text, &file.place, |text, _| yaml::parse(text, Dialect::Template));
+            patches.extend(bodies.iter().flatten().map(|body| Patch::new(body.node(), entry.get("target"))));
+        }
+        for target in items(&["replacements"]).flat_map(|replacement| replacement.items_at(&["targets"])) {
+            let paths = target.items_at(&["fieldPaths"]).flat_map(|path| path.text().split('.'));
+            let words = paths.chain([ANY_CONTAINER]).map(str::to_owned).collect();
+            patches.push(Patch { words, ..Patch::targeting(target.get("select")) });
+        }
+        if root.get("commonLabels").or(root.get("labels")).is_some() {
+            patches.push(Patch { words: ["labels", "selector"].map(str::to_owned).into(), ..Patch::default() });
+        }
+        Some(Kustomization {
+            place: file.place.clone(),
+            resources: items(&["resources", "bases"]).map(|item| path_of(item.text())).collect(),
+            components: items(&["components"]).map(|item| path_of(item.text())).collect(),
+            patches: patches.into_iter().map(Arc::new).collect(),
+        })
+    }
+}
+
+impl Patch {
+    /// `body` is a strategic merge patch, or a list of JSON operations.
+    fn new(body: Node<'_>, target: Option<Node<'_>>) -> Self {
+        let mut patch = Self::targeting(target);
+        if target.is_none() {
+            patch.kind = body.str_at(&["kind"]).map(str::to_owned);
+            patch.name = body.str_at(&["metadata", "name"]).map(str::to_owned);
+        }
+        for key in body.subtree().filter(|node| node.is_key()) {
+            patch.words.insert(key.text().to_owned());
+            if key.text() == "name" {
+                patch.words.insert(key.value().text().to_owned());
+            }
+        }
+        for pointer in body.items().filter_map(|operation| operation.str_at(&["path"])) {
+            patch.words.extend(pointer.split('/').chain([ANY_CONTAINER]).map(str::to_owned));
+        }
+        patch
+    }
+
+    /// A target's kind and name are regular expressions. One that is more than a word may match anything.
+    fn targeting(target: Option<Node<'_>>) -> Self {
+        let is_literal = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        let literal = |field| target?.str_at(&[field]).filter(is_literal).map(str::to_owned);
+        Self { kind: literal("kind"), name: literal("name"), words: BTreeSet::new() }
+    }
+
+    /// A base may add a prefix or a suffix to the name before an overlay's patch looks for it.
+    fn targets(&self, id: &ObjectId) -> bool {
+        self.kind.as_ref().is_none_or(|kind| *kind == id.kind)
+            && self.name.as_ref().is_none_or(|name| name.contains(id.name()))
+    }
+}
+
+impl Patched<'_> {
+    /// The fields of the pod whose final values the patches decide.
+    pub fn fields_of(&self, pod: Pod<'_>) -> Vec<FieldPath> {
+        let mentions = |word: &str| self.words.contains(word);
+        let scheduling = SCHEDULING_FIELDS.into_iter().filter(|field| mentions(field));
+        let mut fields: Vec<FieldPath> = scheduling.map(|field| FieldPath::default().key(field)).collect();
+        for container in pod.containers().filter(|_| mentions("resources")) {
+            if mentions(ANY_CONTAINER) || container.node.str_at(&["name"]).is_some_and(mentions) {
+                fields.push(container.node.path_from(pod.spec).key("resources"));
+            }
+        }
+        fields
+    }
+}

@@ -1,0 +1,166 @@
+//! The one place that decides which violations do not become findings. It counts each that it
+//! withholds, and `--verbose` prints the counts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::catalog::Range;
+use crate::finding::Finding;
+use crate::kube::Object;
+use crate::model::{Cluster, Manifest, Role, RuleViolation};
+use crate::rule::{Registry, Tier, Violation};
+use crate::yaml::{FieldPath, Node, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    MayBeElsewhere,
+    DependsOnUnknown,
+    NotPredicted,
+    OtherKubernetes,
+    ExplainedByAnother,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Withheld(pub BTreeMap<Reason, usize>);
+
+impl Reason {
+    /// Follows a number of findings.
+    pub fn described(self) -> &'static str {
+        match self {
+            Self::MayBeElsewhere => "about a field that a patch, its base or a template may supply",
+            Self::DependsOnUnknown => "that would rest on an unknown value",
+            Self::NotPredicted => "about a part of an addon that is not predicted",
+            Self::OtherKubernetes => "that would hold only for other versions of Kubernetes",
+            Self::ExplainedByAnother => "that another finding explains",
+        }
+    }
+}
+
+impl Withheld {
+    pub fn count(&mut self, reason: Reason) {
+        *self.0.entry(reason).or_default() += 1;
+    }
+
+    pub fn add(&mut self, other: Self) {
+        for (reason, count) in other.0 {
+            *self.0.entry(reason).or_default() += count;
+        }
+    }
+}
+
+/// The reasons that the object alone shows, whatever file or cluster it is in.
+pub fn for_object(violation: &Violation, tier: Tier, object: &Object) -> Option<Reason> {
+    let reads_values = !matches!(tier, Tier::Syntax | Tier::Independent | Tier::Absence);
+    if reads_values && rests_on_placeholder(violation, object) {
+        return Some(Reason::DependsOnUnknown);
+    }
+    (violation.absent_key.is_some() && object.may_have_further_fields()).then_some(Reason::MayBeElsewhere)
+}
+
+/// `siblings` are all the violations in the same manifest.
+pub fn for_manifest(
+    candidate: &RuleViolation,
+    siblings: &[&RuleViolation],
+    manifest: &Manifest,
+    cluster: &Cluster,
+    rules: &Registry,
+) -> Option<Reason> {
+    let violation = &candidate.violation;
+    if !violation.kubernetes.contains(cluster.kubernetes) {
+        return Some(Reason::OtherKubernetes);
+    }
+    if manifest.may_be_completed(violation) {
+        return Some(Reason::MayBeElsewhere);
+    }
+    if manifest.role == Role::Patch && !holds_for_any_base(violation, rules.tier(candidate.rule), &manifest.object) {
+        return Some(Reason::MayBeElsewhere);
+    }
+    if !manifest.is_judged() {
+        return Some(Reason::NotPredicted);
+    }
+    let doubt_about = |field: &FieldPath| {
+        if manifest.checks.invalid_fields.iter().any(|invalid| invalid.field.overlaps(field)) {
+            return Some(Reason::ExplainedByAnother);
+        }
+        manifest.unknown_fields().any(|unknown| unknown.overlaps(field)).then_some(Reason::DependsOnUnknown)
+    };
+    match rules.tier(candidate.rule) {
+        Tier::Absence => violation.fields_in(&manifest.object).iter().find_map(doubt_about),
+        Tier::Placement => violation.fields.first().filter(|field| !field.0.is_empty()).and_then(doubt_about),
+        Tier::Advice => {
+            let is_placement_fault = |other: &&RuleViolation| {
+                rules.tier(other.rule) == Tier::Placement
+                    && other.violation.node == violation.node
+                    && !manifest.may_be_completed(&other.violation)
+            };
+            siblings.iter().any(is_placement_fault).then_some(Reason::ExplainedByAnother)
+        }
+        Tier::Syntax | Tier::Validity | Tier::Policy | Tier::Independent => None,
+    }
+}
+
+/// A prediction has only the fields that the catalog knows, so the lack of any other tells nothing.
+/// This needs the finding, because a field that has a setting is one that the catalog knows.
+pub fn for_prediction(finding: &Finding, violation: &Violation, tier: Tier, manifest: &Manifest) -> Option<Reason> {
+    let has_setting = !finding.remedy.settings.is_empty();
+    // The simulation allows for unknowns, and a malformed literal is a fault whatever is beside it.
+    if !manifest.is_predicted() || tier.is_simulated() || (tier.is_validity() && has_setting) {
+        return None;
+    }
+    let fields = violation.fields_in(&manifest.object);
+    if manifest.unknown_fields().any(|unknown| fields.iter().any(|field| field.overlaps(unknown))) {
+        return Some(Reason::DependsOnUnknown);
+    }
+    let is_from_template =
+        !fields.is_empty() && fields.iter().all(is_predicted) && violation.kubernetes == Range::default();
+    (!has_setting && !is_from_template).then_some(Reason::NotPredicted)
+}
+
+/// Several addons may put one value of the source into the same container, as a network plugin
+/// with a DaemonSet for each architecture does. That is one fault.
+pub fn drop_repeats(findings: &mut Vec<Finding>, withheld: &mut Withheld) {
+    let mut seen = BTreeSet::new();
+    findings.retain(|finding| {
+        let Some(container) = &finding.container else { return true };
+        let is_in_source = finding.remedy.source.is_some() && finding.source_elsewhere().is_none();
+        let is_repeat = is_in_source
+            && finding.causes_outage
+            && !seen.insert((finding.place().to_string(), container.clone(), finding.diagnostic.problem.clone()));
+        if is_repeat {
+            withheld.count(Reason::ExplainedByAnother);
+        }
+        !is_repeat
+    });
+}
+
+/// Only a malformed value in a patch's pod is sure to reach the cluster. Its name may be a stand-in,
+/// a null deletes a key, and a key such as `$patch` is a directive.
+fn holds_for_any_base(violation: &Violation, tier: Tier, patch: &Object) -> bool {
+    let node = patch.node(violation.node);
+    let is_directive = node.value().is_null() || node.key().unwrap_or(node).text().starts_with('$');
+    tier == Tier::Syntax || (tier == Tier::Validity && patch.pod_path(node).is_some() && !is_directive)
+}
+
+fn is_predicted(field: &FieldPath) -> bool {
+    const OF_POD: [&str; 5] =
+        ["affinity", "nodeSelector", "priorityClassName", "tolerations", "topologySpreadConstraints"];
+    match &field.0[..] {
+        [Step::Key(top), ..] if OF_POD.contains(&top.as_str()) => true,
+        [_, Step::Named(_), Step::Key(key), ..] => key == "resources",
+        _ => false,
+    }
+}
+
+/// Whether the violation may vanish once the template is filled in.
+fn rests_on_placeholder(violation: &Violation, object: &Object) -> bool {
+    if !object.document.has_placeholders {
+        return false;
+    }
+    let node = object.node(violation.node);
+    // A container whose name or image is unknown is still a container, so its faults stand.
+    let matters = |key: Node<'_>| !matches!(key.text(), "name" | "image");
+    node.is_unknown()
+        || node.is_open()
+        || node.conditional_keys().next().is_some()
+        || node.items().any(Node::is_unknown)
+        || node.entries().any(|(key, value)| value.is_unknown() && matters(key))
+}
