@@ -67,7 +67,7 @@ pub struct Inputs {
     rule_sources: RuleSources,
     /// Run only this rule, even if it is off; repeatable
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    only: Vec<String>,
+    pub only: Vec<String>,
     /// Treat every workload as an addon
     #[arg(long)]
     all_workloads: bool,
@@ -116,8 +116,17 @@ impl Inputs {
     }
 
     pub fn open(&self) -> Result<Job<'_>> {
+        self.open_with(&self.flags())
+    }
+
+    /// `--only` then turns its rules on, and turns none off.
+    pub fn open_with_all_rules(&self) -> Result<Job<'_>> {
+        self.open_with(&Flags { only: Vec::new(), also: self.only.clone(), ..self.flags() })
+    }
+
+    fn open_with(&self, flags: &Flags) -> Result<Job<'_>> {
         let workspace = Arc::new(Workspace::on_disk());
-        Ok(Job { inputs: self, config: config::load(&self.flags(), &workspace)?, workspace })
+        Ok(Job { inputs: self, config: config::load(flags, &workspace)?, workspace })
     }
 }
 
@@ -130,14 +139,14 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     pub fn scan(&self, request: Request<'_>) -> Result<Report> {
+        self.scan_in(&self.workspace, request)
+    }
+
+    pub fn scan_in(&self, workspace: &Workspace, request: Request<'_>) -> Result<Report> {
         let progress = Progress::new();
         let update = |done, total| progress.update(done, total);
         let Inputs { paths, no_reuse, .. } = self.inputs;
-        scan::scan(
-            &self.config,
-            &self.workspace,
-            &Request { paths, no_reuse: *no_reuse, progress: Some(&update), ..request },
-        )
+        scan::scan(&self.config, workspace, &Request { paths, no_reuse: *no_reuse, progress: Some(&update), ..request })
     }
 
     /// `base` is a git revision or a directory.

@@ -33,6 +33,8 @@ pub struct Flags {
     pub isolated: bool,
     pub rule_directories: Vec<PathBuf>,
     pub only: Vec<String>,
+    /// Rules to turn on beside those of the config.
+    pub also: Vec<String>,
     pub all_workloads: bool,
     pub named: NamedSources,
     pub extra_variables: Vec<String>,
@@ -58,8 +60,9 @@ pub struct Facts {
     pub clusters: Vec<ClusterConfig>,
     pub runtime_labels: RuntimeLabels,
     pub overrides: Vec<Override>,
-    /// These two serve the clusters that have no `[[cluster]]`.
+    /// For the clusters that have no `[[cluster]]`.
     pub versions: Versions,
+    /// From `--usage`.
     pub usage: Arc<Usage>,
 }
 

@@ -141,6 +141,7 @@ impl Resolver<'_> {
         for (id, value) in &file.rules {
             self.configure(&mut rules, id, value)?;
         }
+        rules.turn_on(&flags.also)?;
         if !flags.only.is_empty() {
             rules.keep_only(&flags.only)?;
         }
@@ -172,7 +173,7 @@ impl Resolver<'_> {
         let usage = Arc::new(Usage::read(&flags.usage, self.workspace)?);
         let mut clusters = Vec::new();
         for (cluster, own) in file.cluster.iter().zip(&versions.clusters) {
-            clusters.push(self.cluster(cluster, flags.versions.clone().or(own).or(&versions.top), &usage)?);
+            clusters.push(self.cluster(cluster, flags.versions.clone().or(own).or(&versions.top))?);
         }
         let runtime_labels = ADDONS.runtime_labels.iter().chain(&file.runtime_labels);
         Ok(Facts {
@@ -249,7 +250,7 @@ impl Resolver<'_> {
         Ok(Some(path))
     }
 
-    fn cluster(&self, cluster: &file::Cluster, versions: Versions, given_usage: &Arc<Usage>) -> Result<ClusterConfig> {
+    fn cluster(&self, cluster: &file::Cluster, versions: Versions) -> Result<ClusterConfig> {
         if let (Some(inventory), Some(_)) = (&cluster.inventory, &cluster.spec) {
             return Err(self.error(inventory.span(), "a cluster has a spec or an inventory, not both"));
         }
@@ -258,12 +259,9 @@ impl Resolver<'_> {
             let problem = format!("{} is no distribution; use {}", code(name.get_ref()), list(distro::names(), "or"));
             distribution = Some(distro::named(name.get_ref()).ok_or_else(|| self.error(name.span(), problem))?);
         }
-        let mut usage = Arc::clone(given_usage);
-        if usage.is_empty() {
-            let files: Result<Vec<_>> =
-                cluster.usage.iter().filter_map(|path| self.existing(Some(path)).transpose()).collect();
-            usage = Arc::new(Usage::read(&files?, self.workspace)?);
-        }
+        let usage_files: Result<Vec<PathBuf>> =
+            cluster.usage.iter().filter_map(|path| self.existing(Some(path)).transpose()).collect();
+        let usage = Arc::new(Usage::read(&usage_files?, self.workspace)?);
         Ok(ClusterConfig {
             versions,
             usage,

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::Place;
 use crate::base::words::{code, list, sentence};
-use crate::kube::ObjectId;
+use crate::kube::{ObjectId, Quantity};
 use crate::yaml::edit::Change;
 use crate::yaml::{Dialect, FieldPath, Located, Step};
 
@@ -97,6 +97,8 @@ pub struct Remedy {
     /// Why there is no setting or no line, or what else to know of them.
     pub note: Option<String>,
     pub snippet: Option<Snippet>,
+    /// The requests that the snippet adds, by resource. A mere starting point is not among them.
+    pub requests: Vec<(String, Quantity)>,
     pub fix: Fix,
 }
 
@@ -237,6 +239,10 @@ impl Finding {
             is_new: None,
             causes: Vec::new(),
         }
+    }
+
+    pub fn edits(&self) -> &[Edit] {
+        if let Fix::Edits(edits) = &self.remedy.fix { edits } else { &[] }
     }
 
     pub fn is_old(&self) -> bool {

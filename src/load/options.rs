@@ -26,6 +26,7 @@ pub struct ClusterConfig {
     pub distribution: Option<&'static dyn Distribution>,
     /// With those of the flags, and of the top of the config.
     pub versions: Versions,
+    /// From its own `usage` key.
     pub usage: Arc<Usage>,
 }
 

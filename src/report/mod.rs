@@ -28,6 +28,8 @@ pub use hosted::describe_hosted_files;
 pub struct Report {
     /// Sorted by place.
     pub findings: Vec<Finding>,
+    /// Those that an exemption or an ignore comment accepts.
+    pub exempt: Vec<Finding>,
     pub log: Log,
     pub summary: Summary,
     pub withheld: Withheld,
@@ -45,7 +47,7 @@ pub struct Report {
     pub hosted_files: HashMap<String, HostedFile>,
     /// The scan that this one was compared with. Its findings are only those that went.
     pub base: Option<Box<Report>>,
-    /// The files of each cluster. Filled only in a comparison.
+    /// The files of each cluster. Filled in a comparison, and on request.
     pub files_of: BTreeMap<Arc<str>, Vec<Place>>,
     /// The clusters that the base has, and could not read.
     pub uncompared: BTreeSet<Arc<str>>,

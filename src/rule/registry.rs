@@ -72,16 +72,21 @@ impl Registry {
         self.index_of(id).map(|index| &mut self.0[index])
     }
 
+    pub fn turn_on(&mut self, ids: &[String]) -> Result<()> {
+        for id in ids {
+            let rule = self.get_mut(id).map_err(Diagnostic::new)?;
+            if rule.level == Level::Off {
+                rule.level = Level::Warning;
+            }
+        }
+        Ok(())
+    }
+
     /// Turns these rules on, and all others off.
     pub fn keep_only(&mut self, ids: &[String]) -> Result<()> {
-        let kept: Vec<usize> =
-            ids.iter().map(|id| self.index_of(id)).collect::<Result<_, _>>().map_err(Diagnostic::new)?;
-        for (index, rule) in self.0.iter_mut().enumerate() {
-            rule.level = match rule.level {
-                _ if !kept.contains(&index) => Level::Off,
-                Level::Off => Level::Warning,
-                level => level,
-            };
+        self.turn_on(ids)?;
+        for rule in self.0.iter_mut().filter(|rule| ids.iter().all(|id| **id != *rule.id)) {
+            rule.level = Level::Off;
         }
         Ok(())
     }

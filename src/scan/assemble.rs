@@ -124,7 +124,7 @@ fn shared_usage(config: &Config, report: &Report) -> Option<Notice> {
     if config.facts.usage.is_empty() || report.clusters.len() < 2 {
         return None;
     }
-    let problem = format!("--usage was taken for each of {} clusters", report.clusters.len());
+    let problem = format!("--usage sizes one cluster, so it was used for none of these {}", report.clusters.len());
     let next_step = "check one cluster, or give each [[cluster]] its own `usage`";
     Some(Notice::new(NoticeKind::AmbiguousCluster, &Place::default(), problem, next_step))
 }

@@ -9,6 +9,7 @@ use crate::base::text::Place;
 use crate::catalog::Versions;
 use crate::finding::{Finding, rule_id};
 use crate::kube::Object;
+use crate::kube::usage::Usage;
 use crate::load::discover::ClusterFiles;
 use crate::load::{Counts, Loaded, Loader, Log};
 use crate::model::{AppliedOverride, Cluster, Description, Ignore};
@@ -30,7 +31,7 @@ pub struct Outcome {
     pub view: Option<ClusterView>,
     pub overrides: Vec<AppliedOverride>,
     pub lacks_nodes: bool,
-    /// Only in a comparison.
+    /// Only in a comparison, or on request.
     pub files: Vec<Place>,
     /// Only in a base, until its counterpart has been judged.
     pub judged: Option<Arc<Cluster>>,
@@ -84,7 +85,7 @@ impl Scanner<'_> {
         for source in descriptions.iter().flat_map(|description| &description.texts) {
             outcome.ignores.extend(Ignore::all_in(&source.text, &source.file));
         }
-        if self.side != Side::Only {
+        if self.side != Side::Only || self.request.wants_files {
             let texts = descriptions.iter().flat_map(|description| &description.texts).map(|source| &source.file);
             outcome.files = files.manifests.iter().map(|part| &part.file.place).chain(texts).cloned().collect();
         }
@@ -122,6 +123,13 @@ impl Scanner<'_> {
         files.configured_as.map_or(&self.config.facts.versions, |index| &self.config.facts.clusters[index].versions)
     }
 
+    /// `--usage` was measured on one cluster, and nothing in it says on which.
+    fn usage(&self, files: &ClusterFiles) -> Arc<Usage> {
+        let facts = &self.config.facts;
+        let from_flag = Some(&facts.usage).filter(|usage| !usage.is_empty() && !self.has_several_clusters);
+        from_flag.or(files.configured_as.map(|index| &facts.clusters[index].usage)).cloned().unwrap_or_default()
+    }
+
     /// One for each of the cluster's conflicting definitions, the one nearest to its render first.
     fn reconcile(
         &self,
@@ -145,7 +153,7 @@ impl Scanner<'_> {
                 malformed: read.malformed.clone(),
                 versions: self.versions(files),
                 overrides: &facts.overrides,
-                usage: Arc::clone(files.configured_as.map_or(&facts.usage, |index| &facts.clusters[index].usage)),
+                usage: self.usage(files),
                 objects: ObjectBuilder { cache: &self.cache.predictions, recognizer: &self.config.recognizer },
                 predicts_all,
             })?;

@@ -53,6 +53,7 @@ impl Scanner<'_> {
         }
         filter::drop_repeats(&mut findings, &mut withheld);
         fixable::refuse_edits_of_signed_files(&mut findings, self.workspace);
+        fixable::refuse_requests_that_do_not_fit(&mut findings, cluster);
         for finding in &mut findings {
             finding.cluster = cluster.name.as_ref().map(|name| Arc::clone(&name.unique));
         }

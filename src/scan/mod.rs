@@ -33,6 +33,8 @@ pub struct Request<'a> {
     /// Check identical documents anew each time. The result is the same.
     pub no_reuse: bool,
     pub wants_views: bool,
+    /// Record the files of each cluster.
+    pub wants_files: bool,
     /// Predict each addon of a source, even if its render is there.
     pub ignores_renders: bool,
     /// Sees each cluster, with all its objects, before it is dropped.
@@ -78,6 +80,7 @@ struct Scanner<'a> {
     cache: &'a Caches,
     shared_files: SharedFiles,
     keeps_all_objects: bool,
+    has_several_clusters: bool,
     files_done: AtomicUsize,
     files_in_all: usize,
 }
@@ -127,6 +130,7 @@ impl<'a> Scanner<'a> {
             keeps_all_objects: request.inspect.is_some()
                 || config.rules.enabled().any(|(_, rule)| rule.rule.needs_all_objects()),
             shared_files: SharedFiles::default(),
+            has_several_clusters: clusters.iter().filter(|files| files.name.is_some()).count() > 1,
             files_done: AtomicUsize::new(0),
             files_in_all: clusters.iter().map(|files| files.manifests.len()).sum(),
             config,

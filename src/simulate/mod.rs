@@ -8,6 +8,7 @@ mod explain;
 mod matching;
 mod placement;
 pub mod replicas;
+mod room;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,6 +28,7 @@ pub use self::allocation::{Allocation, PodRequest, RESOURCES, WhyHere};
 pub use self::explain::{Exclusion, exclusions};
 pub use self::matching::{integer_operand, requirement_holds, selects};
 pub use self::placement::{Placement, Reason, Verdict, Verdicts};
+pub use self::room::Room;
 pub use self::view::{Amounts, ClusterView, Column, Entry, Row};
 
 /// With fewer manifests than this, a cluster stays on one thread.

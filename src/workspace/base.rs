@@ -75,7 +75,7 @@ impl Workspace {
         Ok(BaseFiles { paths: saved.into_iter().filter(|path| workspace.exists(path)).collect(), workspace })
     }
 
-    fn sharing_inputs(&self, storage: Box<dyn Storage>) -> Self {
+    pub(super) fn sharing_inputs(&self, storage: Box<dyn Storage>) -> Self {
         Self { storage, kept: Default::default(), inputs: Arc::clone(&self.inputs) }
     }
 }

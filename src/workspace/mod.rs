@@ -2,6 +2,7 @@
 
 mod base;
 mod contents;
+mod edited;
 mod git;
 mod globs;
 mod revision;
@@ -18,6 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use base::BaseFiles;
 pub use contents::Contents;
+pub use edited::real_path_of;
 pub use globs::Globs;
 use storage::{Disk, Opened, Storage};
 pub use storage::{Entry, Kind};
@@ -205,11 +207,6 @@ impl Workspace {
         if has_room && kept.texts.insert(file.path().to_owned(), contents.clone()).is_none() {
             kept.bytes += contents.as_str().len();
         }
-    }
-
-    /// Drops the texts that were kept, as the files are about to change.
-    pub fn forget(&self) {
-        *locked(&self.kept) = Kept::default();
     }
 
     pub fn mark_as_input(&self, path: &Path) {

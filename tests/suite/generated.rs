@@ -143,5 +143,9 @@ pub fn sources(random: &mut Rng) -> (Sandbox, Vec<Choices>) {
 pub fn verdicts(sandbox: &Sandbox, level: &str) -> BTreeSet<String> {
     let findings = sandbox.findings("");
     let at_level = findings.iter().filter(|finding| finding["level"] == level);
-    at_level.map(|own| format!("{} {} {}", own["cluster"].as_str().unwrap_or_default(), text(&own["rule"]), own["object"]["name"])).collect()
+    at_level
+        .map(|own| {
+            format!("{} {} {}", own["cluster"].as_str().unwrap_or_default(), text(&own["rule"]), own["object"]["name"])
+        })
+        .collect()
 }

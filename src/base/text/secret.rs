@@ -31,6 +31,29 @@ pub fn showable_length(text: &str) -> usize {
     secret_name_ends.next().map_or(text.len(), |end| end + 1)
 }
 
+/// Whether a whole line may be shown though nothing is wrong with it. Any variable of an inventory
+/// may be a secret, so only a switch, a number or an amount is. A field of an object is camelCase,
+/// and its name does say whether it is secret.
+pub fn is_surely_harmless(line: &str) -> bool {
+    const LONGEST_PLAIN_VALUE: usize = 40;
+    const LONGEST_NUMBER: usize = 7;
+    let line = line.trim().trim_start_matches("- ");
+    let is_section = line.starts_with('[') && line.ends_with(']') && !line.contains([' ', ',']);
+    let Some((key, value)) = line.split_once(':').filter(|_| !is_section) else {
+        return is_section || ["", "---"].contains(&line);
+    };
+    let value = value.trim().trim_matches('"');
+    let is_word = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
+    let may_be_secret = ["pass", "secret", "token", "key", "credential", "value", "pin"]
+        .iter()
+        .any(|word| key.to_lowercase().contains(word));
+    let is_amount =
+        value.len() <= LONGEST_NUMBER && value.trim_end_matches(['m', 'M', 'G', 'i']).parse::<f64>().is_ok();
+    let is_plain_field = !key.contains('_') && value.len() <= LONGEST_PLAIN_VALUE && is_word(value);
+    is_word(key)
+        && (["", "{}", "[]", "true", "false"].contains(&value) || (!may_be_secret && (is_amount || is_plain_field)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,7 @@
 //! Compares the findings of two scans: which are new, and which line of the change causes each.
 
 mod lines;
-mod matching;
+pub mod matching;
 
 use std::collections::BTreeSet;
 

@@ -1,7 +1,7 @@
 //! From a violation to a finding. The origin of the field at fault gives the line and the setting.
 
+mod amount;
 mod causes;
-mod figure;
 pub mod fixable;
 mod related_setting;
 mod request;
@@ -9,10 +9,11 @@ mod suggestion;
 #[cfg(test)]
 mod tests;
 
-use self::figure::Figure;
+use self::amount::SuggestedRequest;
 use crate::base::text::Place;
 use crate::catalog::{Catalog, Range};
 use crate::finding::{Finding, Fix, Level, Related, Remedy, Suggestion, Violation};
+use crate::kube::Quantity;
 use crate::model::{BoundSetting, Lookup, Manifest, Origin};
 use crate::rule::builtin::Policy;
 use crate::rule::{Configured, Tier};
@@ -78,12 +79,16 @@ impl Attributor<'_> {
             diagnostic.help = None;
         }
         if is_request {
-            let figures = self.figures(manifest, &fields);
+            let requests = self.requests(manifest, &fields);
             if remedy.settings.is_empty() {
-                request::without_setting(self.cluster, manifest, &fields[0], &figures, &mut remedy);
+                request::without_setting(self.cluster, manifest, &fields[0], &requests, &mut remedy);
             }
-            if figures.iter().any(Figure::is_guess) {
-                diagnostic.help = Some(figure::HOW_TO_MEASURE.to_owned());
+            let known = requests.iter().filter(|request| !request.is_guess());
+            remedy.requests = known
+                .filter_map(|request| Some((request.resource.clone(), Quantity::parse(&request.amount).ok()?)))
+                .collect();
+            if requests.iter().any(SuggestedRequest::is_guess) {
+                diagnostic.help = Some(amount::HOW_TO_MEASURE.to_owned());
             }
         }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::figure::{self, Figure};
+use super::amount::{self, SuggestedRequest};
 use crate::base::words::list;
 use crate::catalog::ADDONS;
 use crate::finding::{Remedy, Snippet, SnippetKind};
@@ -17,16 +17,16 @@ pub fn without_setting(
     cluster: &Cluster,
     manifest: &Manifest,
     field: &FieldPath,
-    figures: &[Figure],
+    requests: &[SuggestedRequest],
     remedy: &mut Remedy,
 ) {
     let object = &manifest.object;
-    let container = figure::container_of(field);
-    let credit = Some(figure::credit(figures));
+    let container = amount::container_of(field);
+    let credit = Some(amount::credit(requests));
     let is_overridden = cluster.overrides.iter().any(|own| own.object == object.id && own.container == container);
     if manifest.installer.is_none() && !is_overridden {
         let requests: Map<String, Value> =
-            figures.iter().map(|own| (own.resource.clone(), own.amount.as_str().into())).collect();
+            requests.iter().map(|own| (own.resource.clone(), own.amount.as_str().into())).collect();
         let text = emit::block(&json!({"resources": {"requests": requests}}), 2).join("\n");
         remedy.snippet =
             Some(Snippet { file: manifest.start.path().to_owned(), text, kind: SnippetKind::Container, credit });
@@ -35,26 +35,30 @@ pub fn without_setting(
     let (way_out, text) = if !can_be_overridden(object) {
         (
             "kubectl cannot change such a pod either, so leave it room and accept it",
-            exemption(manifest, container, figures),
+            exemption(manifest, container, requests),
         )
     } else if is_overridden && object.is_live() {
         (
             "its override is not in place: run what `addonlint overrides` prints",
-            override_table(manifest, container, figures),
+            override_table(cluster, manifest, container, requests),
         )
     } else {
         (
             "an override outlasts its updates, and `addonlint overrides` prints the commands",
-            override_table(manifest, container, figures),
+            override_table(cluster, manifest, container, requests),
         )
     };
     remedy.note = Some(remedy.note.take().map_or_else(|| way_out.to_owned(), |why| format!("{why}; {way_out}")));
     remedy.snippet = Some(Snippet { file: CONFIG.to_owned(), text, kind: SnippetKind::Config, credit });
 }
 
-fn override_table(manifest: &Manifest, container: &str, figures: &[Figure]) -> String {
+fn override_table(cluster: &Cluster, manifest: &Manifest, container: &str, requests: &[SuggestedRequest]) -> String {
     let id = &manifest.object.id;
     let mut table = format!("[[override]]\naddon = {}\n", double_quoted(id.name()));
+    // The amounts may have been measured on this cluster, and then suit no other.
+    if let Some(name) = cluster.unique_name() {
+        table += &format!("cluster = {}\n", double_quoted(name));
+    }
     if ADDONS.namespaces.iter().all(|usual| usual != id.namespace()) {
         table += &format!("namespace = {}\n", double_quoted(id.namespace()));
     }
@@ -62,12 +66,12 @@ fn override_table(manifest: &Manifest, container: &str, figures: &[Figure]) -> S
         table += &format!("container = {}\n", double_quoted(container));
     }
     let requests: Vec<String> =
-        figures.iter().map(|own| format!("{} = {}", own.resource, double_quoted(&own.amount))).collect();
+        requests.iter().map(|own| format!("{} = {}", own.resource, double_quoted(&own.amount))).collect();
     format!("{table}requests = {{ {} }}", requests.join(", "))
 }
 
-fn exemption(manifest: &Manifest, container: &str, figures: &[Figure]) -> String {
-    let room = list(figures.iter().map(|own| format!("{} {}", own.resource, own.amount)), "and");
+fn exemption(manifest: &Manifest, container: &str, requests: &[SuggestedRequest]) -> String {
+    let room = list(requests.iter().map(|own| format!("{} {}", own.resource, own.amount)), "and");
     format!(
         "[[exempt]]\nrule = \"missing-requests\"\nworkload = {}\ncontainer = {}\nreason = \"nothing can set it; its nodes have room for {room}\"",
         double_quoted(manifest.object.id.name()),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::figure::{self, Figure};
+use super::amount::{self, SuggestedRequest};
 use super::{Attributor, Cause};
 use crate::base::words::code;
 use crate::catalog::Catalog;
@@ -27,7 +27,7 @@ struct Proposal<'a> {
     change: Change,
     /// Why `fix` must leave it.
     refusal: Option<String>,
-    figure: Option<Figure>,
+    suggested: Option<SuggestedRequest>,
 }
 
 pub(super) fn for_source(
@@ -89,12 +89,12 @@ pub(super) fn for_source(
     if shown.is_null() {
         return Suggested { snippet: None, fix };
     }
-    let figures: Vec<Figure> = proposals.into_iter().filter_map(|proposal| proposal.figure).collect();
+    let requests: Vec<SuggestedRequest> = proposals.into_iter().filter_map(|proposal| proposal.suggested).collect();
     let snippet = Snippet {
         file: file.unwrap_or_else(|| catalog.source.clone()),
         text: emit::block(&shown, 2).join("\n"),
         kind: SnippetKind::Setting,
-        credit: if figures.is_empty() { None } else { Some(figure::credit(&figures)) },
+        credit: if requests.is_empty() { None } else { Some(amount::credit(&requests)) },
     };
     Suggested { snippet: Some(snippet), fix }
 }
@@ -109,7 +109,7 @@ fn proposal<'a>(
     let at = |field: &FieldPath| {
         let cause = causes.iter().find(|cause| field.starts_with(&cause.bound.field))?;
         let within = cause.within(field, manifest);
-        Some(Proposal { cause, within, change: Change::Set(Value::Null), refusal: None, figure: None })
+        Some(Proposal { cause, within, change: Change::Set(Value::Null), refusal: None, suggested: None })
     };
     match suggestion {
         Suggestion::Set(field, value) => Some(Proposal { change: Change::Set(value.clone()), ..at(field)? }),
@@ -143,24 +143,24 @@ fn request<'a>(
     cause: &'a Cause<'a>,
     accepts_default: bool,
 ) -> Result<Proposal<'a>, String> {
-    let no_figure = || {
+    let no_amount = || {
         format!(
             "no figure is known for {}: set it yourself, measure it for --usage, or give `fix_requests` in a [[policy]] with `addon = \"{}\"`",
             code(&cause.bound.name),
             manifest.object.id.name(),
         )
     };
-    let figure = if accepts_default {
-        attributor.figure(manifest, &cause.field)
+    let suggested = if accepts_default {
+        attributor.amount_for(manifest, &cause.field)
     } else {
-        attributor.configured(manifest, &cause.field).ok_or_else(no_figure)?
+        attributor.configured(manifest, &cause.field).ok_or_else(no_amount)?
     };
     Ok(Proposal {
         cause,
         within: cause.within(&cause.field, manifest),
-        change: Change::Set(figure.amount.as_str().into()),
-        refusal: if figure.is_guess() { Some(no_figure()) } else { None },
-        figure: Some(figure),
+        change: Change::Set(suggested.amount.as_str().into()),
+        refusal: if suggested.is_guess() { Some(no_amount()) } else { None },
+        suggested: Some(suggested),
     })
 }
 

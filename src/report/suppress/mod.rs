@@ -9,11 +9,10 @@ use crate::model::Ignore;
 use crate::report::Report;
 
 pub fn exempt(report: &mut Report, ignores: Vec<Ignore>, config: &Config) {
-    let before = report.findings.len();
     // Both look at every finding, as an exemption and a comment may cover the same one.
     let mut is_accepted = exemptions::cover(report, config);
     inline::cover(report, ignores, &config.rules, &mut is_accepted);
     let mut is_accepted = is_accepted.into_iter();
-    report.findings.retain(|_| is_accepted.next() == Some(false));
-    report.summary.exempted = before - report.findings.len();
+    report.exempt = report.findings.extract_if(.., |_| is_accepted.next() == Some(true)).collect();
+    report.summary.exempted = report.exempt.len();
 }

@@ -1,4 +1,4 @@
-//! The figure to offer for a missing request, and where it is from. None is made up.
+//! The amount to offer for a missing request, and where it is from. None is made up.
 
 use super::Attributor;
 use crate::base::words::list;
@@ -12,7 +12,7 @@ pub const HOW_TO_MEASURE: &str =
     "to size it from real use, run `kubectl top pods -A --containers > usage.txt`, and check with `--usage usage.txt`";
 const HEADROOM_PERCENT: i128 = 20;
 
-pub struct Figure {
+pub struct SuggestedRequest {
     pub resource: String,
     pub amount: String,
     source: Source,
@@ -28,7 +28,7 @@ enum Source {
     Scheduler,
 }
 
-impl Figure {
+impl SuggestedRequest {
     /// `fix` does not write such a one.
     pub fn is_guess(&self) -> bool {
         self.source == Source::Scheduler
@@ -37,19 +37,19 @@ impl Figure {
 
 impl Attributor<'_> {
     /// Each of `fields` is a container's request for one resource.
-    pub(super) fn figures(&self, manifest: &Manifest, fields: &[FieldPath]) -> Vec<Figure> {
-        fields.iter().map(|field| self.figure(manifest, field)).collect()
+    pub(super) fn requests(&self, manifest: &Manifest, fields: &[FieldPath]) -> Vec<SuggestedRequest> {
+        fields.iter().map(|field| self.amount_for(manifest, field)).collect()
     }
 
-    pub(super) fn figure(&self, manifest: &Manifest, field: &FieldPath) -> Figure {
+    pub(super) fn amount_for(&self, manifest: &Manifest, field: &FieldPath) -> SuggestedRequest {
         let resource = resource_of(field);
         self.measured(manifest, field)
             .or_else(|| self.configured(manifest, field))
             .or_else(|| published(manifest, field))
-            .unwrap_or_else(|| figure(field, Pod::assumed_request(resource).exact(), Source::Scheduler))
+            .unwrap_or_else(|| suggest(field, Pod::assumed_request(resource).exact(), Source::Scheduler))
     }
 
-    fn measured(&self, manifest: &Manifest, field: &FieldPath) -> Option<Figure> {
+    fn measured(&self, manifest: &Manifest, field: &FieldPath) -> Option<SuggestedRequest> {
         let resource = resource_of(field);
         let peak = self.cluster.usage.peak(&manifest.object, container_of(field))?;
         let (peak, unit, suffix) = if resource == "cpu" {
@@ -60,38 +60,38 @@ impl Attributor<'_> {
         let units =
             |percent: i128| (peak.millis().saturating_mul(percent) as u128).div_ceil(unit.millis() as u128 * 100);
         let amount = units(100 + HEADROOM_PERCENT).max(1).next_multiple_of(10);
-        Some(figure(field, format!("{amount}{suffix}"), Source::Measured(format!("{}{suffix}", units(100)))))
+        Some(suggest(field, format!("{amount}{suffix}"), Source::Measured(format!("{}{suffix}", units(100)))))
     }
 
-    pub(super) fn configured(&self, manifest: &Manifest, field: &FieldPath) -> Option<Figure> {
+    pub(super) fn configured(&self, manifest: &Manifest, field: &FieldPath) -> Option<SuggestedRequest> {
         let policies = self.policies.iter().filter(|policy| {
             policy.applies_to(self.cluster.name.as_ref(), &manifest.object)
                 && policy.covers_container(container_of(field))
         });
         let amount = policies.filter_map(|policy| policy.requests.get(resource_of(field))).next_back()?;
-        Some(figure(field, amount.clone(), Source::Config))
+        Some(suggest(field, amount.clone(), Source::Config))
     }
 }
 
 /// The default of its own distribution, then the addon's upstream, then another distribution.
-fn published(manifest: &Manifest, field: &FieldPath) -> Option<Figure> {
+fn published(manifest: &Manifest, field: &FieldPath) -> Option<SuggestedRequest> {
     let name = manifest.object.id.name();
     let default_in = |catalog: &Catalog| {
         let derived = catalog.derived()?;
         let own = manifest.template.filter(|_| manifest.installer.is_some_and(|own| own.name == catalog.name));
         let release = own.map(|template| template.release).or_else(|| derived.releases.fitting(None).next_back())?;
         let amount = derived.called(name).find_map(|entry| entry.default_of(field, release))?;
-        Some(figure(field, amount, Source::Published(format!("{} {}", catalog.name, release.line))))
+        Some(suggest(field, amount, Source::Published(format!("{} {}", catalog.name, release.line))))
     };
     let upstream = || {
         let (amount, source) = ADDONS.upstream_request(name, container_of(field), resource_of(field))?;
-        Some(figure(field, amount.to_owned(), Source::Published(source.to_owned())))
+        Some(suggest(field, amount.to_owned(), Source::Published(source.to_owned())))
     };
     manifest.installer.and_then(default_in).or_else(upstream).or_else(|| distro::installers().find_map(default_in))
 }
 
-fn figure(field: &FieldPath, amount: String, source: Source) -> Figure {
-    Figure { resource: resource_of(field).to_owned(), amount, source }
+fn suggest(field: &FieldPath, amount: String, source: Source) -> SuggestedRequest {
+    SuggestedRequest { resource: resource_of(field).to_owned(), amount, source }
 }
 
 fn resource_of(field: &FieldPath) -> &str {
@@ -102,11 +102,11 @@ pub fn container_of(field: &FieldPath) -> &str {
     if let Some(Step::Named(name)) = field.0.get(1) { name } else { "" }
 }
 
-/// Says where the figures are from.
-pub fn credit(figures: &[Figure]) -> String {
+/// Says where the amounts are from.
+pub fn credit(requests: &[SuggestedRequest]) -> String {
     let mut clauses = Vec::new();
-    for alike in figures.chunk_by(|a, b| a.source == b.source) {
-        let amounts = list(alike.iter().map(|figure| &figure.amount), "and");
+    for alike in requests.chunk_by(|a, b| a.source == b.source) {
+        let amounts = list(alike.iter().map(|request| &request.amount), "and");
         let verb = if alike.len() == 1 { "is" } else { "are" };
         clauses.push(match &alike[0].source {
             Source::Measured(peak) => {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
 use std::path::Path;
 
+use super::{Left, Outcome};
 use crate::ansible;
 use crate::base::diagnostic::{InFile, Result};
 use crate::base::text::{Place, Position, placeholder};
@@ -19,23 +20,18 @@ pub struct Patch {
     pub after: String,
 }
 
-#[derive(Default)]
-pub struct Plan<'a> {
-    pub patches: Vec<Patch>,
-    pub fixed: Vec<&'a Finding>,
-    pub left: Vec<Left<'a>>,
-}
-
-/// A finding that `fix` leaves alone.
-pub struct Left<'a> {
-    pub finding: &'a Finding,
-    pub reason: String,
-}
-
 impl Patch {
+    pub fn path(&self) -> &Path {
+        self.file.file().unwrap_or(Path::new(""))
+    }
+
+    /// In the encoding that the file had.
+    pub fn bytes(&self) -> Vec<u8> {
+        self.before.encode(&self.after)
+    }
+
     pub fn write(&self) -> Result<()> {
-        let path = self.file.file().unwrap_or(Path::new(""));
-        write_atomically(path, |file| file.write_all(&self.before.encode(&self.after))).in_file(path)
+        write_atomically(self.path(), |file| file.write_all(&self.bytes())).in_file(self.path())
     }
 }
 
@@ -55,33 +51,31 @@ fn key(edit: &Edit) -> EditKey<'_> {
 }
 
 /// Works out the new files. Writes nothing.
-pub fn plan<'a>(findings: &'a [Finding], workspace: &Workspace) -> Result<Plan<'a>> {
+pub fn apply(findings: &[&Finding], workspace: &Workspace) -> Result<Outcome> {
     let mut by_file: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
     let mut seen = HashSet::new();
-    for edit in findings.iter().flat_map(edits_of).filter(|edit| seen.insert(key(edit))) {
+    for edit in findings.iter().flat_map(|finding| finding.edits()).filter(|edit| seen.insert(key(edit))) {
         by_file.entry(edit.at.target.start().path()).or_default().push(edit);
     }
-    let mut plan = Plan::default();
+    let mut outcome = Outcome::default();
     let mut refusals = Refusals::new();
     for edits in by_file.into_values() {
         let patch = patch(edits, workspace, &mut refusals)?;
         if patch.after != patch.before.as_str() {
-            plan.patches.push(patch);
+            outcome.patches.push(patch);
         }
     }
-    for finding in findings {
-        let refusal = edits_of(finding).iter().find_map(|edit| refusals.get(&key(edit)));
+    for &finding in findings {
+        let refusal = finding.edits().iter().find_map(|edit| refusals.get(&key(edit)));
         match (&finding.remedy.fix, refusal) {
-            (Fix::Refused(reason), _) | (_, Some(reason)) => plan.left.push(Left { finding, reason: reason.clone() }),
-            (Fix::Edits(_), None) => plan.fixed.push(finding),
+            (Fix::Refused(reason), _) | (_, Some(reason)) => {
+                outcome.left.push(Left { finding: finding.clone(), reason: reason.clone() })
+            }
+            (Fix::Edits(_), None) => outcome.fixed.push(finding.clone()),
             (Fix::None, None) => {}
         }
     }
-    Ok(plan)
-}
-
-fn edits_of(finding: &Finding) -> &[Edit] {
-    if let Fix::Edits(edits) = &finding.remedy.fix { edits } else { &[] }
+    Ok(outcome)
 }
 
 fn patch<'a>(mut edits: Vec<&'a Edit>, workspace: &Workspace, refusals: &mut Refusals<'a>) -> Result<Patch> {
