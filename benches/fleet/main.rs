@@ -37,6 +37,9 @@ struct Args {
     /// Only time how the cost grows, which needs no conftest
     #[arg(long)]
     growth: bool,
+    /// Only time this other build of addonlint beside ours, which needs no conftest
+    #[arg(long, value_name = "PROGRAM")]
+    against: Option<PathBuf>,
     /// Only read the directories; this is a floor that is timed
     #[arg(long, hide = true)]
     read: bool,
@@ -69,6 +72,9 @@ fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     if args.growth {
         return time_growth(&args, scratch.path());
+    }
+    if let Some(other) = &args.against {
+        return against_build(&args, other, scratch.path());
     }
     let mut compared = args.directories.clone();
     for directory in &compared {
@@ -144,6 +150,26 @@ fn against_conftest(args: &Args, title: &str, directory: &Path) -> Result<()> {
         conftest.cpu / parser.cpu,
         one.wall / two.wall
     );
+    Ok(())
+}
+
+fn against_build(args: &Args, other: &Path, scratch: &Path) -> Result<()> {
+    let mut directories = args.directories.clone();
+    if directories.is_empty() {
+        generate::all(scratch)?;
+        let fleets = generate::KINDS.iter().flat_map(|kind| generate::SIZES.map(|size| format!("{kind}-{size}")));
+        let others = ["one-file", "many-files", "many-nodes"].map(str::to_owned);
+        directories.extend(fleets.chain(others).map(|name| scratch.join(name)));
+    }
+    for directory in directories {
+        let ours = sarif("this build", &directory, &["--jobs=2"]);
+        let mut command = Command::new(other);
+        command.current_dir(&directory).args(ours.commands[0].get_args());
+        let jobs = [Job { name: "the other build", commands: vec![command] }, ours];
+        let title = directory.file_name().unwrap_or_default().to_string_lossy();
+        let [theirs, ours] = side_by_side(&title, args.rounds.get(), jobs)?;
+        println!("  {:.2} times its CPU, {:.2} times its memory", ours.cpu / theirs.cpu, ours.peak_mb / theirs.peak_mb);
+    }
     Ok(())
 }
 
