@@ -120,6 +120,16 @@ impl Inventory {
         Ok(())
     }
 
+    pub fn ignore_unread_files(&mut self) {
+        let groups = self.groups.iter_mut().map(|group| &mut group.scope);
+        for scope in groups.chain(self.hosts.iter_mut().map(|host| &mut host.scope)) {
+            for layer in scope.beside.iter_mut().chain([&mut scope.of_playbook]) {
+                layer.unread = None;
+            }
+        }
+        self.extra.unread = None;
+    }
+
     pub fn load_variables(&mut self, sources: VariableSources, workspace: &Workspace) {
         let ungrouped = self.group("ungrouped");
         for host in 0..self.hosts.len() {

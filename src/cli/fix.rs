@@ -26,7 +26,13 @@ pub fn run(args: &Args) -> Result<Status> {
         job.print_log(&report);
         return Ok(Status::Failed);
     }
-    let fixer = Fixer { workspace: &job.workspace, scan: &scan, rules: &job.config.rules, only: &args.inputs.only };
+    let fixer = Fixer {
+        workspace: &job.workspace,
+        paths: &args.inputs.paths,
+        scan: &scan,
+        rules: &job.config.rules,
+        only: &args.inputs.only,
+    };
     let Outcome { patches, fixed, left } = fixer.plan(&report)?;
     if args.diff {
         for patch in &patches {

@@ -41,7 +41,7 @@ impl RuleSources {
 pub struct Inputs {
     /// Files and directories; - is standard input
     #[arg(value_name = "PATH", default_value = ".")]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     /// Nodes, as `kubectl get nodes -o yaml` prints them
     #[arg(long, value_name = "FILE")]
     nodes: Option<PathBuf>,

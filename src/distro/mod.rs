@@ -181,15 +181,30 @@ pub struct Context<'a> {
     pub runtime_labels: &'a RuntimeLabels,
     /// A template among its files may give further objects.
     pub has_unread_objects: bool,
-    /// Those that flags and the config give. They outrank the files.
-    pub versions: &'a Versions,
+    pub assumptions: Assumptions<'a>,
     /// That of the cluster's real Nodes.
     pub live_kubernetes: Option<Version>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Assumptions<'a> {
+    /// Those that flags and the config give. They outrank the files.
+    pub versions: &'a Versions,
+    /// The release to assume where nothing shows one, instead of the newest that fits.
+    pub release: Option<ReleaseInUse>,
+    /// Take a file of variables that cannot be read to set nothing, rather than anything.
+    pub ignores_encrypted: bool,
+}
+
+impl<'a> Assumptions<'a> {
+    pub fn of(versions: &'a Versions) -> Self {
+        Self { versions, release: None, ignores_encrypted: false }
+    }
+}
+
 impl Context<'_> {
     pub fn kubernetes(&self, in_files: Option<Version>) -> Option<Version> {
-        self.versions.kubernetes.or(in_files).or(self.live_kubernetes)
+        self.assumptions.versions.kubernetes.or(in_files).or(self.live_kubernetes)
     }
 
     pub fn release(
@@ -198,8 +213,9 @@ impl Context<'_> {
         in_files: Option<GivenVersion>,
         kubernetes: Option<Version>,
     ) -> Option<ReleaseInUse> {
-        let given = self.versions.releases.get(&catalog.name).copied();
-        Some(catalog.derived()?.releases.choose(given.or(in_files), kubernetes))
+        let given = self.assumptions.versions.releases.get(&catalog.name).copied();
+        let chosen = catalog.derived()?.releases.choose(given.or(in_files), kubernetes);
+        Some(self.assumptions.release.filter(|_| chosen.is_assumed).unwrap_or(chosen))
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Left, Outcome};
 use crate::ansible;
 use crate::base::diagnostic::{InFile, Result};
-use crate::base::text::{Place, Position, placeholder};
+use crate::base::text::{Place, Position, absolute, placeholder};
 use crate::finding::{Edit, Finding, Fix, Target};
-use crate::workspace::{Contents, Workspace, write_atomically};
+use crate::workspace::{Contents, Workspace, real_path_of, write_atomically};
 use crate::yaml::edit::{self, Change, Refusal, Request, Splice};
 use crate::yaml::{self, Dialect, FieldPath};
 
@@ -51,7 +51,7 @@ fn key(edit: &Edit) -> EditKey<'_> {
 }
 
 /// Works out the new files. Writes nothing.
-pub fn apply(findings: &[&Finding], workspace: &Workspace) -> Result<Outcome> {
+pub fn apply(findings: &[&Finding], given: &[PathBuf], workspace: &Workspace) -> Result<Outcome> {
     let mut by_file: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
     let mut seen = HashSet::new();
     for edit in findings.iter().flat_map(|finding| finding.edits()).filter(|edit| seen.insert(key(edit))) {
@@ -60,7 +60,7 @@ pub fn apply(findings: &[&Finding], workspace: &Workspace) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     let mut refusals = Refusals::new();
     for edits in by_file.into_values() {
-        let patch = patch(edits, workspace, &mut refusals)?;
+        let patch = patch(edits, given, workspace, &mut refusals)?;
         if patch.after != patch.before.as_str() {
             outcome.patches.push(patch);
         }
@@ -78,7 +78,12 @@ pub fn apply(findings: &[&Finding], workspace: &Workspace) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn patch<'a>(mut edits: Vec<&'a Edit>, workspace: &Workspace, refusals: &mut Refusals<'a>) -> Result<Patch> {
+fn patch<'a>(
+    mut edits: Vec<&'a Edit>,
+    given: &[PathBuf],
+    workspace: &Workspace,
+    refusals: &mut Refusals<'a>,
+) -> Result<Patch> {
     let file = edits[0].at.target.start().whole_file();
     let before = match file.file() {
         Some(path) if workspace.exists(path) => workspace.read(path)?,
@@ -88,9 +93,12 @@ fn patch<'a>(mut edits: Vec<&'a Edit>, workspace: &Workspace, refusals: &mut Ref
     for edit in edits.iter().filter(|edit| matches!(edit.change, Change::Set(_))) {
         *values_asked.entry((key(edit).document, &edit.at.path)).or_default() += 1;
     }
+    let is_shared = file.file().is_some_and(|path| leads_outside(path, given));
     edits.retain(|edit| {
         let reason = if file.file().is_none() {
             "it was read from a pipe"
+        } else if is_shared {
+            "a link leads to a file outside the paths given, and other clusters that read it were not checked; give a path that holds it"
         } else if before.is_lossy {
             "the file has bytes that are not valid in its encoding, and would lose them"
         } else if matches!(edit.change, Change::Set(_)) && values_asked[&(key(edit).document, &edit.at.path)] > 1 {
@@ -109,6 +117,12 @@ fn patch<'a>(mut edits: Vec<&'a Edit>, workspace: &Workspace, refusals: &mut Ref
         _ => edit_documents(before.as_str(), &edits, refusals),
     };
     Ok(Patch { file, before, after })
+}
+
+fn leads_outside(file: &Path, given: &[PathBuf]) -> bool {
+    let (real, given) = (real_path_of(file), given.iter().map(|path| absolute(path)));
+    given.clone().any(|path| file.starts_with(path))
+        && !given.into_iter().any(|path| real.starts_with(real_path_of(&path)))
 }
 
 fn renames(change: &Change) -> bool {

@@ -25,6 +25,8 @@ pub type Scan<'a> = dyn Fn(&Workspace) -> Result<Report> + 'a;
 
 pub struct Fixer<'a> {
     pub workspace: &'a Workspace,
+    /// Those that the user gave.
+    pub paths: &'a [PathBuf],
     pub scan: &'a Scan<'a>,
     pub rules: &'a Registry,
     /// The rules whose findings are to be fixed. If empty, all are.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Fixer, Outcome, Patch, edit};
 use crate::base::diagnostic::Result;
 use crate::diff::findings::matching;
-use crate::finding::{Finding, Identity, Level};
+use crate::finding::{Finding, Identity, Level, rule_id};
 use crate::report::Report;
 use crate::workspace::{Workspace, real_path_of};
 
@@ -40,7 +40,7 @@ impl Fixer<'_> {
                 .findings
                 .iter()
                 .filter(|finding| self.is_wanted(finding) && !withheld.contains(&finding.identity()));
-            let pass = edit::apply(&wanted.collect::<Vec<_>>(), workspace)?;
+            let pass = edit::apply(&wanted.collect::<Vec<_>>(), self.paths, workspace)?;
             outcome.left = pass.left;
             if pass.patches.is_empty() {
                 break;
@@ -65,15 +65,12 @@ impl Fixer<'_> {
     }
 
     fn harm(&self, before: &Report, after: &Report) -> Vec<Harm> {
+        // An `unchecked-input` may stand for an error that an encrypted file leaves undecided.
+        let is_harmful =
+            |finding: &&Finding| finding.level == Level::Error || *finding.rule == *rule_id::UNCHECKED_INPUT;
         // An exemption silences an error, but the cluster suffers it all the same.
         let errors = |report: &Report| -> Vec<Finding> {
-            report
-                .findings
-                .iter()
-                .chain(&report.exempt)
-                .filter(|finding| finding.level == Level::Error)
-                .cloned()
-                .collect()
+            report.findings.iter().chain(&report.exempt).filter(is_harmful).cloned().collect()
         };
         let mut now = errors(after);
         matching::mark(&mut now, &errors(before), self.rules);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::heading::kinds_named_in;
 use super::{Pod, Workload};
-use crate::base::text::{Place, Span};
+use crate::base::text::{Place, Span, secret};
 use crate::yaml::{Document, FieldPath, Kind, Located, Node, NodeId};
 
 /// Kinds whose values are never quoted: Secrets, kubeconfigs, and the keys of a state store.
@@ -149,9 +149,19 @@ impl Object {
         *self.is_secret.get_or_init(|| self.is_secret_kind() || looks_secret(self.root().raw()))
     }
 
+    /// Whether the span lies in an environment variable whose name shows it to be a secret.
+    pub fn is_secret_value(&self, span: Span) -> bool {
+        let containers = self.pod().into_iter().flat_map(Pod::containers);
+        let mut variables = containers.flat_map(|container| container.node.items_at(&["env"]));
+        variables.any(|variable| {
+            variable.span().range().contains(&span.range().start)
+                && variable.str_at(&["name"]).is_some_and(secret::is_secret_name)
+        })
+    }
+
     /// Locates part of this object, quoting nothing of its neighbours and nothing secret.
     pub fn locate(&self, start: &Place, span: Span) -> Place {
-        let quotable = if self.holds_secrets() { None } else { Some(self.root().span()) };
+        let quotable = if self.holds_secrets() || self.is_secret_value(span) { None } else { Some(self.root().span()) };
         self.document.source().locate(start, span, quotable)
     }
 }

@@ -3,13 +3,11 @@
 use std::path::Path;
 
 use super::discover::ClusterFiles;
-use super::kustomize::Patches;
 use super::{Counts, Loader, Log, owners, redefinitions, role, unread};
 use crate::base::diagnostic::{Notice, NoticeKind, Result};
 use crate::base::parallel;
 use crate::base::words::list;
-use crate::catalog::Versions;
-use crate::distro::Context;
+use crate::distro::{Assumptions, Context};
 use crate::model::{Description, Ignore, Malformed, Manifest, Redefinition, Role, Unread};
 
 /// What a cluster's manifest files hold.
@@ -27,7 +25,8 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    fn add(&mut self, mut manifest: Manifest, patches: &Patches) {
+    fn add(&mut self, mut manifest: Manifest, files: &ClusterFiles) {
+        let patches = &files.patches;
         let object = &manifest.object;
         let path = manifest.start.file().unwrap_or(Path::new(""));
         if manifest.role == Role::Patch {
@@ -40,7 +39,7 @@ impl Loaded {
             self.patches.push(manifest);
             return;
         }
-        if let Some(patched) = patches.of(path, &object.id) {
+        if let Some(patched) = patches.of(path, &object.id).filter(|_| !files.applies_as_it_is(path)) {
             if let Some(pod) = object.pod() {
                 manifest.open_fields.extend(patched.fields_of(pod));
                 let problem = "this kustomization was not built, so the fields that its patches set count as unknown";
@@ -78,7 +77,7 @@ impl Loader<'_> {
             read.ignores.extend(file.ignores);
             read.counts += file.counts;
             for manifest in file.manifests {
-                read.add(manifest, &files.patches);
+                read.add(manifest, files);
             }
             read.malformed.extend(file.unreadable.into_iter().map(|unreadable| unreadable.malformed));
             read.unread.extend(file.unread);
@@ -94,13 +93,18 @@ impl Loader<'_> {
     }
 
     /// Never empty.
-    pub fn describe(&self, files: &ClusterFiles, read: &Loaded, versions: &Versions) -> Result<Vec<Description>> {
+    pub fn describe(
+        &self,
+        files: &ClusterFiles,
+        read: &Loaded,
+        assumptions: Assumptions<'_>,
+    ) -> Result<Vec<Description>> {
         let mut context = Context {
             workspace: self.workspace,
             manifests: &read.manifests,
             runtime_labels: self.runtime_labels,
             has_unread_objects: read.has_unread_objects,
-            versions,
+            assumptions,
             live_kubernetes: None,
         };
         let mut live_nodes = Vec::new();

@@ -102,8 +102,8 @@ pub fn of_files(cluster: &ClusterFiles, workspace: &Workspace) -> Vec<FileEviden
     };
     files()
         .map(|file| FileEvidence {
-            is_named_as_patch: cluster.patches.names(file.path()),
-            is_given: file.is_named,
+            is_named_as_patch: cluster.patches.names(file.path()) && !cluster.applies_as_it_is(file.path()),
+            is_given: file.is_named || cluster.applies_as_it_is(file.path()),
             renderer: renderer_of(file, file.directory()),
         })
         .collect()

@@ -69,8 +69,10 @@ fn write_lines(sign: char, text: &str, out: &mut dyn Write) -> io::Result<()> {
         '+' => GREEN,
         _ => Style::new(),
     };
-    for line in text.lines() {
-        writeln!(out, "{style}{sign}{}{style:#}", printable(line))?;
+    for line in text.split_inclusive('\n') {
+        // git compares the line endings too.
+        let ending = if line.ends_with("\r\n") { "\r" } else { "" };
+        writeln!(out, "{style}{sign}{}{style:#}{ending}", printable(line.lines().next().unwrap_or_default()))?;
     }
     if !text.is_empty() && !text.ends_with('\n') {
         writeln!(out, "\\ No newline at end of file")?;

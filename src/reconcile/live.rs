@@ -9,16 +9,26 @@ use crate::catalog::ADDONS;
 use crate::kube::label;
 use crate::model::{Cluster, Difference, Label, NodeGroup, NodeTaint, Witness};
 
+pub struct Added {
+    pub notice: Option<Notice>,
+    /// Some Node is not known by name to be one that the source declares. An addon may run there today, and nowhere once
+    /// the cluster is as its source says.
+    pub has_undeclared_node: bool,
+}
+
 /// Each real node gets the labels and taints that its source will give it. What is declared and
 /// has no real node yet stays.
-pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster, disagreements: &mut Disagreements) -> Option<Notice> {
+pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster, disagreements: &mut Disagreements) -> Added {
     let declared = std::mem::take(&mut cluster.nodes);
     let by_name: BTreeMap<String, usize> =
         declared.iter().enumerate().map(|(index, node)| (node.name.to_lowercase(), index)).collect();
     let groups: Vec<usize> = (0..declared.len()).filter(|index| declared[*index].size.is_some()).collect();
     let mut has_live_node = vec![false; declared.len()];
+    let mut has_undeclared_node = false;
     for node in &mut live {
-        let Some(index) = by_own_name(node, &by_name).or_else(|| by_labels(node, &declared, &groups)) else { continue };
+        let named = by_own_name(node, &by_name);
+        has_undeclared_node |= named.is_none();
+        let Some(index) = named.or_else(|| by_labels(node, &declared, &groups)) else { continue };
         has_live_node[index] = true;
         apply_source(&declared[index], node, disagreements);
     }
@@ -31,7 +41,7 @@ pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster, disagreements: &mut 
         let dump = live[0].origin.place().map(Place::whole_file).unwrap_or_default();
         let name = cluster.unique_name().unwrap_or_default();
         let problem =
-            format!("none of these Nodes is one that {name} declares, so only the dump's labels and taints count");
+            format!("none of these Nodes is one that {name} declares, so the addons are placed on the dump's alone");
         notice =
             Some(Notice::new(NoticeKind::AmbiguousCluster, &dump, problem, "check that it is a dump of this cluster"));
     }
@@ -40,7 +50,7 @@ pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster, disagreements: &mut 
         cluster.further_nodes = None;
     }
     cluster.nodes = live;
-    notice
+    Added { notice, has_undeclared_node }
 }
 
 fn has_on_demand_label(nodes: &[NodeGroup]) -> bool {

@@ -93,15 +93,15 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
     };
 
     nodes::reconcile(&mut description, &mut cluster, &mut disagreements);
-    let mut is_dump_foreign = false;
+    let mut has_undeclared_node = false;
     let live_nodes = std::mem::take(&mut description.live_nodes);
     if !live_nodes.is_empty() {
-        let declared = cluster.nodes.clone();
-        let mismatch = live::add(live_nodes, &mut cluster, &mut disagreements);
-        is_dump_foreign = mismatch.is_some();
-        notices.extend(mismatch);
-        if is_dump_foreign && predicts_all {
-            cluster.nodes = declared;
+        let declared = (cluster.nodes.clone(), cluster.further_nodes);
+        let added = live::add(live_nodes, &mut cluster, &mut disagreements);
+        has_undeclared_node = added.has_undeclared_node;
+        notices.extend(added.notice);
+        if has_undeclared_node && predicts_all {
+            (cluster.nodes, cluster.further_nodes) = declared;
         }
     }
     cluster.unknowns.extend(cluster.nodes.iter().flat_map(|node| node.unknowns()).cloned());
@@ -127,7 +127,7 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
     }
 
     let may_hide_errors = cluster.has_source
-        && (is_dump_foreign || has_replaced_prediction || has_doubtful_stand_in(&cluster, &description));
+        && (has_undeclared_node || has_replaced_prediction || has_doubtful_stand_in(&cluster, &description));
     cluster.unknowns.sort_by(|a, b| (a.place.sort_key(), &a.what).cmp(&(b.place.sort_key(), &b.what)));
     cluster.unknowns.dedup();
     cluster.traits = description.traits;

@@ -98,7 +98,7 @@ fn a_real_node_keeps_its_own_labels_and_gets_those_of_its_source() {
     let mut cluster = Cluster { nodes: declared.into(), ..Cluster::default() };
     let real = node("a.example.test", &Origin::Live(Place::default()), &["pool=old", "zone=1"], &[]);
     let mut disagreements = Disagreements::default();
-    assert_eq!(live::add(vec![real], &mut cluster, &mut disagreements), None);
+    assert_eq!(live::add(vec![real], &mut cluster, &mut disagreements).notice, None);
     let differences: Vec<_> = disagreements.into_list().into_iter().map(|found| found.difference).collect();
     assert_eq!(differences, [Difference::OtherLabel { source: "new".to_owned(), witness: "old".to_owned() }]);
     assert_eq!(cluster.nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["a.example.test", "new"]);

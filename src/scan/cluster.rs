@@ -7,12 +7,13 @@ use super::{Scanner, Side, variants};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::Place;
 use crate::catalog::Versions;
+use crate::distro::Assumptions;
 use crate::finding::{Finding, rule_id};
 use crate::kube::Object;
 use crate::kube::usage::Usage;
 use crate::load::discover::ClusterFiles;
 use crate::load::{Counts, Loaded, Loader, Log};
-use crate::model::{AppliedOverride, Cluster, Description, Ignore};
+use crate::model::{AppliedOverride, Cluster, Description, Ignore, UnknownReason};
 use crate::reconcile::{self, ObjectBuilder, Reconciled};
 use crate::report::filter::Withheld;
 use crate::report::{ClusterSummary, Summary, UnreadInput};
@@ -75,7 +76,8 @@ impl Scanner<'_> {
                 outcome.log.notices.push(Notice::new(NoticeKind::UncheckedText, &malformed.place, problem, next_step));
             }
         }
-        let mut descriptions = loader.describe(files, &read, self.versions(files)).unwrap_or_else(|error| {
+        let assumptions = Assumptions::of(self.versions(files));
+        let mut descriptions = loader.describe(files, &read, assumptions).unwrap_or_else(|error| {
             outcome.log.failures.push(error);
             vec![Description::default()]
         });
@@ -104,10 +106,21 @@ impl Scanner<'_> {
             variants::add_new(&mut outcome.findings, self.findings_of(variant)?);
         }
         if may_hide_errors {
-            let descriptions = loader.describe(files, &read, self.versions(files))?;
+            let descriptions = loader.describe(files, &read, assumptions)?;
             for prediction in self.reconcile(files, descriptions, &mut read, true)? {
                 variants::add_hidden(&mut outcome.findings, self.findings_of(prediction)?, &cluster);
             }
+        }
+        if let Some(encrypted) = cluster.unknowns.iter().find(|unknown| unknown.reason == UnknownReason::EncryptedFile)
+        {
+            let descriptions = loader.describe(files, &read, Assumptions { ignores_encrypted: true, ..assumptions })?;
+            let without_it = self.reconcile(files, descriptions, &mut read, self.request.ignores_renders)?.remove(0);
+            variants::add_undecided(
+                &mut outcome.findings,
+                self.findings_of(without_it)?,
+                &encrypted.place,
+                &self.config.rules,
+            );
         }
         outcome.findings.shrink_to_fit();
         self.summarize(files, &cluster, &mut outcome);

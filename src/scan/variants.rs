@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::text::Place;
 use crate::finding::{Finding, Level, rule_id};
 use crate::kube::ObjectId;
 use crate::model::{Cluster, Redefined};
+use crate::rule::{Registry, builtin};
 
 /// Adds what a conflicting definition of the cluster shows, and the first did not.
 pub fn add_new(findings: &mut Vec<Finding>, others: Vec<Finding>) {
@@ -29,6 +31,20 @@ pub fn add_hidden(findings: &mut Vec<Finding>, of_predictions: Vec<Finding>, clu
         rest.into_iter().filter(|finding| finding.level == Level::Error && !is_told(finding)).collect();
     findings.extend(hidden);
     findings.extend(second_definition);
+}
+
+/// Adds a warning for each error that the cluster has unless the `encrypted` file prevents it. Most
+/// such files hold only passwords, so saying nothing would usually hide a real error.
+pub fn add_undecided(findings: &mut Vec<Finding>, without_it: Vec<Finding>, encrypted: &Place, rules: &Registry) {
+    let Some((_, rule)) = rules.enabled().find(|(_, rule)| *rule.id == *rule_id::UNCHECKED_INPUT) else { return };
+    let is_told = |error: &Finding| findings.iter().any(|told| tells_the_same(told, error));
+    let errors = without_it.into_iter().filter(|finding| finding.level == Level::Error && !is_told(finding));
+    let warning = |error: Finding| Finding {
+        cluster: error.cluster.clone(),
+        ..Finding::of_source(&rule.id, rule.level, builtin::undecided_error(&error, encrypted))
+    };
+    let warnings: Vec<Finding> = errors.map(warning).collect();
+    findings.extend(warnings);
 }
 
 /// The kind and the field do not count, because a render of another release may lay an addon out

@@ -248,3 +248,54 @@ fn the_config_of_ansible_may_name_its_inventory_with_variables() {
         assert_eq!(sandbox.outline("--only invalid-resources"), ["invalid-resources b/dns.ini:2"], "{start}");
     }
 }
+
+#[test]
+fn an_error_that_only_an_encrypted_file_could_prevent_is_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hosts.ini", HOSTS).write("group_vars/all/vault.yml", "$ANSIBLE_VAULT;1.1;AES256\n3862\n");
+    assert_eq!(sandbox.rules(""), [""; 0]);
+    let renamed = "nodelocaldnsdns_memory_requests: 900Mi\n";
+    sandbox.write("group_vars/k8s_cluster.yml", renamed).run("fix").says("would bring a new error");
+    assert_eq!(sandbox.read("group_vars/k8s_cluster.yml"), renamed);
+    sandbox.write("group_vars/k8s_cluster.yml", "coredns_deployment_nodeselector: 'pool: dns'\n");
+    assert_eq!(sandbox.outline(""), ["unchecked-input group_vars/all/vault.yml:1"]);
+    sandbox.run("check").says("unless this file prevents it, there is an error, unschedulable-addon");
+}
+
+#[test]
+fn neither_a_leftover_node_nor_a_pattern_for_groups_hides_an_error() {
+    let control_plane = GROUP.replace("workers", "cp").replace("Node", "Master");
+    let spec = format!("{CLUSTER}{control_plane}{GROUP}  taints: [batch:NoSchedule]\n");
+    let dump = node(
+        "a",
+        "kops.k8s.io/instancegroup: cp, node-role.kubernetes.io/control-plane: ''",
+        "taints: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]",
+    ) + &node(
+        "b",
+        "node-role.kubernetes.io/control-plane: '', kubernetes.io/hostname: b, kops.k8s.io/instancegroup: gone",
+        "",
+    );
+    let pattern = GROUP.replace("workers", "{{ .name }}\n  labels:\n    kops.k8s.io/cluster: {{ .cluster }}");
+    for (name, content) in [("nodes.yaml", dump), ("templates/group.yaml", pattern)] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write("cluster.yaml", &spec)
+            .write(name, content)
+            .run("check --only unschedulable-addon")
+            .exits(1)
+            .says("coredns");
+    }
+}
+
+#[test]
+fn a_manifest_that_the_inventory_applies_is_whole_whatever_a_kustomization_says() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("hosts.ini", HOSTS)
+        .write("group_vars/all.yml", "kube_network_plugin: custom_cni\ncustom_cni_manifests: [cni/agent.yaml]\n");
+    sandbox
+        .write("cni/agent.yaml", addon("DaemonSet", "agent", "", ""))
+        .write("cni/kustomization.yaml", "patches: [{path: agent.yaml}]\n");
+    assert_eq!(sandbox.rules(""), ["missing-requests"]);
+    assert_eq!(sandbox.write("cni/agent.yaml", LFS_POINTER).rules(""), ["unchecked-input"]);
+}

@@ -191,7 +191,7 @@ fn git_applies_the_diff_exactly_or_refuses_it() {
         (vec![("prod/cluster.yaml", spec.to_owned())], true),
         (vec![("cluster.yaml", format!("{spec}---\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: a\n"))], true),
         (vec![("cluster.yaml", spec.trim_end().to_owned())], true),
-        (vec![("cluster.yaml", spec.replace('\n', "\r\n"))], false),
+        (vec![("cluster.yaml", spec.replace('\n', "\r\n"))], true),
         (vec![("prod/hosts.ini", HOSTS.to_owned()), ("addonlint.toml", policy.to_owned())], true),
         (inventory("a: 1\ndns_memory_requests: 70MB\nb: 2\nnodelocaldnsdns_memory_requests: 90MB"), true),
         (inventory("db_login: hunter2\ndns_memory_requests: 70MB\n"), false),
@@ -208,4 +208,17 @@ fn git_applies_the_diff_exactly_or_refuses_it() {
         fixed.run("fix").exits(0);
         assert_eq!(contents(patched.path()), if is_taken { contents(fixed.path()) } else { before }, "{diff}");
     }
+}
+
+#[test]
+fn a_file_that_is_linked_from_outside_the_paths_is_left() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("a/hosts.ini", HOSTS)
+        .write("common/all.yml", "dns_memory_requests: 70MB\n")
+        .link("a/group_vars/all.yml", "../../common/all.yml");
+    sandbox.run("fix a").exits(0).says("a link leads to a file outside the paths given");
+    assert_eq!(sandbox.read("common/all.yml"), "dns_memory_requests: 70MB\n");
+    sandbox.run("fix").exits(0);
+    assert_eq!(sandbox.read("common/all.yml"), "dns_memory_requests: 70M\n");
 }

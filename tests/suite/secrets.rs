@@ -109,3 +109,17 @@ fn no_output_holds_a_secret_of_a_malformed_source() {
         assert_eq!(leak.map(|index| &lines[index.saturating_sub(3)..=index]), None, "{command}");
     }
 }
+
+#[test]
+fn a_password_among_a_containers_arguments_or_variables_is_not_quoted() {
+    for container in [
+        "args: [--password, a73519246]",
+        "env: [{name: DSN, value: 'postgres://app:73519246@db'}]",
+        "env: [{name: DB_PASSWORD, value: 73519246}]",
+    ] {
+        let sandbox = Sandbox::new();
+        let manifest = crate::support::addon("DaemonSet", "agent", "", container);
+        sandbox.write("a.yaml", manifest);
+        sandbox.run("check --report sarif=-").exits(1).never_says("73519246");
+    }
+}

@@ -20,7 +20,7 @@ const SECRET_NAME_ENDINGS: [&str; 10] = [
 /// The length of the part of `text` that may be shown: all of it, or up to the end of the first
 /// secret setting's name and the character after that.
 pub fn showable_length(text: &str) -> usize {
-    let name_ends = text.match_indices([':', '=', ' ', '\t', '"', '\'']).map(|(offset, _)| offset);
+    let name_ends = text.match_indices([':', '=', ' ', '\t', '"', '\'', ',']).map(|(offset, _)| offset);
     let mut secret_name_ends = name_ends.filter(|end| {
         let ends_with = |ending: &&str| {
             let start = end.checked_sub(ending.len());
@@ -28,7 +28,16 @@ pub fn showable_length(text: &str) -> usize {
         };
         SECRET_NAME_ENDINGS.iter().any(ends_with)
     });
-    secret_name_ends.next().map_or(text.len(), |end| end + 1)
+    let after_name = secret_name_ends.next().map(|end| end + 1);
+    // A URL may hold a password, as in `postgres://user:password@host`.
+    let has_login = |start: &usize| text[*start..].split([' ', '/', ',']).next().is_some_and(|host| host.contains('@'));
+    let after_scheme = text.match_indices("://").map(|(offset, mark)| offset + mark.len()).find(has_login);
+    after_name.into_iter().chain(after_scheme).min().unwrap_or(text.len())
+}
+
+/// Whether a variable of this name holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    SECRET_NAME_ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending))
 }
 
 /// Whether a whole line may be shown though nothing is wrong with it. Any variable of an inventory
@@ -63,6 +72,8 @@ mod tests {
         for (text, shown) in [
             ("70MB ansible_password=hunter2", "70MB ansible_password="),
             ("  clientSecret: é", "  clientSecret:"),
+            ("args: [--password, hunter2]", "args: [--password,"),
+            ("dsn: postgres://app:hunter2@db/app", "dsn: postgres://"),
             ("secretName: tls", "secretName: tls"),
             ("example.com/token", "example.com/token"),
         ] {

@@ -325,7 +325,13 @@ impl<'a> Drafts<'a> {
         if owners.iter().any(|owner| self.all[*owner].has_spec) {
             owners.retain(|owner| self.all[*owner].has_spec || (group.cluster.is_some() && !group.has_unknown_name()));
         }
-        // Among namesakes elsewhere, nothing is guessed.
+        // A group with neither a name nor a cluster is a pattern to copy. It is no part of a
+        // finished spec in another directory, whose faults it would hide.
+        if group.has_unknown_name() && matches!(&group.kind, PartKind::Group(name) if placeholder::is_in(name)) {
+            let may_fill_it_in = |spec: &Part<'_>| spec.is_in_template || spec.directory == group.directory;
+            owners.retain(|owner| may_fill_it_in(self.all[*owner].parts[0]));
+        }
+        // Among clusters of the same name elsewhere, nothing is guessed.
         let is_beside_each = owners.iter().all(|owner| self.all[*owner].parts[0].directory == group.directory);
         if owners.is_empty() || (owners.len() > 1 && (group.cluster.is_none() || !is_beside_each)) {
             self.add(vec![group]);

@@ -136,6 +136,9 @@ impl KubesprayCluster {
         let mut inventory = layout.load(workspace)?;
         let is_unchanged = self.stamp.as_ref().is_some_and(|stamp| stamp.is_of(&inventory));
         ansible::read_extra_variables(&mut inventory, &self.extra_variables, workspace)?;
+        if context.assumptions.ignores_encrypted {
+            inventory.ignore_unread_files();
+        }
         let is_template = layout.sources.iter().any(|source| source.kind == SourceKind::Template);
         let knows_hosts = !is_template && inventory.errors.is_empty();
         let mut settings = InventorySettings::new(inventory, self.stamp.clone());

@@ -1,7 +1,7 @@
 //! The files of one cluster. Only their paths are held, so that a fleet takes little memory.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::distro::{Definition, Distribution, FilePart, FoundCluster};
@@ -31,7 +31,7 @@ pub struct ClusterFiles {
     /// A flag or the config names it.
     pub(super) is_named: bool,
     /// The files that its source names as manifests to apply.
-    pub(super) named_manifests: Vec<PathBuf>,
+    pub named_manifests: Vec<PathBuf>,
     /// Those of the whole scan, since one overlay may serve several clusters.
     pub patches: Arc<Patches>,
 }
@@ -54,6 +54,11 @@ impl ClusterFiles {
             cluster.definition = Some(found.definition);
         }
         cluster
+    }
+
+    /// Whether its source applies the file as it is, whatever a kustomization makes of it.
+    pub fn applies_as_it_is(&self, path: &Path) -> bool {
+        self.named_manifests.iter().any(|named| named == path)
     }
 
     /// Takes the Nodes of a cluster that has nothing else.

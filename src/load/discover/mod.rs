@@ -98,6 +98,10 @@ pub fn discover(paths: &[PathBuf], options: Options<'_>, workspace: &Workspace) 
     let has_cluster = |name| distributions().any(|distribution| distribution.catalog().name == name);
     let programs = programs.into_iter().filter(|program| !program.fallback_for.is_some_and(has_cluster));
     unread.extend(programs.map(|program| program.unread));
+    // A file that a source names is reported with that cluster.
+    unread.retain(|unread| {
+        !unread.place.file().is_some_and(|path| clusters.iter().any(|cluster| cluster.applies_as_it_is(path)))
+    });
     if !unread.is_empty() {
         clusters.push(ClusterFiles { unread, ..ClusterFiles::default() });
     }

@@ -51,9 +51,9 @@ pub fn named_manifests_with_clusters<'a>(
 ) {
     let mut named = BTreeSet::new();
     for cluster in clusters {
-        for path in std::mem::take(&mut cluster.named_manifests) {
-            cluster.manifests.push(FilePart::whole(&File::found(&path)));
-            named.insert(workspace.real_path(&path));
+        for path in &cluster.named_manifests {
+            cluster.manifests.push(FilePart::whole(&File::found(path)));
+            named.insert(workspace.real_path(path));
         }
     }
     if !named.is_empty() {

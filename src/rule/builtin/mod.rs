@@ -40,6 +40,7 @@ use crate::kube::{Object, Pod};
 use crate::simulate::Simulation;
 
 pub use addon_policy::Policy;
+pub use unchecked_input::undecided_error;
 
 pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
     vec![

@@ -1,8 +1,9 @@
 use super::{Builtin, Check};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::text::Place;
 use crate::base::text::opaque::Opaque;
 use crate::base::words::code;
-use crate::finding::{Level, SourceFault, rule_id};
+use crate::finding::{Finding, Level, SourceFault, rule_id};
 use crate::model::UnreadCause;
 use crate::rule::{Found, Meta, Tier};
 use crate::simulate::Simulation;
@@ -15,6 +16,7 @@ addonlint runs no program and no code of the repository. So it says where a clea
 - a template with conditions, loops or whole lines to fill in;
 - a cluster in Terraform or jsonnet, or a kops object with a misspelt `kind`;
 - a spec that is encrypted, or a pointer of Git LFS;
+- an encrypted file of variables, where the cluster has an error unless that file prevents it;
 - a manifest that the inventory names, and that is not there;
 - an inventory that is dynamic, templated, encrypted, or one that Ansible cannot parse;
 - the Helm chart of a known addon, or a HelmRelease, HelmChart or Argo Application that installs it.
@@ -46,6 +48,17 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
         };
         found.push(Found::InSource(fault));
     }
+}
+
+/// For an error that the cluster has if the `encrypted` file sets nothing about its addons.
+pub fn undecided_error(error: &Finding, encrypted: &Place) -> SourceFault {
+    let problem =
+        format!("unless this file prevents it, there is an error, {}: {}", error.rule, error.diagnostic.problem);
+    let diagnostic = Diagnostic::at(encrypted, problem)
+        .effect("the file cannot be read, so addonlint cannot tell")
+        .help("if it holds only secrets, fix that error; to let addonlint see the rest, encrypt single values instead");
+    let fault = SourceFault::new(format!("{}/{}", error.rule, error.field), diagnostic);
+    SourceFault { object: error.object.clone(), ..fault.related(error.place(), "the error would be here") }
 }
 
 fn problem(cause: &UnreadCause) -> String {

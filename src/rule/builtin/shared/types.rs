@@ -50,6 +50,7 @@ pub fn wrong_type(object: &Object, node: Node<'_>, problem: &Problem) -> Violati
     let violation = Violation::rejected(node, format!("{name} is {}, not {expected}", node.kind().described()));
     let (help, path) = (|text: String| violation.clone().help(text), object.pod_path(node));
     match (expected, node.kind()) {
+        ("a string", _) if object.is_secret_value(node.span()) => help("quote it".to_owned()),
         ("a string", Kind::Bool | Kind::Int | Kind::Float) => {
             help(format!("quote it: {}", emit::double_quoted(&shorten(node.raw(), 80))))
                 .suggest(path.map(Suggestion::Quote))
