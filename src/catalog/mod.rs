@@ -3,6 +3,7 @@
 mod addons;
 mod boot;
 mod distribution;
+mod images;
 mod kubernetes;
 mod machine;
 mod release;
@@ -13,6 +14,7 @@ mod workload;
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
 pub use boot::{BOOT, Provider};
 pub use distribution::{Catalog, NodeSettingEffects, Program, Role};
+pub use images::Images;
 pub use kubernetes::{Immutable, KUBERNETES};
 pub use machine::Machine;
 pub use release::{Lifetime, Release, ReleaseInUse, Releases};

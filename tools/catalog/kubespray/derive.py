@@ -195,11 +195,17 @@ def addons(release: Release, texts: dict[str, str], base: dict[str, Any]) -> lis
     return found
 
 
-def derive(release: Release) -> Derived:
-    texts = release.read_all(release.matching(r"roles/.*\.(ya?ml|j2)"))
-    base = {"inventory_hostname": "c1", "hostvars": {}} | TEMPLATES["facts"]
+def base_variables(texts: dict[str, str]) -> dict[str, Any]:
+    """Those that every role sees."""
+    base: dict[str, Any] = {"inventory_hostname": "c1", "hostvars": {}} | TEMPLATES["facts"]
     for role in TEMPLATES["base_roles"]:
         base = base | variables_of_role(texts, role) | TEMPLATES["facts"]
+    return base
+
+
+def derive(release: Release) -> Derived:
+    texts = release.read_all(release.matching(r"roles/.*\.(ya?ml|j2)"))
+    base = base_variables(texts)
     oldest, newest = kubernetes_range(Scope(base))
     derived = Derived(oldest, newest)
 
