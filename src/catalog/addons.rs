@@ -26,6 +26,7 @@ pub struct Addons {
     pub on_demand_labels: Vec<String>,
     pub generic_names: Vec<String>,
     pub foreign_directories: Vec<String>,
+    pub label_words: BTreeMap<String, String>,
     pub opaque_files: OpaqueFiles,
     charts: Vec<String>,
     pub release: Vec<Release>,

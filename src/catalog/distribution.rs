@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Derived, Range, Release, ReleaseInUse, SourceFields, Version};
+use super::{Derived, Images, Range, Release, ReleaseInUse, SourceFields, Version};
 use crate::kube::{Object, ObjectId};
 
 #[derive(Debug, Default, Deserialize)]
@@ -45,6 +45,7 @@ pub struct Catalog {
     /// Fields that give a pod its resources or its place, or that users expect to.
     pub pod_fields: Vec<String>,
     pub node_setting_effects: NodeSettingEffects,
+    pub running_cluster: RunningCluster,
     pub role: Vec<Role>,
     /// Workloads that it may render and that are not predicted, by namespace. None has a setting.
     not_predicted: BTreeMap<String, Vec<String>>,
@@ -53,6 +54,28 @@ pub struct Catalog {
     derived: Option<&'static LazyLock<Derived>>,
     #[serde(skip)]
     source_fields: Option<&'static LazyLock<SourceFields>>,
+    #[serde(skip)]
+    images: Option<&'static LazyLock<Images>>,
+}
+
+/// What the distribution does, and leaves undone, when it applies a change to a running cluster.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunningCluster {
+    /// It only ever adds them to a node.
+    pub keeps_taints_and_labels: bool,
+    /// How to remove a host or group, and how to replace the machines of a group.
+    pub remove_node: String,
+    pub replace_nodes: String,
+    /// The fields of a group that can change without its machines being replaced.
+    pub keeps_machines: Vec<String>,
+    /// The settings of the cluster for which all machines are replaced, or those of the control plane.
+    pub replaces_all: Vec<String>,
+    pub replaces_control_plane: Vec<String>,
+    /// The settings that a plan shows as the nodes' own labels, taints or roles.
+    pub node_settings: Vec<String>,
+    /// Settings that bear on the addons, besides those that their templates read.
+    pub addon_settings: Vec<String>,
 }
 
 /// What happens to a cluster whose source has such a label or taint.
@@ -111,6 +134,14 @@ impl Catalog {
 
     pub fn with_fields(self, fields: &'static LazyLock<SourceFields>) -> Self {
         Self { source_fields: Some(fields), ..self }
+    }
+
+    pub fn with_images(self, images: &'static LazyLock<Images>) -> Self {
+        Self { images: Some(images), ..self }
+    }
+
+    pub fn images(&self) -> Option<&'static Images> {
+        self.images.map(LazyLock::force)
     }
 
     /// `None` where the source is not made of Kubernetes objects.

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    DefaultPodSecurity, NodeGroup, NodeSettingOutcome, Redefinition, Settings, Unread, VariableOutcome, WrittenSetting,
+    DefaultPodSecurity, Etcd, NodeGroup, NodeSettingOutcome, Redefinition, Settings, Unread, VariableOutcome,
+    WrittenSetting,
 };
 use crate::base::diagnostic::{Diagnostic, Notice};
 use crate::base::text::{Place, Text};
@@ -35,6 +36,7 @@ pub struct Description {
     /// Nodes that neither the source nor the distribution declares.
     pub foreign_nodes: Vec<NodeGroup>,
     pub live_nodes: Vec<NodeGroup>,
+    pub etcd: Vec<Etcd>,
     pub release: Option<ReleaseInUse>,
     pub traits: Traits,
     pub kubernetes: Option<Version>,

@@ -11,6 +11,7 @@ use super::{Origin, Unknown};
 use crate::base::text::Place;
 use crate::catalog::{ADDONS, Role, split_label};
 use crate::kube::{Quantity, label};
+use crate::yaml::Located;
 
 /// The labels that are set at run time, so that no source lists them.
 pub type RuntimeLabels = Arc<[WildMatch]>;
@@ -48,6 +49,8 @@ pub struct NodeGroup {
     /// Those of the source that give it.
     pub size_lines: Vec<Place>,
     pub zones: Vec<String>,
+    /// The `spec` of the object that declares the group.
+    pub spec: Option<Located>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -27,6 +27,9 @@ pub trait Settings: Send + Sync {
     /// Where a setting that is not there would go. `None` if there is no place for it.
     fn insertion_point(&self, name: &str) -> Option<InsertionPoint>;
 
+    /// All that the user wrote, as one tree whose top-level keys start the settings' names.
+    fn written(&self) -> Value;
+
     /// Why no line of this source is the one to edit, if so.
     fn why_not_editable(&self) -> Option<String> {
         None

@@ -207,6 +207,7 @@ impl Objects {
             description.nodes_on_demand = Some("Karpenter has another NodePool for them");
         }
         description.traits = self.traits(&description, spec.as_ref().or(completed.as_ref()));
+        description.etcd = spec.as_ref().or(completed.as_ref()).map(Spec::etcd).unwrap_or_default();
         description.source = spec.map(|spec| Box::new(spec) as _);
         description.rendered_settings =
             [nodeups, completed].into_iter().flatten().map(|own| Box::new(own) as _).collect();

@@ -82,6 +82,7 @@ impl GroupReader<'_> {
         }
         node.size = Some(size(root, roles.iter().find_map(|role| role.size).unwrap_or(1)));
         node.zones = self.zones(root);
+        node.spec = root.get("spec").map(|spec| group.to(spec));
         machines::describe(&mut node, group, self.spec);
         Some(node)
     }

@@ -1,12 +1,14 @@
 //! Settings in a Cluster spec, or in what kops derived from one.
 
+use serde_json::{Value, json};
+
 use super::CATALOG;
 use super::layout::LAYOUT;
 use super::nodeup::Nodeup;
 use crate::catalog::Catalog;
 use crate::finding::EditPoint;
-use crate::model::{Defined, InsertionPoint, Lookup, Settings, Unknown};
-use crate::yaml::{FieldPath, Located, Step};
+use crate::model::{Defined, Etcd, InsertionPoint, Lookup, Settings, Unknown};
+use crate::yaml::{FieldPath, Located, Node, Step};
 
 pub const CLOUD: &str = "spec.cloudProvider";
 const NO_SPEC: &str = "the Cluster spec is not among the files checked; add its path to get the line";
@@ -47,6 +49,20 @@ impl Spec {
         let Some(path) = self.path(name) else { return Field::Unset };
         let mut fields = self.documents.iter().map(|document| Field::at(document, &path));
         fields.find(|field| !matches!(field, Field::Unset)).unwrap_or(Field::Unset)
+    }
+
+    pub fn etcd(&self) -> Vec<Etcd> {
+        let Some(clusters) = self.get("spec.etcdClusters") else { return Vec::new() };
+        let etcd = |cluster: Node<'_>| Etcd {
+            name: cluster.str_at(&["name"]).unwrap_or_default().to_owned(),
+            members: cluster
+                .items_at(&["etcdMembers"])
+                .filter_map(|member| member.str_at(&["instanceGroup"]))
+                .map(str::to_owned)
+                .collect(),
+            place: clusters.key_place(),
+        };
+        clusters.node().items().map(etcd).collect()
     }
 
     /// v1alpha2 names the cloud; v1alpha3 has a section for it.
@@ -111,6 +127,10 @@ impl Settings for Spec {
             return None;
         }
         Some(InsertionPoint { place: document.place_of(parent), edit: EditPoint::in_manifest(document).join(&path.0) })
+    }
+
+    fn written(&self) -> Value {
+        json!({"spec": self.documents[0].node().get("spec").map(Node::to_json)})
     }
 
     fn why_not_editable(&self) -> Option<String> {

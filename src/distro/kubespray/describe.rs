@@ -154,6 +154,7 @@ impl KubesprayCluster {
         description.traits = settings.traits();
         description.pod_security = pod_security::default_of(&settings);
         if knows_hosts {
+            description.etcd.extend(settings.etcd());
             nodes::describe(&settings, context.runtime_labels, &mut description);
         }
         description.variables.extend(ineffective::find(&settings));

@@ -22,10 +22,12 @@ use std::sync::LazyLock;
 use self::playbook::PLAYBOOK;
 use super::{Distribution, FileKind, Found, Search};
 use crate::ansible;
-use crate::catalog::{Catalog, Derived, derived, embedded};
+use crate::catalog::{Catalog, Derived, Images, derived, embedded};
 use crate::workspace::{File, HEAD_BYTES, Workspace};
 
-static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog::with(embedded!("distro/kubespray/catalog"), &DERIVED));
+static CATALOG: LazyLock<Catalog> =
+    LazyLock::new(|| Catalog::with(embedded!("distro/kubespray/catalog"), &DERIVED).with_images(&IMAGES));
+static IMAGES: LazyLock<Images> = LazyLock::new(|| embedded!("distro/kubespray/images"));
 static DERIVED: LazyLock<Derived> = LazyLock::new(|| derived!("distro/kubespray/addons"));
 
 const CONTROL_PLANE: &str = "kube_control_plane";

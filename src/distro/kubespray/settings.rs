@@ -1,10 +1,10 @@
 //! An inventory's variables, as kubespray's templates see them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::patches::{self, Patches};
 use super::playbook::PLAYBOOK;
@@ -14,12 +14,15 @@ use crate::ansible::{self, HostVariables, Inventory, Scope, Variable, Variables,
 use crate::base::text::{Place, placeholder};
 use crate::catalog::{Catalog, ReleaseInUse, Version};
 use crate::finding::{EditPoint, Target};
-use crate::model::{Defined, Description, InsertionPoint, Lookup, Settings, Unknown, UnknownReason};
+use crate::model::{Defined, Description, Etcd, InsertionPoint, Lookup, Settings, Unknown, UnknownReason};
 use crate::workspace::Workspace;
 use crate::yaml::{Dialect, FieldPath, Kind, Located, Node, emit};
 
 /// Where the sample inventory keeps the cluster's settings.
 const USUAL_FILE: &str = "k8s-cluster.yml";
+
+/// Ansible's own variable for the hosts of each group.
+const HOSTS_OF: &str = "groups";
 
 pub struct InventorySettings {
     pub inventory: Inventory,
@@ -44,6 +47,16 @@ impl InventorySettings {
     /// The files of the patch directory, once [`Self::read_patches`] has read them.
     pub fn patch_files(&self) -> Vec<PathBuf> {
         self.patches.files.clone()
+    }
+
+    pub fn etcd(&self) -> Option<Etcd> {
+        let hosts = self.inventory.members(ETCD);
+        let place = self.inventory.host_place(*hosts.first()?);
+        Some(Etcd {
+            name: ETCD.to_owned(),
+            members: hosts.into_iter().map(|host| self.inventory.host_name(host).to_owned()).collect(),
+            place,
+        })
     }
 
     /// What Ansible calls `inventory_dir`.
@@ -199,6 +212,27 @@ impl Settings for InventorySettings {
             Some(field) => self.patches.snippet(&field, value),
             None => emit::nest(&FieldPath::parse(name).0, value),
         }
+    }
+
+    /// Each variable has its value for each group or host that sets it, under the key `@NAME`.
+    fn written(&self) -> Value {
+        let mut written = json!({});
+        let scopes = self
+            .scopes_of_cluster()
+            .into_iter()
+            .flat_map(|scope| scope.layers().map(|layer| (scope.name.as_str(), layer)));
+        for (scope, layer) in scopes.chain([("-e", &self.inventory.extra)]) {
+            // How Ansible reaches a host has no bearing on the cluster.
+            for variable in layer.defined.values().filter(|variable| !variable.name.starts_with("ansible_")) {
+                written[&variable.name][format!("@{scope}")] = variable.value.node().to_json();
+            }
+        }
+        for group in [CONTROL_PLANE, WORKERS, ETCD] {
+            let members: BTreeSet<&str> =
+                self.inventory.members(group).into_iter().map(|host| self.inventory.host_name(host)).collect();
+            written[HOSTS_OF][group] = json!(members);
+        }
+        written
     }
 
     fn lookup(&self, name: &str, per_host: bool) -> Lookup {
