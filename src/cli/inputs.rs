@@ -8,7 +8,7 @@ use super::console::{self, Progress};
 use crate::base::diagnostic::Result;
 use crate::base::words::count;
 use crate::catalog::{GivenVersion, Versions};
-use crate::config::{self, Config, Flags};
+use crate::config::{self, BaseConfig, Config, Flags};
 use crate::distro::NamedSources;
 use crate::load::Evidence;
 use crate::report::Report;
@@ -143,10 +143,14 @@ impl Job<'_> {
     }
 
     pub fn scan_in(&self, workspace: &Workspace, request: Request<'_>) -> Result<Report> {
+        self.scan_with(&self.config, workspace, request)
+    }
+
+    fn scan_with(&self, config: &Config, workspace: &Workspace, request: Request<'_>) -> Result<Report> {
         let progress = Progress::new();
         let update = |done, total| progress.update(done, total);
         let Inputs { paths, no_reuse, .. } = self.inputs;
-        scan::scan(&self.config, workspace, &Request { paths, no_reuse: *no_reuse, progress: Some(&update), ..request })
+        scan::scan(config, workspace, &Request { paths, no_reuse: *no_reuse, progress: Some(&update), ..request })
     }
 
     /// `base` is a git revision or a directory.
@@ -154,11 +158,28 @@ impl Job<'_> {
         let Inputs { paths, nodes, usage, extra_vars, .. } = self.inputs;
         let variables = extra_vars.iter().filter_map(|argument| argument.strip_prefix('@')).map(PathBuf::from);
         let given: Vec<PathBuf> = nodes.iter().chain(usage).cloned().chain(variables).collect();
-        let BaseFiles { workspace, paths } = self.workspace.base(base, paths, &given)?;
+        let BaseFiles { workspace, paths, absent_changes, notice } = self.workspace.base(base, paths, &given)?;
         let workspace = Arc::new(workspace);
-        let config = config::load_for_base(&self.inputs.flags(), &self.workspace, &workspace)?;
-        let base = Base { config: &config, workspace: &workspace, paths: &paths };
-        let report = self.scan(Request { base: Some(base), ..request })?;
+        let flags = self.inputs.flags();
+        let BaseConfig { config, former } = config::load_for_base(&flags, &self.workspace, &workspace)?;
+        let base = Base {
+            config: &config,
+            workspace: &workspace,
+            paths: &paths,
+            absent_changes: &absent_changes,
+            former: former.as_ref(),
+        };
+        // A rule that the change turns off or lowers still runs, so that the plan can show what that hides.
+        let with_former_rules = former
+            .as_ref()
+            .map(|former| config::load_with_former_rules(&flags, &self.workspace, former))
+            .transpose()?;
+        let config = with_former_rules.as_ref().unwrap_or(&self.config);
+        let mut report = self.scan_with(config, &self.workspace, Request { base: Some(base), ..request })?;
+        if let Some(loss) = workspace.first_loss() {
+            return Err(loss);
+        }
+        report.log.notices.extend(notice);
         for file in report.base.iter().flat_map(|base| base.log.inputs()) {
             workspace.mark_as_input(file);
         }
@@ -167,7 +188,13 @@ impl Job<'_> {
 
     /// Compares the same files under the config of `base`.
     pub fn scan_against_config(&self, base: &Config, request: Request<'_>) -> Result<Report> {
-        let base = Base { config: base, workspace: &self.workspace, paths: &self.inputs.paths };
+        let base = Base {
+            config: base,
+            workspace: &self.workspace,
+            paths: &self.inputs.paths,
+            absent_changes: &[],
+            former: None,
+        };
         self.scan(Request { base: Some(base), ..request })
     }
 

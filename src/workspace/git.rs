@@ -1,5 +1,6 @@
 //! git's plumbing. These commands read objects only: no index, hook or filter.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
@@ -19,6 +20,27 @@ pub struct TreeEntry {
     pub path: String,
 }
 
+/// One line of `git ls-files --stage`.
+pub struct IndexEntry {
+    pub id: String,
+    pub is_submodule: bool,
+    /// A sparse checkout leaves it out of the work tree.
+    pub is_skipped: bool,
+}
+
+pub const SUBMODULE_MODE: &str = "160000";
+
+/// That of the remote `origin`, or else the branch that is checked out.
+pub fn default_branch(root: &Path) -> Option<String> {
+    let repository = Repository { root: root.to_owned() };
+    let target_of = |name| repository.ask(&["symbolic-ref", "--quiet", "--short", name]).ok().flatten();
+    let of_remote =
+        target_of("refs/remotes/origin/HEAD").and_then(|name| Some(name.strip_prefix("origin/")?.to_owned()));
+    let usual =
+        || ["main", "master"].into_iter().find(|name| repository.commit_of(name).is_ok_and(|commit| commit.is_some()));
+    Some(of_remote.or_else(|| usual().map(str::to_owned)).or_else(|| target_of("HEAD"))?.trim().to_owned())
+}
+
 /// A running `git cat-file --batch`.
 pub struct Blobs(Mutex<Batch>);
 
@@ -35,6 +57,8 @@ impl Repository {
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
             command.env_remove(variable);
         }
+        // A partial clone fetches what it lacks, and must not wait for a password to do so.
+        command.env("GIT_TERMINAL_PROMPT", "0");
         command.current_dir(&self.root).args(arguments).stdin(Stdio::null());
         command
     }
@@ -52,11 +76,35 @@ impl Repository {
         }
     }
 
-    /// The id of the tree that a revision names, if this clone has it.
-    pub fn tree_of(&self, revision: &str) -> io::Result<Option<String>> {
-        let id =
-            self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])?;
-        Ok(id.map(|id| format!("{}^{{tree}}", id.trim())))
+    /// The id of the commit that a revision names, if this clone has it. `A...B` names the commit at
+    /// which the two parted, and either may be left out for `HEAD`, as in `git diff`.
+    pub fn commit_of(&self, revision: &str) -> io::Result<Option<String>> {
+        let id = if let Some((left, right)) = revision.split_once("...") {
+            let side = |name: &str| self.commit_of(if name.is_empty() { "HEAD" } else { name });
+            let (Some(left), Some(right)) = (side(left)?, side(right)?) else { return Ok(None) };
+            self.ask(&["merge-base", &left, &right])?
+        } else {
+            self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])?
+        };
+        Ok(id.map(|id| id.trim().to_owned()))
+    }
+
+    /// Whether the commit has changes that `HEAD` lacks. A shallow clone cannot tell.
+    pub fn is_ahead_of_head(&self, commit: &str) -> bool {
+        self.commit_of(&format!("{commit}...")).is_ok_and(|parting| parting.is_some_and(|parting| parting != commit))
+    }
+
+    /// The entries of the index that are no plain files of the work tree, by their paths from the root.
+    pub fn submodules_and_skipped_files(&self) -> io::Result<HashMap<String, IndexEntry>> {
+        let listing = self.ask(&["-c", "core.fsmonitor=false", "ls-files", "-t", "--stage", "-z"])?.unwrap_or_default();
+        let entry = |line: &str| {
+            let (facts, path) = line.split_once('\t')?;
+            let mut facts = facts.split(' ');
+            let (is_skipped, is_submodule) = (facts.next()? == "S", facts.next()? == SUBMODULE_MODE);
+            let id = facts.next().filter(|_| is_skipped || is_submodule)?.to_owned();
+            Some((path.to_owned(), IndexEntry { id, is_submodule, is_skipped }))
+        };
+        Ok(listing.split('\0').filter_map(entry).collect())
     }
 
     pub fn is_shallow(&self) -> bool {
@@ -64,8 +112,8 @@ impl Repository {
     }
 
     /// At every depth, directories included.
-    pub fn entries(&self, tree: &str) -> io::Result<Vec<TreeEntry>> {
-        let listing = self.ask(&["ls-tree", "-r", "-t", "-z", "--full-tree", tree])?;
+    pub fn entries(&self, commit: &str) -> io::Result<Vec<TreeEntry>> {
+        let listing = self.ask(&["ls-tree", "-r", "-t", "-z", "--full-tree", commit])?;
         let listing = listing.ok_or_else(|| io::Error::other("git cannot list its files"))?;
         let entry = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
@@ -96,12 +144,12 @@ impl Blobs {
         let mut header = String::new();
         batch.answers.read_line(&mut header)?;
         let size = header.trim_end().rsplit(' ').next().and_then(|size| size.parse::<u64>().ok());
-        let size = size.ok_or_else(|| io::Error::other("this clone lacks the file's contents"))?;
+        let size = size.ok_or_else(|| io::Error::other("git does not have it"))?;
         // A line break follows the contents.
         let mut answer = (&mut batch.answers).take(size + 1);
         if size > FILE_BYTES {
             io::copy(&mut answer, &mut io::sink())?;
-            return Err(io::Error::other(Limit::FileSize));
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, Limit::FileSize));
         }
         let mut bytes = vec![0; size as usize + 1];
         answer.read_exact(&mut bytes)?;

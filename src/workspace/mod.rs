@@ -6,6 +6,7 @@ mod edited;
 mod git;
 mod globs;
 mod revision;
+mod stand_in;
 mod storage;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use base::BaseFiles;
 pub use contents::Contents;
 pub use edited::real_path_of;
+pub use git::default_branch;
 pub use globs::Globs;
 use storage::{Disk, Opened, Storage};
 pub use storage::{Entry, Kind};
@@ -207,6 +209,12 @@ impl Workspace {
         if has_room && kept.texts.insert(file.path().to_owned(), contents.clone()).is_none() {
             kept.bytes += contents.as_str().len();
         }
+    }
+
+    /// The first file that the storage has and could not hand over. Most readers pass over a file
+    /// that they cannot open, so this is the one sure way to learn that a scan was incomplete.
+    pub fn first_loss(&self) -> Option<Diagnostic> {
+        self.storage.first_loss()
     }
 
     pub fn mark_as_input(&self, path: &Path) {

@@ -1,12 +1,14 @@
 //! The files of a git revision, at the paths that they have in the work tree.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, Cursor, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use super::git::{Blobs, Repository};
+use super::git::{Blobs, Repository, SUBMODULE_MODE};
 use super::storage::{Disk, Entry, Kind, Opened, Storage};
-use crate::base::text::absolute;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::{absolute, display_path};
 
 const MOST_LINKS: usize = 40;
 
@@ -17,12 +19,28 @@ pub struct Revision {
     items: HashMap<PathBuf, Item>,
     /// Of the repository, and of each submodule.
     blobs: Vec<Blobs>,
+    /// Those that the work tree has today. One that the revision lacks is new, and no other checkout.
+    submodules: HashSet<PathBuf>,
+    /// What has changed since the revision, and is not in the work tree to be compared.
+    pub absent_changes: Vec<PathBuf>,
+    first_loss: OnceLock<Diagnostic>,
 }
 
 enum Item {
-    File { id: String, store: usize },
-    Link { target: PathBuf },
-    Directory { children: Vec<PathBuf> },
+    File {
+        id: String,
+        store: usize,
+    },
+    Link {
+        target: PathBuf,
+    },
+    Directory {
+        children: Vec<PathBuf>,
+    },
+    /// A submodule whose clone lacks this commit.
+    Unfetched {
+        commit: String,
+    },
 }
 
 /// Where a path leads, once its links are followed.
@@ -36,41 +54,77 @@ impl Item {
         match self {
             Self::File { .. } => Kind::File,
             Self::Link { .. } => Kind::Link,
-            Self::Directory { .. } => Kind::Directory,
+            Self::Directory { .. } | Self::Unfetched { .. } => Kind::Directory,
         }
     }
 }
 
 impl Revision {
-    pub fn open(repository: &Repository, tree: &str) -> io::Result<Self> {
-        let mut revision = Self { root: repository.root.clone(), items: HashMap::new(), blobs: Vec::new() };
-        revision.add_tree(repository, tree)?;
+    pub fn open(repository: &Repository, commit: &str) -> io::Result<Self> {
+        let mut revision = Self {
+            root: repository.root.clone(),
+            items: HashMap::new(),
+            blobs: Vec::new(),
+            submodules: HashSet::new(),
+            absent_changes: Vec::new(),
+            first_loss: OnceLock::new(),
+        };
+        revision.add_tree(repository, commit)?;
         Ok(revision)
     }
 
-    fn add_tree(&mut self, repository: &Repository, tree: &str) -> io::Result<()> {
+    fn add_tree(&mut self, repository: &Repository, commit: &str) -> io::Result<()> {
         let store = self.blobs.len();
         self.blobs.push(repository.blobs()?);
         self.add(repository.root.clone(), Item::Directory { children: Vec::new() });
-        for entry in repository.entries(tree)? {
+        let mut absent = self.absent_from_work_tree(repository)?;
+        for entry in repository.entries(commit)? {
             let path = repository.root.join(&entry.path);
+            // What the work tree leaves out is left out here too, or it would seem to be removed.
+            if let Some(id_today) = absent.remove(&entry.path) {
+                self.absent_changes.extend((id_today != entry.id).then_some(path));
+                continue;
+            }
             match entry.mode.as_str() {
                 "040000" => self.add(path, Item::Directory { children: Vec::new() }),
                 "120000" => {
-                    let target = String::from_utf8_lossy(&self.blobs[store].read(&entry.id)?).into_owned();
-                    self.add(path, Item::Link { target: target.into() });
+                    let target = self.blobs[store]
+                        .read(&entry.id)
+                        .map_err(|cause| io::Error::other(lost_file(&path, &cause)))?;
+                    self.add(path, Item::Link { target: String::from_utf8_lossy(&target).into_owned().into() });
                 }
-                "160000" if Repository::is_at(&path) => {
+                SUBMODULE_MODE if Repository::is_at(&path) => {
                     let submodule = Repository { root: path };
-                    if let Ok(Some(tree)) = submodule.tree_of(&entry.id) {
-                        self.add_tree(&submodule, &tree)?;
+                    match submodule.commit_of(&entry.id) {
+                        Ok(Some(commit)) => self.add_tree(&submodule, &commit)?,
+                        _ => self.add(submodule.root, Item::Unfetched { commit: entry.id }),
                     }
                 }
-                "160000" => {}
+                // The change removes the submodule, and with it the means to read it.
+                SUBMODULE_MODE => self.absent_changes.push(path),
                 _ => self.add(path, Item::File { id: entry.id, store }),
             }
         }
+        self.absent_changes.extend(absent.into_keys().map(|added| repository.root.join(added)));
         Ok(())
+    }
+
+    /// The id of each file outside a sparse checkout, and of each submodule that is not checked out.
+    fn absent_from_work_tree(&mut self, repository: &Repository) -> io::Result<BTreeMap<String, String>> {
+        let mut absent = BTreeMap::new();
+        for (name, entry) in repository.submodules_and_skipped_files()? {
+            let path = repository.root.join(&name);
+            if entry.is_submodule && Repository::is_at(&path) {
+                self.submodules.insert(path);
+            } else if entry.is_submodule || (entry.is_skipped && path.symlink_metadata().is_err()) {
+                absent.insert(name, entry.id);
+            }
+        }
+        Ok(absent)
+    }
+
+    fn lose(&self, loss: Diagnostic) -> io::Error {
+        io::Error::other(self.first_loss.get_or_init(|| loss).problem.clone())
     }
 
     fn add(&mut self, path: PathBuf, item: Item) {
@@ -81,7 +135,7 @@ impl Revision {
     }
 
     fn is_other_checkout(&self, path: &Path) -> bool {
-        !self.items.contains_key(path) && Repository::is_at(path)
+        !self.items.contains_key(path) && !self.submodules.contains(path) && Repository::is_at(path)
     }
 
     fn find(&self, path: &Path) -> io::Result<Found<'_>> {
@@ -94,6 +148,11 @@ impl Revision {
             let rest = path.strip_prefix(tracked).unwrap_or(&path);
             if let Item::Link { target } = item {
                 path = absolute(&tracked.with_file_name(target).join(rest));
+            } else if let Item::Unfetched { commit } = item {
+                let help = format!("run `git -C {} fetch --depth=1 origin {commit}`", display_path(tracked));
+                return Err(self.lose(
+                    Diagnostic::in_file(tracked, "this submodule lacks the commit that the base has").help(help),
+                ));
             } else if tracked == path {
                 return Ok(Found::Tracked(path, item));
             } else if rest.iter().next().is_some_and(|name| self.is_other_checkout(&tracked.join(name))) {
@@ -106,7 +165,16 @@ impl Revision {
     }
 }
 
+fn lost_file(path: &Path, cause: &io::Error) -> Diagnostic {
+    Diagnostic::in_file(path, format!("the base's copy of this file cannot be read, as {cause}"))
+        .help("a partial clone must be able to fetch it; let git reach the remote, or clone without --filter or sparse-checkout")
+}
+
 impl Storage for Revision {
+    fn first_loss(&self) -> Option<Diagnostic> {
+        self.first_loss.get().cloned()
+    }
+
     fn kind(&self, path: &Path) -> io::Result<Kind> {
         match self.find(path)? {
             Found::Tracked(_, item) => Ok(item.kind()),
@@ -134,7 +202,10 @@ impl Storage for Revision {
     fn open(&self, path: &Path) -> io::Result<Opened> {
         match self.find(path)? {
             Found::Tracked(_, Item::File { id, store }) => {
-                let bytes = self.blobs[*store].read(id)?;
+                let bytes = self.blobs[*store].read(id).map_err(|cause| match cause.kind() {
+                    ErrorKind::FileTooLarge => cause,
+                    _ => self.lose(lost_file(path, &cause)),
+                })?;
                 Ok(Opened { size: bytes.len() as u64, reader: Box::new(Cursor::new(bytes)) })
             }
             Found::Tracked(..) => Err(ErrorKind::IsADirectory.into()),

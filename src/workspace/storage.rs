@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::base::diagnostic::Diagnostic;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     File,
@@ -41,6 +43,10 @@ pub trait Storage: Send + Sync {
     /// The file on the disk that stands at this path.
     fn on_disk(&self, path: &Path) -> PathBuf {
         path.to_owned()
+    }
+
+    fn first_loss(&self) -> Option<Diagnostic> {
+        None
     }
 }
 

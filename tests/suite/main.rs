@@ -14,6 +14,7 @@ mod control_plane;
 mod differential;
 mod docs;
 mod fix;
+mod gate;
 mod generated;
 mod input;
 mod inventories;
