@@ -3,6 +3,7 @@
 mod description;
 mod disagreement;
 pub mod ignore;
+mod loss;
 mod manifest;
 mod node;
 mod origin;
@@ -15,6 +16,7 @@ mod switches;
 mod unread;
 mod written_setting;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use wildmatch::WildMatch;
@@ -27,6 +29,7 @@ use crate::yaml::Located;
 pub use description::{Description, SourceText, Traits};
 pub use disagreement::{Difference, Disagreement, Witness};
 pub use ignore::Ignore;
+pub use loss::{Etcd, Loss};
 pub use manifest::{BoundSetting, Checks, InvalidField, Manifest, Provenance, RuleViolation, SharedChecks, Template};
 pub use node::{Label, NodeGroup, NodeLabel, NodeTaint, RuntimeLabels, Size, SizeSetting};
 pub use origin::{Origin, Unknown, UnknownReason};
@@ -55,6 +58,10 @@ pub struct Cluster {
     pub nodes: Vec<NodeGroup>,
     /// Why it may have further nodes, as a clause to follow "unless".
     pub further_nodes: Option<&'static str>,
+    pub etcd: Vec<Etcd>,
+    /// What `--without` takes from it, and the names of the hosts and groups that go with that.
+    pub losses: Vec<Loss>,
+    pub lost_nodes: BTreeSet<String>,
     pub manifests: Vec<Manifest>,
     /// They are kept apart from the manifests, because nothing of them runs.
     pub patches: Vec<Manifest>,
@@ -94,6 +101,11 @@ impl ClusterName {
     /// For a cluster whose path has no distinctive part.
     pub const FALLBACK: &str = "cluster";
 
+    /// Manifests of no known cluster get a name too, so that a plan can list them.
+    pub fn shown(name: Option<&Self>) -> Arc<str> {
+        name.map_or_else(|| "(manifests)".into(), |name| Arc::clone(&name.unique))
+    }
+
     pub fn matches(name: Option<&Self>, pattern: &WildMatch) -> bool {
         match name {
             Some(name) => pattern.matches(&name.unique) || pattern.matches(&name.own),
@@ -105,14 +117,18 @@ impl ClusterName {
 impl Cluster {
     /// `None` without a source, or for a distribution that installs nothing.
     pub fn source_switches(&self) -> Option<Switches<'_>> {
-        let settings = self.settings.as_deref().filter(|_| self.has_source)?;
-        Switches::of(settings, self.release?, self.kubernetes, &self.traits)
+        Switches::of(self.source()?, self.release?, self.kubernetes, &self.traits)
+    }
+
+    /// The settings of its spec or inventory, rather than those that a render records.
+    pub fn source(&self) -> Option<&dyn Settings> {
+        self.settings.as_deref().filter(|_| self.has_source)
     }
 
     /// Each place that was not read, with its cause in one word.
     pub fn not_read(&self) -> impl Iterator<Item = (&Place, &'static str)> {
         let unread = self.unread.iter().map(|unread| (&unread.place, unread.cause.name()));
-        unread.chain(self.malformed.iter().map(|malformed| (&malformed.place, "malformed")))
+        unread.chain(self.malformed.iter().map(|malformed| (&malformed.place, Malformed::CAUSE)))
     }
 
     pub fn unique_name(&self) -> Option<&str> {

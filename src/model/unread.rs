@@ -41,6 +41,11 @@ pub enum UnreadCause {
     InventoryPart(String),
     /// There are variables, and no inventory file for them.
     NoHosts,
+    /// Only a comparison gives these two. The file bears on a cluster, though nothing reads it.
+    Changed {
+        is_removed: bool,
+    },
+    NotCheckedOut,
 }
 
 impl Unread {
@@ -58,7 +63,8 @@ impl UnreadCause {
             Self::Chart(_) => "chart",
             Self::InventoryEncrypted | Self::Opaque(Opaque::Encrypted(_)) => "encrypted",
             Self::Opaque(Opaque::LfsPointer) => "lfs-pointer",
-            Self::MissingManifest => "missing",
+            Self::MissingManifest | Self::NotCheckedOut => "missing",
+            Self::Changed { .. } => "changed",
             Self::UnknownKind { .. } | Self::InventorySyntax(_) | Self::InventoryPart(_) => "malformed",
             Self::NoHosts => "no-hosts",
         }
@@ -110,4 +116,9 @@ pub enum Breakage {
     EmptyTolerations,
     SelectorAsText,
     UnquotedText,
+}
+
+impl Malformed {
+    /// What a list of unread places calls it.
+    pub const CAUSE: &str = "malformed";
 }

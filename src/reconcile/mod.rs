@@ -29,8 +29,8 @@ use crate::base::diagnostic::{Notice, Result};
 use crate::catalog::{Catalog, Version, Versions};
 use crate::kube::usage::Usage;
 use crate::model::{
-    Cluster, ClusterName, Description, Difference, Lookup, Malformed, Manifest, Override, Role, Settings, Switches,
-    Witness,
+    Cluster, ClusterName, Description, Difference, Lookup, Loss, Malformed, Manifest, Override, Role, Settings,
+    Switches, Witness,
 };
 use crate::yaml::Node;
 
@@ -48,6 +48,7 @@ pub struct Inputs<'a> {
     pub objects: ObjectBuilder<'a>,
     /// Predict every addon that the source installs, even where a manifest would take its place.
     pub predicts_all: bool,
+    pub without: &'a [Loss],
 }
 
 pub struct Reconciled {
@@ -70,6 +71,7 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
         usage,
         objects,
         predicts_all,
+        without,
     } = inputs;
     let mut notices = std::mem::take(&mut description.notices);
     let mut disagreements = Disagreements::default();
@@ -103,6 +105,10 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
         if has_undeclared_node && predicts_all {
             (cluster.nodes, cluster.further_nodes) = declared;
         }
+    }
+    cluster.etcd = std::mem::take(&mut description.etcd);
+    if !without.is_empty() {
+        cluster.lose(without);
     }
     cluster.unknowns.extend(cluster.nodes.iter().flat_map(|node| node.unknowns()).cloned());
 

@@ -121,7 +121,7 @@ pub(super) fn by_kind_of_node(cluster: &Simulation) -> Vec<Allocation> {
     let mut pod_requests = Vec::new();
     let mut requests_on: Vec<Vec<usize>> = vec![Vec::new(); cluster.nodes.len()];
     let mirrors = mirror_pods(cluster);
-    for addon in cluster.running_addons() {
+    for addon in cluster.running_workloads() {
         let Some(why_here) = why_here(addon, cluster) else { continue };
         for node in certain_nodes(addon, why_here, cluster) {
             if why_here != WhyHere::Static || !mirrors.contains(&(node, addon.manifest.object.id.name())) {

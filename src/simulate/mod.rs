@@ -26,7 +26,7 @@ use crate::model::{Cluster, Manifest};
 pub use self::admission::Admission;
 pub use self::allocation::{Allocation, PodRequest, RESOURCES, WhyHere};
 pub use self::explain::{Exclusion, exclusions};
-pub use self::matching::{integer_operand, requirement_holds, selects};
+pub use self::matching::{integer_operand, requirement_holds, selects, tolerates};
 pub use self::placement::{Placement, Reason, Verdict, Verdicts};
 pub use self::room::Room;
 pub use self::view::{Amounts, ClusterView, Column, Entry, Row};
@@ -38,7 +38,7 @@ pub const WORTH_A_THREAD: usize = 100;
 /// rules that read one also read the other.
 pub struct Simulation {
     pub cluster: Arc<Cluster>,
-    /// One for each manifest: `Some` for an addon, if the cluster has nodes.
+    /// One for each manifest: `Some` for an addon or a DaemonSet, if the cluster has nodes.
     pub placements: Vec<Option<Placement>>,
     /// By the index of its manifest, why admission refuses an addon's pods.
     pub refusals: BTreeMap<usize, Violation>,
@@ -106,7 +106,7 @@ fn surely_running(cluster: &Cluster, refusals: &BTreeMap<usize, Violation>) -> V
     let keeps_running = |manifest: &Manifest| {
         let object = &manifest.object;
         let has_ended = matches!(object.root().str_at(&["status", "phase"]), Some("Succeeded" | "Failed"));
-        object.addon.is_some() && object.workload.as_ref().is_some_and(|workload| !workload.is_job()) && !has_ended
+        object.is_simulated() && object.workload.as_ref().is_some_and(|workload| !workload.is_job()) && !has_ended
     };
     // An object that is defined twice exists once, unless its directories are different clusters.
     let mut seen = BTreeSet::new();
@@ -133,18 +133,28 @@ impl Deref for Simulation {
 }
 
 impl Simulation {
-    /// `None` for a manifest that is no addon, or if no nodes are known.
+    /// `None` for a manifest that is neither an addon nor a DaemonSet, or if no nodes are known.
     pub fn addon(&self, index: usize) -> Option<PlacedAddon<'_>> {
         let placement = self.placements.get(index)?.as_ref()?;
         Some(PlacedAddon { index, manifest: &self.manifests[index], placement })
     }
 
     pub fn placed(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
+        self.placed_workloads().filter(|placed| placed.manifest.object.addon.is_some())
+    }
+
+    /// The addons, and the other DaemonSets.
+    pub fn placed_workloads(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
         (0..self.placements.len()).filter_map(|index| self.addon(index))
     }
 
     /// The addons that surely keep pods running, each once.
     pub fn running_addons(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
+        self.running_workloads().filter(|placed| placed.manifest.object.addon.is_some())
+    }
+
+    /// Those, and the other DaemonSets.
+    pub fn running_workloads(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
         self.running.iter().filter_map(|index| self.addon(*index))
     }
 

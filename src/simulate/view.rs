@@ -7,7 +7,8 @@ use super::boot::Boot;
 use super::{Admission, PlacedAddon, PodRequest, Reason, Simulation, Verdict, Verdicts, WhyHere, exclusions};
 use crate::base::words::list;
 use crate::kube::{HostPort, ObjectId, Pod, Quantity, label};
-use crate::model::{Manifest, Size};
+use crate::model::{ClusterName, Manifest, Size};
+use crate::yaml::FieldPath;
 
 #[derive(Debug)]
 pub struct ClusterView {
@@ -62,7 +63,11 @@ pub struct Row {
     /// What one pod reserves, and what it counts as in scoring.
     pub requested: Amounts<Quantity>,
     pub scored: Amounts<Quantity>,
+    /// Whether each request depends on an unknown value. It then counts as what is known of it.
+    pub is_unknown: Amounts<bool>,
     pub host_ports: Vec<HostPort>,
+    /// If not, it is another DaemonSet, which only takes room.
+    pub is_addon: bool,
     manifest: usize,
     is_fragment: bool,
 }
@@ -131,8 +136,9 @@ impl ClusterView {
     /// The addons and their requests, for a plan.
     pub fn without_nodes(cluster: &Simulation) -> Self {
         let mut rows = Vec::new();
-        for (index, Manifest { object, .. }) in cluster.manifests.iter().enumerate() {
-            let (Some(workload), Some(_)) = (&object.workload, &object.addon) else { continue };
+        for (index, manifest) in cluster.manifests.iter().enumerate() {
+            let object = &manifest.object;
+            let Some(workload) = object.workload.as_ref().filter(|_| object.addon.is_some()) else { continue };
             let requested = Amounts::of(|resource| workload.scheduling.request(resource));
             rows.push(Row {
                 id: object.id.clone(),
@@ -142,14 +148,20 @@ impl ClusterView {
                 scheduled: None,
                 requested,
                 scored: requested,
+                is_unknown: unknown_requests(manifest),
                 host_ports: Vec::new(),
+                is_addon: true,
                 manifest: index,
                 is_fragment: object.is_fragment(),
             });
         }
         rows.retain(|row| !row.is_fragment);
-        let name = cluster.name.as_ref().map_or_else(|| "(manifests)".into(), |name| Arc::clone(&name.unique));
+        let name = ClusterName::shown(cluster.name.as_ref());
         Self { name, nodes: Vec::new(), columns: Vec::new(), rows }
+    }
+
+    pub fn addons(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.is_addon)
     }
 
     /// What the pods that must run on one of the column's nodes request together.
@@ -172,7 +184,7 @@ impl Column {
         let node = &cluster.nodes[index];
         let mut steps: BTreeMap<u32, BootStep> = BTreeMap::new();
         let mut never_started = Vec::new();
-        for (at, row) in rows.iter().enumerate().filter(|(_, row)| !row.verdicts[index].is_excluded()) {
+        for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.is_addon && !row.verdicts[index].is_excluded()) {
             match cluster.addon(row.manifest).and_then(|addon| boot.step_of(addon, index)) {
                 Some(step) => steps.entry(step).or_default().starts.push(at),
                 None => never_started.push(at),
@@ -226,7 +238,7 @@ fn rows(cluster: &Simulation) -> Vec<Row> {
     let admission = Admission::new(cluster);
     let mut rows: Vec<Row> = Vec::new();
     let mut row_of: BTreeMap<&ObjectId, usize> = BTreeMap::new();
-    for addon in cluster.placed() {
+    for addon in cluster.placed_workloads() {
         let Some(pod) = addon.manifest.object.pod() else { continue };
         let new = row(cluster, &admission, addon, pod);
         let Some(index) = row_of.get(&addon.manifest.object.id) else {
@@ -263,9 +275,22 @@ fn row(cluster: &Simulation, admission: &Admission<'_>, addon: PlacedAddon<'_>, 
         requested: Amounts::of(|resource| placement.pod.request(resource)),
         scored: Amounts::of(|resource| with_limit_range(resource).unwrap_or_else(|| pod.scored(resource))),
         host_ports: placement.pod.host_ports.to_vec(),
+        is_unknown: unknown_requests(manifest),
+        is_addon: object.addon.is_some(),
         manifest: addon.index,
         is_fragment: object.is_fragment(),
     }
+}
+
+fn unknown_requests(manifest: &Manifest) -> Amounts<bool> {
+    let containers =
+        || manifest.object.pod().into_iter().flat_map(|pod| pod.containers().map(move |container| (pod, container)));
+    Amounts::of(|resource| {
+        let is_request = |unknown: &FieldPath| {
+            containers().any(|(pod, container)| unknown.overlaps(&pod.resource_path(container, "requests", resource)))
+        };
+        manifest.unknown_fields().any(is_request)
+    })
 }
 
 fn reasons(cluster: &Simulation, verdicts: &Verdicts) -> Vec<String> {

@@ -16,6 +16,7 @@ mod invalid_toleration;
 mod invalid_topology_spread;
 mod invalid_workload;
 mod invalid_yaml;
+mod lost_quorum;
 mod misplaced_field;
 mod missing_requests;
 mod overcommitted_node;
@@ -40,7 +41,7 @@ use crate::kube::{Object, Pod};
 use crate::simulate::Simulation;
 
 pub use addon_policy::Policy;
-pub use unchecked_input::undecided_error;
+pub use unchecked_input::{undecided_error, unread_fault};
 
 pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
     vec![
@@ -60,6 +61,7 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(invalid_topology_spread::RULE),
         Box::new(invalid_workload::RULE),
         Box::new(invalid_yaml::RULE),
+        Box::new(lost_quorum::RULE),
         Box::new(misplaced_field::RULE),
         Box::new(missing_requests::RULE),
         Box::new(missing_requests::INIT_RULE),

@@ -4,7 +4,7 @@ use crate::base::text::Place;
 use crate::base::text::opaque::Opaque;
 use crate::base::words::code;
 use crate::finding::{Finding, Level, SourceFault, rule_id};
-use crate::model::UnreadCause;
+use crate::model::{Unread, UnreadCause};
 use crate::rule::{Found, Meta, Tier};
 use crate::simulate::Simulation;
 
@@ -21,6 +21,8 @@ addonlint runs no program and no code of the repository. So it says where a clea
 - an inventory that is dynamic, templated, encrypted, or one that Ansible cannot parse;
 - the Helm chart of a known addon, or a HelmRelease, HelmChart or Argo Application that installs it.
 
+With `--base`, such a file is a new finding whenever it changes. So is a changed file that fills in a template, holds a known chart's values, or patches an addon.
+
 Whatever is literal in such a file is still checked. Use `--fail-on warning` to demand that all is read. Once a step of your pipeline checks the rendered output, exempt the file.
 
 ## Example
@@ -35,18 +37,19 @@ pub(super) const RULE: Builtin = Builtin {
 };
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
-    for unread in &cluster.unread {
-        let effect = match &unread.cause {
-            UnreadCause::Chart(_) => "a fault in them would reach the cluster unseen".to_owned(),
-            UnreadCause::UnknownKind { distribution, .. } => format!("{distribution} refuses the file"),
-            _ => "a fault in what was not read would reach the cluster unseen".to_owned(),
-        };
-        let diagnostic = Diagnostic::at(&unread.place, problem(&unread.cause)).effect(effect).help(&unread.help);
-        let fault = match unread.object.clone() {
-            Some((id, field)) => SourceFault { object: Some(id), ..SourceFault::new(field, diagnostic) },
-            None => SourceFault::new(unread.place.file_name(), diagnostic),
-        };
-        found.push(Found::InSource(fault));
+    found.extend(cluster.unread.iter().map(unread_fault).map(Found::InSource));
+}
+
+pub fn unread_fault(unread: &Unread) -> SourceFault {
+    let effect = match &unread.cause {
+        UnreadCause::Chart(_) => "a fault in them would reach the cluster unseen".to_owned(),
+        UnreadCause::UnknownKind { distribution, .. } => format!("{distribution} refuses the file"),
+        _ => "a fault in what was not read would reach the cluster unseen".to_owned(),
+    };
+    let diagnostic = Diagnostic::at(&unread.place, problem(&unread.cause)).effect(effect).help(&unread.help);
+    match unread.object.clone() {
+        Some((id, field)) => SourceFault { object: Some(id), ..SourceFault::new(field, diagnostic) },
+        None => SourceFault::new(unread.place.file_name(), diagnostic),
     }
 }
 
@@ -74,6 +77,13 @@ fn problem(cause: &UnreadCause) -> String {
         UnreadCause::Opaque(Opaque::Encrypted(tool)) => {
             format!("this file is encrypted with {tool}, so it was not checked")
         }
+        UnreadCause::Changed { is_removed: false } => {
+            "this file has changed, and addonlint cannot tell what that does".to_owned()
+        }
+        UnreadCause::Changed { is_removed: true } => {
+            "this file is removed, and addonlint cannot tell what that does".to_owned()
+        }
+        UnreadCause::NotCheckedOut => "this has changed and is not checked out, so it was not compared".to_owned(),
         UnreadCause::MissingManifest => "no file was found at this path, so its manifest was not checked".to_owned(),
         UnreadCause::Chart(name) => format!("the pods of the chart {} were not checked", code(name)),
         UnreadCause::UnknownKind { distribution, kind } => {

@@ -2,9 +2,10 @@ use std::collections::BTreeMap;
 
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::words::{count, list};
-use crate::finding::Level;
-use crate::model::NodeGroup;
+use crate::finding::{Level, SourceFault};
+use crate::model::{Cluster, Manifest, NodeGroup};
 use crate::rule::{Found, Meta, Tier, Violation};
 use crate::simulate::{PlacedAddon, Placement, Reason, Simulation, Verdict, exclusions};
 
@@ -16,6 +17,8 @@ A node without the CNI never becomes Ready. A node without nodelocaldns looks he
 A CSI node plugin that misses a worker is a warning, as that may be meant.
 
 DaemonSets that give the same service count together, such as one for each architecture. Windows and virtual nodes are left out. To hold another DaemonSet to every node, give it `per_node` in the config.
+
+With `--base`, it also reports a change that removes the only network plugin.
 
 ## Example
 
@@ -41,6 +44,33 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     for (service, siblings) in by_service {
         found.extend(check_service(cluster, service, &siblings));
     }
+    found.extend(removed_network_plugin(cluster).map(Found::InSource));
+}
+
+/// A cluster may have its network from somewhere that we do not see, so only a change can show that
+/// it has none left.
+fn removed_network_plugin(cluster: &Cluster) -> Option<SourceFault> {
+    let base = cluster.base.as_ref()?;
+    let is_plugin = |manifest: &&Manifest| manifest.object.is_network_plugin();
+    let removed = base
+        .manifests
+        .iter()
+        .find(is_plugin)
+        .filter(|_| !cluster.manifests.iter().any(|manifest| is_plugin(&manifest)))?;
+    let may_be_unseen =
+        cluster.not_read().count() > base.not_read().count() || cluster.unknowns.len() > base.unknowns.len();
+    if may_be_unseen || cluster.nodes.is_empty() {
+        return None;
+    }
+    // The manifest may be gone, and an alert needs a line that is there.
+    let place = cluster.nodes.iter().find_map(|node| node.origin.place())?;
+    let diagnostic = Diagnostic::at(place, "the change removes the only network plugin that addonlint sees")
+        .effect("unless something else brings one, no node has a pod network")
+        .help("put it back; if another takes its place, add its manifests to the paths, or exempt this finding");
+    // The distribution may turn to a plugin that has no DaemonSet, or that comes from a chart.
+    let ceiling = if removed.installer.is_some() { Level::Warning } else { Level::Error };
+    let object = Some(removed.object.id.clone());
+    Some(SourceFault { object, ceiling, causes_outage: true, ..SourceFault::new("removed", diagnostic) })
 }
 
 fn check_service(cluster: &Simulation, service: &str, siblings: &[PlacedAddon<'_>]) -> Option<Found> {

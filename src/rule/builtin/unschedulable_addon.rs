@@ -1,7 +1,8 @@
 use super::shared::exclusion::{blame, reasons};
 use super::{Builtin, Check};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::words::count;
-use crate::finding::Level;
+use crate::finding::{Level, SourceFault};
 use crate::model::NodeGroup;
 use crate::rule::{Found, Meta, Tier};
 use crate::simulate::{PlacedAddon, Reason, Simulation, exclusions};
@@ -30,6 +31,17 @@ pub(super) const RULE: Builtin = Builtin {
 };
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
+    if let Some(place) = cluster
+        .base
+        .as_ref()
+        .and_then(|base| base.nodes.first()?.origin.place())
+        .filter(|_| cluster.nodes.is_empty() && !cluster.lost_nodes.is_empty())
+    {
+        let diagnostic = Diagnostic::at(place, "no node is left")
+            .effect("no addon can run")
+            .help("spread the cluster over more zones");
+        found.push(Found::InSource(SourceFault { causes_outage: true, ..SourceFault::new("nodes", diagnostic) }));
+    }
     for PlacedAddon { index, manifest, placement } in cluster.placed() {
         let object = &manifest.object;
         if placement.replicas.is_none_or(|replicas| replicas == 0) || !placement.verdicts.exclude_all() {

@@ -93,7 +93,9 @@ const NODE: [Property<NodeHandle>; 8] = [
                 .as_ref()
                 .is_some_and(|placement| placement.verdicts[handle.index] == Verdict::Runs)
         };
-        ClusterHandle(Arc::clone(&handle.cluster)).objects(|index, _| runs_here(index)).into()
+        ClusterHandle(Arc::clone(&handle.cluster))
+            .objects(|index, object| object.addon.is_some() && runs_here(index))
+            .into()
     }),
     ("ledger", |handle| {
         handle.allocation().pod_requests.iter().map(|request| ledger_entry(handle, request)).collect::<Array>().into()

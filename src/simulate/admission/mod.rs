@@ -86,8 +86,8 @@ impl<'a> Admission<'a> {
 
     /// An addon's pod as the scheduler gets it.
     pub(super) fn admitted(&self, manifest: &Manifest) -> Option<Arc<Scheduling>> {
-        manifest.object.addon.as_ref()?;
-        let mut scheduling = Arc::clone(&manifest.object.workload.as_ref()?.scheduling);
+        let workload = manifest.object.workload.as_ref().filter(|_| manifest.object.is_simulated())?;
+        let mut scheduling = Arc::clone(&workload.scheduling);
         if let Some(applicant) = Applicant::of(manifest) {
             self.add_default_requests(applicant, &mut scheduling);
             self.add_runtime_class(applicant, &mut scheduling);
