@@ -6,6 +6,7 @@
 mod ansible;
 mod base;
 mod catalog;
+mod change;
 mod cli;
 mod config;
 mod diff;

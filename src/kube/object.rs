@@ -14,6 +14,9 @@ use crate::yaml::{Document, FieldPath, Kind, Located, Node, NodeId};
 const SECRET_KINDS: [&str; 5] = ["Secret", "Config", "Keyset", "SSHCredential", "EncryptionConfiguration"];
 const SECRET_MARKS: [&str; 5] = ["PRIVATE KEY", "stringData", "client-key-data", "privateMaterial", "current-context"];
 
+/// What `per_node` is for a network plugin.
+const POD_NETWORK: &str = "pod network";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct ObjectId {
     pub kind: String,
@@ -120,6 +123,19 @@ impl Object {
 
     pub fn pod(&self) -> Option<Pod<'_>> {
         Some(Pod { spec: self.node(self.workload.as_ref()?.pod_spec?) })
+    }
+
+    /// Any DaemonSet takes room on its nodes, though only an addon is judged.
+    pub fn is_simulated(&self) -> bool {
+        self.addon.is_some() || (self.workload.is_some() && self.id.kind == "DaemonSet")
+    }
+
+    pub fn is_in_system_namespace(&self) -> bool {
+        self.id.namespace() == "kube-system"
+    }
+
+    pub fn is_network_plugin(&self) -> bool {
+        self.addon.as_ref().is_some_and(|addon| addon.per_node.as_deref() == Some(POD_NETWORK))
     }
 
     pub fn is_static_pod(&self) -> bool {
