@@ -13,6 +13,7 @@ use wildmatch::WildMatch;
 use crate::base::text::Place;
 use crate::catalog::{GivenVersion, Recognizer, Versions};
 use crate::distro::NamedSources;
+use crate::finding::Level;
 use crate::kube::usage::Usage;
 use crate::load::{ClusterConfig, Options};
 use crate::model::{Override, RuntimeLabels};
@@ -21,7 +22,7 @@ use crate::rule::builtin::Policy;
 use crate::workspace::Globs;
 
 pub use file::schema;
-pub use resolve::{load, load_for_base};
+pub use resolve::{load, load_for_base, load_with_former_rules};
 
 pub const FILE_NAME: &str = "addonlint.toml";
 
@@ -53,6 +54,37 @@ pub struct Config {
     pub baseline: Option<PathBuf>,
     pub named: NamedSources,
     pub extra_variables: Vec<String>,
+}
+
+pub struct BaseConfig {
+    /// Today's, with what the base's own says of the clusters.
+    pub config: Config,
+    /// `None` if the config has not changed.
+    pub former: Option<Former>,
+}
+
+/// How the base's config judged. A change to that can hide the change's own faults.
+pub struct Former {
+    pub file: Place,
+    pub lowered: Vec<LoweredRule>,
+    pub exemptions: Vec<Exemption>,
+    pub exclude: Globs,
+}
+
+pub struct LoweredRule {
+    pub id: Arc<str>,
+    pub from: Level,
+    pub to: Level,
+}
+
+impl Former {
+    fn restore_levels(&self, rules: &mut Registry) {
+        for lowered in &self.lowered {
+            if let Ok(rule) = rules.get_mut(&lowered.id) {
+                rule.level = lowered.from;
+            }
+        }
+    }
 }
 
 /// What the config says of the clusters themselves, rather than of how to judge them.

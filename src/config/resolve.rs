@@ -13,7 +13,7 @@ use toml::{Spanned, Value};
 use wildmatch::WildMatch;
 
 use super::file::{self, FORMAT, File};
-use super::{Config, Exemption, FILE_NAME, Facts, Flags, versions};
+use super::{BaseConfig, Config, Exemption, FILE_NAME, Facts, Flags, Former, LoweredRule, versions};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::{Place, Text, absolute};
 use crate::base::words::{code, did_you_mean, list};
@@ -37,15 +37,29 @@ pub fn load(flags: &Flags, workspace: &Arc<Workspace>) -> Result<Config> {
     })
 }
 
-/// Today's config, with what the base's own says of the clusters. Where that cannot be read,
-/// today's serves.
-pub fn load_for_base(flags: &Flags, today: &Arc<Workspace>, base: &Arc<Workspace>) -> Result<Config> {
+/// Where the base's own config cannot be read, today's serves.
+pub fn load_for_base(flags: &Flags, today: &Arc<Workspace>, base: &Arc<Workspace>) -> Result<BaseConfig> {
     let mut config = load(flags, today)?;
-    let own = resolve(flags, base, |resolver| {
+    let text_today = resolve(flags, today, |resolver| Ok(resolver.text.as_str().to_owned()))?;
+    let of_base = resolve(flags, base, |resolver| {
         let (file, versions) = resolver.parse()?;
-        resolver.facts(&file, &versions, flags)
+        let has_changed = resolver.text.as_str() != text_today;
+        let former = has_changed.then(|| resolver.former(&file, flags, &config, today)).transpose()?;
+        Ok((resolver.facts(&file, &versions, flags), former))
     });
-    config.facts = own.unwrap_or(config.facts);
+    let (facts, former) = of_base.map_or((None, None), |(facts, former)| (facts.ok(), former));
+    config.facts = facts.unwrap_or(config.facts);
+    // An inventory that the change adds has no part in the base.
+    config.named.inventories.retain(|inventory| base.exists(inventory));
+    if let Some(former) = &former {
+        former.restore_levels(&mut config.rules);
+    }
+    Ok(BaseConfig { config, former })
+}
+
+pub fn load_with_former_rules(flags: &Flags, today: &Arc<Workspace>, former: &Former) -> Result<Config> {
+    let mut config = load(flags, today)?;
+    former.restore_levels(&mut config.rules);
     Ok(config)
 }
 
@@ -125,6 +139,28 @@ impl Resolver<'_> {
             _ => error.message().trim().to_owned(),
         };
         self.error(error.span().unwrap_or_default(), cause)
+    }
+
+    /// This is the base's config, and `today` the one that judges both sides.
+    fn former(&self, file: &File, flags: &Flags, today: &Config, workspace: &Arc<Workspace>) -> Result<Former> {
+        let mut rules = Registry::load(&today.rule_directories, Vec::new(), workspace)?;
+        for (id, value) in &file.rules {
+            // The rule may be a script that is gone, or have had other options.
+            _ = self.configure(&mut rules, id, value);
+        }
+        let levels = rules
+            .all()
+            .iter()
+            .zip(today.rules.all())
+            .filter(|(then, now)| flags.only.is_empty() && now.level < then.level);
+        Ok(Former {
+            file: self.file.clone(),
+            lowered: levels
+                .map(|(then, now)| LoweredRule { id: Arc::clone(&now.id), from: then.level, to: now.level })
+                .collect(),
+            exemptions: file.exempt.iter().filter_map(|exempt| self.exemption(exempt, &rules).ok()).collect(),
+            exclude: self.globs(&file.exclude)?,
+        })
     }
 
     fn config(&self, file: File, versions: versions::Written, flags: &Flags) -> Result<Config> {

@@ -181,6 +181,8 @@ pub struct SourceFault {
     /// What a baseline knows it by, such as a variable's name.
     pub field: String,
     pub rejected: bool,
+    /// It stops an addon or the cluster, though nothing is rejected.
+    pub causes_outage: bool,
     /// The highest level that this one may have.
     pub ceiling: Level,
     pub related: Vec<Related>,
@@ -194,6 +196,7 @@ impl SourceFault {
             object: None,
             field: field.into(),
             rejected: false,
+            causes_outage: false,
             ceiling: Level::Error,
             related: Vec::new(),
             remedy: Remedy::default(),
@@ -227,7 +230,7 @@ impl Finding {
             rule: Arc::clone(rule),
             level: level.min(fault.ceiling),
             rejected: fault.rejected,
-            causes_outage: fault.rejected,
+            causes_outage: fault.rejected || fault.causes_outage,
             diagnostic: fault.diagnostic,
             related: fault.related,
             cluster: None,

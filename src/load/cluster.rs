@@ -6,6 +6,7 @@ use super::discover::ClusterFiles;
 use super::{Counts, Loader, Log, owners, redefinitions, role, unread};
 use crate::base::diagnostic::{Notice, NoticeKind, Result};
 use crate::base::parallel;
+use crate::base::text::Place;
 use crate::base::words::list;
 use crate::distro::{Assumptions, Context};
 use crate::model::{Description, Ignore, Malformed, Manifest, Redefinition, Role, Unread};
@@ -18,6 +19,8 @@ pub struct Loaded {
     pub malformed: Vec<Malformed>,
     pub unread: Vec<Unread>,
     pub redefinitions: Vec<Redefinition>,
+    /// The kustomizations and patches of its addons, none of which is applied.
+    pub unapplied: Vec<Place>,
     pub ignores: Vec<Ignore>,
     pub counts: Counts,
     pub log: Log,
@@ -29,6 +32,10 @@ impl Loaded {
         let patches = &files.patches;
         let object = &manifest.object;
         let path = manifest.start.file().unwrap_or(Path::new(""));
+        if object.is_simulated() || manifest.role == Role::Source {
+            self.unapplied.extend(patches.applied_to(path).cloned());
+            self.unapplied.extend((manifest.role == Role::Patch).then(|| manifest.start.whole_file()));
+        }
         if manifest.role == Role::Patch {
             if !patches.names(path) {
                 let lacks = if object.is_static_pod() { "no image" } else { "no selector and no pod labels" };

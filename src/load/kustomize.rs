@@ -21,9 +21,12 @@ pub struct Patches {
     overlays: BTreeMap<PathBuf, Vec<Overlay>>,
 }
 
+#[derive(Clone)]
 struct Overlay {
     kustomization: Place,
     patches: Vec<Arc<Patch>>,
+    /// Each kustomization on the way to the resource, and the files of their patches.
+    files: Vec<Place>,
 }
 
 #[derive(Default)]
@@ -40,6 +43,7 @@ struct Kustomization {
     /// Files, or the directories of other kustomizations.
     resources: Vec<PathBuf>,
     components: Vec<PathBuf>,
+    patch_files: Vec<Place>,
     patches: Vec<Arc<Patch>>,
 }
 
@@ -87,7 +91,8 @@ impl Patches {
         let included: BTreeSet<&PathBuf> =
             all.values().flat_map(|one| one.resources.iter().chain(&one.components)).collect();
         for (_, top) in all.iter().filter(|(directory, _)| !included.contains(directory)) {
-            self.add_overlay(&top.place, top, Vec::new(), &all, &mut BTreeSet::new());
+            let overlay = Overlay { kustomization: top.place.clone(), patches: Vec::new(), files: Vec::new() };
+            self.add_overlay(top, overlay, &all, &mut BTreeSet::new());
         }
     }
 
@@ -114,25 +119,28 @@ impl Patches {
         (!words.is_empty()).then(|| Patched { kustomization: &overlays[0].kustomization, words })
     }
 
+    /// The files that have a say in what becomes of a resource.
+    pub fn applied_to(&self, file: &Path) -> impl Iterator<Item = &Place> {
+        self.overlays.get(file).into_iter().flatten().flat_map(|overlay| &overlay.files)
+    }
+
     fn add_overlay<'a>(
         &mut self,
-        top: &Place,
         current: &'a Kustomization,
-        mut patches: Vec<Arc<Patch>>,
+        mut overlay: Overlay,
         all: &'a ByDirectory,
         entered: &mut BTreeSet<&'a Path>,
     ) {
         // A component's patches apply to the resources of the kustomization that uses it.
-        let components = current.components.iter().filter_map(|directory| all.get(directory));
-        patches.extend(components.chain([current]).flat_map(|one| one.patches.iter().cloned()));
+        for one in current.components.iter().filter_map(|directory| all.get(directory)).chain([current]) {
+            overlay.patches.extend_from_slice(&one.patches);
+            overlay.files.extend([&one.place].into_iter().chain(&one.patch_files).cloned());
+        }
         for path in current.resources.iter().chain(&current.components) {
             match all.get(path) {
-                Some(below) if entered.insert(path) => self.add_overlay(top, below, patches.clone(), all, entered),
+                Some(below) if entered.insert(path) => self.add_overlay(below, overlay.clone(), all, entered),
                 Some(_) => {}
-                None => {
-                    let overlay = Overlay { kustomization: top.clone(), patches: patches.clone() };
-                    self.overlays.entry(path.clone()).or_default().push(overlay);
-                }
+                None => self.overlays.entry(path.clone()).or_default().push(overlay.clone()),
             }
         }
     }
@@ -144,13 +152,14 @@ impl Patches {
         let items = |fields: &'static [&str]| fields.iter().flat_map(move |field| root.items_at(&[field]));
         let path_of = |name: &str| absolute(&file.directory().join(name));
 
-        let mut patches = Vec::new();
+        let (mut patches, mut patch_files) = (Vec::new(), Vec::new());
         for entry in items(&["patches", "patchesStrategicMerge", "patchesJson6902"]) {
             let mut text = entry.as_str().or(entry.str_at(&["patch"])).unwrap_or_default().to_owned();
             if let Some(name) = entry.str_at(&["path"]).or(entry.as_str()).filter(|name| !name.contains('\n')) {
                 let contents = workspace.contents(&File::found(&path_of(name)));
                 text = contents.map(|contents| contents.as_str().to_owned()).unwrap_or_default();
                 self.files.insert(path_of(name));
+                patch_files.push(Place::of_file(&path_of(name)));
             }
             let bodies = yaml::documents_in(&text, &file.place, |text, _| yaml::parse(text, Dialect::Template));
             patches.extend(bodies.iter().flatten().map(|body| Patch::new(body.node(), entry.get("target"))));
@@ -165,6 +174,7 @@ impl Patches {
         }
         Some(Kustomization {
             place: file.place.clone(),
+            patch_files,
             resources: items(&["resources", "bases"]).map(|item| path_of(item.text())).collect(),
             components: items(&["components"]).map(|item| path_of(item.text())).collect(),
             patches: patches.into_iter().map(Arc::new).collect(),

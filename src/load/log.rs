@@ -34,6 +34,11 @@ pub mod skip {
     pub const OPAQUE: &str = "encrypted, or a pointer of Git LFS";
     pub const PROGRAM: &str = "it would have to be run";
     pub const TEMPLATE: &str = "an unrendered template";
+
+    /// Whether the file was skipped for what it holds, rather than for its name or by the config.
+    pub fn is_for_content(reason: &str) -> bool {
+        [NOT_YAML, NO_OBJECT, OPAQUE, PROGRAM, TEMPLATE].contains(&reason)
+    }
 }
 
 impl Log {

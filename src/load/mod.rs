@@ -27,7 +27,7 @@ use crate::workspace::Workspace;
 
 pub use self::cache::Cache;
 pub use self::cluster::Loaded;
-pub use self::log::{FileOutcome, Log};
+pub use self::log::{FileOutcome, Log, skip};
 pub use self::options::{ClusterConfig, Options};
 pub use self::role::Evidence;
 pub use self::split::SharedFiles;

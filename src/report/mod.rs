@@ -14,11 +14,13 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use self::filter::Withheld;
+use self::suppress::hidden::Hidden;
 use crate::base::text::Place;
 use crate::catalog::Version;
+use crate::change::Details;
 use crate::finding::{Finding, Level};
 use crate::load::Log;
-use crate::model::{AppliedOverride, ClusterName, Unknown};
+use crate::model::{AppliedOverride, ClusterName, Loss, Unknown};
 use crate::rule::Configured;
 use crate::simulate::ClusterView;
 
@@ -49,6 +51,17 @@ pub struct Report {
     pub base: Option<Box<Report>>,
     /// The files of each cluster. Filled in a comparison, and on request.
     pub files_of: BTreeMap<Arc<str>, Vec<Place>>,
+    /// Files that bear on addons, and whose effect was not worked out, as kustomize patches are.
+    pub unapplied: Vec<Place>,
+    /// Files of a source or an addon that have placeholders.
+    pub templates: Vec<Place>,
+    /// What `--without` can name. Filled only where that is given.
+    pub losable: BTreeSet<Loss>,
+    /// The next four are filled only in a comparison. This has each cluster that both sides have.
+    pub details: BTreeMap<Arc<str>, Details>,
+    /// The changed files that were not read.
+    pub unread_changes: Vec<Place>,
+    pub hidden: Vec<Hidden>,
     /// The clusters that the base has, and could not read.
     pub uncompared: BTreeSet<Arc<str>>,
 }

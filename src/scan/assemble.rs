@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::finding::{Finding, rule_id};
 use crate::load::Log;
 use crate::load::discover::ClusterFiles;
-use crate::model::Ignore;
+use crate::model::{ClusterName, Ignore};
 use crate::report::{Report, RuleDocs, suppress};
 use crate::rule::Tier;
 
@@ -29,6 +29,12 @@ pub fn gather(config: &Config, clusters: &[ClusterFiles], log: Log, outcomes: Ve
         report.summary += outcome.counts;
         report.withheld.add(outcome.withheld);
         report.unread.extend(outcome.unread);
+        report.unapplied.extend(outcome.unapplied);
+        report.templates.extend(outcome.templates);
+        report.losable.extend(outcome.losable);
+        if let Some(details) = outcome.details.filter(|_| files.name.is_some() || !files.manifests.is_empty()) {
+            report.details.insert(ClusterName::shown(files.name.as_ref()), details);
+        }
         ignores.extend(outcome.ignores);
         if let (Some(name), false) = (&files.name, outcome.files.is_empty()) {
             report.files_of.insert(Arc::clone(&name.unique), outcome.files);

@@ -1,23 +1,25 @@
 //! One cluster's turn: its files are read, reconciled and judged, and then dropped.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::judge::Judgement;
 use super::{Scanner, Side, variants};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::Place;
-use crate::catalog::Versions;
+use crate::base::text::opaque::Opaque;
+use crate::catalog::{ReleaseInUse, Versions};
+use crate::change::Details;
 use crate::distro::Assumptions;
 use crate::finding::{Finding, rule_id};
-use crate::kube::Object;
 use crate::kube::usage::Usage;
 use crate::load::discover::ClusterFiles;
 use crate::load::{Counts, Loaded, Loader, Log};
-use crate::model::{AppliedOverride, Cluster, Description, Ignore, UnknownReason};
+use crate::model::{AppliedOverride, Description, Ignore, Loss, UnknownReason};
 use crate::reconcile::{self, ObjectBuilder, Reconciled};
 use crate::report::filter::Withheld;
 use crate::report::{ClusterSummary, Summary, UnreadInput};
-use crate::simulate::{ClusterView, simulate};
+use crate::simulate::{ClusterView, Simulation, simulate};
 
 /// What remains of a cluster once it has been judged.
 #[derive(Default)]
@@ -34,8 +36,24 @@ pub struct Outcome {
     pub lacks_nodes: bool,
     /// Only in a comparison, or on request.
     pub files: Vec<Place>,
-    /// Only in a base, until its counterpart has been judged.
-    pub judged: Option<Arc<Cluster>>,
+    /// Files that bear on its addons, and whose effect was not worked out.
+    pub unapplied: Vec<Place>,
+    /// Files of its source or its addons that have placeholders.
+    pub templates: Vec<Place>,
+    /// Only where it has a counterpart in the base.
+    pub details: Option<Details>,
+    /// What `--without` can name in it.
+    pub losable: BTreeSet<Loss>,
+}
+
+/// A cluster whose files have been read, and that is yet to be judged.
+pub struct ReadCluster<'a> {
+    pub files: &'a ClusterFiles,
+    loaded: Loaded,
+    /// Never empty.
+    pub descriptions: Vec<Description>,
+    assumptions: Assumptions<'a>,
+    outcome: Outcome,
 }
 
 impl Outcome {
@@ -45,87 +63,118 @@ impl Outcome {
 }
 
 impl Scanner<'_> {
-    pub(super) fn cluster(
-        &self,
-        files: &ClusterFiles,
-        in_parallel: bool,
-        base: Option<Arc<Cluster>>,
-    ) -> Result<Outcome> {
-        let examine = |object: &Arc<Object>| self.examine(object);
-        let loader = Loader {
-            workspace: self.workspace,
-            recognizer: &self.config.recognizer,
-            runtime_labels: &self.config.facts.runtime_labels,
-            cache: &self.cache.documents,
-            shared_files: &self.shared_files,
-            examine: &examine,
-            count_file: &|| self.count_file(),
-        };
-        let mut read = loader.read(files, in_parallel)?;
-        let Counts { objects, workloads, addons } = read.counts;
+    pub(super) fn cluster(&self, files: &ClusterFiles, in_parallel: bool) -> Result<Outcome> {
+        Ok(self.finish(self.read(files, in_parallel)?, None)?.0)
+    }
+
+    pub(super) fn read<'a>(&'a self, files: &'a ClusterFiles, in_parallel: bool) -> Result<ReadCluster<'a>> {
+        let mut loaded = self.with_loader(|loader| loader.read(files, in_parallel))?;
+        let Counts { objects, workloads, addons } = loaded.counts;
         let mut outcome = Outcome {
-            log: std::mem::take(&mut read.log),
-            ignores: std::mem::take(&mut read.ignores),
+            log: std::mem::take(&mut loaded.log),
+            ignores: std::mem::take(&mut loaded.ignores),
             counts: Summary { objects, workloads, addons, ..Summary::default() },
             ..Outcome::default()
         };
         if !self.config.rules.is_on(rule_id::INVALID_YAML) {
-            for malformed in &read.malformed {
+            for malformed in &loaded.malformed {
                 let problem = "this is no valid manifest, and so was not checked";
                 let next_step = format!("the rule {} says why", rule_id::INVALID_YAML);
                 outcome.log.notices.push(Notice::new(NoticeKind::UncheckedText, &malformed.place, problem, next_step));
             }
         }
         let assumptions = Assumptions::of(self.versions(files));
-        let mut descriptions = loader.describe(files, &read, assumptions).unwrap_or_else(|error| {
+        let mut descriptions = self.describe(files, &loaded, assumptions).unwrap_or_else(|error| {
             outcome.log.failures.push(error);
             vec![Description::default()]
         });
         for description in &mut descriptions {
             outcome.log.failures.append(&mut description.failures);
         }
-        for source in descriptions.iter().flat_map(|description| &description.texts) {
-            outcome.ignores.extend(Ignore::all_in(&source.text, &source.file));
-        }
+        let texts = || descriptions.iter().flat_map(|description| &description.texts);
+        outcome.ignores.extend(texts().flat_map(|source| Ignore::all_in(&source.text, &source.file)));
         if self.side != Side::Only || self.request.wants_files {
-            let texts = descriptions.iter().flat_map(|description| &description.texts).map(|source| &source.file);
-            outcome.files = files.manifests.iter().map(|part| &part.file.place).chain(texts).cloned().collect();
+            let manifests = files.manifests.iter().map(|part| &part.file.place);
+            outcome.files = manifests.chain(texts().map(|source| &source.file)).cloned().collect();
+            let encrypted =
+                texts().filter(|source| Opaque::of(source.text.as_str()).is_some()).map(|source| source.file.clone());
+            outcome.unapplied = encrypted.chain(std::mem::take(&mut loaded.unapplied)).collect();
         }
+        Ok(ReadCluster { files, loaded, descriptions, assumptions, outcome })
+    }
 
-        let mut variants = self.reconcile(files, descriptions, &mut read, self.request.ignores_renders)?;
-        let may_hide_errors = variants.iter().any(|variant| variant.may_hide_errors) && !self.request.ignores_renders;
-        let Reconciled { cluster, notices, .. } = variants.remove(0);
+    /// Reads the source again as this release would, unless something shows another.
+    pub(super) fn assume(&self, read: &mut ReadCluster<'_>, release: ReleaseInUse) -> Result<()> {
+        if read.descriptions[0]
+            .release
+            .is_some_and(|chosen| chosen.is_assumed && chosen.checked_as != release.checked_as)
+        {
+            read.assumptions.release = Some(ReleaseInUse { is_assumed: true, ..release });
+            read.descriptions = self.describe(read.files, &read.loaded, read.assumptions)?;
+        }
+        Ok(())
+    }
+
+    /// `base` is the same cluster before the change.
+    pub(super) fn finish(
+        &self,
+        read: ReadCluster<'_>,
+        base: Option<&Simulation>,
+    ) -> Result<(Outcome, Arc<Simulation>)> {
+        let ReadCluster { files, mut loaded, descriptions, assumptions, mut outcome } = read;
+        let ignores_renders = self.request.ignores_renders;
+        let mut variants = self.reconcile(files, descriptions, &mut loaded, ignores_renders)?;
+        let may_hide_errors = variants.iter().any(|variant| variant.may_hide_errors) && !ignores_renders;
+        let Reconciled { mut cluster, notices, .. } = variants.remove(0);
         outcome.log.notices.extend(notices);
-        let patches = std::mem::take(&mut read.patches);
-        let cluster = Arc::new(simulate(Arc::new(Cluster { base, patches, ..cluster })));
+        cluster.patches = std::mem::take(&mut loaded.patches);
+        cluster.base = base.map(|base| Arc::clone(&base.cluster));
+        let cluster = Arc::new(simulate(Arc::new(cluster)));
         if let Some(inspect) = self.request.inspect {
             inspect(&cluster);
         }
-        Judgement { findings: outcome.findings, withheld: outcome.withheld } = self.judge(&cluster)?;
+
+        let Judgement { mut findings, withheld } = self.judge(&cluster)?;
         for variant in variants {
-            variants::add_new(&mut outcome.findings, self.findings_of(variant)?);
+            variants::add_new(&mut findings, self.findings_of(variant)?);
         }
         if may_hide_errors {
-            let descriptions = loader.describe(files, &read, assumptions)?;
-            for prediction in self.reconcile(files, descriptions, &mut read, true)? {
-                variants::add_hidden(&mut outcome.findings, self.findings_of(prediction)?, &cluster);
+            for prediction in self.reconcile(files, self.describe(files, &loaded, assumptions)?, &mut loaded, true)? {
+                variants::add_hidden(&mut findings, self.findings_of(prediction)?, &cluster);
             }
         }
         if let Some(encrypted) = cluster.unknowns.iter().find(|unknown| unknown.reason == UnknownReason::EncryptedFile)
         {
-            let descriptions = loader.describe(files, &read, Assumptions { ignores_encrypted: true, ..assumptions })?;
-            let without_it = self.reconcile(files, descriptions, &mut read, self.request.ignores_renders)?.remove(0);
-            variants::add_undecided(
-                &mut outcome.findings,
-                self.findings_of(without_it)?,
-                &encrypted.place,
-                &self.config.rules,
-            );
+            let descriptions = self.describe(files, &loaded, Assumptions { ignores_encrypted: true, ..assumptions })?;
+            let without_it = self.reconcile(files, descriptions, &mut loaded, ignores_renders)?.remove(0);
+            variants::add_undecided(&mut findings, self.findings_of(without_it)?, &encrypted.place, &self.config.rules);
         }
-        outcome.findings.shrink_to_fit();
+        findings.shrink_to_fit();
+        (outcome.findings, outcome.withheld) = (findings, withheld);
         self.summarize(files, &cluster, &mut outcome);
-        outcome.judged = Some(Arc::clone(&cluster.cluster)).filter(|_| self.side == Side::Base);
-        Ok(outcome)
+        outcome.details = base.filter(|_| self.request.wants_views).map(|base| Details::between(base, &cluster));
+        Ok((outcome, cluster))
+    }
+
+    fn with_loader<T>(&self, read: impl FnOnce(&Loader<'_>) -> T) -> T {
+        read(&Loader {
+            workspace: self.workspace,
+            recognizer: &self.config.recognizer,
+            runtime_labels: &self.config.facts.runtime_labels,
+            cache: &self.cache.documents,
+            shared_files: &self.shared_files,
+            examine: &|object| self.examine(object),
+            count_file: &|| self.count_file(),
+        })
+    }
+
+    fn describe(
+        &self,
+        files: &ClusterFiles,
+        loaded: &Loaded,
+        assumptions: Assumptions<'_>,
+    ) -> Result<Vec<Description>> {
+        self.with_loader(|loader| loader.describe(files, loaded, assumptions))
     }
 
     fn findings_of(&self, variant: Reconciled) -> Result<Vec<Finding>> {
@@ -169,6 +218,7 @@ impl Scanner<'_> {
                 usage: self.usage(files),
                 objects: ObjectBuilder { cache: &self.cache.predictions, recognizer: &self.config.recognizer },
                 predicts_all,
+                without: if self.side == Side::Head { self.request.without } else { &[] },
             })?;
             self.check_new_objects(&variant.cluster)?;
             variants.push(variant);

@@ -14,9 +14,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::base::diagnostic::Result;
 use crate::base::parallel;
-use crate::config::Config;
+use crate::config::{Config, Former};
 use crate::load::discover::{self, ClusterFiles, Discovery};
 use crate::load::{Cache, SharedFiles};
+use crate::model::Loss;
 use crate::reconcile::ObjectCache;
 use crate::report::Report;
 use crate::simulate::Simulation;
@@ -42,6 +43,8 @@ pub struct Request<'a> {
     /// Told how many files are done, of how many.
     pub progress: Option<&'a (dyn Fn(usize, usize) + Sync)>,
     pub base: Option<Base<'a>>,
+    /// Zones and nodes that the head has lost, and the base still has.
+    pub without: &'a [Loss],
 }
 
 /// What to compare with. Its config has the same rules.
@@ -50,6 +53,9 @@ pub struct Base<'a> {
     pub config: &'a Config,
     pub workspace: &'a Workspace,
     pub paths: &'a [PathBuf],
+    /// What has changed, and is not in the work tree to be compared.
+    pub absent_changes: &'a [PathBuf],
+    pub former: Option<&'a Former>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,7 +100,7 @@ pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>) -> Re
     let Discovery { clusters, log } = discover::discover(request.paths, config.load_options(), workspace)?;
     let cache = Caches::new(!request.no_reuse);
     let scanner = Scanner::new(config, workspace, request, &cache, &clusters, Side::Only);
-    let outcomes = each_cluster(&clusters, |index, in_parallel| scanner.cluster(&clusters[index], in_parallel, None))?;
+    let outcomes = each_cluster(&clusters, |index, in_parallel| scanner.cluster(&clusters[index], in_parallel))?;
     // The report and its outputs can then use that memory.
     drop(cache);
     let (mut report, ignores) = assemble::gather(config, &clusters, log, outcomes);

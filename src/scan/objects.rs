@@ -15,7 +15,8 @@ use crate::simulate::is_read_by_rules;
 impl Scanner<'_> {
     pub(super) fn examine(&self, object: &Arc<Object>) -> Result<Examined> {
         let checks = self.check(object)?;
-        let is_compared = self.side != Side::Only && KUBERNETES.immutable_in(object).next().is_some();
+        let is_compared = self.side != Side::Only
+            && (object.is_in_system_namespace() || KUBERNETES.immutable_in(object).next().is_some());
         let is_needed =
             self.keeps_all_objects || is_read_by_rules(object) || is_compared || !checks.violations.is_empty();
         Ok(Examined { checks, is_needed })

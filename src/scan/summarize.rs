@@ -8,7 +8,7 @@ use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::base::text::Place;
 use crate::catalog::{Catalog, ReleaseInUse};
 use crate::load::discover::ClusterFiles;
-use crate::model::{NodeGroup, Unknown, UnknownReason};
+use crate::model::{NodeGroup, Role, Unknown, UnknownReason};
 use crate::report::{ClusterSummary, Summary, UnreadInput};
 use crate::simulate::{ClusterView, Simulation};
 
@@ -53,6 +53,27 @@ impl Scanner<'_> {
             clusters: usize::from(is_cluster),
             ..Summary::default()
         };
+        if self.side != Side::Only {
+            let addons = cluster
+                .manifests
+                .iter()
+                .filter(|manifest| manifest.role == Role::Template && manifest.object.addon.is_some());
+            let sources = cluster
+                .source_objects
+                .iter()
+                .filter(|object| object.document.has_placeholders)
+                .map(|object| &object.start);
+            let unknowns = cluster
+                .unknowns
+                .iter()
+                .map(|unknown| &unknown.place)
+                .chain(cluster.unread.iter().map(|unread| &unread.place));
+            outcome.templates =
+                addons.map(|manifest| &manifest.start).chain(sources).chain(unknowns).map(Place::whole_file).collect();
+        }
+        if !self.request.without.is_empty() {
+            outcome.losable = cluster.losable();
+        }
         if self.request.wants_views {
             let without_nodes = || (self.side != Side::Only).then(|| ClusterView::without_nodes(cluster));
             outcome.view = ClusterView::new(cluster).or_else(without_nodes);

@@ -1,12 +1,14 @@
 //! The lines that a change added or edited, which alone can show an alert in a pull request.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::Side;
 use crate::base::text::{Hunk, Place, Position, hunks};
 use crate::finding::Finding;
+use crate::rule::Registry;
 use crate::workspace::{File, Workspace};
 
 /// Past this many lines between the first difference and the last, all of them count as changed.
@@ -19,7 +21,16 @@ pub struct ChangedLines<'a> {
     files_of: BTreeMap<Arc<str>, Vec<Place>>,
     /// Those of the base that are gone. A new file may be one of them, renamed or split.
     removed: Vec<Place>,
+    /// Read when the first new file is met.
+    removed_lines: OnceCell<RemovedLines>,
     diffs: BTreeMap<String, Diff>,
+}
+
+#[derive(Default)]
+struct RemovedLines {
+    files: Vec<Vec<String>>,
+    /// For each line, the files that have it.
+    files_with: HashMap<String, Vec<usize>>,
 }
 
 #[derive(Default)]
@@ -37,7 +48,7 @@ fn lines_in(workspace: &Workspace, path: &Path) -> Option<Vec<String>> {
     Some(contents.as_str().replace("\r\n", "\n").split(['\n', '\r']).map(|line| line.trim_end().to_owned()).collect())
 }
 
-fn is_significant(line: &str) -> bool {
+pub fn is_significant(line: &str) -> bool {
     !line.trim_start().starts_with(['#', ';']) && !["", "---"].contains(&line)
 }
 
@@ -57,12 +68,19 @@ impl<'a> ChangedLines<'a> {
         let still_there: BTreeSet<&str> = head.report.log.files.iter().map(|file| file.place.path()).collect();
         let read = base.report.log.files.iter().filter(|file| file.skipped.is_none());
         let removed = read.map(|file| &file.place).filter(|file| !still_there.contains(file.path())).cloned().collect();
-        Self { head: head.workspace, base: base.workspace, files_of, removed, diffs: BTreeMap::new() }
+        Self {
+            head: head.workspace,
+            base: base.workspace,
+            files_of,
+            removed,
+            removed_lines: OnceCell::new(),
+            diffs: BTreeMap::new(),
+        }
     }
 
     /// The first of the finding's lines that the change touched. Failing that, if the change is
     /// one edit to the cluster, that edit.
-    pub fn cause_of(&mut self, finding: &Finding, causes: &[Place]) -> Option<Place> {
+    pub fn cause_of(&mut self, finding: &Finding, causes: &[Place], rules: &Registry) -> Option<Place> {
         let own = finding.remedy.source.iter().chain([finding.place()]).chain(&finding.remedy.setting_line);
         let exact = own.chain(finding.related.iter().map(|other| &other.place)).chain(causes);
         for place in exact.clone() {
@@ -75,6 +93,9 @@ impl<'a> ChangedLines<'a> {
                 return Some(self.diff(place).place_of(line, place));
             }
         }
+        // Any line can take a node from an addon. Other faults have their causes among the lines above,
+        // so one that is new without them has only become visible, as with another release.
+        rules.index_of(&finding.rule).ok().filter(|rule| rules.tier(*rule).is_simulated())?;
         let files = self.files_of.get(finding.cluster.as_ref()?)?.clone();
         let mut edited = files.iter().filter(|file| self.diff(file).hunks > 0).collect::<Vec<_>>().into_iter();
         let (Some(file), None) = (edited.next(), edited.next()) else { return None };
@@ -95,11 +116,38 @@ impl<'a> ChangedLines<'a> {
         if let Some(before) = lines_in(self.base, path) {
             return Diff::between(&before, now);
         }
-        let own: BTreeSet<&String> = now.iter().collect();
-        let removed = self.removed.iter().filter_map(|file| lines_in(self.base, file.file()?));
-        let in_common = |lines: &Vec<String>| lines.iter().filter(|line| own.contains(line)).count();
-        let origin = removed.max_by_key(in_common).filter(|lines| 2 * in_common(lines) > now.len());
-        Diff::between(&origin.unwrap_or_default(), now)
+        let removed = self
+            .removed_lines
+            .get_or_init(|| RemovedLines::of(self.removed.iter().filter_map(|file| lines_in(self.base, file.file()?))));
+        Diff::between(removed.origin_of(&now).unwrap_or_default(), now)
+    }
+}
+
+impl RemovedLines {
+    fn of(files: impl Iterator<Item = Vec<String>>) -> Self {
+        let mut removed = Self { files: files.collect(), ..Self::default() };
+        for (index, lines) in removed.files.iter().enumerate() {
+            for line in lines.iter().collect::<BTreeSet<_>>() {
+                removed.files_with.entry(line.clone()).or_default().push(index);
+            }
+        }
+        removed
+    }
+
+    /// The file that has most of these lines, if one has over half. Only the files with one of the
+    /// rarest lines are tried, or moving many files would cost their number squared.
+    fn origin_of(&self, lines: &[String]) -> Option<&[String]> {
+        const MOST_TRIED: usize = 8;
+        let mut holders: Vec<&Vec<usize>> = lines.iter().filter_map(|line| self.files_with.get(line)).collect();
+        holders.sort_by_key(|files| files.len());
+        let mut tried = BTreeSet::new();
+        let candidates = holders.into_iter().flatten().filter(|index| tried.insert(**index)).take(MOST_TRIED);
+        let wanted: BTreeSet<&String> = lines.iter().collect();
+        let in_common = |file: &[String]| file.iter().filter(|line| wanted.contains(line)).count();
+        candidates
+            .map(|index| &self.files[*index][..])
+            .max_by_key(|file| in_common(file))
+            .filter(|file| 2 * in_common(file) > lines.len())
     }
 }
 

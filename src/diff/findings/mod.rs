@@ -2,15 +2,18 @@
 
 mod lines;
 pub mod matching;
+mod repairs;
+mod unread;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use self::lines::ChangedLines;
-use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::base::text::Place;
 use crate::finding::{Finding, rule_id};
+use crate::model::Unread;
 use crate::report::Report;
-use crate::rule::Registry;
+use crate::rule::{Registry, builtin};
 use crate::workspace::Workspace;
 
 /// One side of the comparison. A cluster that both have has one name in both.
@@ -20,53 +23,44 @@ pub struct Side<'a> {
 }
 
 /// Marks each finding of either side as new if the other lacks it.
-pub fn compare(head: Side<'_>, base: Side<'_>, rules: &Registry) {
+pub fn compare(head: Side<'_>, base: Side<'_>, rules: &Registry, absent_changes: &[PathBuf]) {
     matching::mark(&mut head.report.findings, &base.report.findings, rules);
     matching::mark(&mut base.report.findings, &head.report.findings, rules);
-    excuse_repairs(head.report, base.report);
+    repairs::excuse(head.report, base.report);
+    let unread = unread::changed(&head, &base, absent_changes);
+    report_unread(unread, head.report, rules);
 
     let mut changed = ChangedLines::new(&head, &base);
     for finding in &mut head.report.findings {
         let causes = std::mem::take(&mut finding.causes);
         if finding.is_new == Some(true)
-            && let Some(line) = changed.cause_of(finding, &causes)
+            && let Some(line) = changed.cause_of(finding, &causes, rules)
         {
             move_alert(finding, line);
         }
     }
 }
 
-fn unreadable_files(report: &Report) -> BTreeSet<&str> {
-    let invalid = report.findings.iter().filter(|finding| *finding.rule == *rule_id::INVALID_YAML);
-    let places = invalid.filter(|finding| finding.remedy.settings.is_empty()).map(Finding::place);
-    places.chain(report.log.failures.iter().map(|failure| &failure.place)).map(Place::path).collect()
-}
-
-/// What a broken file of the base hid is not the doing of the change that repairs it.
-fn excuse_repairs(head: &mut Report, base: &Report) {
-    let (before, now) = (unreadable_files(base), unreadable_files(head));
-    let repaired: BTreeSet<&str> = before.into_iter().filter(|file| !now.contains(file)).collect();
-    let mut unknown_clusters = BTreeSet::new();
-    for cluster in &head.clusters {
-        let was_described = |name| base.clusters.iter().any(|own| own.name.unique == name && own.nodes > 0);
-        let mut files = head.files_of.get(&cluster.name.unique).into_iter().flatten();
-        if files.any(|file| repaired.contains(file.path())) && !was_described(cluster.name.unique.clone()) {
-            unknown_clusters.insert(cluster.name.unique.clone());
-        }
-    }
+/// Each such file gets one new finding: the one that it has anyway, or else one of its own.
+fn report_unread(changes: Vec<Unread>, head: &mut Report, rules: &Registry) {
+    let rule = rules.enabled().map(|(_, rule)| rule).find(|rule| *rule.id == *rule_id::UNCHECKED_INPUT);
+    let mut untold: BTreeMap<&str, &Unread> = changes.iter().map(|change| (change.place.path(), change)).collect();
     for finding in &mut head.findings {
-        let is_in_unknown_cluster = finding.cluster.as_ref().is_some_and(|name| unknown_clusters.contains(name));
-        if is_in_unknown_cluster || finding.places().any(|place| repaired.contains(place.path())) {
-            finding.is_new = Some(false);
+        let is_about_file = *finding.rule == *rule_id::UNCHECKED_INPUT
+            || (*finding.rule == *rule_id::INVALID_YAML && !finding.is_old());
+        if is_about_file && untold.remove(finding.place().path()).is_some() {
+            finding.is_new = Some(true);
         }
     }
-    head.uncompared = unknown_clusters;
-    let read = head.log.files.iter().filter(|file| repaired.contains(file.place.path()));
-    for file in read {
-        let problem = "the base could not read this file, so the findings that hang on it count as old";
-        let next_step = "check without --only-new to see them";
-        head.log.notices.push(Notice::new(NoticeKind::BrokenBase, &file.place, problem, next_step));
+    if let Some(rule) = rule.filter(|_| !untold.is_empty()) {
+        let finding = |change| Finding {
+            is_new: Some(true),
+            ..Finding::of_source(&rule.id, rule.level, builtin::unread_fault(change))
+        };
+        head.findings.extend(untold.into_values().map(finding));
+        head.findings.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
     }
+    head.unread_changes = changes.into_iter().map(|change| change.place).collect();
 }
 
 fn move_alert(finding: &mut Finding, line: Place) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::base::text::Place;
+use crate::catalog::Range;
 use crate::finding::Violation;
 use crate::kube::SCHEDULING_FIELDS;
 use crate::model::{Manifest, NodeGroup};
@@ -17,7 +18,13 @@ pub fn of(cluster: &Simulation, manifest: &Manifest, violation: &Violation, tier
     let fields = violation.fields_in(&manifest.object);
     let settings = manifest.settings.iter().filter(|bound| fields.iter().any(|field| field.overlaps(&bound.field)));
     let lines = settings.filter_map(|bound| Some(bound.lookup.defined()?.value.key_place()));
-    lines.chain(switch_of(manifest)).collect()
+    let version = kubernetes_line(cluster).filter(|_| violation.kubernetes != Range::default());
+    lines.chain(version).chain(switch_of(manifest)).collect()
+}
+
+fn kubernetes_line(cluster: &Simulation) -> Option<Place> {
+    let source = cluster.source()?;
+    Some(source.lookup(source.catalog().kubernetes_version.as_ref()?, false).defined()?.value.key_place())
 }
 
 fn of_simulation(cluster: &Simulation, manifest: &Manifest, violation: &Violation) -> Vec<Place> {
@@ -37,7 +44,7 @@ fn of_simulation(cluster: &Simulation, manifest: &Manifest, violation: &Violatio
     // A lack of room is the doing of all the addons, and of the size of their nodes.
     if RESOURCES.iter().any(|resource| parts.contains(resource)) {
         lines.extend(concerned().flat_map(|node| node.sized_by.values()).map(|setting| setting.line.clone()));
-        for addon in cluster.running_addons() {
+        for addon in cluster.running_workloads() {
             lines.extend(fields_of(addon.manifest));
             lines.push(addon.manifest.start.clone());
         }

@@ -47,6 +47,11 @@ pub fn cover(report: &mut Report, config: &Config) -> Vec<bool> {
     is_covered
 }
 
+pub fn first_covering<'a>(exemptions: &'a [Exemption], finding: &Finding) -> Option<&'a Exemption> {
+    let names = names_of(finding);
+    exemptions.iter().find(|exemption| covers(exemption, finding, &names))
+}
+
 /// Spares trying every exemption on every finding: each is tried only where its rarest word occurs.
 struct Shortlist {
     /// Its patterns are numbered as the exemptions. The empty word occurs everywhere.

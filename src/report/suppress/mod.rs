@@ -2,6 +2,7 @@
 
 pub mod baseline;
 mod exemptions;
+pub mod hidden;
 mod inline;
 
 use crate::config::Config;

@@ -8,8 +8,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use self::file::{Entry, project_path};
+use super::hidden::Hidden;
 use crate::base::diagnostic::{Notice, NoticeKind};
-use crate::base::text::{Place, project_root};
+use crate::base::text::{Place, display_path, project_root};
 use crate::base::words::list;
 use crate::finding::{Finding, Level};
 use crate::model::ClusterName;
@@ -87,7 +88,11 @@ pub fn apply(baseline: Baseline, path: &Path, report: &mut Report, rules: &Regis
     }
     report.summary.baselined = is_accepted.iter().filter(|is_accepted| **is_accepted).count();
     let mut is_accepted = is_accepted.into_iter();
-    report.findings.retain(|_| is_accepted.next() == Some(false));
+    let accepted = report.findings.extract_if(.., |_| is_accepted.next() == Some(true));
+    let by = format!("the baseline {}", display_path(path));
+    report.hidden.extend(
+        accepted.filter(|finding| finding.is_new == Some(true)).map(|finding| Hidden::finding(&finding, by.clone())),
+    );
 
     let place = Place::of_file(path);
     if !ambiguous.is_empty() {

@@ -1,0 +1,124 @@
+//! The changed files that bear on a cluster and were not read. With any of these, a plan cannot say
+//! that nothing changes.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use super::Side;
+use super::lines::is_significant;
+use crate::base::text::{Place, placeholder, within_project};
+use crate::catalog::ADDONS;
+use crate::change::Sides;
+use crate::load::{FileOutcome, skip};
+use crate::model::{Malformed, Unread, UnreadCause};
+use crate::workspace::{File, Workspace};
+
+/// Files of these kinds may hold the values that fill in a template.
+const VALUE_EXTENSIONS: [&str; 13] =
+    ["yaml", "yml", "json", "env", "envrc", "tfvars", "tf", "hcl", "toml", "properties", "sh", "mk", "Makefile"];
+/// Too many files have a key of this name for it to show that they fill in a template.
+const COMMON_WORDS: [&str; 8] = ["name", "if", "else", "end", "range", "default", "include", "with"];
+/// The values of a chart lie at most this far below the directory that is named after it.
+const CHART_DEPTH: usize = 3;
+
+pub fn changed(head: &Side<'_>, base: &Side<'_>, absent_changes: &[PathBuf]) -> Vec<Unread> {
+    let words: BTreeSet<String> = [head, base].into_iter().flat_map(placeholder_words).collect();
+    // A document that does not parse was never applied, so its repair leaves nothing unknown.
+    let paths: BTreeSet<&Path> = candidates(head, &words, &[UnreadCause::NoHosts.name()])
+        .into_iter()
+        .chain(candidates(base, &words, &[UnreadCause::NoHosts.name(), Malformed::CAUSE]))
+        .collect();
+    let contents: Vec<(&Path, Sides<String>)> = paths
+        .into_iter()
+        .map(|path| (path, Sides { before: content(base, path), after: content(head, path) }))
+        .collect();
+
+    // A file that was only moved has the same content under a path that the other side lacks.
+    let added: BTreeSet<&String> =
+        contents.iter().filter(|(_, sides)| sides.before.is_none()).flat_map(|(_, sides)| &sides.after).collect();
+    let removed: BTreeSet<&String> =
+        contents.iter().filter(|(_, sides)| sides.after.is_none()).flat_map(|(_, sides)| &sides.before).collect();
+    let has_changed = |sides: &Sides<String>| match (&sides.before, &sides.after) {
+        (Some(before), None) => !added.contains(before),
+        (None, Some(after)) => !removed.contains(after),
+        (before, after) => before != after,
+    };
+    let mut unread = Vec::new();
+    for (path, sides) in contents.iter().filter(|(_, sides)| has_changed(sides)) {
+        let help = "read its diff yourself, or render both sides and compare the two directories";
+        unread.push(Unread::new(
+            &Place::of_file(path),
+            UnreadCause::Changed { is_removed: sides.after.is_none() },
+            help,
+        ));
+    }
+    for path in absent_changes {
+        unread.push(Unread::new(
+            &Place::of_file(path),
+            UnreadCause::NotCheckedOut,
+            "add it to the checkout, or give paths that leave it out",
+        ));
+    }
+    unread
+}
+
+fn candidates<'a>(side: &'a Side<'_>, words: &BTreeSet<String>, harmless_causes: &[&str]) -> Vec<&'a Path> {
+    let report = &*side.report;
+    let of_report =
+        report.unread.iter().filter(|unread| !harmless_causes.contains(&unread.cause)).map(|unread| &unread.place);
+    let may_feed = |file: &&FileOutcome| {
+        let Some(path) = file.place.file().filter(|_| file.skipped.is_some_and(skip::is_for_content)) else {
+            return false;
+        };
+        let file = File::found(path);
+        let is_data = VALUE_EXTENSIONS.iter().any(|known| *known == file.ending() || *known == file.name());
+        // Directories such as `.github` have many such files, and hold no part of a cluster.
+        let is_hidden = file.place.path().split('/').rev().skip(1).any(|name| name.starts_with('.') && name != "..");
+        is_data && !is_hidden && (is_about_a_chart(path) || sets_any(words, &file, side.workspace))
+    };
+    let skipped = report.log.files.iter().filter(may_feed).map(|file| &file.place);
+    of_report.chain(&report.unapplied).chain(skipped).filter_map(Place::file).collect()
+}
+
+/// As `cilium/values.yaml` and `values-cilium.yaml` are.
+fn is_about_a_chart(path: &Path) -> bool {
+    within_project(path).iter().rev().take(CHART_DEPTH).filter_map(OsStr::to_str).any(|name| {
+        let stem = name.split('.').next().unwrap_or(name).replace("values", "");
+        ADDONS.is_chart(stem.trim_matches(['-', '_']))
+    })
+}
+
+/// Whether some line gives a value to one of the words, as in `taints:` or `export TAINTS=`.
+fn sets_any(words: &BTreeSet<String>, file: &File, workspace: &Workspace) -> bool {
+    let sets_one = |line: &str| {
+        let name = line.split([':', '=']).next().filter(|name| name.len() < line.len());
+        name.and_then(|name| words_in(name).next_back()).is_some_and(|name| words.contains(name))
+    };
+    !words.is_empty() && workspace.contents(file).is_ok_and(|contents| contents.as_str().lines().any(sets_one))
+}
+
+fn placeholder_words(side: &Side<'_>) -> BTreeSet<String> {
+    let mut words = BTreeSet::new();
+    for path in side.report.templates.iter().filter_map(Place::file).collect::<BTreeSet<_>>() {
+        let Ok(contents) = side.workspace.contents(&File::found(path)) else { continue };
+        let text = contents.as_str();
+        let used = placeholder::all_in(text).flat_map(|placeholder| words_in(&text[placeholder.range]));
+        words.extend(used.filter(|word| !COMMON_WORDS.contains(word)).map(str::to_owned));
+    }
+    words
+}
+
+fn words_in(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .map(|word| word.trim_matches('_'))
+        .filter(|word| !word.is_empty())
+}
+
+/// Without comments and blank lines. A comment with a placeholder stays, since a template acts on it.
+fn content(side: &Side<'_>, path: &Path) -> Option<String> {
+    let contents = side.workspace.contents(&File::found(path)).ok()?;
+    let lines =
+        contents.as_str().lines().map(str::trim_end).filter(|line| is_significant(line) || placeholder::is_in(line));
+    Some(lines.collect::<Vec<_>>().join("\n"))
+}
