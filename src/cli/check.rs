@@ -39,7 +39,7 @@ pub struct Args {
     /// Record today's findings in this file, and accept them
     #[arg(long, value_name = "FILE")]
     write_baseline: Option<PathBuf>,
-    /// Also scan this git revision or directory, and mark the findings that it lacks as new
+    /// Also scan this git revision or directory, and mark the findings that it lacks as new; BRANCH... is where HEAD left that branch
     #[arg(long, value_name = "REF|DIR")]
     base: Option<String>,
     /// Report, and fail on, new findings only

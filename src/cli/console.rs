@@ -67,6 +67,13 @@ impl Write for WithoutColour<'_> {
     }
 }
 
+/// The columns that a table may take in `file`, or else on standard output.
+pub fn width(file: Option<&Path>) -> usize {
+    const WHEN_PIPED: usize = 100;
+    let terminal = terminal_size::terminal_size_of(io::stdout()).filter(|_| file.is_none());
+    terminal.map_or(WHEN_PIPED, |(columns, _)| columns.0.into())
+}
+
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Status> {
     emit(None, true, write)
 }

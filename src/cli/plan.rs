@@ -1,12 +1,15 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::check::{FailOn, accept_baseline};
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Job};
 use super::{Status, console};
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Notice, Result};
+use crate::base::words::{code, list, nearest};
 use crate::catalog::{Catalog, GivenVersion};
 use crate::diff::plan::Plan;
 use crate::distro;
+use crate::model::Loss;
 use crate::output::{self, ViewFormat};
 use crate::report::Report;
 use crate::scan::Request;
@@ -15,12 +18,15 @@ use crate::scan::Request;
 pub struct Args {
     #[command(flatten)]
     pub inputs: Inputs,
-    /// The git revision or directory to compare with
-    #[arg(long, value_name = "REF|DIR", required_unless_present = "upgrade_to")]
+    /// The git revision or directory to compare with; BRANCH... is where HEAD left that branch
+    #[arg(long, value_name = "REF|DIR", required_unless_present_any = ["upgrade_to", "without"])]
     base: Option<String>,
     /// Instead, the release of kops or kubespray to compare with the one in use
     #[arg(long, value_name = "VERSION", conflicts_with = "base")]
     upgrade_to: Option<GivenVersion>,
+    /// Instead, what losing this zone, host or group does; repeatable
+    #[arg(long, value_name = "zone=ZONE|node=NAME", conflicts_with_all = ["base", "upgrade_to"])]
+    without: Vec<Loss>,
     /// How to print it
     #[arg(long, value_enum, default_value_t = ViewFormat::Text)]
     format: ViewFormat,
@@ -46,7 +52,10 @@ pub fn run(args: &Args) -> Result<Status> {
             // A render is of one release only.
             job.scan_against_config(&args.inputs.open()?.config, Request { ignores_renders: true, ..request })?
         }
-        None => job.scan_against(args.base.as_deref().unwrap_or_default(), request)?,
+        None => match &args.base {
+            Some(base) => job.scan_against(base, request)?,
+            None => without(&args.without, &job, request)?,
+        },
     };
     if let Some(file) = &args.output {
         job.refuse_to_overwrite_any(file, &report)?;
@@ -54,16 +63,42 @@ pub fn run(args: &Args) -> Result<Status> {
     if let Some(path) = &job.config.baseline {
         accept_baseline(path, false, &job, &mut report)?;
     }
-    let plan = Plan::of(&report);
+    if let Some(base) = &report.base {
+        // A notice that the base has too says nothing about the change.
+        let key = |notice: &Notice| (notice.diagnostic.place.path().to_owned(), notice.diagnostic.problem.clone());
+        let old: BTreeSet<_> = base.log.notices.iter().map(key).collect();
+        report.log.notices.retain(|notice| !old.contains(&key(notice)));
+    }
     // The plan of an incomplete scan would show addons as gone.
-    if report.log.failures.is_empty() {
-        console::emit(args.output.as_deref(), true, |out| output::plan::write(args.format, &plan, out))?;
+    if let Some(plan) = Plan::of(&report).filter(|_| report.log.failures.is_empty()) {
+        let file = args.output.as_deref();
+        console::emit(file, true, |out| output::plan::write(args.format, &plan, console::width(file), out))?;
     }
     if !job.print_log(&report) {
         return Ok(Status::Failed);
     }
-    let fails = plan.new.iter().any(|finding| args.fail_on.is_reached_by(finding.level));
+    let fails = report.findings.iter().any(|finding| !finding.is_old() && args.fail_on.is_reached_by(finding.level));
     Ok(if fails { Status::Findings } else { Status::Clean })
+}
+
+/// A name that no cluster has would give an empty plan, which reads as good news.
+fn without<'a>(losses: &'a [Loss], job: &Job<'_>, request: Request<'a>) -> Result<Report> {
+    let report = job.scan_against_config(&job.config, Request { without: losses, ..request })?;
+    let known = report.base.iter().flat_map(|base| &base.losable);
+    let Some(unknown) =
+        losses.iter().find(|loss| report.log.failures.is_empty() && known.clone().all(|known| known != *loss))
+    else {
+        return Ok(report);
+    };
+    let names: Vec<&str> = known.filter(|known| known.noun() == unknown.noun()).map(Loss::name).collect();
+    let help = match nearest(unknown.name(), names.iter().copied()) {
+        _ if names.is_empty() => {
+            "a node's zone comes from its group's subnets, or from the label topology.kubernetes.io/zone".to_owned()
+        }
+        Some(meant) if matches!(unknown, Loss::Node(_)) => format!("did you mean {}?", code(meant)),
+        _ => format!("there are {}", list(names, "and")),
+    };
+    Err(Diagnostic::new(format!("no cluster has the {} {}", unknown.noun(), code(unknown.name()))).help(help))
 }
 
 /// No two distributions share a major number.

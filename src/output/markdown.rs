@@ -24,9 +24,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut room = BUDGET_BYTES;
     writeln!(out, "## addonlint\n")?;
     // The plan of an incomplete scan would show addons as gone.
-    let has_plan = report.base.is_some() && report.log.failures.is_empty();
-    if has_plan {
-        let plan = plan::to_markdown(&Plan::of(report));
+    let plan = Plan::of(report).filter(|_| report.log.failures.is_empty());
+    let has_plan = plan.is_some();
+    if let Some(plan) = &plan {
+        let plan = plan::to_markdown(plan);
         room -= plan.len();
         writeln!(out, "{plan}## The rest of the scan\n")?;
     }

@@ -50,7 +50,7 @@ pub fn to_json(view: &ClusterView) -> Value {
             "replicas": row.replicas, "scheduled": row.scheduled, "reasons": row.reasons,
         })
     };
-    json!({"name": view.name, "nodes": view.nodes, "workloads": view.rows.iter().map(workload).collect::<Value>()})
+    json!({"name": view.name, "nodes": view.nodes, "workloads": view.addons().map(workload).collect::<Value>()})
 }
 
 /// A column's name, and how many nodes it stands for.
@@ -87,7 +87,7 @@ fn write_text(view: &ClusterView, out: &mut dyn Write) -> io::Result<()> {
     let bold = Style::new().bold();
     let titles: Vec<(String, String)> = view.columns.iter().map(|column| column_title(view, column)).collect();
     let widths: Vec<usize> = titles.iter().map(|(name, size)| name.width().max(size.width())).collect();
-    let first = view.rows.iter().map(|row| row_title(row).width()).max().unwrap_or(0).max("addon".len());
+    let first = view.addons().map(|row| row_title(row).width()).max().unwrap_or(0).max("addon".len());
     let centred = |cells: &mut dyn Iterator<Item = &String>| {
         cells.zip(&widths).fold(String::new(), |line, (cell, width)| format!("{line}  {cell:^width$}"))
     };
@@ -102,7 +102,7 @@ fn write_text(view: &ClusterView, out: &mut dyn Write) -> io::Result<()> {
     if titles.iter().any(|(_, size)| !size.is_empty()) {
         writeln!(out, "{:first$}  {:8}{}", "", "", centred(&mut titles.iter().map(|(_, size)| size)).trim_end())?;
     }
-    for row in &view.rows {
+    for row in view.addons() {
         let alarm = if row.scheduled < row.replicas { AnsiColor::Red.on_default().bold() } else { Style::new() };
         let mut line = format!("{alarm}{:first$}  {:8}{alarm:#}", row_title(row), pods(row));
         for (column, width) in view.columns.iter().zip(&widths) {
@@ -119,7 +119,7 @@ fn write_text(view: &ClusterView, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{}", line.trim_end())?;
     }
     writeln!(out)?;
-    let explained: Vec<&Row> = view.rows.iter().filter(|row| !row.reasons.is_empty()).collect();
+    let explained: Vec<&Row> = view.addons().filter(|row| !row.reasons.is_empty()).collect();
     for row in explained.iter() {
         writeln!(out, "{bold}{}{bold:#}: {}", row_title(row), printable(&row.reasons.join("; ")))?;
     }
@@ -132,14 +132,14 @@ pub fn markdown(view: &ClusterView) -> String {
         _ = write!(text, " {} |", markdown_text(format!("{name} {size}").trim_end()));
     }
     _ = write!(text, "\n| --- | --- |{}", " :-: |".repeat(view.columns.len()));
-    for row in &view.rows {
+    for row in view.addons() {
         _ = write!(text, "\n| {} | {} |", markdown_text(&row_title(row)), pods(row));
         for column in view.columns.iter() {
             _ = write!(text, " {} |", sign(row.verdict(column)).0);
         }
     }
     _ = writeln!(text, "\n\n{LEGEND}\n");
-    for row in view.rows.iter().filter(|row| !row.reasons.is_empty()) {
+    for row in view.addons().filter(|row| !row.reasons.is_empty()) {
         _ = writeln!(text, "- **{}**: {}", markdown_text(&row_title(row)), markdown_message(&row.reasons.join("; ")));
     }
     text

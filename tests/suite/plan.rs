@@ -1,5 +1,7 @@
 //! `plan`: what a change does to the addons.
 
+use std::fmt::Display;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -42,7 +44,7 @@ fn reversed(value: &Value) -> Value {
     }
 }
 
-/// Without what only one direction has: the lead, and the lines that alerts go on.
+/// Without what only one direction has: the headline, the steps, and the lines that alerts go on.
 fn plan(sandbox: &Sandbox, base: &str, head: &str) -> Value {
     let whole = sandbox.run(&format!("plan {head} --base {base} --format json")).json();
     let identities = |list: &Value| {
@@ -51,6 +53,11 @@ fn plan(sandbox: &Sandbox, base: &str, head: &str) -> Value {
         json!(all)
     };
     let mut clusters = whole["clusters"].clone();
+    clusters[0]["steps"].take();
+    let kept: Vec<Value> =
+        items(&clusters[0]["nodes"]).iter().filter(|node| node["name"] != "extra").cloned().collect();
+    // Only a group that is new is described in full.
+    clusters[0]["nodes"] = kept.into();
     clusters[0]["room"].as_array_mut().unwrap().sort_by_key(|kind| kind["nodes"].to_string());
     json!({"findings": identities(&whole["findings"]), "resolved": identities(&whole["resolved"]), "clusters": clusters})
 }
@@ -109,4 +116,134 @@ fn text_from_either_side_stays_text() {
             run.says("old").never_says("<b>").never_says("[a](b)");
         }
     }
+}
+
+/// The path of each scalar below `value`, as a JSON pointer.
+fn scalars(value: &Value, pointer: &str) -> Vec<String> {
+    let below =
+        |step: &dyn Display, child| scalars(child, &format!("{pointer}/{}", step.to_string().replace('/', "~1")));
+    match value {
+        Value::Object(entries) => entries.iter().flat_map(|(key, child)| below(key, child)).collect(),
+        Value::Array(items) => items.iter().enumerate().flat_map(|(index, child)| below(&index, child)).collect(),
+        _ => vec![pointer.to_owned()],
+    }
+}
+
+/// A Cluster, a group and a DaemonSet, each with the part of it that a test may change.
+fn detailed_cluster() -> [(Value, &'static str); 3] {
+    let kops = |kind, name, spec| json!({"apiVersion": "kops.k8s.io/v1alpha2", "kind": kind, "metadata": {"name": name}, "spec": spec});
+    let cluster = json!({
+        "cloudProvider": "aws", "kubernetesVersion": "1.33.4", "networking": {"calico": {"mtu": 8912}},
+        "kubeDNS": {"cpuRequest": 1, "coreDNSImage": "coredns:1", "upstreamNameservers": ["10.0.0.2"]},
+        "kubelet": {"maxPods": 50}, "containerd": {"version": "1.7.1"},
+    });
+    let group = json!({
+        "role": "Node", "machineType": "m5.large", "minSize": 2, "maxSize": 5, "image": "ubuntu-22", "maxPrice": "0.1",
+        "rootVolumeSize": 64, "subnets": ["a"], "nodeLabels": {"pool": "apps"}, "kubelet": {"maxPods": 40},
+    });
+    let container = json!({
+        "name": "main", "image": "agent:1", "args": ["--level=1"], "env": [{"name": "A", "value": "b"}],
+        "resources": {"requests": {"cpu": 1, "memory": 900_000_000}, "limits": {"cpu": 3}},
+        "securityContext": {"privileged": false}, "ports": [{"containerPort": 80}],
+    });
+    let pod = json!({
+        "containers": [container], "priorityClassName": "high", "nodeSelector": {"pool": "apps"}, "hostNetwork": false,
+        "tolerations": [{"key": "a", "operator": "Exists"}], "volumes": [{"name": "v", "hostPath": {"path": "/run"}}],
+    });
+    let template = json!({"metadata": {"labels": {"app": "agent"}, "annotations": {"checksum": "1"}}, "spec": pod});
+    let daemon_set = json!({
+        "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "agent", "namespace": "kube-system"},
+        "spec": {"selector": {"matchLabels": {"app": "agent"}}, "template": template},
+    });
+    [
+        (kops("Cluster", "c.example.com", cluster), "/spec"),
+        (kops("InstanceGroup", "workers", group), "/spec"),
+        (daemon_set, "/spec/template"),
+    ]
+}
+
+fn write_objects(sandbox: &Sandbox, side: &str, objects: &[(Value, &str)]) {
+    for (index, (object, _)) in objects.iter().enumerate() {
+        sandbox.write(format!("{side}/{index}.yaml"), format!("{object:#}"));
+    }
+}
+
+#[test]
+fn a_change_to_any_field_is_named() {
+    let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(2));
+    write_objects(&sandbox, "old", &detailed_cluster());
+    // The plan has its own words for what these fields decide.
+    let told_as = [
+        ("kubernetesVersion", "Kubernetes"),
+        ("cloudProvider", "aws-cloud-controller-manager is removed"),
+        ("containerPort", "ports"),
+        ("cpuRequest", "cpu"),
+        ("nodeLabels", "label pool"),
+        ("tolerations", "toleration"),
+    ];
+    let mut unnamed = Vec::new();
+    for (index, (object, part)) in detailed_cluster().iter().enumerate() {
+        for pointer in scalars(object.pointer(part).unwrap(), part) {
+            let mut changed = detailed_cluster();
+            let value = changed[index].0.pointer_mut(&pointer).unwrap();
+            *value = match &*value {
+                Value::Bool(flag) => json!(!flag),
+                Value::Number(number) => json!(number.as_u64().unwrap() + random.u64(1..3)),
+                other => json!(format!("{}{}", text(other), random.u8(1..10))),
+            };
+            write_objects(&sandbox, "new", &changed);
+            let plan = sandbox.run("plan new --base old").never_says("No addon changes").stdout;
+            let steps: Vec<&str> = pointer.split('/').filter(|step| step.parse::<usize>().is_err()).collect();
+            let word = told_as.iter().find(|(field, _)| steps.contains(field)).map(|(_, word)| *word);
+            // A list item that gets another name is told as one that goes and one that comes.
+            let field = steps.iter().rfind(|step| **step != "name").unwrap();
+            if !plan.contains(word.unwrap_or(field)) {
+                unnamed.push(format!("{pointer}:\n{plan}"));
+            }
+        }
+    }
+    assert!(unnamed.is_empty(), "{}", unnamed.concat());
+}
+
+#[test]
+fn comments_order_and_file_names_are_no_change() {
+    let mut random = Rng::with_seed(3);
+    for _ in 0..15 {
+        let sandbox = Sandbox::new();
+        let whole = drawn_spec(&mut random) + &addon("DaemonSet", "agent", "", REQUESTS);
+        let mut documents: Vec<&str> = whole.split("---\n").collect();
+        random.shuffle(&mut documents);
+        let mut files = [String::new(), String::new()];
+        for document in documents {
+            let (first_line, rest) = document.split_once('\n').unwrap();
+            files[random.usize(..2)] += &format!("---\n# A comment.\n{rest}{first_line} # It was first.\n");
+        }
+        sandbox.write("old/cluster.yaml", &whole).write("new/a.yml", &files[0]).write("new/b.yaml", &files[1]);
+        assert_eq!(sandbox.run("plan new --base old").exits(0).stdout, "No addon changes.\n", "{whole}");
+    }
+}
+
+#[test]
+fn the_same_outage_in_three_clusters_is_told_once_and_fits_a_screen() {
+    let sandbox = Sandbox::new();
+    for (side, taints) in [("old", "[]"), ("new", "['dedicated=batch:NoSchedule']")] {
+        for cluster in ["dev", "staging", "prod"] {
+            let mut spec = format!(
+                "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {{name: {cluster}.example.com}}\nspec:\n  \
+                 cloudProvider: aws\n  kubernetesVersion: 1.33.4\n  networking: {{calico: {{}}}}\n  certManager: {{enabled: true}}\n"
+            );
+            for zone in ["a", "b", "c"] {
+                for (name, role, taints) in [("control-plane", "Master", "[]"), ("nodes", "Node", taints)] {
+                    spec += &format!(
+                        "---\napiVersion: kops.k8s.io/v1alpha2\nkind: InstanceGroup\nmetadata: {{name: {name}-eu-central-1{zone}}}\n\
+                         spec:\n  role: {role}\n  machineType: m5.xlarge\n  minSize: 1\n  maxSize: 1\n  taints: {taints}\n"
+                    );
+                }
+            }
+            sandbox.write(format!("{side}/{cluster}/cluster.yaml"), spec);
+        }
+    }
+    let plan = sandbox.run("plan new --base old").exits(1).stdout;
+    assert!(plan.lines().count() <= 70, "{plan}");
+    insta::assert_snapshot!(plan);
 }

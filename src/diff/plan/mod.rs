@@ -1,167 +1,160 @@
 //! What a change does to each cluster: the difference between a report and its base.
 
+mod doubt;
 mod nodes;
 mod words;
+mod workloads;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
 
+use self::doubt::Doubts;
+use crate::base::text::Place;
+use crate::change::{Details, Sides, Step};
 use crate::finding::Finding;
-use crate::kube::{ObjectId, Quantity};
+use crate::kube::ObjectId;
 use crate::report::Report;
-use crate::simulate::{Amounts, ClusterView, Row};
+use crate::report::suppress::hidden::Hidden;
+use crate::simulate::ClusterView;
 
 pub use self::nodes::{NodeKind, NodeState};
+pub use self::workloads::{Footprint, WorkloadChange};
 
-pub struct Plan {
-    pub clusters: Vec<ClusterChange>,
+pub struct Plan<'a> {
+    pub clusters: Vec<ClusterChange<'a>>,
     pub new: Vec<Finding>,
     pub resolved: Vec<Finding>,
+    /// Changed files that were not read.
+    pub unread: &'a [Place],
+    pub hidden: &'a [Hidden],
 }
 
-/// `None` on the side that lacks it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Sides<T> {
-    pub before: Option<T>,
-    pub after: Option<T>,
-}
-
-pub struct ClusterChange {
+pub struct ClusterChange<'a> {
     pub name: Arc<str>,
     /// The distribution and its release, in words. Neither side has one for mere manifests.
     pub release: Sides<String>,
     /// Only those that change.
-    pub workloads: Vec<WorkloadChange>,
+    pub workloads: Vec<WorkloadChange<'a>>,
     pub node_kinds: Vec<NodeKind>,
+    /// Empty for a cluster that only one side has.
+    pub details: &'a Details,
+    /// Workloads that one side has, and that the other may have in what could not be read.
+    pub unseen: Vec<&'a ObjectId>,
+    /// The same holds for the whole cluster.
+    pub is_unseen: bool,
 }
 
-pub struct WorkloadChange {
-    pub id: ObjectId,
-    pub footprint: Sides<Footprint>,
-    /// Nodes, by name.
-    pub gained: BTreeSet<String>,
-    pub lost: BTreeSet<String>,
-    pub kept: BTreeSet<String>,
-}
+static NO_DETAILS: LazyLock<Details> = LazyLock::new(Details::default);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Footprint {
-    /// For one pod.
-    pub requested: Amounts<Quantity>,
-    /// `None` for one on each node.
-    pub replicas: Option<u32>,
-    /// `None` also where no nodes are known.
-    pub scheduled: Option<u32>,
-}
-
-impl<T> Default for Sides<T> {
-    fn default() -> Self {
-        Self { before: None, after: None }
-    }
-}
-
-impl<T> Sides<T> {
-    pub fn map<U>(self, convert: impl Fn(T) -> U) -> Sides<U> {
-        Sides { before: self.before.map(&convert), after: self.after.map(&convert) }
-    }
-
-    pub fn change(&self) -> &'static str {
-        match (&self.before, &self.after) {
-            (None, _) => "added",
-            (_, None) => "removed",
-            _ => "changed",
-        }
-    }
-}
-
-impl Plan {
-    /// Empty for a report with no base.
-    pub fn of(report: &Report) -> Self {
+impl<'a> Plan<'a> {
+    pub fn between(base: &'a Report, head: &'a Report) -> Self {
         let mut views: BTreeMap<&Arc<str>, Sides<&ClusterView>> = BTreeMap::new();
-        if let Some(base) = &report.base {
-            for view in &base.views {
-                views.entry(&view.name).or_default().before = Some(view);
-            }
-            for view in &report.views {
-                views.entry(&view.name).or_default().after = Some(view);
-            }
+        for view in &base.views {
+            views.entry(&view.name).or_default().before = Some(view);
         }
-        views.retain(|name, sides| {
+        for view in &head.views {
+            views.entry(&view.name).or_default().after = Some(view);
+        }
+        let doubts = Doubts::between(base, head);
+        let mut clusters = Vec::new();
+        for (name, views) in views {
+            let details = head.details.get(name).unwrap_or(&NO_DETAILS);
             let has_content = |view: &&ClusterView| !view.rows.is_empty() || !view.nodes.is_empty();
-            !report.uncompared.contains(*name) && sides.before.iter().chain(&sides.after).any(has_content)
-        });
-        let change = |(name, views): (&Arc<str>, Sides<&ClusterView>)| ClusterChange {
-            name: Arc::clone(name),
-            release: Sides {
-                before: report.base.as_ref().and_then(|base| release(base, name)),
-                after: release(report, name),
-            },
-            workloads: changes(views),
-            node_kinds: nodes::kinds(views),
-        };
+            if !views.before.iter().chain(&views.after).any(has_content) && details.objects.is_empty() {
+                continue;
+            }
+            let release = Sides { before: release(base, name), after: release(head, name) };
+            let mut cluster = ClusterChange {
+                name: Arc::clone(name),
+                release,
+                workloads: Vec::new(),
+                node_kinds: Vec::new(),
+                details,
+                unseen: Vec::new(),
+                is_unseen: false,
+            };
+            cluster.is_unseen = head.uncompared.contains(name) || doubts.may_hide(name, &cluster.release, None);
+            if !cluster.is_unseen {
+                let is_unseen =
+                    |change: &mut WorkloadChange<'_>| doubts.may_hide(name, &change.footprint, Some(change.id));
+                cluster.workloads = workloads::changes(views, details);
+                cluster.unseen = cluster.workloads.extract_if(.., is_unseen).map(|change| change.id).collect();
+                cluster.node_kinds = nodes::kinds(views);
+            }
+            clusters.push(cluster);
+        }
+        let resolved = base.findings.iter().filter(|finding| !doubts.may_remain(finding));
         Self {
-            clusters: views.into_iter().map(change).collect(),
-            new: report.findings.iter().filter(|finding| finding.is_new == Some(true)).cloned().collect(),
-            resolved: report.base.iter().flat_map(|base| &base.findings).map(gone).collect(),
+            clusters,
+            new: head.findings.iter().filter(|finding| finding.is_new == Some(true)).cloned().collect(),
+            resolved: resolved.map(|finding| Finding { is_new: Some(false), ..finding.clone() }).collect(),
+            unread: &head.unread_changes,
+            hidden: &head.hidden,
         }
     }
 
-    pub fn changed_clusters(&self) -> impl Iterator<Item = &ClusterChange> {
-        self.clusters.iter().filter(|own| !own.workloads.is_empty() || own.node_kinds.iter().any(NodeKind::changes))
+    /// `None` for a report with no base.
+    pub fn of(report: &'a Report) -> Option<Self> {
+        Some(Self::between(report.base.as_deref()?, report))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.new.is_empty() && self.resolved.is_empty() && self.changed_clusters().next().is_none()
+    pub fn changed_clusters(&self) -> impl Iterator<Item = &ClusterChange<'a>> {
+        self.clusters.iter().filter(|cluster| cluster.changes())
+    }
+
+    /// Whether some part of the change has an effect that is not known.
+    pub fn is_undecided(&self) -> bool {
+        let is_undecided = |cluster: &ClusterChange<'_>| {
+            cluster.is_unseen || !cluster.unseen.is_empty() || !cluster.details.undecided_settings.is_empty()
+        };
+        !self.unread.is_empty() || self.clusters.iter().any(is_undecided)
     }
 }
 
 fn release(report: &Report, cluster: &Arc<str>) -> Option<String> {
-    let index = report.clusters.binary_search_by_key(&cluster, |own| &own.name.unique).ok()?;
+    let index = report.clusters.binary_search_by_key(&cluster, |summary| &summary.name.unique).ok()?;
     Some(report.clusters[index].release_in_words())
 }
 
-impl ClusterChange {
+impl ClusterChange<'_> {
     pub fn is_added_or_removed(&self) -> bool {
         self.release.before.is_some() != self.release.after.is_some()
     }
 
-    /// Its name, and its release if that moves.
-    pub fn title(&self) -> String {
-        match (&self.release.before, &self.release.after) {
-            (Some(before), Some(after)) if before != after => format!("{}: {before} → {after}", self.name),
-            _ => self.name.to_string(),
-        }
+    /// Both releases, if they differ in more than whether they are assumed.
+    pub fn upgrade(&self) -> Option<(&str, &str)> {
+        let (before, after) = (self.release.before.as_deref()?, self.release.after.as_deref()?);
+        (!before.starts_with(after) && !after.starts_with(before)).then_some((before, after))
     }
-}
 
-fn gone(finding: &Finding) -> Finding {
-    Finding { is_new: Some(false), ..finding.clone() }
-}
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        let is_certain =
+            |step: &&Step| !self.is_unseen && step.removes.as_ref().is_none_or(|id| !self.unseen.contains(&id));
+        self.details.steps.iter().filter(is_certain)
+    }
 
-fn changes(views: Sides<&ClusterView>) -> Vec<WorkloadChange> {
-    let mut rows: BTreeMap<&ObjectId, Sides<&Row>> = BTreeMap::new();
-    for row in views.before.iter().flat_map(|view| &view.rows) {
-        rows.entry(&row.id).or_default().before = Some(row);
+    pub fn nodes_that_are(&self, change: &str) -> Vec<&String> {
+        let mut names: Vec<&String> =
+            self.node_kinds.iter().filter(|kind| kind.state.change() == change).flat_map(|kind| &kind.names).collect();
+        names.sort();
+        names
     }
-    for row in views.after.iter().flat_map(|view| &view.rows) {
-        rows.entry(&row.id).or_default().after = Some(row);
-    }
-    let mut changes = Vec::new();
-    for (id, rows) in rows {
-        let (before, after) = (eligible_nodes(rows.before, views.before), eligible_nodes(rows.after, views.after));
-        let footprint =
-            rows.map(|row| Footprint { requested: row.requested, replicas: row.replicas, scheduled: row.scheduled });
-        if footprint.before != footprint.after || before != after {
-            let named = |nodes: BTreeSet<&String>| nodes.into_iter().cloned().collect();
-            let (gained, lost, kept) = (named(&after - &before), named(&before - &after), named(&before & &after));
-            changes.push(WorkloadChange { id: id.clone(), footprint, gained, lost, kept });
-        }
-    }
-    changes
-}
 
-/// The nodes that may run the addon.
-fn eligible_nodes<'a>(row: Option<&Row>, view: Option<&'a ClusterView>) -> BTreeSet<&'a String> {
-    let (Some(row), Some(view)) = (row, view) else { return BTreeSet::new() };
-    row.verdicts.possible().map(|node| &view.nodes[node]).collect()
+    fn changes(&self) -> bool {
+        let Details { kubernetes, nodes, undecided_settings, other_settings, objects, losses, .. } = self.details;
+        let lengths = [
+            self.workloads.len(),
+            self.unseen.len(),
+            nodes.len(),
+            undecided_settings.len(),
+            other_settings.len(),
+            objects.len(),
+            losses.len(),
+        ];
+        lengths.iter().any(|length| *length > 0)
+            || self.is_unseen
+            || kubernetes.is_some()
+            || self.upgrade().is_some()
+            || self.node_kinds.iter().any(NodeKind::changes)
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Sides;
+use crate::change::Sides;
 use crate::kube::Quantity;
 use crate::model::Size;
 use crate::simulate::{Amounts, ClusterView};

@@ -2,78 +2,96 @@
 
 mod grid;
 mod json;
+mod section;
 
 use std::io::{self, Write};
 
 use anstyle::Style;
 
-use self::grid::{Grid, LEGEND};
+use self::grid::LEGEND;
+use self::section::List;
 use super::safe::{markdown_message, markdown_text};
-use super::{ViewFormat, blocks, markdown, text, write_json};
+use super::{ViewFormat, blocks, markdown, write_json};
 use crate::base::words::{printable, shorten};
 use crate::diff::plan::Plan;
 use crate::finding::Finding;
 
 /// A step summary has 1 MiB for this and the report.
 const MARKDOWN_BYTES: usize = 300 << 10;
-const LONGEST_HEADLINE: usize = 600;
+const LONGEST_HEADLINE: usize = 900;
 
-pub fn write(format: ViewFormat, plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+/// `width` is the number of columns that a table in text may take.
+pub fn write(format: ViewFormat, plan: &Plan<'_>, width: usize, out: &mut dyn Write) -> io::Result<()> {
     match format {
         ViewFormat::Json => write_json(&json::of(plan), out),
-        _ if plan.is_empty() => writeln!(out, "{}", plan.headline()),
-        ViewFormat::Text => write_text(plan, out),
+        ViewFormat::Text => writeln!(out, "{}", to_text(plan, width)?.trim_end()),
         ViewFormat::Markdown => write!(out, "{}", to_markdown(plan)),
     }
 }
 
-fn resolved(finding: &Finding, plan: &Plan) -> String {
-    match &finding.cluster {
-        Some(cluster) if plan.clusters.len() > 1 => format!("{cluster}: {}", finding.headline()),
-        _ => finding.headline(),
-    }
+fn headline(plan: &Plan<'_>) -> String {
+    shorten(&plan.headline(), LONGEST_HEADLINE).into_owned()
 }
 
-fn write_text(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+/// A line that starts with `::` is a command to a GitHub runner.
+fn safe(text: &str) -> String {
+    printable(text).replace("::", ": :")
+}
+
+fn to_text(plan: &Plan<'_>, width: usize) -> io::Result<String> {
     let bold = Style::new().bold();
-    // A line that starts with `::` is a command to a GitHub runner.
-    let headline = printable(&shorten(&plan.headline(), LONGEST_HEADLINE)).replace("::", ": :");
-    writeln!(out, "{bold}{headline}{bold:#}\n")?;
-    for cluster in plan.changed_clusters() {
-        writeln!(out, "{bold}Cluster {}{bold:#}\n\n{}", printable(&cluster.title()), Grid::of(cluster).to_text())?;
+    let list = |list: &List| {
+        format!(
+            "{}:\n{}\n",
+            safe(&list.title),
+            list.items.iter().map(|item| format!("  {}\n", safe(item))).collect::<String>()
+        )
+    };
+    let mut text = format!("{bold}{}{bold:#}\n\n", safe(&headline(plan)));
+    let sections = section::sections(plan);
+    for (title, section) in &sections {
+        text += &format!("{bold}{}{bold:#}\n\n{}", safe(title), section.grid.to_text(width));
+        text.extend(section.lists.iter().map(list));
     }
-    if plan.changed_clusters().any(|cluster| !cluster.node_kinds.is_empty()) {
-        writeln!(out, "{LEGEND}\n")?;
+    if sections.iter().any(|(_, section)| section.grid.has_signs()) {
+        text += &format!("{LEGEND}\n\n");
     }
-    text::write_findings(&plan.new, out)?;
-    for finding in &plan.resolved {
-        writeln!(out, "resolved[{}]: {}", finding.rule, printable(&resolved(finding, plan)))?;
-    }
-    Ok(())
+    text.extend(section::hidden(plan).iter().map(list));
+    let mut findings = Vec::new();
+    super::text::write_findings(&section::findings_told_once(&plan.new), &mut findings)?;
+    text += &String::from_utf8_lossy(&findings);
+    text.extend(
+        plan.resolved.iter().map(|finding| {
+            format!("resolved[{}]: {}\n", finding.rule, printable(&section::with_cluster(finding, plan)))
+        }),
+    );
+    Ok(text)
 }
 
-pub fn to_markdown(plan: &Plan) -> String {
-    let mut parts = Vec::new();
-    for cluster in plan.changed_clusters() {
-        let legend = if cluster.node_kinds.is_empty() { "" } else { LEGEND };
-        parts.push(format!(
-            "### {}\n\n{}\n{legend}\n\n",
-            markdown_text(&cluster.title()),
-            Grid::of(cluster).to_markdown()
-        ));
+pub fn to_markdown(plan: &Plan<'_>) -> String {
+    let list = |list: &List| {
+        let items: String = list.items.iter().map(|item| format!("- {}\n", markdown_message(item))).collect();
+        format!("{}:\n\n{items}\n", markdown_message(&list.title))
+    };
+    let mut parts: Vec<String> = section::hidden(plan).iter().map(list).collect();
+    for (title, section) in section::sections(plan) {
+        let legend = if section.grid.has_signs() { format!("{LEGEND}\n\n") } else { String::new() };
+        parts.push(format!("### {}\n\n{}{legend}", markdown_text(&title), section.grid.to_markdown()));
+        parts.extend(section.lists.iter().map(list));
     }
     let mut findings = Vec::new();
     if !plan.new.is_empty() {
         findings.push("### New findings\n\n".to_owned());
-        findings.extend(blocks::of(&plan.new).iter().map(markdown::entry));
+        findings.extend(blocks::of(&section::findings_told_once(&plan.new)).iter().map(markdown::entry));
     }
     if !plan.resolved.is_empty() {
         findings.push("### Resolved\n\n".to_owned());
-        let entry = |own: &Finding| format!("- ✅ `{}`: {}\n\n", own.rule, markdown_message(&resolved(own, plan)));
+        let entry = |finding: &Finding| {
+            format!("- ✅ `{}`: {}\n\n", finding.rule, markdown_message(&section::with_cluster(finding, plan)))
+        };
         findings.extend(plan.resolved.iter().map(entry));
     }
-    let headline = markdown_message(&shorten(&plan.headline(), LONGEST_HEADLINE));
-    format!("**{headline}**\n\n{}{}", within_budget(&parts), within_budget(&findings))
+    format!("**{}**\n\n{}{}", markdown_message(&headline(plan)), within_budget(&parts), within_budget(&findings))
 }
 
 fn within_budget(parts: &[String]) -> String {
