@@ -21,7 +21,31 @@ inputs:
     description: The output of `kubectl get nodes -o yaml`.
     default: ""
   inventory:
-    description: A kubespray inventory.
+    description: A kubespray inventory. Several, one to a line, merge into one cluster.
+    default: ""
+  extra-vars:
+    description: Ansible's extra variables, as KEY=VALUE or @FILE, one to a line.
+    default: ""
+  usage:
+    description: Files with the output of `kubectl top pods -A --containers`, one to a line.
+    default: ""
+  kops-version:
+    description: The release of kops in use. Quote it, as YAML reads 1.30 as 1.3.
+    default: ""
+  kubespray-version:
+    description: The release of kubespray in use. Quote it, as YAML reads 2.30 as 2.3.
+    default: ""
+  kubernetes-version:
+    description: The cluster's version of Kubernetes, in quotes.
+    default: ""
+  all-workloads:
+    description: Whether to treat every workload as an addon, true or false.
+    default: "false"
+  only:
+    description: The only rules to run, one to a line.
+    default: ""
+  locate:
+    description: Where alerts point, source or rendered. By default the source.
     default: ""
   kubespray:
     description: A kubespray checkout to render the inventory with first. Needs its Ansible, and runs the inventory's lookups.
@@ -35,8 +59,11 @@ inputs:
   base:
     description: A git revision or a directory to compare with. By default the base of the pull request.
     default: ""
+  comment:
+    description: Whether to keep the plan in one comment on the pull request, true or false.
+    default: "false"
   token:
-    description: For fetching the base, where the checkout lacks it.
+    description: For fetching the base, where the checkout lacks it, and for the comment.
     default: ${{ github.token }}
   upload:
     description: Whether to upload the SARIF to code scanning, true or false.
@@ -94,7 +121,9 @@ runs:
       env:
         BASE_SHA: ${{ github.event.pull_request.base.sha }}
         BEFORE_SHA: ${{ github.event.merge_group.base_sha || github.event.before }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+        IS_FORCED: ${{ github.event.forced }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_ONLY_NEW: ${{ inputs.only-new }}
         INPUT_TOKEN: ${{ inputs.token }}
@@ -108,16 +137,39 @@ runs:
         ADDONLINT: ${{ steps.install.outputs.binary }}
         BASE: ${{ steps.base.outputs.base }}
         MISSING_BASE: ${{ steps.base.outputs.missing }}
+        MISSING_BASE_ADVICE: ${{ steps.base.outputs.advice }}
+        INPUT_ALL_WORKLOADS: ${{ inputs.all-workloads }}
         INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_EXTRA_VARS: ${{ inputs.extra-vars }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_INVENTORY: ${{ inputs.inventory }}
+        INPUT_KOPS_VERSION: ${{ inputs.kops-version }}
+        INPUT_KUBERNETES_VERSION: ${{ inputs.kubernetes-version }}
         INPUT_KUBESPRAY: ${{ inputs.kubespray }}
+        INPUT_KUBESPRAY_VERSION: ${{ inputs.kubespray-version }}
+        INPUT_LOCATE: ${{ inputs.locate }}
         INPUT_NODES: ${{ inputs.nodes }}
+        INPUT_ONLY: ${{ inputs.only }}
         INPUT_ONLY_NEW: ${{ inputs.only-new }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_RULES: ${{ inputs.rules }}
         INPUT_UPLOAD: ${{ inputs.upload }}
+        INPUT_USAGE: ${{ inputs.usage }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+
+    - name: Comment on the pull request
+      if: inputs.comment == 'true' && github.event.pull_request.number
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/comment.sh"
+      env:
+        HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        SUMMARY: ${{ steps.scan.outputs.summary-file }}
+        INPUT_CATEGORY: ${{ inputs.category }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_TOKEN: ${{ inputs.token }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
 
     - name: Upload to code scanning

@@ -28,30 +28,46 @@ lint() {
   echo "::$token::"
 }
 
-[[ $INPUT_UPLOAD =~ ^(true|false)$ ]] || give_up "The input 'upload' must be true or false."
-[[ $INPUT_ONLY_NEW =~ ^(true|false)$ ]] || give_up "The input 'only-new' must be true or false."
+require_boolean() {
+  [[ $2 =~ ^(true|false)$ ]] || give_up "The input '$1' must be true or false."
+}
+
+require_boolean all-workloads "$INPUT_ALL_WORKLOADS"
+require_boolean comment "$INPUT_COMMENT"
+require_boolean only-new "$INPUT_ONLY_NEW"
+require_boolean upload "$INPUT_UPLOAD"
 if [[ -n $MISSING_BASE ]]; then
-  [[ $INPUT_ONLY_NEW == false ]] || give_up "Could not get $MISSING_BASE. Check out with 'fetch-depth: 0'."
+  [[ $INPUT_ONLY_NEW == false ]] || give_up "Could not get $MISSING_BASE. $MISSING_BASE_ADVICE"
   echo "Could not get $MISSING_BASE, so the summary has no plan."
 fi
 cd -- "$INPUT_WORKING_DIRECTORY" || give_up "The input 'working-directory' names no directory."
 reports=$(mktemp -d "$RUNNER_TEMP/addonlint.XXXXXX")
+
+arguments=()
+add --inventory= "$INPUT_INVENTORY"
+add --extra-vars= "$INPUT_EXTRA_VARS"
 
 # Alerts are tracked by path, so the render has the same one in every run.
 render=""
 if [[ -n $INPUT_KUBESPRAY ]]; then
   [[ -n $INPUT_INVENTORY ]] || give_up "The input 'kubespray' needs the input 'inventory'."
   render=addonlint-rendered
-  lint render kubespray "--kubespray=$INPUT_KUBESPRAY" "--inventory=$INPUT_INVENTORY" "--output=$render"
+  lint render kubespray "--kubespray=$INPUT_KUBESPRAY" "--output=$render" "${arguments[@]}"
   ((status == 0)) || give_up "The inventory could not be rendered. The log says why."
 fi
 
-arguments=("--fail-on=$INPUT_FAIL_ON")
+arguments+=("--fail-on=$INPUT_FAIL_ON")
 add --config= "$INPUT_CONFIG"
 add --rules= "$INPUT_RULES"
 add --baseline= "$INPUT_BASELINE"
 add --nodes= "$INPUT_NODES"
-add --inventory= "$INPUT_INVENTORY"
+add --usage= "$INPUT_USAGE"
+add --only= "$INPUT_ONLY"
+add --locate= "$INPUT_LOCATE"
+add --kops-version= "$INPUT_KOPS_VERSION"
+add --kubespray-version= "$INPUT_KUBESPRAY_VERSION"
+add --kubernetes-version= "$INPUT_KUBERNETES_VERSION"
+if [[ $INPUT_ALL_WORKLOADS == true ]]; then arguments+=(--all-workloads); fi
 arguments+=(--)
 add "" "$INPUT_PATHS"
 add "" "$render"
@@ -81,6 +97,7 @@ cat "$reports/addonlint.github"
 {
   cat "$reports/addonlint.counts"
   echo "exit-code=$status"
+  echo "summary-file=$reports/addonlint.markdown"
   echo "sarif-file=$reports/addonlint.sarif"
   echo "repository-root=$(git rev-parse --show-toplevel 2>/dev/null || echo "$GITHUB_WORKSPACE")"
 } >>"$GITHUB_OUTPUT"

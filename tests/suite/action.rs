@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::support::{PROGRAM, Run, Sandbox, items, project, run_in, text, tool};
 
+const TAINT: &str = "printf '  taints:\\n  - dedicated=batch:NoSchedule\\n' >> cluster.yaml";
+
 /// Stands in for upload-sarif, and keeps what it was given.
 const UPLOADER: &str = r#"
 inputs: {sarif_file: {}, checkout_path: {}, category: {}}
@@ -24,6 +26,12 @@ if [ -d releases ]; then
   python3 -m http.server --bind 127.0.0.1 --directory releases 8080 2>/dev/null &
   trap "kill $!" EXIT
   curl --silent --retry 30 --retry-connrefused --retry-delay 1 --output /dev/null http://127.0.0.1:8080
+fi
+if [ -f comments.json ]; then
+  python3 "$COMMENTS_API" comments.json &
+  trap "kill $!" EXIT
+  curl --silent --retry 30 --retry-connrefused --retry-delay 1 --output /dev/null http://127.0.0.1:8081
+  EVENT="$EVENT --env GITHUB_API_URL=http://127.0.0.1:8081"
 fi
 cd repository
 HOME=$RECORDS/home ACT_DISABLE_VERSION_CHECK=1 DOCKER_HOST=unix://$RECORDS/none.sock act $EVENT --json \
@@ -67,12 +75,30 @@ impl Job {
             r#"export GIT_AUTHOR_NAME=test GIT_AUTHOR_EMAIL=test@example.com GIT_COMMITTER_NAME=test GIT_COMMITTER_EMAIL=test@example.com
             mv repository origin; cd origin; git add -A; git commit -qm cluster; git branch -M main
             git checkout -q --detach; {change}; git commit -qam change; head=$(git rev-parse HEAD)
-            echo '{{"pull_request": {{"base": {{"sha": "'$(git rev-parse main)'"}}, "head": {{"sha": "'$head'"}}}}}}' > ../event.json
+            echo '{{"pull_request": {{"number": 7, "base": {{"sha": "'$(git rev-parse main)'"}}, "head": {{"sha": "'$head'"}}}}}}' > ../event.json
             git checkout -q main; git commit -q --allow-empty -m later
             git checkout -q -b merge; git merge -q --no-ff -m merge $head
             git clone -q --depth 1 "file://$PWD" ../repository"#
         ));
         self.run_on("pull_request --eventpath ../event.json", inputs)
+    }
+
+    /// Leaves a shallow checkout of the branch `topic`, whose first commit taints every worker and
+    /// whose second is harmless. `event` is a JSON object, in which the shell fills in `$(…)`.
+    fn branch_with_outage(&self, event: &str) {
+        self.0.shell(&format!(
+            r#"export GIT_AUTHOR_NAME=test GIT_AUTHOR_EMAIL=test@example.com GIT_COMMITTER_NAME=test GIT_COMMITTER_EMAIL=test@example.com
+            mv repository origin; cd origin; git add -A; git commit -qm cluster; git branch -M main
+            git checkout -qb topic; {TAINT}; git commit -qam taint; git commit -q --allow-empty -m later
+            git clone -q --depth 1 "file://$PWD" ../repository
+            echo "{}" > ../event.json"#,
+            event.replace('"', "\\\"")
+        ));
+    }
+
+    fn comments(&self) -> Vec<String> {
+        let state: Value = serde_json::from_str(&self.0.read("comments.json")).unwrap();
+        items(&state["comments"]).iter().map(|comment| text(&comment["body"]).to_owned()).collect()
     }
 
     fn run_on(&self, event: &str, inputs: Value) -> Run {
@@ -81,16 +107,15 @@ impl Job {
             json!([{"uses": "actions/checkout@v5"}, {"id": "lint", "uses": "./.addonlint", "with": inputs}, record]);
         self.0.write(
             "repository/.github/workflows/test.yml",
-            json!({"on": ["push", "pull_request"], "jobs": {"lint": {"runs-on": "ubuntu-latest", "steps": steps}}})
+            json!({"on": ["push", "pull_request", "pull_request_target"], "jobs": {"lint": {"runs-on": "ubuntu-latest", "steps": steps}}})
                 .to_string(),
         );
         let action = self.0.read("repository/.addonlint/action.yml");
         let pin = &action.split_once("upload-sarif@").unwrap().1[..40];
         let path = format!("{}/bin:{}", self.0.path().display(), std::env::var("PATH").unwrap());
-        Run::of(
-            offline(&self.0, ACT).env("RECORDS", self.0.path()).env("PIN", pin).env("EVENT", event).env("PATH", path),
-            b"",
-        )
+        let mut act = offline(&self.0, ACT);
+        act.env("RECORDS", self.0.path()).env("PIN", pin).env("EVENT", event).env("PATH", path);
+        Run::of(act.env("COMMENTS_API", project().join("tests/comments_api.py")), b"")
     }
 
     fn output(&self, name: &str) -> String {
@@ -168,8 +193,7 @@ fn a_harmless_pull_request_passes_and_the_old_alerts_stay_open() {
 #[ignore = "needs act"]
 fn a_taint_fails_its_pull_request_with_one_annotation_on_its_line() {
     let job = Job::on("kops/stock", "");
-    let taint = "printf '  taints:\\n  - dedicated=batch:NoSchedule\\n' >> cluster.yaml";
-    let run = job.pull_request(taint, json!({"binary": PROGRAM, "only-new": true}));
+    let run = job.pull_request(TAINT, json!({"binary": PROGRAM, "only-new": true}));
     let run = run.exits(1).says("**coredns goes from 2 replicas to none.").says("\"line\":\"38\"");
     assert_eq!(annotations(&run), [("error".to_owned(), "cluster.yaml".to_owned())]);
     assert!(job.uploaded().unwrap().len() > 2);
@@ -183,6 +207,82 @@ fn a_push_is_compared_with_the_commit_before_and_a_base_that_is_gone_is_never_cl
     job.run(json!({"binary": PROGRAM, "only-new": true})).exits(0);
     job.0.shell("rm -rf origin");
     job.run(json!({"binary": PROGRAM, "only-new": true})).exits(1).says("Could not get the commit before");
+}
+
+#[test]
+#[ignore = "needs act"]
+fn a_new_branch_and_a_forced_push_are_compared_with_the_default_branch() {
+    for (before, is_forced) in
+        [("0".repeat(40), false), ("1".repeat(40), true), ("$(git rev-parse HEAD~1)".into(), true)]
+    {
+        let job = Job::on("kops/stock", "");
+        let event = json!({"ref": "refs/heads/topic", "before": before, "forced": is_forced, "repository": {"default_branch": "main"}});
+        job.branch_with_outage(&event.to_string());
+        let run = job.run_on("push --eventpath ../event.json", json!({"binary": PROGRAM, "only-new": true}));
+        run.exits(1).says("coredns goes from 2 replicas to none");
+    }
+}
+
+#[test]
+#[ignore = "needs act"]
+fn a_forced_push_to_the_default_branch_whose_old_commit_is_gone_is_never_clean() {
+    let job = Job::on("kops/stock", "");
+    let event = json!({"ref": "refs/heads/topic", "before": "1".repeat(40), "forced": true, "repository": {"default_branch": "topic"}});
+    job.branch_with_outage(&event.to_string());
+    let run = job.run_on("push --eventpath ../event.json", json!({"binary": PROGRAM, "only-new": true}));
+    run.exits(1).says("Could not get the commit before this push");
+}
+
+#[test]
+#[ignore = "needs act"]
+fn pull_request_target_passes_nothing_that_it_did_not_check_out() {
+    let job = Job::on("kops/stock", "");
+    let event =
+        json!({"pull_request": {"base": {"sha": "$(git rev-parse main)"}, "head": {"sha": "$(git rev-parse topic)"}}});
+    job.branch_with_outage(&event.to_string());
+    let run =
+        || job.run_on("pull_request_target --eventpath ../event.json", json!({"binary": PROGRAM, "only-new": true}));
+    run().exits(1).says("coredns goes from 2 replicas to none");
+    job.0.shell("rm -rf repository; git clone -q --depth 1 --branch main file://$PWD/origin repository");
+    run().exits(1).says("as the checkout is of its target");
+}
+
+#[test]
+#[ignore = "needs act"]
+fn one_comment_follows_the_plan_and_a_token_that_may_not_write_costs_only_that() {
+    let job = Job::on("kops/stock", "");
+    // The second page has our comment, once it is there.
+    let of_people = vec![json!({"id": 0, "body": "Looks fine.", "user": {"login": "reviewer", "type": "User"}}); 100];
+    job.0.write("comments.json", json!({"may_write": true, "comments": of_people}).to_string());
+    let inputs = json!({"binary": PROGRAM, "only-new": true, "comment": true});
+    let again = |inputs: &Value| job.run_on("pull_request --eventpath ../event.json", inputs.clone());
+    job.pull_request("echo '# note' >> cluster.yaml", inputs.clone()).exits(0);
+    assert!(
+        matches!(&job.comments()[100..], [ours] if ours.contains("No addon changes.") && !ours.contains("rest of"))
+    );
+
+    job.0.shell(&format!("cd repository; {TAINT}"));
+    again(&inputs).exits(1);
+    assert!(matches!(&job.comments()[100..], [ours] if ours.contains("coredns goes from 2 replicas to none")));
+
+    job.0.write("repository/addonlint.toml", "exlude = []");
+    again(&inputs).exits(1);
+    assert!(matches!(&job.comments()[100..], [ours] if ours.contains("no plan could be made")));
+
+    job.0.shell("cd repository; rm addonlint.toml; git checkout -q cluster.yaml");
+    job.0.write("comments.json", json!({"may_write": false, "comments": []}).to_string());
+    again(&inputs).exits(0).says("The plan was not posted");
+}
+
+#[test]
+#[ignore = "needs act"]
+fn the_inputs_that_describe_a_cluster_reach_the_scan() {
+    let job = Job::on("kubespray/clean/inventory", "");
+    let inputs = json!({
+        "binary": PROGRAM, "extra-vars": "dns_min_replicas=2\ndns_memory_requests=70MB", "kubespray-version": "2.28",
+        "kubernetes-version": "1.31", "only": "invalid-resources", "all-workloads": true, "locate": "source",
+    });
+    job.run(inputs).exits(1).says("70MB").says("kubespray 2.28, Kubernetes 1.31");
 }
 
 #[test]
