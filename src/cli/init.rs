@@ -1,3 +1,4 @@
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,7 +9,8 @@ use crate::base::words::{count, list, printable};
 use crate::config::{self, Flags};
 use crate::report::Report;
 use crate::scan::{self, Request};
-use crate::workspace::{Workspace, write_new};
+use crate::workspace::{Workspace, default_branch, write_new};
+use crate::yaml::emit;
 
 const WORKFLOW: &str = ".github/workflows/addonlint.yml";
 const UNKNOWN_OWNER: &str = "OWNER";
@@ -42,9 +44,9 @@ pub fn run(args: &Args) -> Result<Status> {
     offer(Path::new(config::FILE_NAME), &text.replace("@WORKLOAD@", &printable(workload)))?;
 
     let here = absolute(Path::new(""));
-    let workflow = include_str!("templates/workflow.yml").replace("@ACTION@", &args.action);
+    let root = repository_root(&here).unwrap_or(&here);
     if !args.no_workflow
-        && offer(&repository_root(&here).unwrap_or(&here).join(WORKFLOW), &workflow)?
+        && offer(&root.join(WORKFLOW), &workflow(&args.action, root, &here))?
         && args.action.starts_with(UNKNOWN_OWNER)
     {
         console::say(
@@ -65,6 +67,19 @@ pub fn run(args: &Args) -> Result<Status> {
         );
     }
     Ok(Status::Clean)
+}
+
+/// A job starts at the root of the repository, and would not find a config in a directory below it.
+fn workflow(action: &str, root: &Path, directory: &Path) -> String {
+    let branch = default_branch(root).unwrap_or_else(|| "main".to_owned());
+    let mut text = include_str!("templates/workflow.yml")
+        .replace("@ACTION@", action)
+        .replace("@BRANCH@", &emit::flow(&branch.into()));
+    let steps: Vec<_> = directory.strip_prefix(root).into_iter().flatten().map(OsStr::to_string_lossy).collect();
+    if !steps.is_empty() {
+        text += &format!("          working-directory: {}\n", emit::flow(&steps.join("/").into()));
+    }
+    text
 }
 
 /// A workload that lacks requests, none of which a setting can add.

@@ -2,7 +2,7 @@ name: addonlint
 on:
   pull_request:
   push:
-    branches: [main]
+    branches: [@BRANCH@]
 permissions: {}
 jobs:
   addonlint:
@@ -10,6 +10,7 @@ jobs:
     permissions:
       contents: read
       security-events: write # to upload the alerts
+      pull-requests: write # to keep the plan in a comment
       actions: read # only a private repository needs this
     steps:
       - uses: actions/checkout@v5
@@ -18,3 +19,4 @@ jobs:
       - uses: @ACTION@
         with:
           only-new: true # old findings stay alerts, and fail nothing
+          comment: true
