@@ -18,14 +18,17 @@ pub struct Direction {
 
 const CHECK: &str = "check --fail-on=never --format=sarif";
 const FIX: &str = "fix --diff";
-const COMMIT_AND_CHANGE: &str = "git init -q; git add .; git -c user.name=bench -c user.email=bench@example.com \
-                                 commit -qm base; git gc -q; sed -i 's/os: linux/os: Linux/' addon-*.yaml";
+const COMPARE: &str = "check --fail-on=never --format=sarif --base=HEAD";
+/// A shell function for `Direction::then`.
+const COMMIT: &str = "commit() {
+    git init -q; git add .; git -c user.name=bench -c user.email=bench@example.com commit -qm base; git gc -q
+}";
 
 const fn checked(name: &'static str, size: usize, files: fn(usize) -> Vec<(String, String)>) -> Direction {
     Direction { name, size, arguments: CHECK, files, then: "" }
 }
 
-pub const DIRECTIONS: [Direction; 19] = [
+pub const DIRECTIONS: &[Direction] = &[
     checked("nodes-with-mirror-pods", 500, live_dump),
     checked("clusters-in-one-file", 50, |size| vec![file("clusters.yaml", each(size, |n| cluster(n, "", 2)))]),
     checked("clusters-in-one-list", 50, listed_clusters),
@@ -52,9 +55,14 @@ pub const DIRECTIONS: [Direction; 19] = [
     checked("disruption-budgets", 200, budgets),
     checked("addons", 200, beside_a_cluster),
     Direction {
-        arguments: "check --fail-on=never --format=sarif --base=HEAD",
-        then: COMMIT_AND_CHANGE,
+        arguments: COMPARE,
+        then: "commit; sed -i 's/os: linux/os: Linux/' addon-*.yaml",
         ..checked("changed-files", 200, beside_a_cluster)
+    },
+    Direction {
+        arguments: COMPARE,
+        then: "commit; sed -i 's/os: linux/os: Linux/' addon-*.yaml; mkdir moved; mv addon-*.yaml moved",
+        ..checked("moved-files", 200, beside_a_cluster)
     },
 ];
 
@@ -66,7 +74,10 @@ impl Direction {
             fs::write(path, text)?;
         }
         let mut shell = Command::new("sh");
-        let output = shell.args(["-ec", self.then, "sh", crate::PROGRAM]).current_dir(directory).output()?;
+        let output = shell
+            .args(["-ec", &format!("{COMMIT}\n{}", self.then), "sh", crate::PROGRAM])
+            .current_dir(directory)
+            .output()?;
         if !output.status.success() {
             return Err(std::io::Error::other(String::from_utf8_lossy(&output.stderr)));
         }

@@ -64,7 +64,7 @@ fn main() -> Result<()> {
         return args.directories.iter().try_for_each(|directory| parse_only(directory));
     }
     if let Some(directory) = &args.generate {
-        for direction in &growth::DIRECTIONS {
+        for direction in growth::DIRECTIONS {
             grown(direction, directory)?;
         }
         return Ok(generate::all(directory)?);
@@ -253,7 +253,7 @@ fn grown(direction: &growth::Direction, parent: &Path) -> Result<[Job; 2]> {
 }
 
 fn time_growth(args: &Args, scratch: &Path) -> Result<()> {
-    for direction in &growth::DIRECTIONS {
+    for direction in growth::DIRECTIONS {
         let title = format!("Growth in {}, from {}", direction.name, direction.size);
         let [small, large] = side_by_side(&title, args.rounds.get(), grown(direction, scratch)?)?;
         println!("  ten times the input takes {:.1} times the CPU", large.cpu / small.cpu);
