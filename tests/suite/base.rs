@@ -96,15 +96,15 @@ fn rules_are_todays_and_the_release_is_each_sides_own() {
 }
 
 #[test]
-fn a_base_that_does_not_parse_never_blocks_its_repair() {
-    let broken = [("kops/stock", SPEC), ("kubespray/faulty", VARIABLES), ("kops/faulty", "addonlint.toml")];
-    for (fixture, file) in broken {
+fn the_repair_of_a_base_that_does_not_parse_is_blocked_only_by_an_outage() {
+    let broken = [("kops/stock", SPEC, 0), ("kops/faulty", "addonlint.toml", 0), ("kubespray/faulty", VARIABLES, 1)];
+    for (fixture, file, status) in broken {
         let sandbox = Sandbox::with(fixture);
         let whole = std::fs::read_to_string(sandbox.path().join(file)).unwrap_or_default();
         sandbox.write(file, format!("{}\n  b: [", whole.replacen("spec:", "spec: {", 1))).commit().write(file, whole);
         sandbox.run("check").exits(1);
-        sandbox.run(&format!("check {NEW}")).exits(0);
-        sandbox.run("plan --base HEAD").exits(0);
+        sandbox.run(&format!("check {NEW}")).exits(status).never_says("[missing-requests]");
+        sandbox.run("plan --base HEAD").exits(status);
     }
 }
 
