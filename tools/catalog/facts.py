@@ -64,6 +64,7 @@ def of_object(manifest: dict[str, Any]) -> Facts:
     facts.update({field: spec.get(field) for field in OBJECT_FIELDS})
     if manifest["kind"] == BUDGET:
         facts["selector"] = spec["selector"]
+        facts["apiVersion"] = manifest["apiVersion"] if manifest["apiVersion"] != "policy/v1" else None
     elif manifest["kind"] == "Pod":
         facts.update(of_pod(spec))
     else:

@@ -126,3 +126,8 @@ def defaults_used(workloads: dict[Key, Workload]) -> set[str]:
             names.update(row.get("when", {}))
             names.update(PARAMETER.findall(json.dumps(row.get("value"))))
     return names
+
+
+def wrapped(key: str, names: set[str]) -> list[str]:
+    quoted = [f"{toml(name)}," for name in sorted(names)]
+    return [f"{key} = [", *("  " + " ".join(quoted[at : at + 4]) for at in range(0, len(quoted), 4)), "]"] if names else []

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from . import facts
-from .history import array, toml, with_ranges
+from .history import array, toml, with_ranges, wrapped
 from .kops.derive import NOTES as KOPS_NOTES
 from .kops.goldens import DIRECTORY
 from .kubespray import derive as kubespray
@@ -58,7 +58,9 @@ def of_kops(release: Release) -> Images:
         manifest = yaml.load(document, yaml.CSafeLoader) if facts.HAS_KIND.search(document) else {}
         if manifest.get("kind") in ["DaemonSet", "Deployment", "StatefulSet"]:
             containers = manifest["spec"]["template"]["spec"]["containers"]
-            votes[manifest["metadata"]["name"]][version_in(main_image([container["image"] for container in containers]))] += clusters
+            votes[manifest["metadata"]["name"]][
+                version_in(main_image([container["image"] for container in containers]))
+            ] += clusters
     images = Images()
     for name, counted in votes.items():
         version = counted.most_common(1)[0][0]
@@ -102,8 +104,8 @@ def of_kubespray(release: Release) -> Images:
             for document in filter(facts.HAS_KIND.search, facts.SEPARATOR.split(text)):
                 add_document(images, document, addon.scope)
         # A chart has its version from one variable, and its values from the role's templates.
-        for workload in entry.get("workloads", []):
-            variable = f"{entry['name']}_version"
+        for workload in entry.get("workloads", []) if "version_variable" in entry else []:
+            variable = workload.get("version_variable", entry["version_variable"])
             if version := version_in(f":{addon.scope.value(variable, {})}"):
                 images.versions[workload["name"]] = version
                 images.inputs[workload["name"]].add(variable)
@@ -143,8 +145,3 @@ def catalog(releases: list[Release], by_release: list[Images], workloads: set[st
             lines += wrapped("image_settings", {setting for setting in inputs if CHOOSES_IMAGE.search(setting)})
             lines += wrapped("other_settings", {setting for setting in inputs if not CHOOSES_IMAGE.search(setting)})
     return "\n".join(lines) + "\n"
-
-
-def wrapped(key: str, names: set[str]) -> list[str]:
-    quoted = [f"{toml(name)}," for name in sorted(names)]
-    return [f"{key} = [", *("  " + " ".join(quoted[at : at + 4]) for at in range(0, len(quoted), 4)), "]"] if names else []

@@ -9,7 +9,7 @@ A field of a kops spec that has no effect
 
 kops drops a field that it does not know, without a message, so the addon keeps its default. Case matters.
 
-The rule reports every unknown field in the section of an addon or a control-plane component. At the top of a Cluster or an InstanceGroup it reports those that misspell a field about addons or nodes, or that belong in such a section. It knows the `v1alpha2` fields of kops 1.22 to 1.37.
+The rule reports every unknown field in the section of an addon or a control-plane component. At the top of a Cluster or an InstanceGroup it reports those that misspell a field about addons or nodes, or that belong in such a section. It also reports the fields that kops accepts and never reads, such as `kubeDNS.replicas`. It knows the `v1alpha2` fields of kops 1.22 to 1.37.
 
 ## Example
 

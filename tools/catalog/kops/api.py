@@ -20,6 +20,10 @@ class Field:
     def base_type(self) -> str:
         return self.type.lstrip("*")
 
+    @property
+    def item_type(self) -> str:
+        return self.type.lstrip("*[]")
+
 
 class Types:
     def __init__(self, release: Release, directory: str) -> None:
@@ -35,15 +39,24 @@ class Types:
         """Those of the struct at a path such as `spec.kubeDNS`. Empty if there is none."""
         fields = self.structs[root]
         for key in path.split(".")[1:]:
-            types = [field.base_type for field in fields.values() if field.json == key]
+            types = [field.item_type for field in fields.values() if field.json == key]
             fields = self.structs.get(types[0], {}) if types else {}
         return fields
 
     def has(self, path: str) -> bool:
-        section, _, key = path.rpartition(".")
-        if "[" in section:
-            return any(field.json == key for field in self.structs["EtcdClusterSpec"].values())
+        section, _, key = re.sub(r"\[.*?\]", "", path).rpartition(".")
         return any(field.json == key for field in self.fields_at("ClusterSpec", section).values())
+
+    def kind_of(self, field: Field) -> str:
+        """What the field must be in YAML. A type with a decoder of its own, as a quantity has, is "any"."""
+        name = field.base_type
+        if name.startswith("[]"):
+            return "list"
+        if name.startswith("map[") or name in self.structs:
+            return "map"
+        if name in self.string_types:
+            return "string"
+        return "boolean" if name == "bool" else "integer" if re.fullmatch(r"u?int\d*", name) else "any"
 
     def paths_below(self, root: str, path: str, depth: int) -> list[str]:
         paths = []

@@ -4,14 +4,13 @@ import re
 import tomllib
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from .. import facts
 from ..facts import Facts, Key
-from ..history import Derived, array, defaults_used, toml, with_ranges
-from ..probe import Prober, RenderError, Row, Workload
+from ..history import Derived, defaults_used
+from ..probe import Prober, RenderError, Workload
 from ..repository import CatalogError, Release, numbers
 from ..switches import Given, Variable
 from . import go_template
@@ -137,32 +136,3 @@ def static_pods(release: Release, api: Types) -> dict[Key, Workload]:
             pod.facts.append({"field": f"pod.{container}.resources", "value": {"requests": fixed}})
         pods[Key(note["name"], "Pod")] = pod
     return pods
-
-
-def fields(releases: list[Release]) -> str:
-    """The fields of the sections that bear on addons, and the releases of those that not all have."""
-    lines = ["# The v1alpha2 fields of kops. Written by tools/catalog; do not edit."]
-    apis = [Types(release, "pkg/apis/kops/v1alpha2") for release in releases]
-    sections_of: dict[str, list[str]] = {"Cluster": NOTES["sections"], "InstanceGroup": []}
-    for kind, wanted in sections_of.items():
-        rows_by_release: list[list[Row]] = []
-        for api in apis:
-            paths = api.paths_below(f"{kind}Spec", "spec", depth=1)
-            for section in wanted:
-                paths += api.paths_below(f"{kind}Spec", f"spec.{section}", depth=4)
-            rows_by_release.append([{"path": path} for path in paths])
-        rows = sorted(with_ranges(releases, rows_by_release), key=lambda row: row["path"])
-        lines += ["", f"[{kind}]", *array("not_in_all", [row for row in rows if "releases" in row])]
-        sections: dict[str, dict[str, Any]] = defaultdict(dict)
-        for row in rows:
-            section, _, name = row["path"].rpartition(".")
-            sections[section][name] = None
-        lines += ["", f"[{kind}.sections]"]
-        for section, names in sections.items():
-            quoted = [f"{toml(name)}," for name in names]
-            lines += [
-                f"{toml(section)} = [",
-                *("  " + " ".join(quoted[at : at + 4]) for at in range(0, len(quoted), 4)),
-                "]",
-            ]
-    return "\n".join(lines) + "\n"

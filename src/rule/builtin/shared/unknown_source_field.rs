@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::words::{code, is_same_word, list, nearest};
-use crate::catalog::{Catalog, DatedField, Fields};
+use crate::catalog::{Catalog, DatedField, Fields, Section};
 use crate::finding::{Edit, EditPoint, Fix, Level, SourceFault};
+use crate::kube;
 use crate::model::Cluster;
 use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Located, Node};
@@ -17,29 +18,31 @@ const MOST_PLACES: usize = 3;
 struct Checker<'a> {
     object: &'a Located,
     catalog: &'static Catalog,
-    sections: &'static BTreeMap<String, Vec<String>>,
+    sections: &'static BTreeMap<String, Section>,
 }
 
 pub fn find(object: &Located, catalog: &'static Catalog, cluster: &Cluster) -> Vec<SourceFault> {
     let root = object.node();
     let mut faults = Vec::new();
-    let is_known_version =
-        root.str_at(&["apiVersion"]).is_some_and(|version| version.ends_with(&catalog.fields_api_version));
-    let Some(Fields { sections, not_in_all }) =
-        root.str_at(&["kind"]).and_then(|kind| catalog.source_fields()?.get(kind)).filter(|_| is_known_version)
-    else {
-        return faults;
-    };
+    let Some(fields @ Fields { sections, not_in_all, .. }) = catalog.fields_of(root) else { return faults };
     let checker = Checker { object, catalog, sections };
     // A part of the spec that slipped to the top level.
     faults.extend(root.entries().filter_map(|(key, _)| checker.outside_spec(key)));
-    for (path, fields) in sections {
-        let Some(section) = root.find(&FieldPath::parse(path)) else { continue };
-        for (key, value) in section.entries() {
-            if !key.is_unknown() && !value.is_null() && !fields.iter().any(|field| field == key.text()) {
-                faults.extend(checker.unknown_field(path, fields, key));
+    for (path, known, section) in fields.sections_in(root) {
+        for (key, value) in section.entries().filter(|(key, value)| !key.is_unknown() && !value.is_null()) {
+            if known.contains_key(key.text()) {
+                let unknown_keys = kube::unknown_keys(key.text(), value).into_iter();
+                faults.extend(
+                    unknown_keys.map(|key| checker.fault(key, "correct it, or remove it".to_owned(), Vec::new())),
+                );
+            } else {
+                faults.extend(checker.unknown_field(path, known, key));
             }
         }
+    }
+    // An older release may still have read them.
+    if cluster.release.is_some_and(|in_use| !in_use.is_older) {
+        faults.extend(fields.dropped.iter().filter_map(|path| checker.never_read(path)));
     }
     let mut dropped: Option<&FieldPath> = None;
     for rows in not_in_all.chunk_by(|a, b| a.path == b.path) {
@@ -80,6 +83,17 @@ impl Checker<'_> {
         Some(fault)
     }
 
+    fn never_read(&self, path: &FieldPath) -> Option<SourceFault> {
+        // `kops get` writes such fields with their zero values, which nobody chose.
+        let is_chosen =
+            |value: &Node<'_>| !value.is_empty() && !["", "0", "false"].contains(&value.raw().trim_matches('"'));
+        let key = self.object.node().find(path).filter(is_chosen)?.key()?;
+        let mut fault = self.fault(key, "remove it".to_owned(), Vec::new());
+        fault.diagnostic.problem =
+            format!("{} accepts {}, and never reads it", self.catalog.name, code(&path.to_string()));
+        Some(fault)
+    }
+
     fn outside_spec(&self, key: Node<'_>) -> Option<SourceFault> {
         if !self.is_of_interest(key.text()) {
             return None;
@@ -88,9 +102,12 @@ impl Checker<'_> {
         Some(self.fault(key, format!("move it to {}", code(&meant)), vec![meant]))
     }
 
-    fn unknown_field(&self, path: &str, fields: &[String], key: Node<'_>) -> Option<SourceFault> {
+    fn unknown_field(&self, path: &str, fields: &Section, key: Node<'_>) -> Option<SourceFault> {
         let name = key.text();
-        if let Some(meant) = nearest(name, fields.iter().map(String::as_str)) {
+        if let Some(meant) = self.catalog.field_synonyms.get(name).filter(|meant| fields.contains_key(*meant)) {
+            return Some(self.fault(key, format!("did you mean {}?", code(meant)), vec![format!("{path}.{meant}")]));
+        }
+        if let Some(meant) = nearest(name, fields.keys().map(String::as_str)) {
             if path == TOP && !self.is_of_interest(meant) {
                 return None;
             }
@@ -105,17 +122,21 @@ impl Checker<'_> {
             }
             return Some(fault);
         }
-        let places = self.places_of(name, path);
+        let is_pod_field = self.catalog.pod_fields.iter().any(|field| field == name);
+        let for_pods =
+            list(fields.keys().filter(|field| self.catalog.pod_fields.contains(field)).map(|field| code(field)), "and");
+        // A section with fields for its own pods is an addon, so the same field elsewhere is another addon's.
+        let places = if is_pod_field && !for_pods.is_empty() { Vec::new() } else { self.places_of(key, path) };
         if (1..=MOST_PLACES).contains(&places.len()) {
             let help = format!("it belongs at {}", list(places.iter().map(|place| code(place)), "or"));
             return Some(self.fault(key, help, places));
         }
-        let is_pod_field = self.catalog.pod_fields.iter().any(|field| field == name);
         if path == TOP && !is_pod_field {
-            return None;
+            let mut inner_keys = key.value().entries().map(|(inner, _)| inner);
+            return self.outside_spec(
+                inner_keys.find(|inner| self.sections.contains_key(&format!("{TOP}.{}", inner.text())))?,
+            );
         }
-        let for_pods =
-            list(fields.iter().filter(|field| self.catalog.pod_fields.contains(field)).map(|field| code(field)), "and");
         let help = if is_pod_field && !for_pods.is_empty() {
             format!("remove it; for its pods, this section has only {for_pods}")
         } else {
@@ -124,15 +145,18 @@ impl Checker<'_> {
         Some(self.fault(key, help, Vec::new()))
     }
 
-    /// The paths at which a field of this name exists, above or below the section at `path`.
-    fn places_of(&self, name: &str, path: &str) -> Vec<String> {
+    /// The paths above or below the section at `path` that have this key, and that take its value.
+    fn places_of(&self, key: Node<'_>, path: &str) -> Vec<String> {
+        let (name, value) = (key.text(), key.value());
         let mut places = Vec::new();
         for (other, fields) in self.sections {
             let place = format!("{other}.{name}");
             let is_in_line = other.starts_with(&format!("{path}.")) || path.starts_with(&format!("{other}."));
             let is_distinctive =
                 self.sections.contains_key(&place) || self.catalog.node_fields.iter().any(|known| known == name);
-            if fields.iter().any(|field| field == name) && (is_distinctive || (is_in_line && other != TOP)) {
+            let takes_value = fields.get(name).is_some_and(|wanted| value.is_unknown() || wanted.admits(value))
+                && !self.catalog.faults().is_some_and(|faults| faults.rule_out(&place, value.text()));
+            if takes_value && (is_distinctive || (is_in_line && other != TOP)) {
                 places.push(place);
             }
         }
