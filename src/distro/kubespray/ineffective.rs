@@ -5,12 +5,14 @@ use std::sync::LazyLock;
 
 use super::playbook::PLAYBOOK;
 use super::settings::{InventorySettings, edit_point, why_unknown};
+use super::variables::VARIABLES;
 use super::{DERIVED, LABELS, TAINTS};
 use crate::ansible::{HiddenFile, HostVariables, Lookup, Variable};
 use crate::base::text::Place;
 use crate::base::words::nearest;
-use crate::catalog::Switch;
-use crate::model::{Settings, VariableOutcome, WrittenSetting};
+use crate::catalog::{Release, Switch};
+use crate::model::{Description, Settings, Switches, VariableOutcome, WrittenSetting};
+use crate::yaml::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ReadOn {
@@ -39,7 +41,12 @@ pub fn sets_known_variable(text: &str) -> bool {
     })
 }
 
-pub fn find(settings: &InventorySettings) -> Vec<WrittenSetting<VariableOutcome>> {
+pub fn find(settings: &InventorySettings, description: &Description) -> Vec<WrittenSetting<VariableOutcome>> {
+    let switches = Switches::new(settings, description);
+    // A release from before the catalog read other variables.
+    let known_release = switches.filter(|_| {
+        description.release.is_some_and(|in_use| in_use.line == in_use.checked_as.line && !in_use.is_older)
+    });
     let inventory = &settings.inventory;
     let templates = settings.templates();
     let seen_by_renderer = settings.variables(false);
@@ -48,17 +55,22 @@ pub fn find(settings: &InventorySettings) -> Vec<WrittenSetting<VariableOutcome>
     let hidden = inventory.hidden.iter().filter(|file| scopes.iter().any(|scope| scope.name == file.scope));
     let mut found: Vec<WrittenSetting<VariableOutcome>> = hidden.map(hidden_file).collect();
     found.extend(switches_in_text(settings, &seen_by_renderer));
-    found.extend(refused_choices(&seen_by_renderer));
     for layer in settings.layers_of_cluster() {
         let is_seen_by_renderer = seen_by_renderer.layers.iter().any(|seen| std::ptr::eq(*seen, layer));
         for variable in layer.defined.values() {
-            let outcome = match KNOWN.get(variable.name.as_str()) {
-                None => former_or_meant(&variable.name),
-                Some(ReadOn::FirstControlPlaneHost) if !is_seen_by_renderer => {
-                    unseen(variable, settings, &seen_by_renderer)
-                }
-                Some(_) => None,
+            let name = variable.name.as_str();
+            let of_enabled_addon = known_release.filter(|switches| is_of_enabled_addon(name, switches));
+            let is_read_once = KNOWN.get(name) == Some(&ReadOn::FirstControlPlaneHost) || VARIABLES.is_read_once(name);
+            let outcome = if is_read_once && !is_seen_by_renderer {
+                unseen(variable, settings, &seen_by_renderer)
+            } else if KNOWN.contains_key(name) {
+                None
+            } else {
+                former_or_meant(name).or_else(|| not_read(variable, of_enabled_addon?.release))
             };
+            if of_enabled_addon.is_some() {
+                found.extend(keys_not_read(variable, variable.value.node(), ""));
+            }
             // A variable that another one uses is the user's own.
             if let Some(outcome) = outcome
                 && !templates.iter().any(|text| text.contains(&variable.name))
@@ -88,7 +100,49 @@ fn former_or_meant(name: &str) -> Option<VariableOutcome> {
     if let Some(new) = PLAYBOOK.renamed.get(name) {
         return Some(VariableOutcome::RenamedTo(new));
     }
-    Some(VariableOutcome::Misspelt { meant: nearest(name, KNOWN.keys().copied())? })
+    let meant = nearest(name, KNOWN.keys().copied()).filter(|_| !VARIABLES.is_known(name))?;
+    Some(VariableOutcome::Misspelt { meant })
+}
+
+fn is_of_enabled_addon(name: &str, switches: &Switches<'_>) -> bool {
+    let mut addons = PLAYBOOK.addon_variables.iter();
+    let addon = addons.find(|addon| addon.prefixes.iter().any(|prefix| name.starts_with(prefix)));
+    addon.is_some_and(|addon| switches.meets(&addon.when) == Some(true))
+}
+
+fn not_read(variable: &Variable, release: Release) -> Option<VariableOutcome> {
+    let name = variable.name.as_str();
+    if VARIABLES.is_read(name, release) || VARIABLES.is_from_sample(name, &variable.value.node().to_json()) {
+        return None;
+    }
+    if VARIABLES.is_known(name) {
+        let readers = DERIVED.releases.all().filter(|other| VARIABLES.is_read(name, *other));
+        return Some(VariableOutcome::NotRead(readers.collect()));
+    }
+    // Users give their own variables an addon's prefix too, so only the slip of one key counts.
+    let is_slip =
+        |known: &&str| strsim::osa_distance(name, known) == 1 && !name.ends_with(|c: char| c.is_ascii_digit());
+    Some(VariableOutcome::Misspelt { meant: VARIABLES.read_in(release).find(is_slip)? })
+}
+
+/// `above` is the path of `map` within the variable, with a dot after each key.
+fn keys_not_read(variable: &Variable, map: Node<'_>, above: &str) -> Vec<WrittenSetting<VariableOutcome>> {
+    let paths = VARIABLES.paths_in(&variable.name);
+    let mut known: Vec<&'static str> =
+        paths.iter().filter_map(|path| path.strip_prefix(above)?.split('.').next()).collect();
+    known.dedup();
+    let mut found = Vec::new();
+    for (key, value) in map.entries().filter(|(key, _)| !known.is_empty() && why_unknown(*key).is_none()) {
+        let below = format!("{above}{}", key.text());
+        if !known.contains(&key.text()) {
+            let path = format!("{}.{below}", variable.name);
+            let outcome = VariableOutcome::KeyNotRead { path: path.clone(), known: known.clone() };
+            found.push(WrittenSetting::new(variable.value.place_of(key), &path, outcome));
+        } else if !paths.contains(&below) {
+            found.extend(keys_not_read(variable, value, &format!("{below}.")));
+        }
+    }
+    found
 }
 
 fn unseen(
@@ -107,21 +161,6 @@ fn unseen(
         return None;
     }
     Some(VariableOutcome::NotSeenBy(renderer.to_owned()))
-}
-
-/// Values that kubespray refuses. No addon is predicted for one, so the cluster would look clean.
-fn refused_choices(variables: &HostVariables<'_>) -> Vec<WrittenSetting<VariableOutcome>> {
-    let mut found = Vec::new();
-    for (name, choices) in &PLAYBOOK.choices {
-        let Lookup::Defined(variable) = variables.lookup(name) else { continue };
-        let value = variables.resolve(&variable.value);
-        let Some(chosen) = value.node().as_str() else { continue };
-        if why_unknown(value.node()).is_some() || choices.iter().any(|choice| choice == chosen) {
-            continue;
-        }
-        found.push(written(variable, VariableOutcome::RefusedChoice { chosen: chosen.to_owned(), choices }));
-    }
-    found
 }
 
 /// Switches that read as off, and are on.

@@ -3,8 +3,9 @@ use super::{Builtin, Check};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::display_path;
 use crate::base::words::{code, did_you_mean, list, nearest};
+use crate::catalog::Catalog;
 use crate::finding::{Level, SourceFault};
-use crate::model::{VariableOutcome, WrittenSetting};
+use crate::model::{Cluster, VariableOutcome, WrittenSetting};
 use crate::rule::{Found, Meta, Tier};
 use crate::simulate::Simulation;
 use crate::yaml::edit::Change;
@@ -12,17 +13,16 @@ use crate::yaml::edit::Change;
 const DOCS: &str = "\
 An inventory variable that has no effect
 
-Ansible accepts any variable, read or not, so the addon keeps its default and nobody is told. The rule reports a request, limit, selector, affinity or toleration variable that:
+Ansible accepts any variable, read or not, so the addon keeps its default and nobody is told. The rule reports a variable of an enabled addon that:
 
-- kubespray renamed or removed;
-- nearly spells one that exists;
+- the release in use does not read, unless it is unchanged from the sample inventory;
+- nearly spells one that exists, or has a key that no template reads;
 - is set where the first control-plane host does not see it, as the addons are rendered with that host's variables.
 
 It also reports:
 
 - a switch whose `false` is text, and so true;
-- a value of `kube_network_plugin` or `dns_mode` that no release accepts;
-- a kubeadm patch that names no pod, container or field;
+- a kubeadm patch that names no pod, container or field, or that drops the pod's image;
 - a `group_vars` or `host_vars` file that Ansible passes over, because a directory or another file has its name.
 
 Hosts outside the cluster are left alone.
@@ -43,13 +43,29 @@ const PATCH_IGNORED: &str = "kubeadm passes over it, so the pod keeps its defaul
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let Some(catalog) = cluster.distribution else { return };
-    let mut faults = cluster.variables.iter().map(|variable| fault(variable, &catalog.name)).collect();
+    let mut faults = cluster.variables.iter().filter_map(|variable| fault(variable, &catalog.name)).collect();
+    // These come first, as they can say what a request or selector was for.
     unread_setting::add_faults(RULE.meta.id, cluster, &mut faults);
+    for fault in cluster.variables.iter().filter_map(|variable| not_read(variable, catalog, cluster)) {
+        if faults.iter().all(|known| known.field != fault.field) {
+            faults.push(fault);
+        }
+    }
     found.extend(faults.into_iter().map(Found::InSource));
 }
 
-fn fault(variable: &WrittenSetting<VariableOutcome>, distribution: &str) -> SourceFault {
-    let diagnostic = Diagnostic { place: variable.place.clone(), ..describe(variable, distribution) };
+/// An inventory has many variables, so one that another fitting release reads is not worth a note.
+fn not_read(variable: &WrittenSetting<VariableOutcome>, catalog: &Catalog, cluster: &Cluster) -> Option<SourceFault> {
+    let VariableOutcome::NotRead(readers) = &variable.outcome else { return None };
+    let absence = catalog.absence(cluster.release?, cluster.kubernetes, |release| readers.contains(&release));
+    let help = if readers.is_empty() { "remove it".to_owned() } else { absence.help };
+    let diagnostic =
+        Diagnostic::at(&variable.place, format!("{} has no effect in {}", code(&variable.name), absence.release));
+    (!absence.is_doubtful).then(|| SourceFault::in_setting(&variable.name, diagnostic.effect(IGNORED).help(help)))
+}
+
+fn fault(variable: &WrittenSetting<VariableOutcome>, distribution: &str) -> Option<SourceFault> {
+    let diagnostic = Diagnostic { place: variable.place.clone(), ..describe(variable, distribution)? };
     let mut fault = SourceFault::in_setting(&variable.name, diagnostic);
     match variable.outcome {
         VariableOutcome::FileIsHiddenBy(_) => fault.remedy.settings.clear(),
@@ -61,13 +77,14 @@ fn fault(variable: &WrittenSetting<VariableOutcome>, distribution: &str) -> Sour
         }
         _ => {}
     }
-    fault
+    Some(SourceFault { field: variable.identity.clone(), ..fault })
 }
 
-fn describe(variable: &WrittenSetting<VariableOutcome>, distribution: &str) -> Diagnostic {
+fn describe(variable: &WrittenSetting<VariableOutcome>, distribution: &str) -> Option<Diagnostic> {
     let name = code(&variable.name);
     let did_you = |meant: &str| format!("did you mean {}?", code(meant));
-    match &variable.outcome {
+    let diagnostic = match &variable.outcome {
+        VariableOutcome::NotRead(_) => return None,
         VariableOutcome::FileIsHiddenBy(path) => Diagnostic::new(format!("this file is hidden by {}", display_path(path)))
             .effect("Ansible reads only that, so nothing here has any effect")
             .help("move these variables there"),
@@ -88,15 +105,16 @@ fn describe(variable: &WrittenSetting<VariableOutcome>, distribution: &str) -> D
                 .effect(format!("{distribution} renders them once, with the variables of the first control-plane host, so this value is never used"))
                 .help("move it to group_vars/k8s_cluster")
         }
-        VariableOutcome::RefusedChoice { chosen, choices } => {
-            let help = match nearest(chosen, choices.iter().map(String::as_str)) {
-                Some(meant) => did_you(meant),
-                None => format!("use one of the values that your {distribution}'s sample inventory lists"),
-            };
-            Diagnostic::new(format!("{distribution} has no {name} called {}", code(chosen)))
-                .effect("the playbook stops at its first checks, and installs nothing")
-                .help(help)
+        VariableOutcome::KeyNotRead { path, known } => {
+            let key = path.rsplit('.').next().unwrap_or_default().replace('_', "");
+            let keys_here = || format!("the keys here are {}", list(known.iter().map(|key| code(key)), "and"));
+            Diagnostic::new(format!("{distribution} does not read {}", code(path)))
+                .effect(IGNORED)
+                .help(nearest(&key, known.iter().copied()).map_or_else(keys_here, did_you))
         }
+        VariableOutcome::PatchDropsImage { pod } => Diagnostic::new(format!("a merge patch replaces all the containers of {pod}"))
+            .effect("the pod is written with no image and no command, so it never starts")
+            .help("use the type `strategic`, which keeps the other fields"),
         VariableOutcome::TextIsTrue(text) => Diagnostic::new(format!("{name} is the text {}, which counts as true", code(text)))
             .effect(format!("{distribution} tests it without the `bool` filter, so the addon is installed"))
             .help("write `False` in an INI file, `false` with no quotes in YAML, or JSON after -e"),
@@ -111,5 +129,6 @@ fn describe(variable: &WrittenSetting<VariableOutcome>, distribution: &str) -> D
         VariableOutcome::UnknownPatchContainer { pod, container } => Diagnostic::new(format!("{pod} has no container {}", code(container)))
             .effect("the patch adds one with no image, so the kubelet refuses the pod")
             .help(format!("name it {}", code(pod))),
-    }
+    };
+    Some(diagnostic)
 }

@@ -98,9 +98,6 @@ impl Finder<'_> {
             installations.filter(|own| own.releases.contains(release)).any(|own| own.when.contains_key(name))
         };
         let installation = entry.installed.iter().find(|own| self.switches.meets(&own.when) == Some(true))?;
-        if self.switches.settings.catalog().chart_switches.iter().any(|name| installation.when.contains_key(name)) {
-            return None;
-        }
         let mut switches = installation.when.iter().filter(|(_, wanted)| **wanted == Switch::Is(true));
         let (name, _) = switches.find(|(name, _)| !is_read_in(name, self.switches.release))?;
         let effect = format!("{} is not installed", entry.name);
