@@ -92,7 +92,7 @@ pub struct Counter {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fact {
-    /// `pod` and a path below the pod spec; `namespace`; the pods' `labels`; a field of `spec`; or
+    /// `pod` and a path below the pod spec; `namespace`; the pods' `labels`; `apiVersion`; a field of `spec`; or
     /// `unknown`, which lists the fields of the pod that an outside chart decides.
     pub field: FieldPath,
     pub value: Value,
@@ -109,6 +109,10 @@ pub struct Setting {
     pub field: FieldPath,
     pub releases: Lifetime,
     pub default: Option<Value>,
+    /// The template reads it only then.
+    pub when: Condition,
+    /// Where the source has it, it takes the place of the field's other setting.
+    pub outranks: bool,
     /// The defaults of other releases.
     pub former: Vec<Value>,
     /// What some release's template writes into the field by itself: the keys of tolerations, or
@@ -119,7 +123,7 @@ pub struct Setting {
     /// Adds to what the template has.
     pub appends: bool,
     pub breaks_if_empty: bool,
-    /// Zero, or an empty list, counts as unset.
+    /// An empty list or map counts as unset.
     pub empty_means_default: bool,
     /// The value that leaves the field out.
     pub omitted_if: Option<String>,

@@ -3,25 +3,25 @@
 use crate::base::words::code;
 use crate::catalog::{Catalog, ReleaseInUse, Setting};
 use crate::kube::Object;
-use crate::model::{BoundSetting, Lookup, Manifest, Origin, Settings, Template};
+use crate::model::{BoundSetting, Lookup, Manifest, Origin, Switches, Template};
 use crate::yaml::{FieldPath, Node, Step};
 
 pub struct Binder<'a> {
     pub template: Template,
     pub catalog: &'static Catalog,
     pub in_use: ReleaseInUse,
-    pub settings: Option<&'a dyn Settings>,
+    pub switches: Option<Switches<'a>>,
 }
 
 impl Binder<'_> {
     /// A field that only another release has a setting for is bound too, to say so.
     pub fn bind(&self, manifest: Option<&Manifest>) -> Vec<BoundSetting> {
-        let Template { entry, release } = self.template;
+        let entry = self.template.entry;
         let object = manifest.map(|manifest| &*manifest.object);
         let container = object.and_then(|object| self.lone_container(object));
         let mut all = Vec::new();
         for rivals in entry.settings.chunk_by(|a, b| a.field == b.field) {
-            let setting = rivals.iter().find(|own| own.releases.contains(release)).unwrap_or(&rivals[rivals.len() - 1]);
+            let setting = self.choose(rivals);
             let mut field = setting.field.clone();
             if let (Some(step), Some(container)) = (field.0.get_mut(1), &container) {
                 step.clone_from(container);
@@ -31,15 +31,34 @@ impl Binder<'_> {
                 field,
                 setting,
                 name: self.spelling(setting),
-                lookup: self.settings.map_or(Lookup::Unset, |settings| settings.lookup(&setting.name, entry.per_host)),
+                lookup: self.lookup(setting),
                 origin: manifest.map(origin_of_read).unwrap_or_default(),
             });
         }
         all
     }
 
+    /// Among the settings of one field, the one that decides its value.
+    fn choose(&self, rivals: &'static [Setting]) -> &'static Setting {
+        let is_read = |setting: &&Setting| {
+            setting.releases.contains(self.template.release)
+                && self.switches.is_none_or(|switches| switches.meets(&setting.when) != Some(false))
+        };
+        let rank = |setting: &&Setting| match setting.outranks {
+            true if !matches!(self.lookup(setting), Lookup::Unset) => 0,
+            false => 1,
+            true => 2,
+        };
+        rivals.iter().filter(is_read).min_by_key(rank).unwrap_or(&rivals[rivals.len() - 1])
+    }
+
+    fn lookup(&self, setting: &Setting) -> Lookup {
+        let per_host = self.template.entry.per_host;
+        self.switches.map_or(Lookup::Unset, |switches| switches.settings.lookup(&setting.name, per_host))
+    }
+
     fn spelling(&self, setting: &Setting) -> String {
-        self.settings.map_or_else(|| setting.name.clone(), |settings| settings.spelling(&setting.name))
+        self.switches.map_or_else(|| setting.name.clone(), |switches| switches.settings.spelling(&setting.name))
     }
 
     /// A lone container is the one that the catalog means, whatever it is called.
@@ -57,7 +76,7 @@ impl Binder<'_> {
     fn why_ineffective(&self, setting: &Setting, field: &FieldPath, render: Option<&Object>) -> Option<String> {
         let name = || code(&self.spelling(setting));
         if let Some(added_in) = setting.added_in
-            && self.in_use.line < added_in
+            && self.in_use.lowest_line < added_in
         {
             return Some(format!("{} would set this, but came only in {added_in}", name()));
         }

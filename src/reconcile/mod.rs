@@ -81,6 +81,7 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
         distribution,
         usage,
         release: description.release,
+        release_evidence: description.release_evidence.take(),
         kubernetes: description.kubernetes,
         pod_security: description.pod_security.take(),
         has_source: description.source.is_some(),

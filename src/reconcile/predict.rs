@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::template::Written;
 use crate::catalog::{ADDONS, Catalog, Setting, WorkloadEntry};
-use crate::kube::{ObjectId, Quantity};
+use crate::kube::ObjectId;
 use crate::model::{BoundSetting, Breakage, BreakingValue, Lookup, Origin, Settings, Unknown, UnknownReason};
 use crate::yaml::{self, Dialect, Node, emit};
 
@@ -112,7 +112,8 @@ pub fn manifest(entry: &WorkloadEntry, id: &ObjectId, written: Written, pod: Val
     }
     let mut metadata = json!({"name": id.name, "namespace": id.namespace});
     if entry.is_budget() {
-        return json!({"apiVersion": "policy/v1", "kind": entry.kind, "metadata": metadata, "spec": spec});
+        let api_version = spec.remove("apiVersion").unwrap_or("policy/v1".into());
+        return json!({"apiVersion": api_version, "kind": entry.kind, "metadata": metadata, "spec": spec});
     }
     // Its name and namespace alone would not show that it is an addon.
     if !catalog.installs(id) {
@@ -137,10 +138,10 @@ fn render(setting: &Setting, value: Node<'_>, source: &dyn Settings) -> Renderin
     if setting.interpolated {
         return interpolate(setting, value, source);
     }
-    if setting.empty_means_default && (value.is_empty() || Quantity::of(value) == Ok(Quantity::ZERO)) {
+    if setting.empty_means_default && value.is_empty() {
         Rendering::AsIfUnset
     } else if !value.is_empty() {
-        Rendering::Value(value.to_json())
+        Rendering::Value(source.decoded(setting, value))
     } else if setting.breaks_if_empty {
         Rendering::Broken(Breakage::EmptyTolerations)
     } else {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::catalog::{Fact, parameter_in};
-use crate::model::{Switches, Template};
+use crate::model::{State, Switches, Template};
 use crate::yaml::{self, FieldPath, emit};
 
 pub struct Written {
@@ -60,7 +60,10 @@ fn with_parameters(text: &str, switches: &Switches<'_>) -> Option<String> {
     let mut filled = parts.next()?.to_owned();
     for part in parts {
         let (name, rest) = part.split_once('}')?;
-        filled += &switches.state(name).text()?;
+        filled += &match switches.state(name) {
+            State::Written(defined) => switches.settings.interpolate(defined.value.node()),
+            state => state.text()?,
+        };
         filled += rest;
     }
     Some(filled)

@@ -39,7 +39,7 @@ impl Reconciler<'_> {
         if is_installed.is_none() {
             self.note_unknown_switches(entry, switches);
         }
-        let binder = Binder { template, catalog: settings.catalog(), in_use, settings: Some(settings) };
+        let binder = Binder { template, catalog: settings.catalog(), in_use, switches: Some(*switches) };
         let mut bound = binder.bind(None);
         let effective = bound.iter().filter(|bound| bound.ineffective.is_none());
         let first_value = effective.filter_map(|bound| bound.lookup.defined()).map(|own| own.value.place()).next();

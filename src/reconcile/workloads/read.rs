@@ -109,7 +109,7 @@ impl<'a> Reconciler<'a> {
             }
         }
         let template = candidates.into_iter().min_by_key(|own| own.entry.kind != object.id.kind)?;
-        Some(Binder { template, catalog, in_use, settings: self.switches.map(|switches| switches.settings) })
+        Some(Binder { template, catalog, in_use, switches: self.switches })
     }
 
     fn record_disabled(&mut self, manifest: &Manifest, switch: &str, source: &Switches<'_>) {

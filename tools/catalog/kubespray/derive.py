@@ -15,7 +15,7 @@ from ..history import Derived, defaults_used
 from ..probe import Prober, RenderError, Row, Workload
 from ..repository import CatalogError, Release, numbers
 from ..switches import OTHER, Given, Variable
-from . import jinja
+from . import chart, jinja
 from .jinja import UNDEFINED, Scope, Template
 
 NOTES = tomllib.loads((Path(__file__).parent / "notes.toml").read_text())
@@ -94,28 +94,12 @@ class KubesprayAddon:
 
 
 class Chart(KubesprayAddon):
-    """Its pods are in a Helm chart, so only the values that kubespray sets are known."""
+    """Its templates are the values of a Helm chart."""
 
     workloads: list[dict[str, Any]]
 
     def facts_of(self, texts: list[str]) -> dict[Key, Facts]:
-        values = yaml.load("".join(texts), yaml.CSafeLoader) or {}
-        found = {}
-        for workload in self.workloads:
-            section = values[workload["section"]] if "section" in workload else values
-            container = f"containers[name={workload['container']}]"
-            own: Facts = {f"pod.{container}.image": workload["container"]}
-            unknown = ["hostNetwork"]
-            for field in ["affinity", "nodeSelector", "tolerations", f"{container}.resources"]:
-                key = field.rsplit(".")[-1]
-                if key not in section:
-                    unknown.append(field)
-                elif (value := facts.without_blanks(section[key])) is not None:
-                    own[f"pod.{field}"] = value
-            if "replicas" in section:
-                own["replicas"] = section["replicas"]
-            found[Key(workload["name"], workload["kind"])] = own | {"unknown": unknown}
-        return found
+        return chart.facts_of(self.workloads, "".join(texts))
 
 
 def kubernetes_range(scope: Scope) -> list[str]:
@@ -184,9 +168,9 @@ def addons(release: Release, texts: dict[str, str], base: dict[str, Any]) -> lis
         own = variables_of_role(texts, entry["role"])
         scope = Scope(NOTES["inputs"] | base | own | entry.get("vars", {}))
         if "workloads" in entry:
-            chart = Chart(entry, files, scope, known_words)
-            chart.workloads = entry["workloads"]
-            found.append((entry, chart))
+            addon = Chart(entry, files, scope, known_words)
+            addon.workloads = entry["workloads"]
+            found.append((entry, addon))
         else:
             found.append((entry, KubesprayAddon(entry, files, scope, known_words)))
     unlisted = {path for path in unlisted if not re.search(NOTES["not_addons"], path)}
@@ -221,6 +205,12 @@ def derive(release: Release) -> Derived:
             if entry.get("per_host"):
                 workload.traits["per_host"] = True
             join_settings_of_one_field(workload)
+            for note in entry.get("workloads", []):
+                if note["name"] == key.name and entry.get("extra_values") in addon.scope.definitions:
+                    chart.add_extra_values(workload, note, entry["extra_values"])
+            for note in NOTES["other_variables"]:
+                if note["workload"] == key.name:
+                    add_other_variables(workload, note, addon.scope)
             derived.workloads[key] = workload
         for name in sorted(defaults_used(workloads) - defaults.keys() - {ONE_NODE, NO_WORKERS}):
             defaults[name] = default_rows(name, addon.scope)
@@ -236,6 +226,18 @@ def join_settings_of_one_field(workload: Workload) -> None:
         if first_of.setdefault(setting["field"], setting) is not setting:
             first_of[setting["field"]]["extended_by"] = setting["name"]
     workload.settings = list(first_of.values())
+
+
+def add_other_variables(workload: Workload, note: Row, scope: Scope) -> None:
+    """Under a switch, the template takes its resources from variables with another prefix."""
+    for usual in [setting for setting in workload.settings if setting["name"].startswith(note["usual_prefix"])]:
+        name = usual["name"].replace(note["usual_prefix"], note["prefix"])
+        workload.settings.append(usual | {"name": name, "default": scope.value(name, {}), "when": {note["switch"]: True}})
+        usual["when"] = {note["switch"]: False}
+        section, resource = usual["field"].split(".")[-2:]
+        for fact in workload.facts:
+            if fact["field"].endswith(".resources") and note["switch"] in fact.get("when", {}):
+                fact["value"][section].pop(resource)
 
 
 def default_rows(name: str, scope: Scope) -> list[Row]:
