@@ -39,6 +39,10 @@ pub struct Lifetime {
 }
 
 impl Lifetime {
+    pub fn has_start(self) -> bool {
+        self.since.is_some()
+    }
+
     pub fn contains(self, release: Release) -> bool {
         self.since.is_none_or(|since| since <= release) && self.before.is_none_or(|before| release < before)
     }
@@ -68,6 +72,8 @@ pub struct ReleaseInUse {
     pub is_assumed: bool,
     /// The cluster runs a release from before the catalog's first.
     pub is_older: bool,
+    /// The oldest line that the cluster may really run, where `line` is only a stand-in.
+    pub lowest_line: Version,
 }
 
 impl KnownRelease {
@@ -87,25 +93,38 @@ impl Releases {
         self.0.iter().filter(move |known| !known.is_preview && known.installs(kubernetes)).map(|known| known.version)
     }
 
-    pub fn newest_kubernetes_of(&self, release: Release) -> Option<Version> {
-        self.0.iter().find(|known| known.version == release).map(|known| known.kubernetes[1])
+    /// The oldest that it installs, and the newest.
+    pub fn kubernetes_of(&self, release: Release) -> Option<[Version; 2]> {
+        self.0.iter().find(|known| known.version == release).map(|known| known.kubernetes)
+    }
+
+    /// Whether a release from before the catalog may install this version of Kubernetes too.
+    pub fn may_predate(&self, kubernetes: Version) -> bool {
+        kubernetes < self.0[0].kubernetes[1]
     }
 
     pub fn choose(&self, given: Option<GivenVersion>, kubernetes: Option<Version>) -> ReleaseInUse {
         let oldest = self.0[0].version;
-        let last_of = |line: Version| self.all().rfind(|own| own.line <= line).unwrap_or(oldest);
         if let Some(GivenVersion { line, patch }) = given {
             let wanted = Release { line, patch: patch.unwrap_or(u32::MAX) };
-            let checked_as = self.all().rfind(|own| *own <= wanted).unwrap_or(oldest);
-            return ReleaseInUse { line, checked_as, is_assumed: false, is_older: line < oldest.line };
+            let checked_as = self.all().rfind(|release| *release <= wanted).unwrap_or(oldest);
+            return ReleaseInUse {
+                line,
+                checked_as,
+                is_assumed: false,
+                is_older: line < oldest.line,
+                lowest_line: line,
+            };
         }
-        let is_older = kubernetes.is_some_and(|version| version < self.0[0].kubernetes[0]);
+        let too_old = kubernetes.filter(|version| *version < self.0[0].kubernetes[0]);
         let checked_as = match self.fitting(kubernetes).next_back() {
             Some(newest) => newest,
-            None if is_older => last_of(oldest.line),
+            None if too_old.is_some() => oldest,
             None => self.0[self.0.len() - 1].version,
         };
-        ReleaseInUse { line: checked_as.line, checked_as, is_assumed: true, is_older }
+        // A distribution that is numbered like Kubernetes installs no version newer than itself.
+        let lowest_line = too_old.filter(|version| version.major == oldest.line.major).unwrap_or(checked_as.line);
+        ReleaseInUse { line: checked_as.line, checked_as, is_assumed: true, is_older: too_old.is_some(), lowest_line }
     }
 
     /// Names the releases that have something, as in "2.24 to 2.27 and 2.31 or later".

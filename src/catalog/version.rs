@@ -23,6 +23,17 @@ impl Version {
     }
 }
 
+impl Version {
+    /// The versions that lie between the two.
+    pub fn skipped_on_the_way_to(self, target: Self) -> Vec<Self> {
+        let minors = if self.major == target.major { self.minor.saturating_add(1)..target.minor } else { 0..0 };
+        minors.take(MOST_SKIPPED).map(|minor| Self { minor, ..self }).collect()
+    }
+}
+
+/// Bounds the work for a mistyped version such as 1.3400.
+const MOST_SKIPPED: usize = 100;
+
 impl TryFrom<String> for Version {
     type Error = String;
 

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -40,7 +41,8 @@ pub fn run(args: &Args) -> Result<Status> {
     let found = describe(&report);
     console::say("found", &found);
     let text = include_str!("templates/addonlint.toml")
-        .replace("@FOUND@", &printable(&format!("When this was written, addonlint found {found}.")));
+        .replace("@FOUND@", &printable(&format!("When this was written, addonlint found {found}.")))
+        .replace("@RELEASES@", &release_lines(&report));
     offer(Path::new(config::FILE_NAME), &text.replace("@WORKLOAD@", &printable(workload)))?;
 
     let here = absolute(Path::new(""));
@@ -80,6 +82,23 @@ fn workflow(action: &str, root: &Path, directory: &Path) -> String {
         text += &format!("          working-directory: {}\n", emit::flow(&steps.join("/").into()));
     }
     text
+}
+
+/// The keys are comments, since a key outranks the files, and would hide the next upgrade there.
+fn release_lines(report: &Report) -> String {
+    let mut lines = BTreeSet::new();
+    for cluster in &report.clusters {
+        let Some(release) = cluster.release else { continue };
+        let why = match &cluster.release_evidence {
+            Some(evidence) => format!("found in {}, which addonlint keeps reading", printable(evidence.place.path())),
+            None => "assumed; set it to the release that you run".to_owned(),
+        };
+        lines.insert(format!("\n# {}_version = \"{release}\" # {why}", cluster.distribution));
+    }
+    if lines.is_empty() {
+        lines.insert("\n# kops_version = \"1.34\"\n# kubespray_version = \"2.29\"".to_owned());
+    }
+    format!("# The release in use.{}", lines.into_iter().collect::<String>())
 }
 
 /// A workload that lacks requests, none of which a setting can add.

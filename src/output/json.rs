@@ -44,6 +44,8 @@ struct ClusterEntry<'a> {
     distribution: &'a str,
     release: Option<Version>,
     release_assumed: bool,
+    /// The file that shows the release. Null where that is assumed or given.
+    release_source: Option<JsonPlace<'a>>,
     kubernetes: Option<Version>,
     addons_read: usize,
     addons_predicted: usize,
@@ -117,6 +119,7 @@ fn cluster_entry(cluster: &ClusterSummary) -> ClusterEntry<'_> {
         distribution: cluster.distribution,
         release: cluster.release,
         release_assumed: cluster.is_release_assumed,
+        release_source: cluster.release_evidence.as_ref().map(|evidence| place(&evidence.place)),
         kubernetes: cluster.kubernetes,
         addons_read: cluster.addons_read,
         addons_predicted: cluster.addons_predicted,

@@ -55,6 +55,9 @@ pub fn summary_line(report: &Report) -> String {
 
 pub fn cluster_line(cluster: &ClusterSummary) -> String {
     let mut line = format!("Cluster {}: {}", cluster.name.unique, cluster.release_in_words());
+    if let Some(evidence) = &cluster.release_evidence {
+        line += &format!(" (from {})", evidence.place.path());
+    }
     if let Some(kubernetes) = cluster.kubernetes {
         line += &format!(", Kubernetes {kubernetes}");
     }

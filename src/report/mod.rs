@@ -20,7 +20,7 @@ use crate::catalog::Version;
 use crate::change::Details;
 use crate::finding::{Finding, Level};
 use crate::load::Log;
-use crate::model::{AppliedOverride, ClusterName, Loss, Unknown};
+use crate::model::{AppliedOverride, ClusterName, Loss, ReleaseEvidence, Unknown};
 use crate::rule::Configured;
 use crate::simulate::ClusterView;
 
@@ -92,6 +92,7 @@ pub struct ClusterSummary {
     pub distribution: &'static str,
     pub release: Option<Version>,
     pub is_release_assumed: bool,
+    pub release_evidence: Option<ReleaseEvidence>,
     pub kubernetes: Option<Version>,
     /// Hosts, or groups of them.
     pub nodes: usize,

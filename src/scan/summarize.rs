@@ -35,6 +35,7 @@ impl Scanner<'_> {
                 distribution: &catalog.name,
                 release: cluster.release.map(|release| release.line),
                 is_release_assumed: cluster.release.is_some_and(|release| release.is_assumed),
+                release_evidence: cluster.release_evidence.clone(),
                 kubernetes: cluster.kubernetes,
                 nodes: cluster.nodes.len(),
                 node_noun: NodeGroup::noun(&cluster.nodes),

@@ -4,7 +4,7 @@ use super::layout::LAYOUT;
 use crate::base::diagnostic::Result;
 use crate::catalog::{GivenVersion, Version};
 use crate::distro::Context;
-use crate::model::Manifest;
+use crate::model::{Manifest, ReleaseEvidence};
 use crate::workspace::File;
 
 /// kops installs no Kubernetes newer than itself, so an older kops is not the one that will apply
@@ -13,13 +13,15 @@ pub fn in_render(
     version_files: &[File],
     kubernetes: Option<Version>,
     context: &Context<'_>,
-) -> Result<Option<GivenVersion>> {
-    let mut shown: Vec<GivenVersion> = Vec::new();
+) -> Result<Option<ReleaseEvidence>> {
+    let mut shown = Vec::new();
     for file in version_files {
-        shown.extend(context.workspace.contents(file)?.as_str().trim().parse::<GivenVersion>());
+        let version = context.workspace.contents(file)?.as_str().trim().parse::<GivenVersion>();
+        shown.extend(version.map(|version| ReleaseEvidence::certain(version, file.place.clone())));
     }
-    shown.extend(context.manifests.iter().find_map(image_tag));
-    Ok(shown.into_iter().find(|own| Some(own.line) >= kubernetes))
+    let in_image = |manifest: &Manifest| Some(ReleaseEvidence::certain(image_tag(manifest)?, manifest.start.clone()));
+    shown.extend(context.manifests.iter().find_map(in_image));
+    Ok(shown.into_iter().find(|evidence| Some(evidence.version.line) >= kubernetes))
 }
 
 fn image_tag(manifest: &Manifest) -> Option<GivenVersion> {

@@ -1,4 +1,4 @@
-//! What the repository around an inventory tells: its `ansible.cfg`, its playbook and its release.
+//! What the repository around an inventory tells: its `ansible.cfg` and its playbook.
 
 use std::path::{Path, PathBuf};
 
@@ -7,14 +7,12 @@ use super::playbook::PLAYBOOK;
 use super::source::mentions_groups;
 use crate::ansible::{CONFIG_NAME, Config};
 use crate::base::text::absolute;
-use crate::catalog::GivenVersion;
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, Document, Node};
 
 /// How far above an inventory its project may start.
 const MOST_LEVELS: usize = 4;
-const NAME: &str = "kubespray";
-const REQUIREMENTS: [&str; 3] = ["requirements.yml", "requirements.yaml", "collections/requirements.yml"];
+pub const NAME: &str = "kubespray";
 
 pub fn is_checkout(directory: &Path, workspace: &Workspace) -> bool {
     PLAYBOOK.checkout_marks.iter().any(|mark| workspace.exists(&directory.join(mark)))
@@ -47,7 +45,7 @@ pub fn config_for(directory: &Path, workspace: &Workspace) -> Config {
     directories.find_map(|own| config_in(own, workspace)).unwrap_or_default()
 }
 
-fn document_at(path: &Path, workspace: &Workspace) -> Option<Document> {
+pub fn document_at(path: &Path, workspace: &Workspace) -> Option<Document> {
     yaml::parse(workspace.contents(&File::found(path)).ok()?.as_str(), Dialect::Ansible).ok()
 }
 
@@ -83,33 +81,6 @@ pub fn playbook_directory(inventory_directories: &[PathBuf], workspace: &Workspa
                 && any_entry(&candidate, workspace, runs_kubespray)
             {
                 return Some(candidate);
-            }
-        }
-    }
-    None
-}
-
-/// The release of the checkout around or beside the inventory, or the one that is pinned.
-pub fn release(directory: &Path, workspace: &Workspace) -> Option<GivenVersion> {
-    let version_of = |entry: Node<'_>| {
-        let version = entry.get("version")?.raw().trim_matches(['"', '\'', '=']);
-        // A branch such as release-2.27 holds that line too.
-        version.trim_start_matches("release-").parse().ok()
-    };
-    let names_kubespray = |entry: &Node<'_>| {
-        ["name", "source", "src"].iter().any(|field| entry.str_at(&[field]).is_some_and(|name| name.contains(NAME)))
-    };
-    for directory in enclosing(directory, workspace) {
-        for checkout in [directory.to_owned(), directory.join(NAME)] {
-            if let Some(galaxy) = document_at(&checkout.join("galaxy.yml"), workspace)
-                && names_kubespray(&galaxy.root())
-            {
-                return version_of(galaxy.root());
-            }
-        }
-        for requirements in REQUIREMENTS.iter().filter_map(|name| document_at(&directory.join(name), workspace)) {
-            if let Some(entry) = requirements.root().items_at(&["collections"]).find(names_kubespray) {
-                return version_of(entry);
             }
         }
     }

@@ -1,0 +1,94 @@
+//! The release that a repository mentions in its Makefiles, Dockerfiles, scripts and workflows.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use regex_lite::Regex;
+use wildmatch::WildMatch;
+
+use crate::base::text::{Position, absolute, repository_root};
+use crate::catalog::Catalog;
+use crate::model::ReleaseEvidence;
+use crate::workspace::{File, Kind, Workspace};
+
+const FILE_NAMES: [&str; 16] = [
+    "*akefile",
+    "*.mk",
+    "*ockerfile*",
+    "Containerfile",
+    "*.sh",
+    "*.bash",
+    "*ustfile",
+    "Taskfile.y*ml",
+    "Jenkinsfile",
+    ".gitlab-ci.yml",
+    ".tool-versions",
+    "*mise.toml",
+    "*.env",
+    ".envrc",
+    "*compose.y*ml",
+    "galaxy.yml",
+];
+/// Where scripts are kept, and where every YAML file may be a job.
+const SCRIPT_DIRECTORIES: [&str; 6] = ["bin", "ci", "docker", "hack", "script", "scripts"];
+const JOB_DIRECTORIES: [&str; 2] = [".github/workflows", ".circleci"];
+
+/// The clusters of a fleet share the directories above them, so each is searched once.
+#[derive(Default)]
+pub struct Pins(Mutex<HashMap<(PathBuf, &'static str), Vec<ReleaseEvidence>>>);
+
+impl Pins {
+    /// The nearest directory with a pin decides. Pins that disagree there show nothing.
+    pub fn around(
+        &self,
+        directory: &Path,
+        catalog: &'static Catalog,
+        workspace: &Workspace,
+    ) -> Option<ReleaseEvidence> {
+        let working_directory = absolute(Path::new(""));
+        let outside_repository = Some(&*working_directory).filter(|above| directory.starts_with(above));
+        let root = repository_root(directory).or(outside_repository).or(directory.parent())?;
+        for directory in directory.ancestors().take_while(|above| above.starts_with(root)) {
+            let mut searched = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let key = (directory.to_owned(), catalog.name.as_str());
+            let pins = searched.entry(key).or_insert_with(|| pins_in(directory, catalog, workspace));
+            if let Some(first) = pins.first() {
+                return pins.iter().all(|pin| pin.version.line == first.version.line).then(|| first.clone());
+            }
+        }
+        None
+    }
+}
+
+fn pins_in(directory: &Path, catalog: &Catalog, workspace: &Workspace) -> Vec<ReleaseEvidence> {
+    let patterns = FILE_NAMES.map(WildMatch::new);
+    let may_pin = |file: &File| patterns.iter().any(|pattern| pattern.matches(file.name()));
+    let entries = workspace.list(directory).unwrap_or_default();
+    let has = |name: &&&str| entries.iter().any(|entry| directory.join(name).starts_with(&entry.path));
+    let files_in = |name: &&str| workspace.list(&directory.join(name)).unwrap_or_default();
+
+    let beside = entries.iter().filter(|entry| entry.kind == Kind::File).map(|entry| File::found(&entry.path));
+    let scripts = SCRIPT_DIRECTORIES.iter().filter(has).flat_map(files_in).map(|entry| File::found(&entry.path));
+    let jobs = JOB_DIRECTORIES.iter().filter(has).flat_map(files_in).map(|entry| File::found(&entry.path));
+    let files = beside.chain(scripts).filter(may_pin).chain(jobs).filter(|file| workspace.is_file(file.path()));
+    files.flat_map(|file| pins_of(&file, catalog, workspace)).collect()
+}
+
+fn pins_of(file: &File, catalog: &Catalog, workspace: &Workspace) -> Vec<ReleaseEvidence> {
+    let Ok(contents) = workspace.contents(file) else { return Vec::new() };
+    let lines = contents.as_str().lines().map(|line| if line.trim_start().starts_with('#') { "" } else { line });
+    let text = lines.collect::<Vec<_>>().join("\n").to_ascii_lowercase();
+    if !text.contains(&catalog.name) {
+        return Vec::new();
+    }
+    let mut pins = Vec::new();
+    for pattern in &catalog.release_pins {
+        let pattern = Regex::new(pattern).expect("the tests use every pattern");
+        for found in pattern.captures_iter(&text).filter_map(|captures| captures.get(1)) {
+            let place = file.place.at(Position::START.advance(&text, 0..found.start()));
+            pins.extend(found.as_str().parse().map(|version| ReleaseEvidence { version, place, is_mention: true }));
+        }
+    }
+    pins
+}
