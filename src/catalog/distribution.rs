@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::{Derived, Images, Range, Release, ReleaseInUse, SourceFields, Version};
+use crate::catalog::{Fields, KnownFaults};
 use crate::kube::{Object, ObjectId};
+use crate::yaml::Node;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,8 +38,10 @@ pub struct Catalog {
     pub source_kinds: BTreeMap<String, Vec<String>>,
     /// Switches that every source has, so that writing one asks for no addon.
     pub required_switches: Vec<String>,
-    /// Switches that later releases hand to a chart, whose further workloads are not predicted.
-    pub chart_switches: Vec<String>,
+    /// Patterns for the text with which a repository pins its release. Each captures the version.
+    pub release_pins: Vec<String>,
+    /// What other tools call a field of its source, and what it is called here.
+    pub field_synonyms: BTreeMap<String, String>,
     /// How the API version ends whose fields are in [`Self::source_fields`].
     pub fields_api_version: String,
     /// Fields of an InstanceGroup that decide what runs on its nodes.
@@ -56,6 +60,8 @@ pub struct Catalog {
     source_fields: Option<&'static LazyLock<SourceFields>>,
     #[serde(skip)]
     images: Option<&'static LazyLock<Images>>,
+    #[serde(skip)]
+    faults: Option<&'static LazyLock<KnownFaults>>,
 }
 
 /// What the distribution does, and leaves undone, when it applies a change to a running cluster.
@@ -64,6 +70,8 @@ pub struct Catalog {
 pub struct RunningCluster {
     /// It only ever adds them to a node.
     pub keeps_taints_and_labels: bool,
+    /// Upstream supports an upgrade only to its next minor release.
+    pub upgrades_one_release_at_a_time: bool,
     /// How to remove a host or group, and how to replace the machines of a group.
     pub remove_node: String,
     pub replace_nodes: String,
@@ -138,6 +146,20 @@ impl Catalog {
 
     pub fn with_images(self, images: &'static LazyLock<Images>) -> Self {
         Self { images: Some(images), ..self }
+    }
+
+    pub fn with_faults(self, faults: &'static LazyLock<KnownFaults>) -> Self {
+        Self { faults: Some(faults), ..self }
+    }
+
+    pub fn faults(&self) -> Option<&'static KnownFaults> {
+        self.faults.map(LazyLock::force)
+    }
+
+    /// The fields of a source object, if they are known for its kind and API version.
+    pub fn fields_of(&self, object: Node<'_>) -> Option<&'static Fields> {
+        object.str_at(&["apiVersion"]).filter(|version| version.ends_with(&self.fields_api_version))?;
+        self.source_fields()?.get(object.str_at(&["kind"])?)
     }
 
     pub fn images(&self) -> Option<&'static Images> {

@@ -3,6 +3,7 @@
 mod addons;
 mod boot;
 mod distribution;
+mod faults;
 mod images;
 mod kubernetes;
 mod machine;
@@ -14,11 +15,12 @@ mod workload;
 pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
 pub use boot::{BOOT, Provider};
 pub use distribution::{Catalog, NodeSettingEffects, Program, Role};
+pub use faults::{Check, FaultRule, KnownFault, KnownFaults, Operator};
 pub use images::Images;
 pub use kubernetes::{Immutable, KUBERNETES};
 pub use machine::Machine;
 pub use release::{Lifetime, Release, ReleaseInUse, Releases};
-pub use source_fields::{DatedField, Fields, SourceFields};
+pub use source_fields::{DatedField, FieldType, Fields, Section, SourceFields};
 pub use version::{GivenVersion, Range, Version, Versions};
 pub use workload::{Condition, Derived, Fact, Setting, Switch, WorkloadEntry, parameter_in, scalar_text};
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::base::diagnostic::{Diagnostic, Notice};
 use crate::base::text::{Place, Text};
-use crate::catalog::{ReleaseInUse, Version};
+use crate::catalog::{GivenVersion, ReleaseInUse, Version};
 use crate::yaml::Located;
 
 /// What the catalog's conditions ask of a cluster, and no one setting tells.
@@ -38,6 +38,8 @@ pub struct Description {
     pub live_nodes: Vec<NodeGroup>,
     pub etcd: Vec<Etcd>,
     pub release: Option<ReleaseInUse>,
+    /// `None` where the release is assumed, or comes from a flag or the config.
+    pub release_evidence: Option<ReleaseEvidence>,
     pub traits: Traits,
     pub kubernetes: Option<Version>,
     pub pod_security: Option<DefaultPodSecurity>,
@@ -62,4 +64,19 @@ pub struct Description {
 pub struct SourceText {
     pub file: Place,
     pub text: Arc<Text>,
+}
+
+/// The file that shows which release is in use.
+#[derive(Clone, Debug)]
+pub struct ReleaseEvidence {
+    pub version: GivenVersion,
+    pub place: Place,
+    /// It only mentions the release, as a Makefile does, and may be out of date.
+    pub is_mention: bool,
+}
+
+impl ReleaseEvidence {
+    pub fn certain(version: GivenVersion, place: Place) -> Self {
+        Self { version, place, is_mention: false }
+    }
 }

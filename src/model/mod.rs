@@ -1,5 +1,6 @@
 //! One cluster: its nodes, its workloads, and where each value comes from. It holds inputs only.
 
+mod checks;
 mod description;
 mod disagreement;
 pub mod ignore;
@@ -26,7 +27,8 @@ use crate::catalog::{Catalog, ReleaseInUse, Version};
 use crate::kube::usage::Usage;
 use crate::yaml::Located;
 
-pub use description::{Description, SourceText, Traits};
+pub use checks::Checker;
+pub use description::{Description, ReleaseEvidence, SourceText, Traits};
 pub use disagreement::{Difference, Disagreement, Witness};
 pub use ignore::Ignore;
 pub use loss::{Etcd, Loss};
@@ -51,6 +53,7 @@ pub struct Cluster {
     /// Those of its source or, failing that, those that its render records.
     pub settings: Option<Box<dyn Settings>>,
     pub release: Option<ReleaseInUse>,
+    pub release_evidence: Option<ReleaseEvidence>,
     pub kubernetes: Option<Version>,
     /// Whether `settings` are those of a source.
     pub has_source: bool,

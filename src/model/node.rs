@@ -30,6 +30,8 @@ pub struct NodeGroup {
     /// Keys of labels and taints that the distribution may add, as only a render shows.
     pub maybe_labels: Vec<String>,
     pub maybe_taints: Vec<String>,
+    /// Keys of labels that are set at run time, and on each of these nodes.
+    pub certain_labels: Vec<String>,
     /// Keys of labels that are set at run time, and never on these nodes.
     pub absent_labels: Vec<String>,
     /// Keys of taints that reach the node in a way that no render records.
@@ -169,6 +171,11 @@ impl NodeGroup {
             || self.maybe_labels.iter().any(|maybe| maybe == key)
             || self.may_get_at_run_time(key);
         if is_unknown { Label::Unknown } else { Label::Absent }
+    }
+
+    /// Whether the label is there, though its value may be unknown.
+    pub fn surely_has(&self, key: &str) -> bool {
+        key == label::HOSTNAME || self.certain_labels.iter().any(|certain| certain == key)
     }
 
     fn may_get_at_run_time(&self, key: &str) -> bool {

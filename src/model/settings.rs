@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Unknown;
 use crate::base::text::Place;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Setting};
 use crate::finding::EditPoint;
 use crate::yaml::{FieldPath, Kind, Located, Node, emit};
 
@@ -38,6 +38,11 @@ pub trait Settings: Send + Sync {
     /// The text that a template makes of a value.
     fn interpolate(&self, value: Node<'_>) -> String {
         value.text().to_owned()
+    }
+
+    /// The value as the distribution passes it on to the field that `setting` fills.
+    fn decoded(&self, _setting: &Setting, value: Node<'_>) -> Value {
+        value.to_json()
     }
 
     /// Whether a switch with this value is on.

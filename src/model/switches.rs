@@ -154,6 +154,5 @@ impl State {
 
 /// A choice is made by its name, or by a section of that name.
 fn is_choice(value: Node<'_>, choice: &str) -> bool {
-    value.text().eq_ignore_ascii_case(choice)
-        || value.entry(choice).is_some_and(|section| !section.is_null() || section.is_unknown())
+    value.text() == choice || value.entry(choice).is_some_and(|section| !section.is_null() || section.is_unknown())
 }

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 
 use crate::base::text::Place;
+use crate::catalog::Release;
 use crate::finding::{Edit, EditPoint, Fix};
 use crate::yaml::Kind;
 use crate::yaml::edit::Change;
@@ -45,6 +46,14 @@ pub enum NodeSettingOutcome {
         printed: String,
     },
     ReplacedBy(Place),
+    /// The kubelet may not give its own node a label with this key.
+    ForbiddenToKubelet(String),
+    /// The kubelet cannot parse it. This says why.
+    InvalidKubeletFlag(String),
+    /// The node has another taint with this key and effect.
+    RepeatedTaint(String),
+    /// This host is only in groups with old names.
+    HostOutsideCluster(String),
 }
 
 /// Why a variable does not do what it seems to.
@@ -62,9 +71,16 @@ pub enum VariableOutcome {
     },
     /// The host whose variables fill in the addons' templates does not have it.
     NotSeenBy(String),
-    RefusedChoice {
-        chosen: String,
-        choices: &'static [String],
+    /// The release in use has no task or template that reads it. These releases have one.
+    NotRead(Vec<Release>),
+    /// A key of a map that no template reads, and the keys that are read beside it.
+    KeyNotRead {
+        path: String,
+        known: Vec<&'static str>,
+    },
+    /// A patch of this type replaces the list of containers, and gives them no image.
+    PatchDropsImage {
+        pod: String,
     },
     /// A switch holds this text, and any text counts as true.
     TextIsTrue(String),

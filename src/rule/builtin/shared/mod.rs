@@ -1,6 +1,7 @@
 //! What several rules have in common.
 
 pub mod exclusion;
+pub mod known_faults;
 pub mod labels;
 mod node_cause;
 pub mod replicas;
