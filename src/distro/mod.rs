@@ -2,6 +2,7 @@
 
 mod kops;
 pub mod kubespray;
+mod pins;
 mod plain;
 #[cfg(test)]
 mod tests;
@@ -12,10 +13,12 @@ use std::sync::Arc;
 
 use crate::base::diagnostic::{Diagnostic, Notice, Result};
 use crate::base::text::within_its_project;
-use crate::catalog::{ADDONS, Catalog, GivenVersion, ReleaseInUse, Version, Versions};
+use crate::catalog::{ADDONS, Catalog, ReleaseInUse, Version, Versions};
 use crate::kube::{Object, ObjectId};
-use crate::model::{ClusterName, Description, Manifest, RuntimeLabels, Unread};
+use crate::model::{ClusterName, Description, Manifest, ReleaseEvidence, RuntimeLabels, Unread};
 use crate::workspace::{File, SkippedFile, Workspace};
+
+pub use self::pins::Pins;
 
 pub static ALL: &[&dyn Distribution] = &[&kops::Kops, &kubespray::Kubespray, &plain::Plain];
 
@@ -184,6 +187,7 @@ pub struct Context<'a> {
     pub assumptions: Assumptions<'a>,
     /// That of the cluster's real Nodes.
     pub live_kubernetes: Option<Version>,
+    pub pins: &'a Pins,
 }
 
 #[derive(Clone, Copy)]
@@ -207,15 +211,21 @@ impl Context<'_> {
         self.assumptions.versions.kubernetes.or(in_files).or(self.live_kubernetes)
     }
 
-    pub fn release(
+    /// `certain` is what a checkout or a render shows. Failing that, a pin around `directory` counts.
+    pub fn choose_release(
         &self,
-        catalog: &Catalog,
-        in_files: Option<GivenVersion>,
-        kubernetes: Option<Version>,
-    ) -> Option<ReleaseInUse> {
+        description: &mut Description,
+        catalog: &'static Catalog,
+        certain: impl FnOnce() -> Option<ReleaseEvidence>,
+        directory: Option<&Path>,
+    ) {
         let given = self.assumptions.versions.releases.get(&catalog.name).copied();
-        let chosen = catalog.derived()?.releases.choose(given.or(in_files), kubernetes);
-        Some(self.assumptions.release.filter(|_| chosen.is_assumed).unwrap_or(chosen))
+        if given.is_none() {
+            description.release_evidence = certain().or_else(|| self.pins.around(directory?, catalog, self.workspace));
+        }
+        let version = given.or(description.release_evidence.as_ref().map(|evidence| evidence.version));
+        let chosen = catalog.derived().map(|derived| derived.releases.choose(version, description.kubernetes));
+        description.release = self.assumptions.release.filter(|_| version.is_none()).or(chosen);
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 
+use k8s_openapi::api::core::v1::{Affinity, Toleration};
 use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
@@ -34,6 +35,20 @@ pub fn decode<T: DeserializeOwned + Default>(node: Node<'_>) -> (T, Vec<Mismatch
         found.push(Mismatch { node: node.id(), problem: Problem::WrongType { expected: "an object of its kind" } });
     }
     (decoded.unwrap_or_default(), found)
+}
+
+/// The keys that Kubernetes's type for the pod's `field` does not have.
+pub fn unknown_keys<'a>(field: &str, value: Node<'a>) -> Vec<Node<'a>> {
+    let mismatches = match field {
+        "affinity" => decode::<Affinity>(value).1,
+        "tolerations" => decode::<Vec<Toleration>>(value).1,
+        _ => Vec::new(),
+    };
+    let is_unknown_key = |node: &Node<'_>| {
+        let mut unknown = mismatches.iter().filter(|mismatch| matches!(mismatch.problem, Problem::UnknownField { .. }));
+        !node.is_unknown() && unknown.any(|mismatch| mismatch.node == node.id())
+    };
+    value.subtree().filter(is_unknown_key).collect()
 }
 
 #[derive(Clone, Copy)]

@@ -59,6 +59,28 @@ pub fn label_problem(key: &str, value: &str) -> Option<String> {
     in_key.or_else(|| value_problem(value).map(|fault| format!("the value {} {fault}", code(value))))
 }
 
+/// Mirrors `IsKubeletLabel`. The kubelet may not claim a role for itself, so it has only a few of
+/// the keys that Kubernetes reserves.
+pub fn is_forbidden_to_kubelet(key: &str) -> bool {
+    const OPEN_DOMAINS: [&str; 2] = ["kubelet.kubernetes.io", "node.kubernetes.io"];
+    const OPEN_KEYS: [&str; 10] = [
+        HOSTNAME,
+        "kubernetes.io/arch",
+        "kubernetes.io/os",
+        "beta.kubernetes.io/arch",
+        "beta.kubernetes.io/os",
+        "beta.kubernetes.io/instance-type",
+        "failure-domain.beta.kubernetes.io/region",
+        "failure-domain.beta.kubernetes.io/zone",
+        "topology.kubernetes.io/region",
+        "topology.kubernetes.io/zone",
+    ];
+    let Some((prefix, _)) = key.split_once('/') else { return false };
+    let is_under =
+        |domain: &&str| prefix.strip_suffix(*domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    ["kubernetes.io", "k8s.io"].iter().any(is_under) && !OPEN_DOMAINS.iter().any(is_under) && !OPEN_KEYS.contains(&key)
+}
+
 /// Reads `key=value:Effect` or `key:Effect`, as kubectl and the kubelet do.
 pub fn parse_taint(text: &str) -> Result<Taint, String> {
     let (pair, effect) = text.split_once(':').ok_or("it has no effect, such as `:NoSchedule`")?;

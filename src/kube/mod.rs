@@ -12,7 +12,7 @@ mod quantity;
 pub mod usage;
 mod workload;
 
-pub use decode::{Problem, decode};
+pub use decode::{Problem, decode, unknown_keys};
 pub use heading::{Heading, headings, mentions_kind};
 pub use host_port::{HostPort, WrittenPort};
 pub use object::{Addon, NonObject, Object, ObjectId, StaticPod, looks_secret, objects_in};

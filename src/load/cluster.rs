@@ -113,6 +113,7 @@ impl Loader<'_> {
             has_unread_objects: read.has_unread_objects,
             assumptions,
             live_kubernetes: None,
+            pins: self.pins,
         };
         let mut live_nodes = Vec::new();
         if let Some(dump) = &files.dump {

@@ -169,6 +169,9 @@ impl Patches {
             let words = paths.chain([ANY_CONTAINER]).map(str::to_owned).collect();
             patches.push(Patch { words, ..Patch::targeting(target.get("select")) });
         }
+        if root.get("namespace").is_some() {
+            patches.push(Patch { words: ["namespace".to_owned()].into(), ..Patch::default() });
+        }
         if root.get("commonLabels").or(root.get("labels")).is_some() {
             patches.push(Patch { words: ["labels", "selector"].map(str::to_owned).into(), ..Patch::default() });
         }

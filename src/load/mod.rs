@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use crate::base::diagnostic::Result;
 use crate::catalog::Recognizer;
+use crate::distro::Pins;
 use crate::kube::Object;
 use crate::model::{Checks, RuntimeLabels};
 use crate::workspace::Workspace;
@@ -38,6 +39,7 @@ pub struct Loader<'a> {
     pub runtime_labels: &'a RuntimeLabels,
     pub cache: &'a Cache,
     pub shared_files: &'a SharedFiles,
+    pub pins: &'a Pins,
     /// Sees each distinct object once, right after it is parsed. Most objects, such as CRDs, are
     /// needed no further, and freeing their trees at once is what keeps memory flat.
     pub examine: &'a (dyn Fn(&Arc<Object>) -> Result<Examined> + Sync),

@@ -217,6 +217,16 @@ impl Workspace {
         self.storage.first_loss()
     }
 
+    /// The commit that git's index records for a submodule. Reading it starts no process.
+    pub fn submodule_commit(&self, repository: &Path, submodule: &str) -> Option<String> {
+        // An entry of the index ends with its object's 20 bytes, two bytes of flags, and its path.
+        const ID_BYTES: usize = 20;
+        let index = std::fs::read(repository.join(".git/index")).ok()?;
+        let ending = [&(submodule.len() as u16).to_be_bytes(), submodule.as_bytes(), b"\0"].concat();
+        let end = memchr::memmem::find(&index, &ending)?;
+        Some(index.get(end.checked_sub(ID_BYTES)?..end)?.iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+
     pub fn mark_as_input(&self, path: &Path) {
         locked(&self.inputs).files.push(self.storage.on_disk(&absolute(path)));
     }

@@ -8,7 +8,7 @@ use super::instance_group::{self, GroupReader};
 use super::layout::{LAYOUT, is_completed_spec};
 use super::nodeup::Nodeup;
 use super::spec::{CLOUD, Spec};
-use super::{CATALOG, CLUSTER, Kops, is_node_pool, release};
+use super::{CATALOG, CLUSTER, FIELDS, Kops, is_node_pool, release};
 use crate::base::diagnostic::Result;
 use crate::base::text::placeholder;
 use crate::catalog::Version;
@@ -67,8 +67,9 @@ impl Definition for KopsCluster {
         for variant in 0..variants {
             let mut description = objects.describe(variant, why_not_editable.clone(), context);
             let in_render = release::in_render(&self.version_files, description.kubernetes, context)?;
-            description.rendered_with = in_render.map(|release| release.line);
-            description.release = context.release(&CATALOG, in_render, description.kubernetes);
+            description.rendered_with = in_render.as_ref().map(|evidence| evidence.version.line);
+            let directory = objects.specs.first().and_then(|spec| spec.start.directory());
+            context.choose_release(&mut description, &CATALOG, || in_render, directory);
             description.redefinitions.clone_from(&redefinitions);
             let groups = objects.groups.values().flatten().chain(&objects.conditional_groups);
             description.source_objects = objects.specs.iter().chain(groups).cloned().collect();
@@ -181,7 +182,7 @@ impl Objects {
         }
         for nodes in [&mut description.source_nodes, &mut description.rendered_nodes] {
             for node in nodes.iter_mut() {
-                add_group_name_label(node, reader.spec);
+                add_cloud_labels(node, reader.spec);
             }
             nodes.sort_by(|a, b| (!a.is_control_plane(), &a.name).cmp(&(!b.is_control_plane(), &b.name)));
         }
@@ -221,7 +222,15 @@ impl Objects {
         let has_gpus = |group: &Located| {
             group.node().dig(&["spec", "containerd", "nvidiaGPU", "enabled"]).and_then(Node::as_bool) == Some(true)
         };
+        let plugins = spec.and_then(|spec| spec.get("spec.networking"));
+        let is_plugin = |(key, value): &(Node<'_>, Node<'_>)| {
+            let mut known =
+                FIELDS.get(CLUSTER).and_then(|fields| fields.sections.get("spec.networking")).into_iter().flatten();
+            value.is_map() && known.any(|(name, _)| name.eq_ignore_ascii_case(key.text()))
+        };
+        let plugins = plugins.map_or(0, |section| section.node().entries().filter(is_plugin).count());
         BTreeMap::from([
+            ("several network plugins", (plugins > 1).into()),
             ("highly available", (control_planes > 1).into()),
             ("IPv6 only", network.is_some_and(|cidr| cidr.node().text().contains("::")).into()),
             ("a group has GPUs", self.groups.values().flatten().any(has_gpus).into()),
@@ -240,11 +249,14 @@ fn uncertain(mut node: NodeGroup, group: &Located) -> NodeGroup {
     node
 }
 
-fn add_group_name_label(node: &mut NodeGroup, spec: Option<&Spec>) {
+fn add_cloud_labels(node: &mut NodeGroup, spec: Option<&Spec>) {
     let labels = &LAYOUT.cloud_labels;
     let Some(spec) = spec.filter(|spec| spec.get(CLOUD).is_some()) else {
         return node.maybe_labels.push(labels.group_name.clone());
     };
+    if labels.zone_clouds.iter().any(|cloud| spec.is_on_cloud(cloud)) {
+        node.certain_labels.extend_from_slice(&labels.zone_labels);
+    }
     let sets_it = labels.group_name_clouds.iter().any(|cloud| spec.is_on_cloud(cloud));
     if sets_it && !node.labels.contains_key(&labels.group_name) {
         node.set_label(&labels.group_name, &node.name.clone(), Origin::Default);

@@ -48,6 +48,7 @@ impl GroupReader<'_> {
         let in_group = |path: &str| Field::at(group, &FieldPath::parse(path));
         let kubelet = if node.is_control_plane() { "spec.masterKubelet" } else { "spec.kubelet" };
         let labels = [
+            in_cluster("spec.kubelet.nodeLabels"),
             in_cluster(&format!("{kubelet}.nodeLabels")),
             in_group("spec.kubelet.nodeLabels"),
             in_group("spec.nodeLabels"),
@@ -67,12 +68,15 @@ impl GroupReader<'_> {
                 self.read_labels(&mut node, section);
             }
         }
+        // kops writes the taint of a role with an `=`, and keeps every string that differs.
+        let mut taint_texts: Vec<String> =
+            node.taints.iter().map(|role| format!("{}=:{}", role.taint.key, role.taint.effect)).collect();
         for field in &taints {
             if let Some(part) = open_part(field) {
                 node.unknown_taints = Some(Box::new(Unknown::in_template("a taint", part)));
             }
             if let Field::Set(section) = field {
-                self.read_taints(&mut node, section);
+                self.read_taints(&mut node, section, &mut taint_texts);
             }
         }
         for field in &tags {
@@ -139,7 +143,8 @@ impl GroupReader<'_> {
         }
     }
 
-    fn read_taints(&mut self, node: &mut NodeGroup, section: &Located) {
+    /// `texts` are the node's taints so far, as they were written.
+    fn read_taints(&mut self, node: &mut NodeGroup, section: &Located, texts: &mut Vec<String>) {
         let taints = section.node();
         if taints.kind() != Kind::List {
             let outcome = NodeSettingOutcome::WrongType {
@@ -154,7 +159,14 @@ impl GroupReader<'_> {
                 _ if item.is_unknown() => {
                     node.unknown_taints = Some(Box::new(Unknown::in_template("a taint", &section.to(item))));
                 }
-                Ok(taint) => node.declare_taint(taint, Origin::Source(section.place_of(item))),
+                Ok(taint) => {
+                    let is_taken = node.taints.iter().any(|other| other.has_key_and_effect_of(&taint));
+                    if is_taken && texts.iter().all(|text| text != item.text()) {
+                        self.report(section, item, NodeSettingOutcome::RepeatedTaint(item.text().to_owned()));
+                    }
+                    texts.push(item.text().to_owned());
+                    node.declare_taint(taint, Origin::Source(section.place_of(item)));
+                }
                 Err(problem) => self.report(section, item, NodeSettingOutcome::InvalidTaint(problem.to_string())),
             }
         }

@@ -47,6 +47,9 @@ pub struct CloudLabels {
     /// `true` on a spot machine, on `spot_cloud` only.
     pub spot: String,
     pub spot_cloud: String,
+    /// On `zone_clouds`, the cloud controller gives every node these.
+    pub zone_labels: Vec<String>,
+    pub zone_clouds: Vec<String>,
 }
 
 /// Where a nodeupconfig belongs. Only its path says so.

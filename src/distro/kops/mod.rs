@@ -14,15 +14,19 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use super::{Distribution, FileKind, Found, Search};
-use crate::catalog::{Catalog, Derived, Images, SourceFields, derived, embedded};
+use crate::catalog::{Catalog, Derived, Images, KnownFaults, SourceFields, derived, embedded};
 use crate::kube::{self, Object};
 use crate::workspace::{File, Workspace};
 
 pub(super) use self::layout::LAYOUT;
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
-    Catalog::with(embedded!("distro/kops/catalog"), &DERIVED).with_fields(&FIELDS).with_images(&IMAGES)
+    Catalog::with(embedded!("distro/kops/catalog"), &DERIVED)
+        .with_fields(&FIELDS)
+        .with_images(&IMAGES)
+        .with_faults(&FAULTS)
 });
+static FAULTS: LazyLock<KnownFaults> = LazyLock::new(|| embedded!("distro/kops/faults"));
 static IMAGES: LazyLock<Images> = LazyLock::new(|| embedded!("distro/kops/images"));
 static FIELDS: LazyLock<SourceFields> = LazyLock::new(|| embedded!("distro/kops/fields"));
 static DERIVED: LazyLock<Derived> = LazyLock::new(|| derived!("distro/kops/addons"));

@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 use super::CATALOG;
 use super::layout::LAYOUT;
 use super::nodeup::Nodeup;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Setting};
 use crate::finding::EditPoint;
+use crate::kube;
 use crate::model::{Defined, Etcd, InsertionPoint, Lookup, Settings, Unknown};
-use crate::yaml::{FieldPath, Located, Node, Step};
+use crate::yaml::{FieldPath, Located, Node, Step, emit};
 
 pub const CLOUD: &str = "spec.cloudProvider";
 const NO_SPEC: &str = "the Cluster spec is not among the files checked; add its path to get the line";
@@ -127,6 +128,16 @@ impl Settings for Spec {
             return None;
         }
         Some(InsertionPoint { place: document.place_of(parent), edit: EditPoint::in_manifest(document).join(&path.0) })
+    }
+
+    /// kops decodes these into Kubernetes's types, which drops the keys that those lack.
+    fn decoded(&self, setting: &Setting, value: Node<'_>) -> Value {
+        let mut decoded = value.to_json();
+        for key in kube::unknown_keys(&setting.field.to_string(), value) {
+            let path = key.value().path_from(value);
+            emit::set(&mut decoded, &path, Value::Null);
+        }
+        decoded
     }
 
     fn written(&self) -> Value {

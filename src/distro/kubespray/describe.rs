@@ -1,5 +1,6 @@
 //! Reads one cluster's inventory and render stamp.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,12 +8,13 @@ use super::playbook::PLAYBOOK;
 use super::settings::InventorySettings;
 use super::source::{self, RENDER, Source, SourceKind};
 use super::stamp::Stamp;
-use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, named_files, nodes, pod_security, project};
+use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, named_files, nodes, pod_security, project, release};
 use crate::ansible::{self, Inventory, VariableSources};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::{Place, absolute};
+use crate::catalog::ReleaseInUse;
 use crate::distro::{Context, Definition};
-use crate::model::{Description, SourceText, Unread, UnreadCause};
+use crate::model::{Description, NodeSettingOutcome, ReleaseEvidence, SourceText, Unread, UnreadCause, WrittenSetting};
 use crate::workspace::Workspace;
 
 pub struct KubesprayCluster {
@@ -78,9 +80,17 @@ impl Layout {
     }
 
     pub fn load(&self, workspace: &Workspace) -> Result<Inventory> {
+        Ok(self.complete(self.read_hosts(workspace)?, workspace))
+    }
+
+    /// The hosts and groups as they are written.
+    fn read_hosts(&self, workspace: &Workspace) -> Result<Inventory> {
         let is_text = |source: &&Source| matches!(source.kind, SourceKind::Static | SourceKind::Template);
         let files: Vec<PathBuf> = self.sources.iter().filter(is_text).map(|source| source.path.clone()).collect();
-        let mut inventory = Inventory::read(&files, workspace)?;
+        Inventory::read(&files, workspace)
+    }
+
+    fn complete(&self, mut inventory: Inventory, workspace: &Workspace) -> Inventory {
         // kubespray makes these groups at run time, so their group_vars apply.
         let renames = PLAYBOOK.old_groups.iter().map(|(old, new)| (old.as_str(), new.as_str()));
         for (from, to) in renames.chain(CLUSTER_PARTS.map(|group| (group, CLUSTER))) {
@@ -91,8 +101,18 @@ impl Layout {
             }
         }
         inventory.load_variables(self.variables.clone(), workspace);
-        Ok(inventory)
+        inventory
     }
+}
+
+/// The first host that is in the cluster only through a group with an old name.
+fn host_in_old_groups(inventory: &Inventory) -> Option<WrittenSetting<NodeSettingOutcome>> {
+    let in_new_groups: BTreeSet<usize> =
+        CLUSTER_PARTS.iter().chain(&[CLUSTER]).flat_map(|group| inventory.members(group)).collect();
+    let mut in_old_groups = PLAYBOOK.old_groups.keys().flat_map(|group| inventory.members(group));
+    let host = in_old_groups.find(|host| !in_new_groups.contains(host))?;
+    let outcome = NodeSettingOutcome::HostOutsideCluster(inventory.host_name(host).to_owned());
+    Some(WrittenSetting::new(inventory.host_place(host), CLUSTER, outcome))
 }
 
 fn directory_of(source: &Path, workspace: &Workspace) -> PathBuf {
@@ -119,7 +139,9 @@ impl KubesprayCluster {
     fn describe_one(&self, layout: &Layout, context: &Context<'_>) -> Result<Description> {
         let workspace = context.workspace;
         let mut description = Description::default();
-        let rendered_with = self.stamp.as_ref().and_then(|stamp| stamp.release());
+        let in_render =
+            self.stamp.as_ref().and_then(|stamp| Some(ReleaseEvidence::certain(stamp.release()?, stamp.place.clone())));
+        let rendered_with = in_render.as_ref().map(|evidence| evidence.version);
         if let Some(stamp) = &self.stamp {
             description.rendered_nodes = stamp.nodes(context.runtime_labels);
         }
@@ -129,11 +151,13 @@ impl KubesprayCluster {
             let place = Place::of_file(&layout.main);
             description.notices.push(Notice::new(NoticeKind::SkippedFile, &place, problem, next_step));
             description.kubernetes = context.kubernetes(None);
-            description.release = context.release(&CATALOG, rendered_with, description.kubernetes);
+            context.choose_release(&mut description, &CATALOG, || in_render, None);
             return Ok(description);
         }
 
-        let mut inventory = layout.load(workspace)?;
+        let hosts = layout.read_hosts(workspace)?;
+        let left_out = host_in_old_groups(&hosts);
+        let mut inventory = layout.complete(hosts, workspace);
         let is_unchanged = self.stamp.as_ref().is_some_and(|stamp| stamp.is_of(&inventory));
         ansible::read_extra_variables(&mut inventory, &self.extra_variables, workspace)?;
         if context.assumptions.ignores_encrypted {
@@ -143,10 +167,15 @@ impl KubesprayCluster {
         let knows_hosts = !is_template && inventory.errors.is_empty();
         let mut settings = InventorySettings::new(inventory, self.stamp.clone());
         settings.read_patches(workspace, &mut description);
-        // The checkout is what will run next, and a render may be older.
-        let in_files = project::release(&directory_of(&layout.main, workspace), workspace).or(rendered_with);
         description.kubernetes = context.kubernetes(settings.kubernetes());
-        description.release = context.release(&CATALOG, in_files, description.kubernetes);
+        let directory = directory_of(&layout.main, workspace);
+        // The checkout is what will run next, and a render may be older.
+        let in_files =
+            || release::around(&directory, workspace).or(in_render).or_else(|| release::in_variable(&settings));
+        context.choose_release(&mut description, &CATALOG, in_files, Some(&directory));
+        let leaves_it_out =
+            |in_use: ReleaseInUse| !in_use.is_assumed && PLAYBOOK.old_groups_fail.contains(in_use.checked_as);
+        description.node_settings.extend(left_out.filter(|_| description.release.is_some_and(leaves_it_out)));
         description.kubernetes = description.kubernetes.or_else(|| settings.default_kubernetes(description.release?));
         let is_same_release =
             description.release.map(|in_use| in_use.line) == rendered_with.map(|release| release.line);
@@ -157,7 +186,8 @@ impl KubesprayCluster {
             description.etcd.extend(settings.etcd());
             nodes::describe(&settings, context.runtime_labels, &mut description);
         }
-        description.variables.extend(ineffective::find(&settings));
+        let ineffective = ineffective::find(&settings, &description);
+        description.variables.extend(ineffective);
         report_unread_variables(&settings, &mut description);
         self.report_unread_hosts(layout, &settings.inventory, &mut description);
         for line in named_files::cni_manifests(&settings, workspace).into_iter().filter_map(Result::err) {

@@ -1,29 +1,48 @@
 //! The labels and taints with which the kubelet registers its node, from its flags.
 
-use super::playbook::PLAYBOOK;
 use super::settings::why_unknown;
 use crate::ansible::{self, HostVariables};
 use crate::catalog::split_label;
 use crate::kube::label;
-use crate::model::{NodeGroup, Origin, Unknown};
-use crate::yaml::Located;
+use crate::model::{NodeGroup, NodeSettingOutcome, Origin, Unknown, WrittenSetting};
+use crate::yaml::{Located, Node};
 
 const LABELS: &str = "--node-labels";
 const TAINTS: &str = "--register-with-taints";
 
 /// A file that cannot be read may set these flags too, but so seldom does that it must not make
 /// every label unknown.
-pub fn apply(node: &mut NodeGroup, variables: &HostVariables<'_>) {
-    for name in &PLAYBOOK.kubelet_flags {
-        let ansible::Lookup::Defined(variable) = variables.lookup(name) else { continue };
-        let flags = variables.follow(&variable.value);
-        if flags.node().kind().is_scalar() {
-            apply_flag(node, name, &flags);
-        }
-        for item in flags.node().items() {
-            apply_flag(node, name, &variables.resolve(&flags.to(item)));
-        }
+/// Returns the flags on which the kubelet exits.
+pub fn apply(
+    node: &mut NodeGroup,
+    name: &str,
+    variables: &HostVariables<'_>,
+) -> Vec<WrittenSetting<NodeSettingOutcome>> {
+    let ansible::Lookup::Defined(variable) = variables.lookup(name) else { return Vec::new() };
+    let written = variables.follow(&variable.value);
+    let mut flags: Vec<Located> = written.node().items().map(|item| variables.resolve(&written.to(item))).collect();
+    if written.node().kind().is_scalar() {
+        flags.push(written);
     }
+    let mut faults = Vec::new();
+    for flag in &flags {
+        apply_flag(node, name, flag);
+        faults.extend(fault_in(flag.node()).map(|outcome| WrittenSetting::new(flag.place(), name, outcome)));
+    }
+    faults
+}
+
+fn fault_in(flag: Node<'_>) -> Option<NodeSettingOutcome> {
+    if why_unknown(flag).is_some() {
+        return None;
+    }
+    let mut labels = values_of(LABELS, flag.text()).map(split_label);
+    let of_label = |(key, value)| match label::label_problem(key, value) {
+        Some(problem) => Some(NodeSettingOutcome::InvalidKubeletFlag(problem)),
+        None => label::is_forbidden_to_kubelet(key).then(|| NodeSettingOutcome::ForbiddenToKubelet(key.to_owned())),
+    };
+    let of_taint = |taint| label::parse_taint(taint).err().map(NodeSettingOutcome::InvalidKubeletFlag);
+    labels.find_map(of_label).or_else(|| values_of(TAINTS, flag.text()).find_map(of_taint))
 }
 
 fn apply_flag(node: &mut NodeGroup, variable: &str, flag: &Located) {

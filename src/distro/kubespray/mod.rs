@@ -10,11 +10,13 @@ mod patches;
 mod playbook;
 mod pod_security;
 mod project;
+mod release;
 #[cfg(unix)]
 pub mod render;
 mod settings;
 mod source;
 mod stamp;
+mod variables;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -22,11 +24,13 @@ use std::sync::LazyLock;
 use self::playbook::PLAYBOOK;
 use super::{Distribution, FileKind, Found, Search};
 use crate::ansible;
-use crate::catalog::{Catalog, Derived, Images, derived, embedded};
+use crate::catalog::{Catalog, Derived, Images, KnownFaults, derived, embedded};
 use crate::workspace::{File, HEAD_BYTES, Workspace};
 
-static CATALOG: LazyLock<Catalog> =
-    LazyLock::new(|| Catalog::with(embedded!("distro/kubespray/catalog"), &DERIVED).with_images(&IMAGES));
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+    Catalog::with(embedded!("distro/kubespray/catalog"), &DERIVED).with_images(&IMAGES).with_faults(&FAULTS)
+});
+static FAULTS: LazyLock<KnownFaults> = LazyLock::new(|| embedded!("distro/kubespray/faults"));
 static IMAGES: LazyLock<Images> = LazyLock::new(|| embedded!("distro/kubespray/images"));
 static DERIVED: LazyLock<Derived> = LazyLock::new(|| derived!("distro/kubespray/addons"));
 

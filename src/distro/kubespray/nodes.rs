@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::playbook::{HostList, PLAYBOOK};
+use super::playbook::{HostList, KubeletFlags, PLAYBOOK};
 use super::settings::{InventorySettings, edit_point, why_unknown};
 use super::{CATALOG, CLUSTER, LABELS, TAINTS, WORKERS, kubelet_flags};
 use crate::ansible::{self, HostVariables, Variable, python};
@@ -58,7 +58,14 @@ pub fn describe(settings: &InventorySettings, runtime_labels: &RuntimeLabels, de
         for list in &lists {
             list.apply(&mut node, inventory.host_name(host));
         }
-        kubelet_flags::apply(&mut node, &variables);
+        let is_read = |flags: &&KubeletFlags| {
+            (flags.group == CLUSTER || is_in(&flags.group))
+                && description.release.is_none_or(|in_use| flags.releases.contains(in_use.checked_as))
+        };
+        for flags in PLAYBOOK.kubelet_flags.iter().filter(is_read) {
+            let refused = kubelet_flags::apply(&mut node, &flags.variable, &variables);
+            faults.0.extend(refused.into_iter().map(|fault| (fault.place.to_string(), fault)));
+        }
         faults.read_labels(&mut node, settings, &variables);
         faults.read_taints(&mut node, settings, &variables);
         description.source_nodes.push(node);

@@ -41,6 +41,8 @@ pub struct Patches {
 struct Patch {
     target: String,
     body: Located,
+    /// A JSON merge patch replaces a list whole, where a strategic one joins its items by name.
+    replaces_lists: bool,
 }
 
 impl<'a> Field<'a> {
@@ -110,7 +112,11 @@ impl Patches {
             let contents = workspace.read(file.path())?;
             let parse = |text: &str, _| yaml::parse(text, Dialect::Template);
             for body in yaml::documents_in(contents.as_str(), &file.place, parse)? {
-                self.all.push(Patch { target: target.to_owned(), body });
+                self.all.push(Patch {
+                    target: target.to_owned(),
+                    body,
+                    replaces_lists: file.name().contains("+merge."),
+                });
             }
         }
         Ok(())
@@ -127,7 +133,11 @@ impl Patches {
         if let Some(reason) = why_unknown(target.node()).or(why_unknown(body.node()).filter(|_| is_text)) {
             self.unknown = Some(Unknown::new(VARIABLE, reason, target.place()));
         } else if PLAYBOOK.patch_targets.iter().any(|known| name.starts_with(known)) {
-            self.all.push(Patch { target: name.to_owned(), body });
+            self.all.push(Patch {
+                target: name.to_owned(),
+                body,
+                replaces_lists: item.node().str_at(&["type"]) == Some("merge"),
+            });
         } else {
             let outcome =
                 VariableOutcome::UnknownPatchTarget { target: name.to_owned(), targets: &PLAYBOOK.patch_targets };
@@ -195,7 +205,10 @@ impl Patch {
             }
         }
         for container in body.items_at(&["spec", "containers"]).filter(|own| own.get("image").is_none()) {
-            if let Some(name) =
+            if self.replaces_lists {
+                let outcome = VariableOutcome::PatchDropsImage { pod: self.target.clone() };
+                faults.push(WrittenSetting::new(self.body.place_of(container), VARIABLE, outcome));
+            } else if let Some(name) =
                 container.get("name").filter(|own| own.text() != self.target && why_unknown(*own).is_none())
             {
                 let outcome = VariableOutcome::UnknownPatchContainer {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::catalog::{Condition, embedded};
+use crate::catalog::{Condition, Lifetime, embedded};
 
 pub static PLAYBOOK: LazyLock<Playbook> = LazyLock::new(|| embedded!("distro/kubespray/playbook"));
 
@@ -21,10 +21,11 @@ pub struct Playbook {
     pub not_inventories: Vec<String>,
     pub telling_switches: Vec<String>,
     pub bool_filtered: Vec<String>,
-    pub kubelet_flags: Vec<String>,
+    pub kubelet_flags: Vec<KubeletFlags>,
+    pub old_groups_fail: Lifetime,
+    pub addon_variables: Vec<AddonPrefixes>,
     pub patch_targets: Vec<String>,
     pub pod_security: PodSecurity,
-    pub choices: BTreeMap<String, Vec<String>>,
     pub old_groups: BTreeMap<String, String>,
     pub host_list: Vec<HostList>,
     pub renamed: BTreeMap<String, String>,
@@ -72,4 +73,21 @@ pub struct Retired {
     pub names: Vec<String>,
     pub because: String,
     pub instead: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KubeletFlags {
+    pub variable: String,
+    pub group: String,
+    #[serde(default)]
+    pub releases: Lifetime,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AddonPrefixes {
+    pub prefixes: Vec<String>,
+    #[serde(default)]
+    pub when: Condition,
 }

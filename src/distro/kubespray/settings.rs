@@ -24,6 +24,10 @@ const USUAL_FILE: &str = "k8s-cluster.yml";
 /// Ansible's own variable for the hosts of each group.
 const HOSTS_OF: &str = "groups";
 
+const DEFAULT_POD_PREFIX: u32 = 18;
+const DEFAULT_NODE_PREFIX: u32 = 24;
+const DEFAULT_MAX_PODS: u32 = 110;
+
 pub struct InventorySettings {
     pub inventory: Inventory,
     /// The first control-plane host, with whose variables the addons are rendered.
@@ -101,13 +105,33 @@ impl InventorySettings {
     pub fn default_kubernetes(&self, in_use: ReleaseInUse) -> Option<Version> {
         let is_known = !in_use.is_assumed && in_use.line == in_use.checked_as.line;
         let is_unset = matches!(self.lookup("kube_version", false), Lookup::Unset);
-        if is_known && is_unset { DERIVED.releases.newest_kubernetes_of(in_use.checked_as) } else { None }
+        if is_known && is_unset {
+            DERIVED.releases.kubernetes_of(in_use.checked_as).map(|[_, newest]| newest)
+        } else {
+            None
+        }
     }
 
     pub fn traits(&self) -> BTreeMap<&'static str, Value> {
         let control_plane = self.inventory.members(CONTROL_PLANE).len();
         let hosts = self.inventory.members(CLUSTER).len();
+        let number = |name: &str, default: u32| match self.lookup(name, false) {
+            Lookup::Set(defined) => defined.value.node().text().rsplit('/').next()?.parse().ok(),
+            Lookup::Unset => Some(default),
+            Lookup::Unknown(_) => None,
+        };
+        let node_prefix = number("kube_network_node_prefix", DEFAULT_NODE_PREFIX);
+        // Each node gets one block of the pod range, and no pod gets a block's first or last address.
+        let blocks =
+            || 1_usize.checked_shl(node_prefix?.saturating_sub(number("kube_pods_subnet", DEFAULT_POD_PREFIX)?));
+        let addresses = || Some(1_u32.checked_shl(32_u32.checked_sub(node_prefix?)?)?.saturating_sub(2));
+        let pods = number("kubelet_max_pods", DEFAULT_MAX_PODS);
         BTreeMap::from([
+            ("more hosts than blocks", blocks().is_some_and(|blocks| hosts > blocks).into()),
+            (
+                "more pods than addresses",
+                addresses().zip(pods).is_some_and(|(addresses, pods)| pods > addresses).into(),
+            ),
             ("one node", (hosts == 1).into()),
             ("no plain workers", (hosts > 0 && hosts == control_plane).into()),
             ("control-plane hosts", control_plane.max(1).into()),
