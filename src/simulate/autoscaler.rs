@@ -5,7 +5,7 @@
 use serde::Deserialize;
 
 use crate::kube::{Object, ObjectId};
-use crate::model::{Cluster, NodeGroup};
+use crate::model::{Cluster, Label, NodeGroup};
 use crate::yaml::Node;
 
 const MODES: [&str; 2] = ["linear", "ladder"];
@@ -72,11 +72,25 @@ fn scaled_by(object: &Object, index: usize, cluster: &Cluster) -> Option<Scaled>
         }
         None => flag("--default-params=")?.to_owned(),
     };
-    let replicas = replicas(&serde_json::from_str(&text).ok()?, &cluster.nodes);
+    let labels: Vec<&str> = flag("--nodelabels=").into_iter().flat_map(|selector| selector.split(',')).collect();
+    let counted: Vec<&NodeGroup> =
+        cluster.nodes.iter().filter(|node| labels.iter().all(|label| may_have(node, label))).collect();
+    let replicas = replicas(&serde_json::from_str(&text).ok()?, &counted);
     Some(Scaled { target: target.id.clone(), replicas, autoscaler: index })
 }
 
-fn replicas(mode: &Mode, groups: &[NodeGroup]) -> u32 {
+/// `requirement` is `key`, `!key`, `key=value` or `key!=value`. A node with an unknown label counts.
+fn may_have(node: &NodeGroup, requirement: &str) -> bool {
+    let (key, value) = requirement.split_once('=').map_or((requirement, None), |(key, value)| (key, Some(value)));
+    let is_negated = key.starts_with('!') || key.ends_with('!');
+    match node.label(key.trim_matches(['!', ' '])) {
+        Label::Unknown => true,
+        Label::Absent => is_negated,
+        Label::Is(actual) => value.is_none_or(|value| value.trim_start_matches('=') == actual) != is_negated,
+    }
+}
+
+fn replicas(mode: &Mode, groups: &[&NodeGroup]) -> u32 {
     let (Mode::Linear(parameters) | Mode::Ladder(parameters)) = mode;
     let (mut nodes, mut cores) = (0.0, 0.0);
     for group in groups.iter().filter(|group| !group.is_cordoned || parameters.include_unschedulable_nodes) {
@@ -121,7 +135,7 @@ mod tests {
     fn count(parameters: &str, nodes: usize) -> u32 {
         let mut node = NodeGroup::default();
         node.allocatable.insert("cpu".to_owned(), Quantity::from_units(64));
-        replicas(&serde_json::from_str(parameters).unwrap(), &vec![node; nodes])
+        replicas(&serde_json::from_str(parameters).unwrap(), &vec![&node; nodes])
     }
 
     #[test]

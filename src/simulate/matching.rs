@@ -65,6 +65,8 @@ pub fn meets<'a>(node: &NodeGroup, requirement: &'a NodeSelectorRequirement) -> 
         Label::Is(value) => requirement_holds(&requirement.operator, values, Some(value)).into(),
         Label::Absent => requirement_holds(&requirement.operator, values, None).into(),
         Label::Unknown if is_unparsable(requirement) => Answer::No,
+        Label::Unknown if node.surely_has(&requirement.key) && requirement.operator == "DoesNotExist" => Answer::No,
+        Label::Unknown if node.surely_has(&requirement.key) && requirement.operator == "Exists" => Answer::Yes,
         Label::Unknown => Answer::Unknown(&requirement.key),
     }
 }

@@ -4,12 +4,14 @@ mod admission;
 mod allocation;
 mod autoscaler;
 pub mod boot;
+pub mod dns;
 mod explain;
 mod matching;
 mod placement;
 pub mod replicas;
 mod room;
 mod view;
+pub mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
@@ -65,7 +67,10 @@ pub fn is_read_by_rules(object: &Object) -> bool {
         || admission::reads(object)
         || object.is("autoscaling", "HorizontalPodAutoscaler")
         || object.is("policy", "PodDisruptionBudget")
+        || object.is("", "Service")
+        || webhooks::is_configuration(object)
         || autoscaler::holds_autoscaler_parameters(object)
+        || dns::holds_component_config(object)
 }
 
 pub fn simulate(cluster: Arc<Cluster>) -> Simulation {

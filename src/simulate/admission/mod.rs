@@ -3,6 +3,7 @@
 mod limit_range;
 mod pod_security;
 mod quota;
+mod references;
 mod runtime_class;
 
 use std::sync::Arc;
@@ -26,7 +27,7 @@ struct Applicant<'a> {
 }
 
 pub fn reads(object: &Object) -> bool {
-    ["LimitRange", "ResourceQuota", "Namespace"].iter().any(|kind| object.is("", kind))
+    ["LimitRange", "ResourceQuota", "Namespace", "ServiceAccount"].iter().any(|kind| object.is("", kind))
         || object.is("node.k8s.io", "RuntimeClass")
 }
 
@@ -104,6 +105,8 @@ impl<'a> Admission<'a> {
         }
         let refusal = self
             .by_limit_range(applicant)
+            .or_else(|| self.by_service_account(applicant))
+            .or_else(|| references::by_priority_class(applicant))
             .or_else(|| self.by_runtime_class(applicant))
             .or_else(|| by_pod_validation(applicant))
             .or_else(|| self.by_pod_security(applicant))

@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::{NodeSelectorTerm, PodAffinityTerm, Taint, Toler
 use super::PlacedAddon;
 use super::autoscaler::{self, Scaled};
 use super::matching::{self, Answer, term_selects, tolerates};
-use crate::kube::{Object, Quantity, SCHEDULING_FIELDS, Scheduling, StaticPod, label};
+use crate::kube::{Object, Quantity, SCHEDULING_FIELDS, Scheduling, StaticPod};
 use crate::model::{Cluster, Label, Manifest, NodeGroup};
 use crate::yaml::FieldPath;
 
@@ -372,7 +372,7 @@ impl<'a> Candidate<'a> {
         let keys = spread.chain(self.affinity_terms().iter().map(|term| (&term.topology_key, "affinity")));
         combine(keys.map(|(key, field)| match node.label(key) {
             Label::Absent => Verdict::Excluded(Reason::NoTopologyLabel { key: key.clone(), field }),
-            Label::Unknown if key != label::HOSTNAME => Verdict::Unknown(format!("`{key}`")),
+            Label::Unknown if !node.surely_has(key) => Verdict::Unknown(format!("`{key}`")),
             _ => Verdict::Runs,
         }))
     }

@@ -4,11 +4,14 @@ mod standards;
 
 use super::{Admission, Applicant, because_of};
 use crate::base::words::{code, list};
-use crate::catalog::ADDONS;
+use crate::catalog::{ADDONS, Version};
 use crate::finding::{Level, RelatedSetting, Violation};
+use crate::kube;
 use crate::model::SecurityLevel;
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+
+const ENFORCE_VERSION: &str = "pod-security.kubernetes.io/enforce-version";
 
 impl Admission<'_> {
     pub(super) fn by_pod_security(&self, applicant: Applicant<'_>) -> Option<Violation> {
@@ -23,11 +26,15 @@ impl Admission<'_> {
                 return None;
             }
         }
+        let kubernetes = self.cluster.kubernetes.or(Version::parse(kube::VERSION))?;
         let namespace = self.named("Namespace", name, manifest);
         if let Some(namespace) = namespace
             && let Some(label) = namespace.object.root().dig(&["metadata", "labels", ENFORCE])
         {
-            let violation = refusal(applicant, SecurityLevel::parse(label.text())?, name)?;
+            // A version that is newer than the server's means the server's.
+            let pinned = namespace.object.label(ENFORCE_VERSION).and_then(Version::parse);
+            let version = pinned.map_or(kubernetes, |pinned| pinned.min(kubernetes));
+            let violation = refusal(applicant, SecurityLevel::parse(label.text())?, version, name)?;
             return Some(because_of(violation, namespace, label));
         }
 
@@ -40,7 +47,7 @@ impl Admission<'_> {
         if !has_no_label && manifest.is_predicted() {
             return None;
         }
-        let mut violation = refusal(applicant, default.level, name)?;
+        let mut violation = refusal(applicant, default.level, kubernetes, name)?;
         violation.related_settings.extend(default.settings.iter().cloned().map(RelatedSetting::Setting));
         if has_no_label {
             return Some(violation);
@@ -53,14 +60,14 @@ impl Admission<'_> {
     }
 }
 
-fn refusal(applicant: Applicant<'_>, level: SecurityLevel, namespace: &str) -> Option<Violation> {
+fn refusal(applicant: Applicant<'_>, level: SecurityLevel, version: Version, namespace: &str) -> Option<Violation> {
     if level == SecurityLevel::Privileged {
         return None;
     }
-    let mut breaches = standards::baseline(applicant.pod);
+    let mut breaches = standards::baseline(applicant.pod, version);
     // A prediction has no security context.
     if level == SecurityLevel::Restricted && !applicant.manifest.is_predicted() {
-        breaches.extend(standards::restricted(applicant.pod));
+        breaches.extend(standards::restricted(applicant.pod, version));
     }
     breaches.retain(|breach| !breach.node.is_unknown());
     breaches.dedup_by(|a, b| a.what == b.what);
