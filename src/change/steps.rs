@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Taint;
 
 use super::Details;
 use crate::base::words::list;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Version};
 use crate::kube::{Object, ObjectId, label};
 use crate::model::{Cluster, Label, NodeGroup, NodeTaint, Settings};
 use crate::simulate::{PlacedAddon, Simulation, tolerates};
@@ -32,6 +32,12 @@ pub fn by_hand(before: &Simulation, now: &Simulation, details: &Details) -> Vec<
         details.workloads.keys().filter_map(|id| autoscaler_parameters(id, before, now)).collect();
     let Some(catalog) = now.source().filter(|_| before.has_source).map(Settings::catalog) else { return steps };
     let facts = &catalog.running_cluster;
+    steps.extend(skipped_versions("Kubernetes", before.kubernetes.zip(now.kubernetes)));
+    if facts.upgrades_one_release_at_a_time {
+        let known_line =
+            |cluster: &Cluster| cluster.release.filter(|in_use| !in_use.is_assumed).map(|in_use| in_use.line);
+        steps.extend(skipped_versions(&catalog.name, known_line(before).zip(known_line(now))));
+    }
     if facts.keeps_taints_and_labels {
         steps.extend(leftover_taints(before, now, catalog));
         steps.extend(leftover_labels(before, now, catalog));
@@ -50,6 +56,13 @@ pub fn by_hand(before: &Simulation, now: &Simulation, details: &Details) -> Vec<
         steps.push(Step::new(format!("the machines of {replaced} must be replaced: {}", facts.replace_nodes)));
     }
     steps
+}
+
+fn skipped_versions(product: &str, upgrade: Option<(Version, Version)>) -> Option<Step> {
+    let (from, to) = upgrade?;
+    let skipped = list(from.skipped_on_the_way_to(to), "and");
+    let text = format!("{product} does not support skipping from {from} to {to}: upgrade through {skipped} first");
+    (!skipped.is_empty()).then(|| Step::new(text))
 }
 
 /// The nodes that both sides have, each with its index in the head.

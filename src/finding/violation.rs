@@ -23,6 +23,8 @@ pub struct Violation {
     pub rejected: bool,
     /// The key whose absence is the fault. A patch, or the base of one, may supply it.
     pub absent_key: Option<String>,
+    /// It is reported only if its object's namespace has an addon.
+    pub needs_addon_nearby: bool,
     /// The highest level that this one may have.
     pub ceiling: Level,
     /// The versions of Kubernetes for which it is a fault.
@@ -86,6 +88,7 @@ impl Violation {
             diagnostic: Diagnostic::new(problem),
             rejected: false,
             absent_key: None,
+            needs_addon_nearby: false,
             ceiling: Level::Error,
             kubernetes: Range::default(),
             fields: Vec::new(),

@@ -15,6 +15,7 @@ pub enum Reason {
     MayBeElsewhere,
     DependsOnUnknown,
     NotPredicted,
+    NoAddonNearby,
     OtherKubernetes,
     ExplainedByAnother,
 }
@@ -29,6 +30,7 @@ impl Reason {
             Self::MayBeElsewhere => "about a field that a patch, its base or a template may supply",
             Self::DependsOnUnknown => "that would rest on an unknown value",
             Self::NotPredicted => "about a part of an addon that is not predicted",
+            Self::NoAddonNearby => "about an object in a namespace with no addon",
             Self::OtherKubernetes => "that would hold only for other versions of Kubernetes",
             Self::ExplainedByAnother => "that another finding explains",
         }
@@ -74,6 +76,10 @@ pub fn for_manifest(
     if manifest.role == Role::Patch && !holds_for_any_base(violation, rules.tier(candidate.rule), &manifest.object) {
         return Some(Reason::MayBeElsewhere);
     }
+    let is_addon_nearby = |other: &Manifest| other.object.addon.is_some() && cluster.is_subject_to(other, manifest);
+    if violation.needs_addon_nearby && !cluster.manifests.iter().any(is_addon_nearby) {
+        return Some(Reason::NoAddonNearby);
+    }
     if !manifest.is_judged() {
         return Some(Reason::NotPredicted);
     }
@@ -103,7 +109,9 @@ pub fn for_manifest(
 pub fn for_prediction(finding: &Finding, violation: &Violation, tier: Tier, manifest: &Manifest) -> Option<Reason> {
     let has_setting = !finding.remedy.settings.is_empty();
     // The simulation allows for unknowns, and a malformed literal is a fault whatever is beside it.
-    if !manifest.is_predicted() || tier.is_simulated() || (tier.is_validity() && has_setting) {
+    // A budget has so few fields that all are predicted.
+    let is_known = has_setting || manifest.object.workload.is_none();
+    if !manifest.is_predicted() || tier.is_simulated() || (tier.is_validity() && is_known) {
         return None;
     }
     let fields = violation.fields_in(&manifest.object);

@@ -163,6 +163,7 @@ impl Scanner<'_> {
             runtime_labels: &self.config.facts.runtime_labels,
             cache: &self.cache.documents,
             shared_files: &self.shared_files,
+            pins: &self.pins,
             examine: &|object| self.examine(object),
             count_file: &|| self.count_file(),
         })

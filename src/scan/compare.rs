@@ -79,6 +79,7 @@ fn release_for_both(before: &ReadCluster<'_>, now: &ReadCluster<'_>) -> Option<R
     let fits_base = |release: &Release| releases.fitting(before.kubernetes).any(|other| other == *release);
     let common = releases.fitting(now.kubernetes).rfind(fits_base).map(|checked_as| ReleaseInUse {
         line: checked_as.line,
+        lowest_line: checked_as.line,
         checked_as,
         ..new
     });

@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::base::diagnostic::Result;
 use crate::base::parallel;
 use crate::config::{Config, Former};
+use crate::distro::Pins;
 use crate::load::discover::{self, ClusterFiles, Discovery};
 use crate::load::{Cache, SharedFiles};
 use crate::model::Loss;
@@ -85,6 +86,7 @@ struct Scanner<'a> {
     side: Side,
     cache: &'a Caches,
     shared_files: SharedFiles,
+    pins: Pins,
     keeps_all_objects: bool,
     has_several_clusters: bool,
     files_done: AtomicUsize,
@@ -136,6 +138,7 @@ impl<'a> Scanner<'a> {
             keeps_all_objects: request.inspect.is_some()
                 || config.rules.enabled().any(|(_, rule)| rule.rule.needs_all_objects()),
             shared_files: SharedFiles::default(),
+            pins: Pins::default(),
             has_several_clusters: clusters.iter().filter(|files| files.name.is_some()).count() > 1,
             files_done: AtomicUsize::new(0),
             files_in_all: clusters.iter().map(|files| files.manifests.len()).sum(),

@@ -6,7 +6,8 @@ use crate::finding::{Level, RelatedSetting};
 use crate::kube::label::show_taint;
 use crate::rule::{Found, Meta, Tier, Violation};
 use crate::simulate::boot::{Boot, Deadlock, Wait, Why};
-use crate::simulate::{PlacedAddon, Simulation, exclusions};
+use crate::simulate::webhooks::BlockingWebhook;
+use crate::simulate::{PlacedAddon, Simulation, exclusions, webhooks};
 use crate::yaml::FieldPath;
 
 const DOCS: &str = "\
@@ -15,6 +16,8 @@ An addon that a new node needs cannot start until the node is usable
 A new node is tainted `not-ready` until its CNI runs and, with a cloud controller, `uninitialized` until that has seen it. The rule starts whatever can start, lifts the taints that those addons lift, and repeats. It reports each circle of addons that wait for one another, once. What only waits for the circle, as CoreDNS does, gets no finding.
 
 An addon waits if it does not tolerate such a taint, if it is not on the host's network, or if it is a cloud controller whose `dnsPolicy` asks for cluster DNS. Cilium also waits for its operator and for the node's address.
+
+It also reports an admission webhook that fails closed on its own server's pods. Where it does so only on the network plugin's, that is a warning.
 
 A running cluster does not show the fault. The next new node, or the next new cluster, does. `addonlint placement --boot` prints the order.
 
@@ -36,6 +39,24 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let boot = Boot::of(cluster);
     found.extend(boot.deadlocks().into_iter().filter_map(|deadlock| report(cluster, deadlock)));
     found.extend(boot.stranded().filter_map(|(addon, service)| report_stranded(cluster, addon, service)));
+    found.extend(webhooks::blocking(cluster).map(report_webhook));
+}
+
+fn report_webhook(BlockingWebhook { configuration, webhook, server, blocked }: BlockingWebhook<'_>) -> Found {
+    let (server_name, blocked_id) = (server.object.id.name(), &blocked.object.id);
+    let line = webhook.get("failurePolicy").or(webhook.get("name")).unwrap_or(webhook);
+    let violation = if std::ptr::eq(server, blocked) {
+        let problem = format!("this webhook fails closed on the pods of {server_name}, which serve it");
+        Violation::silent(line, problem, "once those pods are gone, no pod can be created, not even a new one of them")
+    } else {
+        let problem =
+            format!("this webhook fails closed on the pods of {}, which {server_name} needs", blocked_id.name());
+        let effect = "while the webhook is down, a new node gets no network, and so cannot run its server";
+        Violation::silent(line, problem, effect).at_most(Level::Warning)
+    };
+    let help =
+        format!("leave out {} with a `namespaceSelector`, or use `failurePolicy: Ignore`", blocked_id.namespace());
+    Found::In(configuration, violation.help(help))
 }
 
 fn report(cluster: &Simulation, Deadlock { mut cycle, nodes }: Deadlock<'_>) -> Option<Found> {

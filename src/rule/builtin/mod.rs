@@ -4,13 +4,16 @@ mod addon_policy;
 mod blocked_drain;
 mod bootstrap_deadlock;
 mod conflicting_definition;
+mod dns_mismatch;
 mod duplicate_key;
 mod immutable_change;
+mod incompatible_settings;
 mod ineffective_field;
 mod ineffective_variable;
 mod invalid_node_affinity;
 mod invalid_node_selector;
 mod invalid_node_setting;
+mod invalid_object;
 mod invalid_resources;
 mod invalid_toleration;
 mod invalid_topology_spread;
@@ -22,6 +25,7 @@ mod missing_requests;
 mod overcommitted_node;
 mod pending_replicas;
 mod port_conflict;
+mod refused_setting;
 mod rejected_pods;
 mod removed_api;
 mod shared;
@@ -49,13 +53,16 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(blocked_drain::RULE),
         Box::new(bootstrap_deadlock::RULE),
         Box::new(conflicting_definition::RULE),
+        Box::new(dns_mismatch::RULE),
         Box::new(duplicate_key::RULE),
         Box::new(immutable_change::RULE),
+        Box::new(incompatible_settings::RULE),
         Box::new(ineffective_field::RULE),
         Box::new(ineffective_variable::RULE),
         Box::new(invalid_node_affinity::RULE),
         Box::new(invalid_node_selector::RULE),
         Box::new(invalid_node_setting::RULE),
+        Box::new(invalid_object::RULE),
         Box::new(invalid_resources::RULE),
         Box::new(invalid_toleration::RULE),
         Box::new(invalid_topology_spread::RULE),
@@ -68,6 +75,7 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(overcommitted_node::RULE),
         Box::new(pending_replicas::RULE),
         Box::new(port_conflict::RULE),
+        Box::new(refused_setting::RULE),
         Box::new(rejected_pods::RULE),
         Box::new(removed_api::RULE),
         Box::new(stale_render::RULE),

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Builtin, Check};
 use crate::base::words::list;
 use crate::finding::{Level, Related, RelatedSetting};
-use crate::kube::WrittenPort;
+use crate::kube::{HostPort, WrittenPort};
 use crate::rule::{Found, Meta, Tier, Violation};
 use crate::simulate::{Allocation, PlacedAddon, Simulation};
 use crate::yaml::FieldPath;
@@ -12,6 +12,8 @@ const DOCS: &str = "\
 Two addons claim one host port on a node that both must run on
 
 The scheduler gives a host port to one pod on each node, whatever their namespaces, so the other stays Pending. With `hostNetwork`, every `containerPort` is a host port. Another protocol or another `hostIP` is another port. An addon with replicas is reported only if the port is taken on every node that it can use.
+
+The kubelet holds port 10250 on every node, so no addon can have that either.
 
 Where a pod on the host's network shows a port only in a probe, the scheduler places both, and one cannot bind. That is a warning, as a probe may ask another pod's port on purpose.
 
@@ -26,6 +28,8 @@ pub(super) const RULE: Builtin = Builtin {
     meta: Meta { id: "port-conflict", level: Level::Error, tier: Tier::Placement, docs: DOCS },
     check: Check::Cluster(check),
 };
+
+const KUBELET_PORT: i64 = 10250;
 
 struct Listener<'a> {
     addon: PlacedAddon<'a>,
@@ -123,6 +127,16 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
         }
     }
     found.extend(conflicts.into_values().filter_map(|conflict| report(cluster, conflict)));
+    found.extend(listeners.values().filter_map(on_kubelet_port));
+}
+
+fn on_kubelet_port(listener: &Listener<'_>) -> Option<Found> {
+    let kubelet = HostPort::new(KUBELET_PORT, None, None);
+    let party = listener.parties().find(|party| party.is_declared && party.port.port.collides_with(&kubelet))?;
+    let problem = format!("it claims the host port {KUBELET_PORT}, which the kubelet holds on every node");
+    let violation =
+        Violation::silent(party.port.node, problem, "its pods cannot listen there").help("give it another port");
+    Some(Found::In(listener.addon.index, Violation { related_settings: related_settings(&party), ..violation }))
 }
 
 fn report(cluster: &Simulation, Conflict { mut parties, nodes }: Conflict<'_>) -> Option<Found> {

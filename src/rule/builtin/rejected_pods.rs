@@ -10,7 +10,9 @@ Admission sees pods, not their templates. So `kubectl apply` succeeds, and only 
 
 - **LimitRange.** Defaults are filled in first, so a default limit can fall below a request.
 - **ResourceQuota.** A quota on a request or limit demands it of every container. The addons together may also exceed it.
-- **Pod Security.** The namespace's `enforce` label counts, or else the default that an inventory sets. With no Namespace object to show its labels, the finding is a warning.
+- **Pod Security.** The namespace's `enforce` label counts, or else the default that an inventory sets. The checks are those of its `enforce-version`, or else of the cluster's Kubernetes. With no Namespace object to show its labels, the finding is a warning.
+- **ServiceAccount.** An account that is among the files, but only in another namespace, does not count.
+- **Priority.** Only two classes may begin with `system-`.
 - **RuntimeClass.** Its selector must agree with the pod's. A missing class is reported if the files hold other classes.
 
 ## Example

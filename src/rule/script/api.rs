@@ -34,7 +34,7 @@ fn containers(handle: &ObjectHandle, wanted: fn(Role) -> bool) -> Dynamic {
     )
 }
 
-const OBJECT: [Property<ObjectHandle>; 20] = [
+const OBJECT: [Property<ObjectHandle>; 21] = [
     ("kind", |handle| text(Some(&handle.object.id.kind))),
     ("name", |handle| text(handle.object.id.name.as_deref())),
     ("namespace", |handle| text(handle.object.id.namespace.as_deref())),
@@ -43,6 +43,9 @@ const OBJECT: [Property<ObjectHandle>; 20] = [
     ("annotations", |handle| handle.value(handle.object.root().dig(&["metadata", "annotations"]))),
     ("is_workload", |handle| handle.object.workload.is_some().into()),
     ("is_addon", |handle| handle.object.addon.is_some().into()),
+    ("is_needed_on_each_node", |handle| {
+        handle.object.addon.as_ref().is_some_and(|addon| addon.per_node.is_some()).into()
+    }),
     ("is_core", |handle| handle.object.addon.as_ref().is_some_and(|addon| addon.is_core).into()),
     ("addon", |handle| {
         text(handle.object.addon.as_ref().map(|addon| addon.family.as_deref().unwrap_or(handle.object.id.name())))
