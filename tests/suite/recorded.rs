@@ -124,35 +124,54 @@ fn disagreements_with_kops(spec: &str) -> Vec<String> {
     invented.chain(real.difference(&predicted).map(|fact| format!("{spec}: missed that {fact}"))).collect()
 }
 
-/// The specs on which the catalog is known to be wrong. A correction must take its spec off this list.
-const MISPREDICTED: [&str; 6] = [
-    "apiserver-group-authenticator",
-    "dns-controller-disabled",
-    "dns-provider-lower-case",
-    "gpu-in-group",
-    "isolated-control-plane",
-    "kubelet-labels",
-];
+/// The numbers of the sandbox's directories in which `refused-setting` gives an error.
+fn refusals(sandbox: &Sandbox, flags: &str) -> BTreeSet<usize> {
+    let findings = sandbox.findings(&format!("--only refused-setting {flags}"));
+    let errors = findings.iter().filter(|finding| finding["level"] == "error");
+    errors.map(|finding| text(&finding["path"]).split('/').next().unwrap().parse().unwrap()).collect()
+}
+
+fn recorded_refusals(verdicts: &[Vec<String>]) -> BTreeSet<usize> {
+    (0..verdicts.len()).filter(|index| verdicts[*index][0] == "refused").collect()
+}
 
 #[test]
-fn no_spec_that_real_kops_accepted_is_called_rejected() {
+fn refusals_agree_with_real_kops() {
     let directory = recordings().join("oracle/kops-verdicts");
     let base = fs::read_to_string(directory.join("base.yaml")).unwrap();
     let (cluster, groups) = base.split_once("\n---\n").unwrap();
     let sandbox = Sandbox::new();
     let verdicts = table(&directory.join("verdicts.tsv"));
-    for (index, row) in verdicts.iter().enumerate().filter(|(_, row)| row[0] == "accepted") {
+    for (index, row) in verdicts.iter().enumerate() {
         let mut cluster: Value = yaml_serde::from_str(cluster).unwrap();
         let changes: serde_json::Map<String, Value> = serde_json::from_str(&row[2]).unwrap();
         cluster["spec"].as_object_mut().unwrap().extend(changes);
-        sandbox.write(
-            format!("{index}/cluster.yaml"),
-            format!("{}---\n{groups}", yaml_serde::to_string(&cluster).unwrap()),
-        );
+        let spec = yaml_serde::to_string(&cluster).unwrap();
+        sandbox.write(format!("{index}/cluster.yaml"), format!("{spec}---\n{groups}"));
     }
-    let report = sandbox.run("check --format json --kops-version 1.36.2").json();
-    assert!(items(&report["clusters"]).len() > 30);
-    assert_eq!(items(&report["findings"]).iter().find(|finding| finding["rejected"] == true), None);
+    let (found, recorded) = (refusals(&sandbox, "--kops-version 1.36.2"), recorded_refusals(&verdicts));
+    let wrong: Vec<_> = found.symmetric_difference(&recorded).map(|index| &verdicts[*index]).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+    assert_eq!(verdicts.len(), 131);
+    let is_accepted =
+        |finding: &&Value| !recorded.iter().any(|index| text(&finding["path"]).starts_with(&format!("{index}/")));
+    let findings = sandbox.findings("--kops-version 1.36.2");
+    assert_eq!(findings.iter().filter(is_accepted).find(|finding| finding["rejected"] == true), None);
+}
+
+#[test]
+fn refusals_agree_with_real_ansible() {
+    let directory = recordings().join("oracle/kubespray-verdicts");
+    let hosts = fs::read_to_string(directory.join("hosts.ini")).unwrap();
+    let sandbox = Sandbox::new();
+    let verdicts = table(&directory.join("verdicts.tsv"));
+    for (index, row) in verdicts.iter().enumerate() {
+        sandbox.write(format!("{index}/hosts.ini"), &hosts).write(format!("{index}/group_vars/all.yml"), &row[2]);
+    }
+    let (found, recorded) = (refusals(&sandbox, "--kubespray-version 2.31.0"), recorded_refusals(&verdicts));
+    let wrong: Vec<_> = found.symmetric_difference(&recorded).map(|index| &verdicts[*index]).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+    assert_eq!(verdicts.len(), 100);
 }
 
 #[test]
@@ -163,8 +182,5 @@ fn predictions_agree_with_what_real_kops_made() {
         .map(|path| path.file_name().unwrap().to_str().unwrap().to_owned())
         .collect();
     assert_eq!(specs.len(), 37);
-    for spec in &specs {
-        let disagreements = disagreements_with_kops(spec);
-        assert_eq!(disagreements.is_empty(), !MISPREDICTED.contains(&spec.as_str()), "{spec}: {disagreements:#?}");
-    }
+    assert_eq!(specs.iter().flat_map(|spec| disagreements_with_kops(spec)).collect::<Vec<_>>(), [""; 0]);
 }
