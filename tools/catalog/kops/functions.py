@@ -75,7 +75,7 @@ class Functions:
         self.kubernetes = kubernetes
         at = cluster.at
         self.own: dict[str, Callable[..., Any]] = {
-            "APIServerNodeRole": lambda: "node-role.kubernetes.io/control-plane",
+            "APIServerNodeRole": self.api_server_node_role,
             "ContainerdSELinuxEnabled": lambda: at("Containerd.SeLinuxEnabled"),
             "ControlPlaneControllerReplicas": lambda _: 2 if cluster.trait("highly available") else 1,
             "DNSControllerPriorityClassName": lambda: at("ExternalDNS.PriorityClassName") or "system-cluster-critical",
@@ -115,6 +115,12 @@ class Functions:
         if isinstance(owner, dict):
             return owner.get(name[0].lower() + name[1:])
         return owner
+
+    def api_server_node_role(self) -> str:
+        # kops asks its APIServerNodes feature flag, without which it refuses a group of role APIServer.
+        if self.cluster.trait("a group has API servers"):
+            return "node-role.kubernetes.io/api-server"
+        return "node-role.kubernetes.io/control-plane" if self.is_at_least("1.24") else "node-role.kubernetes.io/master"
 
     def uses_no_dns(self) -> bool:
         return equal(self.cluster.read(self.cluster.reads.get(DNS_TYPE) or Variable(DNS_TYPE, "Public")), "None")
