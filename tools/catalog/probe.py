@@ -128,7 +128,7 @@ class Prober:
 
     def explore(self, start: Given) -> None:
         contexts = [start]
-        tried: set[str] = set()
+        tried: set[tuple[str, str]] = set()
         for context in contexts:
             try:
                 before = self.run(context)
@@ -137,10 +137,14 @@ class Prober:
             read = list(self.addon.reads)
             # A further workload or container may use what the others ignore.
             names = json.dumps([[key.name, sorted(facts)] for key, facts in before.items()])
+            # A switch may also put a value into a field that was there already, such as a second port.
+            values = json.dumps([[key.name, facts] for key, facts in before.items()], sort_keys=True)
             for name in read:
-                if name in context or f"{name} {names}" in tried:
+                is_unplaced = bool(self.variables[name].shapes) and name not in self.markers
+                trial = (name, values if is_unplaced else names)
+                if name in context or trial in tried:
                     continue
-                tried.add(f"{name} {names}")
+                tried.add(trial)
                 deeper, matters = self.try_variable(self.variables[name], context, before, set(read))
                 contexts += [own for own in deeper if len(own) <= len(start) + 3]
                 for other in context if matters else []:

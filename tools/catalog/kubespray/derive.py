@@ -204,13 +204,13 @@ def derive(release: Release) -> Derived:
                 raise CatalogError(f"{release.revision}: {key} needs a variable that has no default; add it to `inputs`")
             if entry.get("per_host"):
                 workload.traits["per_host"] = True
+            for note in NOTES["other_variables"]:
+                if note["workload"] == key.name:
+                    add_conditions_to_settings(workload, note)
             join_settings_of_one_field(workload)
             for note in entry.get("workloads", []):
                 if note["name"] == key.name and entry.get("extra_values") in addon.scope.definitions:
                     chart.add_extra_values(workload, note, entry["extra_values"])
-            for note in NOTES["other_variables"]:
-                if note["workload"] == key.name:
-                    add_other_variables(workload, note, addon.scope)
             derived.workloads[key] = workload
         for name in sorted(defaults_used(workloads) - defaults.keys() - {ONE_NODE, NO_WORKERS}):
             defaults[name] = default_rows(name, addon.scope)
@@ -221,23 +221,19 @@ def derive(release: Release) -> Derived:
 
 
 def join_settings_of_one_field(workload: Workload) -> None:
-    first_of: dict[str, Row] = {}
+    first_of: dict[tuple[str, str], Row] = {}
     for setting in sorted(workload.settings, key=lambda own: "default" not in own):
-        if first_of.setdefault(setting["field"], setting) is not setting:
-            first_of[setting["field"]]["extended_by"] = setting["name"]
+        first = first_of.setdefault((setting["field"], json.dumps(setting.get("when"))), setting)
+        if first is not setting:
+            first["extended_by"] = setting["name"]
     workload.settings = list(first_of.values())
 
 
-def add_other_variables(workload: Workload, note: Row, scope: Scope) -> None:
+def add_conditions_to_settings(workload: Workload, note: Row) -> None:
     """Under a switch, the template takes its resources from variables with another prefix."""
-    for usual in [setting for setting in workload.settings if setting["name"].startswith(note["usual_prefix"])]:
-        name = usual["name"].replace(note["usual_prefix"], note["prefix"])
-        workload.settings.append(usual | {"name": name, "default": scope.value(name, {}), "when": {note["switch"]: True}})
-        usual["when"] = {note["switch"]: False}
-        section, resource = usual["field"].split(".")[-2:]
-        for fact in workload.facts:
-            if fact["field"].endswith(".resources") and note["switch"] in fact.get("when", {}):
-                fact["value"][section].pop(resource)
+    for setting in workload.settings:
+        if setting["name"].startswith((note["usual_prefix"], note["prefix"])):
+            setting["when"] = {note["switch"]: setting["name"].startswith(note["prefix"])}
 
 
 def default_rows(name: str, scope: Scope) -> list[Row]:
