@@ -106,7 +106,7 @@ def array(name: str, rows: list[Any]) -> list[str]:
 
 
 def toml_key(name: str) -> str:
-    return name if re.fullmatch(r"[\w-]+", name) else json.dumps(name)
+    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else toml(name)
 
 
 def toml(value: Any) -> str:
@@ -115,7 +115,8 @@ def toml(value: Any) -> str:
         return f"{{ {entries} }}" if entries else "{}"
     if isinstance(value, list):
         return f"[{', '.join(map(toml, value))}]"
-    return json.dumps(value)
+    # JSON escapes some characters as surrogate pairs, which TOML refuses.
+    return json.dumps(value, ensure_ascii=False)
 
 
 def defaults_used(workloads: dict[Key, Workload]) -> set[str]:
