@@ -49,7 +49,7 @@ def write_playbook(checkout: Path, directory: Path) -> None:
         for part in ["defaults", "vars"]:
             if (checkout / "roles" / role / part).is_dir():
                 (directory / f"roles/{number}" / part).symlink_to(checkout / "roles" / role / part)
-    tasks = []
+    tasks: list[dict[str, Any]] = []
     for path, _, condition in CHECKS:
         tasks += assertions_in(yaml.safe_load((checkout / "roles" / path).read_text()), [condition])
     play = {"hosts": "all", "gather_facts": False, "roles": [str(number) for number in range(len(roles))], "tasks": tasks}
@@ -69,7 +69,7 @@ def seeded_variables(seed: int) -> dict[str, Any]:
 def failed_tasks(directory: Path, inventories: list[dict[str, Any]]) -> dict[str, str]:
     """Each inventory is one host of one run, as starting Ansible takes longer than the checks."""
     hosts = {f"host{number}": variables for number, variables in enumerate(inventories)}
-    groups = {group: {"hosts": {"host0": {}}} for group in ["kube_control_plane", "etcd"]}
+    groups: dict[str, Any] = {group: {"hosts": {"host0": {}}} for group in ["kube_control_plane", "etcd"]}
     groups["k8s_cluster"] = {"hosts": hosts}
     inventory = directory / f"hosts-{id(inventories)}.json"
     inventory.write_text(json.dumps({"all": {"children": groups}}))
@@ -77,7 +77,7 @@ def failed_tasks(directory: Path, inventories: list[dict[str, Any]]) -> dict[str
     result = subprocess.run(command, cwd=directory, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
     if "PLAY RECAP" not in result.stdout:
         raise CatalogError(result.stderr)
-    failures = {}
+    failures: dict[str, str] = {}
     for number, section in enumerate(result.stdout.split("\nTASK [")):
         failures |= dict.fromkeys(re.findall(r"^(?:fatal|failed): \[(\w+)", section, re.MULTILINE), f"task {number}")
     return failures
