@@ -38,6 +38,8 @@ pub struct Catalog {
     pub source_kinds: BTreeMap<String, Vec<String>>,
     /// Switches that every source has, so that writing one asks for no addon.
     pub required_switches: Vec<String>,
+    /// Variables that are handed to an outside chart unread.
+    chart_values: Vec<String>,
     /// Patterns for the text with which a repository pins its release. Each captures the version.
     pub release_pins: Vec<String>,
     /// What other tools call a field of its source, and what it is called here.
@@ -124,6 +126,10 @@ pub struct Role {
     /// Keys of labels and taints that only a render can show.
     pub maybe_labels: Vec<String>,
     pub maybe_taints: Vec<String>,
+    /// Static pods that run on these nodes, or do not, against their usual rule.
+    pub static_pods: BTreeMap<String, bool>,
+    /// A switch of the cluster or of the group, without which this entry does not apply.
+    pub when: Option<String>,
 }
 
 /// What to say of something that the release in use does not have.
@@ -233,6 +239,11 @@ impl Catalog {
     /// The same, for text that may not parse.
     pub fn has_labelled_text(&self, text: &str) -> bool {
         self.object_labels.iter().any(|key| text.contains(key))
+    }
+
+    /// Whether the setting is a key of an outside chart, which the distribution itself does not offer.
+    pub fn passes_through(&self, setting: &str) -> bool {
+        self.chart_values.iter().any(|variable| setting.starts_with(variable))
     }
 
     pub fn roles(&self, name: &str, kubernetes: Option<Version>) -> impl Iterator<Item = &Role> {

@@ -42,6 +42,8 @@ pub struct NodeGroup {
     pub unknown_labels: Option<Box<Unknown>>,
     pub unknown_taints: Option<Box<Unknown>>,
     pub is_cordoned: bool,
+    /// Static pods that run here, or do not, against their usual rule.
+    pub static_pods: BTreeMap<String, bool>,
     /// Empty where it is not known.
     pub allocatable: BTreeMap<String, Quantity>,
     /// For each of those resources, what decides its amount in the source.
@@ -160,6 +162,7 @@ impl NodeGroup {
         self.add_taints(&role.taints, &Origin::Default);
         self.maybe_labels.extend_from_slice(&role.maybe_labels);
         self.maybe_taints.extend_from_slice(&role.maybe_taints);
+        self.static_pods.extend(role.static_pods.clone());
     }
 
     pub fn label(&self, key: &str) -> Label<'_> {

@@ -222,6 +222,7 @@ impl Objects {
         let has_gpus = |group: &Located| {
             group.node().dig(&["spec", "containerd", "nvidiaGPU", "enabled"]).and_then(Node::as_bool) == Some(true)
         };
+        let has_api_servers = |group: &Located| group.node().str_at(&["spec", "role"]) == Some("APIServer");
         let plugins = spec.and_then(|spec| spec.get("spec.networking"));
         let is_plugin = |(key, value): &(Node<'_>, Node<'_>)| {
             let mut known =
@@ -233,6 +234,7 @@ impl Objects {
             ("several network plugins", (plugins > 1).into()),
             ("highly available", (control_planes > 1).into()),
             ("IPv6 only", network.is_some_and(|cidr| cidr.node().text().contains("::")).into()),
+            ("a group has API servers", self.groups.values().flatten().any(has_api_servers).into()),
             ("a group has GPUs", self.groups.values().flatten().any(has_gpus).into()),
         ])
     }

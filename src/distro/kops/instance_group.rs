@@ -33,7 +33,17 @@ impl GroupReader<'_> {
         }
         let name_place = group.place_of(root.dig(&["metadata", "name"]).unwrap_or(root));
         let mut node = NodeGroup::declared(name, Origin::Source(name_place), self.runtime_labels);
-        let roles: Vec<_> = CATALOG.roles(role, self.kubernetes).collect();
+        let in_cluster = |path: &str| self.spec.map_or(Field::Unset, |spec| spec.find(path));
+        let in_group = |path: &str| Field::at(group, &FieldPath::parse(path));
+        let may_be_on = |switch: &String| {
+            [in_cluster(switch), in_group(switch)].iter().any(|field| match field {
+                Field::Set(value) => value.node().as_bool() != Some(false),
+                Field::Unknown(_) => true,
+                Field::Unset => false,
+            })
+        };
+        let roles = CATALOG.roles(role, self.kubernetes);
+        let roles: Vec<_> = roles.filter(|role| role.when.as_ref().is_none_or(may_be_on)).collect();
         for role in &roles {
             node.add_role(role);
         }
@@ -44,8 +54,6 @@ impl GroupReader<'_> {
             node.unknown_taints = Some(Box::new(unknown));
         }
 
-        let in_cluster = |path: &str| self.spec.map_or(Field::Unset, |spec| spec.find(path));
-        let in_group = |path: &str| Field::at(group, &FieldPath::parse(path));
         let kubelet = if node.is_control_plane() { "spec.masterKubelet" } else { "spec.kubelet" };
         let labels = [
             in_cluster("spec.kubelet.nodeLabels"),

@@ -70,7 +70,8 @@ impl<'a> Placer<'a> {
     pub fn place(&self, manifest: &Manifest, pod: Arc<Scheduling>) -> Placement {
         let object = &manifest.object;
         if let Some(static_pod) = object.addon.as_ref().and_then(|addon| addon.static_pod) {
-            let verdicts = self.cluster.nodes.iter().map(|node| static_pod_verdict(static_pod, node)).collect();
+            let verdicts =
+                self.cluster.nodes.iter().map(|node| static_pod_verdict(object.id.name(), static_pod, node)).collect();
             let verdicts = Verdicts::Each(verdicts);
             return Placement { pod, verdicts, replicas: None, scheduled: None, autoscaler: None };
         }
@@ -132,12 +133,12 @@ fn scheduling_field(path: &FieldPath) -> Option<&'static str> {
     SCHEDULING_FIELDS.into_iter().find(|field| *field == top)
 }
 
-fn static_pod_verdict(static_pod: StaticPod, node: &NodeGroup) -> Verdict {
-    let runs = match static_pod {
+fn static_pod_verdict(name: &str, static_pod: StaticPod, node: &NodeGroup) -> Verdict {
+    let runs = node.static_pods.get(name).copied().unwrap_or(match static_pod {
         StaticPod::Everywhere => true,
         StaticPod::ControlPlane => node.is_control_plane(),
         StaticPod::Workers => !node.is_control_plane(),
-    };
+    });
     if runs { Verdict::Runs } else { Verdict::Excluded(Reason::OtherRole) }
 }
 
