@@ -93,7 +93,9 @@ impl Attributor<'_> {
         }
 
         let mut level = rule.level.min(violation.ceiling);
-        if has_no_setting && tier == Tier::Absence {
+        let is_passed_through = |name: &String| manifest.installer.is_some_and(|catalog| catalog.passes_through(name));
+        let has_only_passthrough = !remedy.settings.is_empty() && remedy.settings.iter().all(is_passed_through);
+        if (has_no_setting || has_only_passthrough) && tier == Tier::Absence {
             level = level.lowered();
         }
         let hangs_on_unknown_version = violation.kubernetes != Range::default() && self.cluster.kubernetes.is_none();
