@@ -82,10 +82,9 @@ impl<'a> Checker<'a> {
         match (check.operator, self.state(&check.name)) {
             (_, State::Unknown) => None,
             // A secret is just what an encrypted file would hold.
-            (Operator::Unset, State::Implied(value)) => whole(
-                scalar_text(&value).is_none_or(|text| text.is_empty())
-                    && matches!(self.switches.settings.lookup(&check.name, false), Lookup::Unset),
-            ),
+            (Operator::Unset, State::Implied(_)) => {
+                whole(matches!(self.switches.settings.lookup(&check.name, false), Lookup::Unset))
+            }
             (Operator::On | Operator::Off, State::Implied(value)) => {
                 whole((value == true) == (check.operator == Operator::On))
             }
