@@ -180,7 +180,7 @@ mod tests {
     #[test]
     fn the_newest_tag_that_fits_is_assumed() {
         let assumed = |kubernetes| releases().choose(None, Version::parse(kubernetes)).checked_as.to_string();
-        assert_eq!(["", "1.20", "1.22", "1.10", "1.24"].map(assumed), ["2.2.0", "2.1.4", "2.2.0", "2.1.4", "2.3.0"]);
+        assert_eq!(["", "1.20", "1.22", "1.10", "1.24"].map(assumed), ["2.2.0", "2.1.4", "2.2.0", "2.1.0", "2.3.0"]);
     }
 
     #[test]

@@ -186,8 +186,8 @@ fn a_switch_in_text_is_on() {
 #[test]
 fn a_misspelt_network_plugin_is_named() {
     let sandbox = inventory("kube_network_plugin: Cillium\n");
-    assert_eq!(sandbox.outline(""), ["ineffective-variable prod/group_vars/k8s_cluster.yml:1"]);
-    sandbox.run("check").says("did you mean `cilium`?");
+    assert_eq!(sandbox.outline(""), ["refused-setting prod/group_vars/k8s_cluster.yml:1"]);
+    sandbox.run("check").exits(1).says("write `cilium`");
     for accepted in ["cni", "'{{ plugin | lower }}'", "ENC[AES256_GCM,data:AA]", "'{{ plugin }}'\nplugin: cni"] {
         assert_eq!(inventory(&format!("kube_network_plugin: {accepted}\n")).outline(""), NONE, "{accepted}");
     }
@@ -249,6 +249,6 @@ fn a_variable_is_not_called_removed_where_the_files_show_an_older_release() {
         ("kubespray/galaxy.yml", "name: kubespray\nversion: 2.27.0\n"),
     ];
     for (name, pin) in pins {
-        inventory(removed).write(name, pin).run("check --fail-on note").exits(0).says("kubespray 2.27,");
+        inventory(removed).write(name, pin).run("check --fail-on note").exits(0).says("kubespray 2.27 (from ");
     }
 }

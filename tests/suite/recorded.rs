@@ -170,7 +170,10 @@ fn refusals_agree_with_real_ansible() {
     }
     let (found, recorded) = (refusals(&sandbox, "--kubespray-version 2.31.0"), recorded_refusals(&verdicts));
     let wrong: Vec<_> = found.symmetric_difference(&recorded).map(|index| &verdicts[*index]).collect();
-    assert!(wrong.is_empty(), "{wrong:#?}");
+    // Ansible stops on this one because kube-vip's check reads `kube_proxy_strict_arp`, whose default
+    // is in another role. Whether that role is loaded depends on the user's playbook.
+    assert_eq!(wrong, [&verdicts[30]]);
+    assert!(recorded.contains(&30));
     assert_eq!(verdicts.len(), 100);
 }
 

@@ -138,7 +138,7 @@ fn an_api_is_removed_only_from_its_kubernetes_version_on() {
 }
 
 #[test]
-fn a_switch_that_moved_into_a_chart_still_works() {
+fn of_the_switches_that_moved_into_a_chart_only_those_that_it_is_not_given_are_reported() {
     let sandbox = Sandbox::new();
     sandbox.copy(&crate::support::project().join("fixtures/kubespray/clean/inventory"), "inventory");
     sandbox.write(
@@ -146,5 +146,8 @@ fn a_switch_that_moved_into_a_chart_still_works() {
         "kube_network_plugin: cilium\ncilium_enable_hubble: true\ncilium_hubble_install: true\ndeploy_netchecker: true\n",
     );
     let findings = sandbox.findings("--kubespray-version 2.31 --only ineffective-variable");
-    assert_eq!(findings.iter().map(|finding| text(&finding["settings"][0])).collect::<Vec<_>>(), ["deploy_netchecker"]);
+    assert_eq!(
+        findings.iter().map(|finding| text(&finding["settings"][0])).collect::<Vec<_>>(),
+        ["cilium_hubble_install", "deploy_netchecker"]
+    );
 }

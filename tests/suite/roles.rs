@@ -59,7 +59,7 @@ fn verbose_gives_each_files_role_and_counts_what_was_withheld() {
     sandbox
         .run("check --verbose")
         .says("cluster.yaml: source, as it defines a part of the cluster")
-        .says("coredns_content: render, as it has the distribution's label")
+        .says("cilium_content: render, as it has the distribution's label")
         .says("agent.yaml: plain, as it has Helm's label")
         .says("withheld: ");
 }
