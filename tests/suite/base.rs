@@ -21,11 +21,11 @@ fn committed(fixture: &str) -> Sandbox {
 #[test]
 fn a_taint_is_new_on_its_own_line_and_the_stock_faults_are_old() {
     let sandbox = committed("kops/stock");
-    sandbox.run(&format!("check {NEW}")).exits(0).says("No new findings, 8 old and not shown");
+    sandbox.run(&format!("check {NEW}")).exits(0).says("No new findings, 9 old and not shown");
     sandbox.append(SPEC, TAINT);
     assert_eq!(sandbox.outline(NEW), ["unschedulable-addon cluster.yaml:38"; 2]);
     let all = sandbox.findings("--base HEAD");
-    assert!(all.len() == 10 && all.iter().all(|own| own["new"] == (own["rule"] == "unschedulable-addon")));
+    assert!(all.len() == 11 && all.iter().all(|own| own["new"] == (own["rule"] == "unschedulable-addon")));
 }
 
 #[test]
@@ -51,9 +51,9 @@ fn a_copy_of_a_cluster_is_new_and_so_is_one_of_another_name() {
     let sandbox = Sandbox::new();
     sandbox.write("a/cluster.yaml", Sandbox::with("kops/stock").read(SPEC)).commit().shell("cp -r a b");
     let new = sandbox.findings(NEW);
-    assert!(new.len() == 8 && new.iter().all(|own| own["path"] == "b/cluster.yaml"), "{new:#?}");
+    assert!(new.len() == 9 && new.iter().all(|own| own["path"] == "b/cluster.yaml"), "{new:#?}");
     sandbox.shell("rm -r b").replace("a/cluster.yaml", "stock.example", "other.example");
-    assert_eq!(sandbox.findings(NEW).len(), 8);
+    assert_eq!(sandbox.findings(NEW).len(), 9);
 }
 
 #[test]
@@ -66,6 +66,7 @@ fn the_alert_goes_on_the_cause_that_was_touched() {
     assert_eq!(sandbox.outline(NEW), ["unschedulable-addon cluster.yaml:14"; 2]);
 
     let sandbox = committed("kops/stock");
+    sandbox.replace(SPEC, "minSize: 1\n  maxSize: 1", "minSize: 3\n  maxSize: 3").commit();
     sandbox.replace(SPEC, "minSize: 3\n  maxSize: 3", "minSize: 1\n  maxSize: 1").replace(
         SPEC,
         "t3.medium",

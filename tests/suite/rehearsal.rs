@@ -53,7 +53,6 @@ fn a_small_control_plane_is_blamed_on_its_machine_type_or_on_a_request_that_is_s
     let sandbox = Sandbox::new();
     sandbox.write("cluster.yaml", Sandbox::with("kops/clean").read("cluster.yaml"));
     sandbox.replace("cluster.yaml", "  role: Master\n", "  role: Master\n  machineType: m3.medium\n");
-    sandbox.replace("cluster.yaml", "minSize: 3\n  maxSize: 3", "minSize: 1\n  maxSize: 1");
     let finding = only_finding(&sandbox, "--only overcommitted-node");
     assert!(text(&finding["message"]).contains("cpu of 1000m"), "{finding}");
     assert_eq!((&finding["settings"][0], &finding["source"]["line"]), (&json!("spec.machineType"), &json!(38)));
