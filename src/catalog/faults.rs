@@ -17,6 +17,9 @@ pub struct KnownFaults {
     /// Versions that a release can install, though they are newer than its default.
     #[serde(default)]
     pub also_installs: Vec<FurtherKubernetes>,
+    /// A release x.y.N also installs Kubernetes x.(y+1).M, where M is below N.
+    #[serde(default)]
+    pub compares_patch_numbers: bool,
     /// The first that applies counts. A name that is not here has the default of `addons.toml`.
     pub defaults: Vec<AssumedValue>,
     pub fault: Vec<KnownFault>,

@@ -12,7 +12,7 @@ use crate::base::words::list;
 #[serde(try_from = "String")]
 pub struct Release {
     pub line: Version,
-    patch: u32,
+    pub patch: u32,
 }
 
 impl TryFrom<String> for Release {

@@ -86,10 +86,14 @@ fn unsupported_kubernetes(cluster: &Cluster, catalog: &Catalog) -> Option<Source
     // An assumed release was chosen to fit, and the range of an unknown one is unknown.
     let in_use = cluster.release.filter(|in_use| !in_use.is_assumed && in_use.line == in_use.checked_as.line)?;
     let (kubernetes, setting) = (cluster.kubernetes?, catalog.kubernetes_version.as_ref()?);
-    let line = cluster.source()?.lookup(setting, false).defined()?.value.place();
+    let written = cluster.source()?.lookup(setting, false).defined()?.value.clone();
+    let line = written.place();
+    let patch = written.node().text().split(['.', '-']).nth(2).and_then(|patch| patch.parse::<u32>().ok());
     let (releases, faults) = (&catalog.derived()?.releases, catalog.faults()?);
     let installs_it = |release: Release| {
-        releases.kubernetes_of(release).is_some_and(|[oldest, newest]| (oldest..=newest).contains(&kubernetes))
+        let is_next_minor = kubernetes > release.line && release.line.skipped_on_the_way_to(kubernetes).is_empty();
+        (faults.compares_patch_numbers && is_next_minor && patch.is_some_and(|patch| patch < release.patch))
+            || releases.kubernetes_of(release).is_some_and(|[oldest, newest]| (oldest..=newest).contains(&kubernetes))
             || faults
                 .also_installs
                 .iter()
