@@ -112,9 +112,15 @@ pub struct Snippet {
     pub credit: Option<String>,
 }
 
+impl Snippet {
+    pub fn for_config(text: String) -> Self {
+        Self { file: "addonlint.toml".to_owned(), text, kind: SnippetKind::Config, credit: None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SnippetKind {
-    /// YAML for the spec or inventory.
+    /// YAML for the spec, the inventory or a values file.
     Setting,
     /// YAML for the container at fault.
     Container,
@@ -246,6 +252,21 @@ impl Finding {
 
     pub fn edits(&self) -> &[Edit] {
         if let Fix::Edits(edits) = &self.remedy.fix { edits } else { &[] }
+    }
+
+    /// Moves each place in generated text to the user's line behind it. Such text cannot be edited.
+    pub fn point_at_written_lines(&mut self) {
+        let related = self.related.iter_mut().map(|related| &mut related.place);
+        let lines = [&mut self.diagnostic.place]
+            .into_iter()
+            .chain(&mut self.remedy.source)
+            .chain(&mut self.remedy.setting_line);
+        for place in lines.chain(related).chain(&mut self.causes).filter(|place| place.is_generated()) {
+            *place = place.as_written();
+        }
+        if self.edits().iter().any(|edit| edit.at.target.start().is_generated()) {
+            self.remedy.fix = Fix::Refused("it is filled in from a template, so make the change there".to_owned());
+        }
     }
 
     pub fn is_old(&self) -> bool {

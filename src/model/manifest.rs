@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use super::{Lookup, Origin, Role};
+use super::{ChartValues, Lookup, Origin, Role};
 use crate::base::text::{Place, Span};
 use crate::catalog::{Catalog, Release, Setting, Version, WorkloadEntry};
 use crate::finding::Violation;
@@ -22,6 +22,8 @@ pub struct Manifest {
     /// The distribution that installs it, if one is known to.
     pub installer: Option<&'static Catalog>,
     pub template: Option<Template>,
+    /// The Helm release that it was rendered from.
+    pub chart: Option<Arc<dyn ChartValues>>,
     /// The fields that a setting fills.
     pub settings: Vec<BoundSetting>,
     /// The fields of the pod that a template fills in, or that a patch may change.
@@ -133,6 +135,7 @@ impl Manifest {
             provenance: Provenance::Read,
             installer: None,
             template: None,
+            chart: None,
             settings: Vec::new(),
             is_conditional: false,
         }

@@ -11,6 +11,7 @@ mod origin;
 mod overrides;
 mod pod_security;
 mod redefinition;
+mod rendering;
 mod role;
 mod settings;
 mod switches;
@@ -38,6 +39,7 @@ pub use origin::{Origin, Unknown, UnknownReason};
 pub use overrides::{AppliedOverride, Override, can_be_overridden};
 pub use pod_security::{DefaultPodSecurity, SecurityLevel};
 pub use redefinition::{Redefined, Redefinition};
+pub use rendering::{ChartValues, RefusedRender, UnreadKey, ValuesKey};
 pub use role::Role;
 pub use settings::{Defined, InsertionPoint, Lookup, Settings};
 pub use switches::{State, Switches};
@@ -77,6 +79,8 @@ pub struct Cluster {
     pub variables: Vec<WrittenSetting<VariableOutcome>>,
     pub unread: Vec<Unread>,
     pub malformed: Vec<Malformed>,
+    pub refused_renders: Vec<RefusedRender>,
+    pub unread_keys: Vec<UnreadKey>,
     /// Those whose broken file is not among the manifests.
     pub breaking_values: Vec<BreakingValue>,
     pub redefinitions: Vec<Redefinition>,
@@ -131,6 +135,7 @@ impl Cluster {
     /// Each place that was not read, with its cause in one word.
     pub fn not_read(&self) -> impl Iterator<Item = (&Place, &'static str)> {
         let unread = self.unread.iter().map(|unread| (&unread.place, unread.cause.name()));
+        let unread = unread.chain(self.refused_renders.iter().map(|refused| (&refused.place, "render")));
         unread.chain(self.malformed.iter().map(|malformed| (&malformed.place, Malformed::CAUSE)))
     }
 

@@ -15,6 +15,8 @@ pub struct Unread {
     pub help: String,
     /// The object that stands for what was not read, if there is one, and the path of its field.
     pub object: Option<(ObjectId, String)>,
+    /// The `[[helm]]` entry that would let `--render` check it.
+    pub config_entry: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -27,6 +29,10 @@ pub enum UnreadCause {
     MissingManifest,
     /// The name of a chart that an object installs.
     Chart(String),
+    /// An operator makes these pods of the object.
+    OperatorPods(&'static str),
+    /// `--render` would have had to run or fetch something that it does not. This says what, and why.
+    NotRendered(String),
     UnknownKind {
         distribution: &'static str,
         kind: String,
@@ -50,7 +56,7 @@ pub enum UnreadCause {
 
 impl Unread {
     pub fn new(place: &Place, cause: UnreadCause, help: impl Into<String>) -> Self {
-        Self { place: place.clone(), cause, help: help.into(), object: None }
+        Self { place: place.clone(), cause, help: help.into(), object: None, config_entry: None }
     }
 }
 
@@ -61,6 +67,8 @@ impl UnreadCause {
             Self::TemplateLogic | Self::InventoryTemplate => "template",
             Self::Program(_) | Self::InventoryScript | Self::InventoryPlugin => "program",
             Self::Chart(_) => "chart",
+            Self::OperatorPods(_) => "operator",
+            Self::NotRendered(_) => "render",
             Self::InventoryEncrypted | Self::Opaque(Opaque::Encrypted(_)) => "encrypted",
             Self::Opaque(Opaque::LfsPointer) => "lfs-pointer",
             Self::MissingManifest | Self::NotCheckedOut => "missing",

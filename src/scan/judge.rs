@@ -51,6 +51,7 @@ impl Scanner<'_> {
                 Err(reason) => withheld.count(reason),
             }
         }
+        findings.iter_mut().for_each(Finding::point_at_written_lines);
         filter::drop_repeats(&mut findings, &mut withheld);
         fixable::refuse_edits_of_signed_files(&mut findings, self.workspace);
         fixable::refuse_requests_that_do_not_fit(&mut findings, cluster);

@@ -66,12 +66,18 @@ pub struct File {
     pub place: Place,
     /// Given on the command line, not found in a directory.
     pub is_named: bool,
-    piped: Option<Contents>,
+    /// The text of a pipe, or text that was generated. Neither can be read from the storage.
+    held: Option<Contents>,
 }
 
 impl File {
     pub fn found(path: &Path) -> Self {
-        Self { place: Place::of_file(path), is_named: false, piped: None }
+        Self { place: Place::of_file(path), is_named: false, held: None }
+    }
+
+    /// `place` is from [`Place::generated`].
+    pub fn generated(place: Place, text: &str) -> Self {
+        Self { place, is_named: false, held: Some(Contents::decode(text.as_bytes())) }
     }
 
     /// Absolute; empty for a pipe.
@@ -99,7 +105,7 @@ impl File {
     }
 
     pub fn is_piped(&self) -> bool {
-        self.piped.is_some()
+        self.place.file().is_none()
     }
 }
 
@@ -146,7 +152,7 @@ impl Workspace {
         }
         let place = if is_stdin { Place::unsaved(STDIN) } else { Place::unsaved(&path.to_string_lossy()) };
         if let Some(contents) = locked(&self.inputs).pipes.get(path) {
-            return Ok(File { place, is_named: true, piped: Some(contents.clone()) });
+            return Ok(File { place, is_named: true, held: Some(contents.clone()) });
         }
         let opened = if is_stdin {
             // The shell may have opened it on a file.
@@ -158,7 +164,7 @@ impl Workspace {
         let contents =
             opened.and_then(|opened| read_rest(opened, Vec::new())).map_err(|cause| Diagnostic::at(&place, cause))?;
         locked(&self.inputs).pipes.insert(path.to_owned(), contents.clone());
-        Ok(File { place, is_named: true, piped: Some(contents) })
+        Ok(File { place, is_named: true, held: Some(contents) })
     }
 
     /// Reads a file that is input for certain.
@@ -176,6 +182,12 @@ impl Workspace {
         let contents = read_rest(opened, Vec::new()).in_file(file.path())?;
         self.keep(file, &contents);
         Ok(contents)
+    }
+
+    /// For a file that is handed to another program as it is.
+    pub fn bytes(&self, path: &Path) -> Result<Vec<u8>> {
+        self.mark_as_input(path);
+        self.storage.open(path).and_then(|opened| read_bytes(opened, Vec::new())).in_file(path)
     }
 
     /// Reads the start of a file, and the rest only if that `is_wanted`. Most such files are of no
@@ -199,13 +211,13 @@ impl Workspace {
     }
 
     fn known(&self, file: &File) -> Option<Contents> {
-        file.piped.clone().or_else(|| locked(&self.kept).texts.get(file.path()).cloned())
+        file.held.clone().or_else(|| locked(&self.kept).texts.get(file.path()).cloned())
     }
 
     /// Spares a second read, while there is room.
     pub fn keep(&self, file: &File, contents: &Contents) {
         let mut kept = locked(&self.kept);
-        let has_room = kept.bytes < KEPT_BYTES && !file.is_piped();
+        let has_room = kept.bytes < KEPT_BYTES && file.held.is_none();
         if has_room && kept.texts.insert(file.path().to_owned(), contents.clone()).is_none() {
             kept.bytes += contents.as_str().len();
         }
@@ -248,7 +260,11 @@ fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Appends to the `bytes` that were read already.
-fn read_rest(opened: Opened, mut bytes: Vec<u8>) -> io::Result<Contents> {
+fn read_rest(opened: Opened, bytes: Vec<u8>) -> io::Result<Contents> {
+    Ok(Contents::decode(&read_bytes(opened, bytes)?))
+}
+
+fn read_bytes(opened: Opened, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     if opened.size <= FILE_BYTES {
         bytes.reserve_exact((opened.size as usize).saturating_sub(bytes.len()));
         opened.reader.take(FILE_BYTES + 1 - bytes.len() as u64).read_to_end(&mut bytes)?;
@@ -256,5 +272,5 @@ fn read_rest(opened: Opened, mut bytes: Vec<u8>) -> io::Result<Contents> {
     if opened.size.max(bytes.len() as u64) > FILE_BYTES {
         return Err(io::Error::other(Limit::FileSize));
     }
-    Ok(Contents::decode(&bytes))
+    Ok(bytes)
 }

@@ -59,6 +59,9 @@ impl Text {
     pub fn locate(&self, start: &Place, span: Span, quotable: Option<Span>) -> Place {
         let text = self.as_str();
         let offset = text.floor_char_boundary(span.start as usize);
+        if start.is_generated() {
+            return start.at(self.position(start.start, offset)).as_written();
+        }
         let near_start = text.floor_char_boundary(offset.saturating_sub(BYTES_BEFORE));
         let near_end = text.floor_char_boundary(offset + BYTES_AFTER);
         let line = line_bounds(&text[near_start..near_end], offset - near_start);

@@ -74,7 +74,26 @@ struct FileName {
     name_start: usize,
     /// Absolute. `None` for standard input or a flag's value.
     path: Option<PathBuf>,
+    /// Only for text that was generated from the file.
+    origins: Option<Origins>,
 }
+
+/// Gives the user's own line for a position in generated text.
+struct Origins(Box<dyn Fn(Position) -> Place + Send + Sync>);
+
+impl fmt::Debug for Origins {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("generated")
+    }
+}
+
+impl PartialEq for Origins {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Origins {}
 
 /// A file, or a marked stretch of one of its lines. The default is no place at all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -106,7 +125,30 @@ impl Place {
 
     fn named(shown: String, path: Option<PathBuf>) -> Self {
         let name_start = shown.rfind('/').map_or(0, |slash| slash + 1);
-        Self { file: Some(Arc::new(FileName { shown, name_start, path })), ..Self::default() }
+        Self { file: Some(Arc::new(FileName { shown, name_start, path, origins: None })), ..Self::default() }
+    }
+
+    /// The start of a text that was generated from this file, such as a chart's output.
+    pub fn generated(&self, origin_of: impl Fn(Position) -> Self + Send + Sync + 'static) -> Self {
+        let file = FileName {
+            shown: self.path().to_owned(),
+            name_start: self.path().len() - self.file_name().len(),
+            path: self.file().map(Path::to_owned),
+            origins: Some(Origins(Box::new(origin_of))),
+        };
+        Self { file: Some(Arc::new(file)), ..Self::default() }
+    }
+
+    pub fn is_generated(&self) -> bool {
+        self.file.as_ref().is_some_and(|file| file.origins.is_some())
+    }
+
+    /// The line that the user wrote. Unless this is in generated text, that is this very place.
+    pub fn as_written(&self) -> Self {
+        match self.file.as_ref().and_then(|file| file.origins.as_ref()) {
+            Some(Origins(origin_of)) => origin_of(self.start).as_written(),
+            None => self.clone(),
+        }
     }
 
     /// Another position in the same file.
