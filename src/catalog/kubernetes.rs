@@ -18,6 +18,16 @@ pub struct Kubernetes {
     newer_field: Vec<NewerField>,
     immutable: Vec<Immutable>,
     pub recreating_annotations: Vec<String>,
+    pub cluster_scoped_kinds: Vec<String>,
+    served: Vec<Served>,
+}
+
+/// Kinds, as `group/version/Kind`, that every cluster serves from some version on.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Served {
+    since: Version,
+    kinds: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,6 +78,11 @@ struct NewerField {
 }
 
 impl Kubernetes {
+    pub fn served_kinds(&self, kubernetes: Option<Version>) -> impl Iterator<Item = &String> {
+        let groups = self.served.iter().filter(move |served| kubernetes.is_none_or(|version| version >= served.since));
+        groups.flat_map(|served| &served.kinds)
+    }
+
     pub fn immutable_in(&self, object: &Object) -> impl Iterator<Item = &Immutable> {
         self.immutable.iter().filter(|field| field.kinds.contains(&object.id.kind) && field.group == object.api_group())
     }
