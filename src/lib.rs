@@ -20,6 +20,7 @@ mod load;
 mod model;
 mod output;
 mod reconcile;
+mod render;
 mod report;
 mod rule;
 mod ruletest;
