@@ -29,7 +29,10 @@ pub struct Addons {
     pub label_words: BTreeMap<String, String>,
     pub opaque_files: OpaqueFiles,
     charts: Vec<String>,
+    api_groups: Vec<String>,
+    pub common_apis: Vec<String>,
     pub release: Vec<Release>,
+    pub operator: Vec<Operator>,
     addon: Vec<AddonEntry>,
     upstream: Vec<Upstream>,
     static_pods: BTreeMap<String, StaticPod>,
@@ -44,8 +47,17 @@ pub struct Release {
     pub kind: String,
     /// The fields that may name the chart.
     pub charts: Vec<String>,
-    /// The command that prints its manifests.
-    pub render: String,
+    /// How to have its pods checked.
+    pub help: String,
+}
+
+/// A kind of object from which an operator makes an addon's pods.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Operator {
+    pub group: String,
+    pub kind: String,
+    pub makes: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -85,6 +97,11 @@ impl Addons {
             .iter()
             .filter(is_it)
             .find_map(|own| Some((own.requests.get(resource)?.as_str(), own.source.as_str())))
+    }
+
+    /// Whether a change to the object may change what some addon does.
+    pub fn may_be_configured_by(&self, object: &Object) -> bool {
+        object.is_in_system_namespace() || self.api_groups.iter().any(|group| object.api_group().ends_with(group))
     }
 
     /// Whether a chart, given by its name, path or URL, is that of an addon.
@@ -179,6 +196,10 @@ impl Recognizer {
             object.id.namespace = ADDONS.namespaces.first().cloned();
         }
         let Some(workload) = &object.workload else { return };
+        // A hook runs once, around an installation, so no node counts on it.
+        if object.root().dig(&["metadata", "annotations", "helm.sh/hook"]).is_some() && !self.all_workloads {
+            return;
+        }
         let matching = self.matchers.iter().filter(|matcher| matcher.matches(&object.id, workload));
         let mut entries: Vec<&AddonEntry> = matching.map(|matcher| &matcher.entry).collect();
         // An image tells less than a name, as addons bundle one another's.

@@ -42,7 +42,8 @@ pub fn run(args: &Args) -> Result<Status> {
     console::say("found", &found);
     let text = include_str!("templates/addonlint.toml")
         .replace("@FOUND@", &printable(&format!("When this was written, addonlint found {found}.")))
-        .replace("@RELEASES@", &release_lines(&report));
+        .replace("@RELEASES@", &release_lines(&report))
+        + helm_entries(&report).as_str();
     offer(Path::new(config::FILE_NAME), &text.replace("@WORKLOAD@", &printable(workload)))?;
 
     let here = absolute(Path::new(""));
@@ -99,6 +100,20 @@ fn release_lines(report: &Report) -> String {
         lines.insert("\n# kops_version = \"1.34\"\n# kubespray_version = \"2.29\"".to_owned());
     }
     format!("# The release in use.{}", lines.into_iter().collect::<String>())
+}
+
+/// The releases that scripts install. One of which a part is unknown is left as a comment to fill in.
+fn helm_entries(report: &Report) -> String {
+    let snippets = report.findings.iter().filter_map(|finding| finding.remedy.snippet.as_ref());
+    let entries: BTreeSet<&str> =
+        snippets.map(|snippet| snippet.text.as_str()).filter(|text| text.starts_with("[[helm]]")).collect();
+    let mut text = String::new();
+    for entry in entries {
+        let prefix = if entry.contains("\n#") { "# " } else { "" };
+        text += "\n# `addonlint check --render` checks this release.\n";
+        text.extend(entry.lines().map(|line| format!("{prefix}{}\n", line.trim_start_matches("# "))));
+    }
+    text
 }
 
 /// A workload that lacks requests, none of which a setting can add.

@@ -37,13 +37,21 @@ pub fn opaque(file: &File, opaque: Opaque, text: &str) -> Option<Unread> {
 }
 
 pub fn behind(object: &Object, start: &Place) -> Option<Unread> {
-    let (node, cause, help) = misspelt_kind(object).or_else(|| addon_chart(object))?;
+    let (node, cause, help) =
+        misspelt_kind(object).or_else(|| addon_chart(object)).or_else(|| operator_pods(object))?;
     let field = node.path_from(object.root()).to_string();
-    Some(Unread { place: object.locate(start, node.mark()), cause, help, object: Some((object.id.clone(), field)) })
+    let unread = Unread::new(&object.locate(start, node.mark()), cause, help);
+    Some(Unread { object: Some((object.id.clone(), field)), ..unread })
 }
 
 pub fn is_behind(object: &Object) -> bool {
-    misspelt_kind(object).is_some() || addon_chart(object).is_some()
+    misspelt_kind(object).is_some() || addon_chart(object).is_some() || operator_pods(object).is_some()
+}
+
+fn operator_pods(object: &Object) -> Option<(Node<'_>, UnreadCause, String)> {
+    let operator = ADDONS.operator.iter().find(|operator| object.is(&operator.group, &operator.kind))?;
+    let help = "check a dump of them, from `kubectl get daemonsets,deployments -A -o yaml`";
+    Some((object.root().get("kind")?, UnreadCause::OperatorPods(&operator.makes), help.to_owned()))
 }
 
 fn misspelt_kind(object: &Object) -> Option<(Node<'_>, UnreadCause, String)> {
@@ -63,8 +71,7 @@ fn addon_chart(object: &Object) -> Option<(Node<'_>, UnreadCause, String)> {
     let release = ADDONS.release.iter().find(|release| object.is(&release.group, &release.kind))?;
     let mut charts = release.charts.iter().flat_map(|path| values_at(object.root(), path));
     let chart = charts.find(|chart| ADDONS.is_chart(chart.text()))?;
-    let help = format!("pipe the output of `{}` to `addonlint check -`", release.render);
-    Some((chart, UnreadCause::Chart(chart.text().to_owned()), help))
+    Some((chart, UnreadCause::Chart(chart.text().to_owned()), release.help.clone()))
 }
 
 /// The path `a[].b` selects the field `b` in each item of the list `a`.

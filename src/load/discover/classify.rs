@@ -1,11 +1,14 @@
 //! A first look at a file: whether it may hold manifests, and which distributions know it.
 
+use super::installations;
+use super::installations::Installation;
 use super::program::{self, UnreadProgram};
 use crate::base::diagnostic::Result;
 use crate::base::text::opaque::Opaque;
 use crate::distro::{self, FileKind};
 use crate::load::log::skip;
-use crate::load::{kustomize, unread};
+use crate::load::unread;
+use crate::render::KUSTOMIZATION_FILES;
 use crate::workspace::{File, HEAD_BYTES, Workspace};
 
 pub const TEST_CASE_ENDING: &str = ".test.yaml";
@@ -34,6 +37,8 @@ pub struct FileClass {
     /// Indices into [`distro::ALL`], of the distributions for which it defines a part of a cluster.
     pub defines_for: Vec<usize>,
     pub program: Option<Box<UnreadProgram>>,
+    /// The charts of addons that it installs, if it is a script or the like.
+    pub installations: Vec<Installation>,
 }
 
 impl FileClass {
@@ -78,6 +83,7 @@ pub fn classify(file: &File, workspace: &Workspace) -> Result<FileClass> {
         may_be_manifest
             || Opaque::of(head).is_some()
             || program::may_be_one(file)
+            || installations::may_have_any(file, head)
             || distro::ALL.iter().any(|distribution| distribution.may_recognize(file, head))
     })?;
     let Some(contents) = contents else {
@@ -94,6 +100,7 @@ pub fn classify(file: &File, workspace: &Workspace) -> Result<FileClass> {
     if let Some(program) = program::recognize(file, text) {
         class = FileClass { program: Some(Box::new(program)), ..FileClass::skip(skip::PROGRAM) };
     }
+    class.installations = installations::find(file, text);
     if class.skipped.is_none() {
         workspace.keep(file, &contents);
     }
@@ -109,8 +116,8 @@ fn classify_text(file: &File, text: &str, may_be_manifest: bool) -> FileClass {
         class
     } else if !may_be_manifest {
         FileClass::skip(skip::NOT_YAML)
-    } else if kustomize::FILE_NAMES.contains(&file.name()) {
-        FileClass::skip("a kustomization; check the output of `kustomize build`")
+    } else if KUSTOMIZATION_FILES.contains(&file.name()) {
+        FileClass::skip("a kustomization, which --render builds")
     } else if file.is_named || ["apiVersion", "kind", "k\0i\0n\0d"].iter().any(|word| text.contains(word)) {
         FileClass::manifests()
     } else {

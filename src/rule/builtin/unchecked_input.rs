@@ -3,7 +3,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::text::Place;
 use crate::base::text::opaque::Opaque;
 use crate::base::words::code;
-use crate::finding::{Finding, Level, SourceFault, rule_id};
+use crate::finding::{Finding, Level, Snippet, SourceFault, rule_id};
 use crate::model::{Unread, UnreadCause};
 use crate::rule::{Found, Meta, Tier};
 use crate::simulate::Simulation;
@@ -11,7 +11,7 @@ use crate::simulate::Simulation;
 const DOCS: &str = "\
 A file that defines a cluster or an addon could not be read in full
 
-addonlint runs no program and no code of the repository. So it says where a clean result does not cover everything, and gives the command whose output it can check:
+addonlint runs no code of the repository. So it says where a clean result does not cover everything, and gives the command whose output it can check:
 
 - a template with conditions, loops or whole lines to fill in;
 - a cluster in Terraform or jsonnet, or a kops object with a misspelt `kind`;
@@ -19,7 +19,9 @@ addonlint runs no program and no code of the repository. So it says where a clea
 - an encrypted file of variables, where the cluster has an error unless that file prevents it;
 - a manifest that the inventory names, and that is not there;
 - an inventory that is dynamic, templated, encrypted, or one that Ansible cannot parse;
-- the Helm chart of a known addon, or a HelmRelease, HelmChart or Argo Application that installs it.
+- without `--render`, the Helm chart of a known addon, wherever it is installed from;
+- with it, a plugin, a hook, a remote base, or a chart that only a script installs;
+- an object from which an operator makes an addon's pods.
 
 With `--base`, such a file is a new finding whenever it changes. So is a changed file that fills in a template, holds a known chart's values, or patches an addon.
 
@@ -28,7 +30,7 @@ Whatever is literal in such a file is still checked. Use `--fail-on warning` to 
 ## Example
 
 ```sh
-helm template cilium cilium/cilium -f values.yaml | addonlint check -
+addonlint check --render
 ```";
 
 pub(super) const RULE: Builtin = Builtin {
@@ -42,15 +44,19 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
 
 pub fn unread_fault(unread: &Unread) -> SourceFault {
     let effect = match &unread.cause {
-        UnreadCause::Chart(_) => "a fault in them would reach the cluster unseen".to_owned(),
+        UnreadCause::Chart(_) | UnreadCause::OperatorPods(_) => {
+            "a fault in them would reach the cluster unseen".to_owned()
+        }
         UnreadCause::UnknownKind { distribution, .. } => format!("{distribution} refuses the file"),
         _ => "a fault in what was not read would reach the cluster unseen".to_owned(),
     };
     let diagnostic = Diagnostic::at(&unread.place, problem(&unread.cause)).effect(effect).help(&unread.help);
-    match unread.object.clone() {
+    let mut fault = match unread.object.clone() {
         Some((id, field)) => SourceFault { object: Some(id), ..SourceFault::new(field, diagnostic) },
         None => SourceFault::new(unread.place.file_name(), diagnostic),
-    }
+    };
+    fault.remedy.snippet = unread.config_entry.clone().map(Snippet::for_config);
+    fault
 }
 
 /// For an error that the cluster has if the `encrypted` file sets nothing about its addons.
@@ -86,6 +92,8 @@ fn problem(cause: &UnreadCause) -> String {
         UnreadCause::NotCheckedOut => "this has changed and is not checked out, so it was not compared".to_owned(),
         UnreadCause::MissingManifest => "no file was found at this path, so its manifest was not checked".to_owned(),
         UnreadCause::Chart(name) => format!("the pods of the chart {} were not checked", code(name)),
+        UnreadCause::OperatorPods(pods) => format!("an operator makes {pods} of this, and those pods were not checked"),
+        UnreadCause::NotRendered(problem) => problem.clone(),
         UnreadCause::UnknownKind { distribution, kind } => {
             format!("{distribution} knows no kind {}, so this object was not checked", code(kind))
         }
