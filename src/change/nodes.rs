@@ -50,6 +50,10 @@ pub fn changes(
                 changes.push(FieldChange::of_setting(&field, before, after));
             }
         }
+        // One of these labels says which cluster the group is of.
+        for Difference { path, before, after } in differences(&object_labels(counterpart), &object_labels(node)) {
+            changes.push(FieldChange::of_setting(&format!("metadata.labels{path}"), before, after));
+        }
         if let Some(facts) = facts.filter(|_| node.spec.is_some()) {
             is_replaced |= has_new_kubernetes
                 || is_changed(&facts.replaces_all)
@@ -64,6 +68,11 @@ pub fn changes(
 
 fn spec_of(node: &NodeGroup) -> Value {
     node.spec.as_ref().map(|spec| spec.node().to_json()).unwrap_or_default()
+}
+
+fn object_labels(node: &NodeGroup) -> Value {
+    let labels = node.spec.as_ref().and_then(|spec| spec.node().parent()?.dig(&["metadata", "labels"]));
+    labels.map(|labels| labels.to_json()).unwrap_or_default()
 }
 
 /// The order of a group's taints or subnets means nothing.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::fields::{self, Difference, UNKNOWN, shown};
 use super::{FieldChange, Sides};
+use crate::catalog::ADDONS;
 use crate::kube::{Object, ObjectId};
 use crate::model::{Cluster, Lookup, Manifest, Role};
 use crate::yaml::{FieldPath, Step};
@@ -150,10 +151,10 @@ fn image_version(before: &Manifest, now: &Manifest, cluster: &Cluster) -> Option
     FieldChange::of_texts("image", Some(image.version_in(old)?.to_owned()), Some(image.version_in(new)?.to_owned()))
 }
 
-/// Those in the addons' namespaces. A render is left out unless both sides have one, since only its
+/// Those that may configure an addon. A render is left out unless both sides have one, since only its
 /// workloads can be compared with a prediction.
 pub fn other_objects(before: &Cluster, now: &Cluster) -> Vec<(ObjectId, &'static str)> {
-    let is_other = |object: &Object| object.workload.is_none() && object.is_in_system_namespace();
+    let is_other = |object: &Object| object.workload.is_none() && ADDONS.may_be_configured_by(object);
     let [old, new] = [before, now].map(|cluster| by_id(cluster, is_other));
     let has_render = |cluster: &Cluster| {
         cluster.manifests.iter().any(|manifest| manifest.role == Role::Render && !manifest.is_predicted())

@@ -52,6 +52,7 @@ pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>, base:
     let base_outcomes = base_outcomes.into_iter().filter_map(OnceLock::into_inner).collect();
     let (mut before, base_ignores) = gather(base.config, &earlier.clusters, earlier.log, base_outcomes);
     let (mut report, ignores) = gather(config, &clusters, log, outcomes);
+    super::assemble::remark_on_empty_scan(&mut report);
     // This comes before anything is exempted, since a comment that comes or goes changes no cluster.
     let head = findings::Side { report: &mut report, workspace };
     findings::compare(

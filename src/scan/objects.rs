@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Scanner, Side};
 use crate::base::diagnostic::Result;
-use crate::catalog::KUBERNETES;
+use crate::catalog::{ADDONS, KUBERNETES};
 use crate::finding::Level;
 use crate::kube::Object;
 use crate::load::Examined;
@@ -16,7 +16,7 @@ impl Scanner<'_> {
     pub(super) fn examine(&self, object: &Arc<Object>) -> Result<Examined> {
         let checks = self.check(object)?;
         let is_compared = self.side != Side::Only
-            && (object.is_in_system_namespace() || KUBERNETES.immutable_in(object).next().is_some());
+            && (ADDONS.may_be_configured_by(object) || KUBERNETES.immutable_in(object).next().is_some());
         let is_needed =
             self.keeps_all_objects || is_read_by_rules(object) || is_compared || !checks.violations.is_empty();
         Ok(Examined { checks, is_needed })

@@ -15,7 +15,7 @@ fn drawn_spec(random: &mut Rng) -> String {
     let changes = [
         ("  machineType: t3.medium\n", "  machineType: t3.medium\n  taints: ['a=b:NoSchedule']\n"),
         ("m5.large", "m3.medium"),
-        ("minSize: 3\n  maxSize: 3", "minSize: 1\n  maxSize: 1"),
+        ("minSize: 2\n  maxSize: 2", "minSize: 1\n  maxSize: 1"),
         ("calico: {}", "cilium: {}"),
         ("1.32.4", "1.34.1"),
         ("  networking:", "  kubeDNS: {memoryRequest: 70MB, nodeLocalDNS: {enabled: true}}\n  networking:"),
@@ -246,4 +246,48 @@ fn the_same_outage_in_three_clusters_is_told_once_and_fits_a_screen() {
     let plan = sandbox.run("plan new --base old").exits(1).stdout;
     assert!(plan.lines().count() <= 70, "{plan}");
     insta::assert_snapshot!(plan);
+}
+
+#[test]
+fn changes_that_no_workload_shows_are_no_all_clear() {
+    let variables = crate::sources::VARIABLES;
+    let policy = "apiVersion: projectcalico.org/v3\nkind: GlobalNetworkPolicy\nmetadata: {name: deny}\nspec: {selector: all()}\n";
+    let changes = [
+        (
+            variables,
+            "kubeadm_init_phases_skip: [addon/kube-proxy]\n",
+            "Cannot tell what the change to kubeadm_init_phases_skip does",
+        ),
+        (variables, "calico_vxlan_mode: Never\n", "VXLAN is off"),
+        ("policy.yaml", policy, "The GlobalNetworkPolicy deny is added"),
+    ];
+    for (file, addition, headline) in changes {
+        let sandbox = Sandbox::with("kubespray/clean");
+        sandbox.write("policy.yaml", "").commit().append(file, addition);
+        let plan = sandbox.run("plan --base HEAD").stdout;
+        assert!(plan.starts_with(headline), "{plan}");
+    }
+    let sandbox = Sandbox::with("kops/stock");
+    sandbox.commit().replace(
+        "cluster.yaml",
+        "stock.example.com\nspec:\n  role: Node",
+        "other.example.com\nspec:\n  role: Node",
+    );
+    sandbox.run("plan --base HEAD").says("other.example.com").never_says("No addon changes");
+}
+
+#[test]
+fn the_first_cluster_is_added_and_the_manifests_beside_it_stay() {
+    for manifest in [String::new(), addon("DaemonSet", "agent", "", REQUESTS)] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write("agent.yaml", manifest)
+            .commit()
+            .write("cluster.yaml", Sandbox::with("kops/stock").read("cluster.yaml"));
+        sandbox
+            .run("plan --base HEAD")
+            .says("The cluster stock.example.com is added")
+            .never_says("Cannot tell")
+            .never_says("removed");
+    }
 }

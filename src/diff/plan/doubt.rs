@@ -9,6 +9,7 @@ use crate::finding::Finding;
 use crate::kube::ObjectId;
 use crate::model::ClusterName;
 use crate::report::Report;
+use crate::simulate::ClusterView;
 
 pub struct Doubts<'a> {
     head: &'a Report,
@@ -19,6 +20,8 @@ pub struct Doubts<'a> {
     /// The workloads that each side has in no known cluster.
     loose_before: BTreeSet<&'a ObjectId>,
     loose_after: BTreeSet<&'a ObjectId>,
+    /// The clusters that only one side has, each with its workloads.
+    added_or_removed: Vec<&'a ClusterView>,
 }
 
 impl<'a> Doubts<'a> {
@@ -29,7 +32,17 @@ impl<'a> Doubts<'a> {
             unread_after: unread_only_in(head, base),
             loose_before: loose(base),
             loose_after: loose(head),
+            added_or_removed: views_only_in(base, head).chain(views_only_in(head, base)).collect(),
         }
+    }
+
+    /// Whether a workload seems to come or go only because the cluster beside its manifest does.
+    pub fn moves_with_a_cluster<T>(&self, cluster: &Arc<str>, sides: &Sides<T>, id: &ObjectId) -> bool {
+        let is_loose = self.loose_before.contains(id) != self.loose_after.contains(id);
+        let is_concerned = |view: &ClusterView| view.name == *cluster || *cluster == ClusterName::shown(None);
+        sides.before.is_some() != sides.after.is_some()
+            && is_loose
+            && self.added_or_removed.iter().any(|view| is_concerned(view) && view.rows.iter().any(|row| row.id == *id))
     }
 
     /// Whether the side that lacks a workload, or with no `id` the whole cluster, may have it unseen.
@@ -70,6 +83,11 @@ fn unread_only_in<'a>(report: &'a Report, other: &Report) -> BTreeSet<Option<&'a
     let patches = report.unapplied.iter().filter(|file| was_whole.contains(file.path())).map(|_| None);
     let failures = report.log.failures.first().map(|_| None);
     unread.map(|unread| unread.cluster.as_ref()).chain(patches).chain(failures).collect()
+}
+
+fn views_only_in<'a>(report: &'a Report, other: &Report) -> impl Iterator<Item = &'a ClusterView> {
+    let in_other: BTreeSet<Arc<str>> = other.views.iter().map(|view| Arc::clone(&view.name)).collect();
+    report.views.iter().filter(move |view| !in_other.contains(&view.name) && view.name != ClusterName::shown(None))
 }
 
 fn loose(report: &Report) -> BTreeSet<&ObjectId> {

@@ -78,6 +78,10 @@ impl<'a> Plan<'a> {
                 let is_unseen =
                     |change: &mut WorkloadChange<'_>| doubts.may_hide(name, &change.footprint, Some(change.id));
                 cluster.workloads = workloads::changes(views, details);
+                // A manifest of no cluster joins a cluster that is added, and is left by one that is removed.
+                let has_only_moved =
+                    |change: &WorkloadChange<'_>| doubts.moves_with_a_cluster(name, &change.footprint, change.id);
+                cluster.workloads.retain(|change| !has_only_moved(change));
                 cluster.unseen = cluster.workloads.extract_if(.., is_unseen).map(|change| change.id).collect();
                 cluster.node_kinds = nodes::kinds(views);
             }

@@ -86,8 +86,12 @@ impl Plan<'_> {
     }
 
     fn new_outage(&self, cluster: Option<&Arc<str>>) -> Option<Event> {
-        let mut outages = self.new.iter().filter(|finding| finding.level == Level::Error && finding.causes_outage);
-        let finding = outages.find(|finding| finding.cluster.as_ref() == cluster)?;
+        let outages = self.new.iter().filter(|finding| finding.causes_outage && finding.cluster.as_ref() == cluster);
+        let finding = outages.rev().max_by_key(|finding| finding.level)?;
+        // It is not certain, but "No addon changes" must not stand above it.
+        if finding.level < Level::Error {
+            return Some(Event::new(Weight::Room, finding.headline()));
+        }
         // An outage that is about no one object stops the whole cluster.
         let pods = if finding.object.is_none() && !finding.rejected { u32::MAX } else { 0 };
         Some(Event { weight: if pods > 0 { Weight::Outage } else { Weight::NewError }, pods, text: finding.headline() })

@@ -23,6 +23,8 @@ const USUAL_FILE: &str = "k8s-cluster.yml";
 
 /// Ansible's own variable for the hosts of each group.
 const HOSTS_OF: &str = "groups";
+/// kubespray's variable for the members of the group `etcd`.
+const ETCD_HOSTS: &str = "etcd_hosts";
 
 const DEFAULT_POD_PREFIX: u32 = 18;
 const DEFAULT_NODE_PREFIX: u32 = 24;
@@ -246,16 +248,22 @@ impl Settings for InventorySettings {
             .into_iter()
             .flat_map(|scope| scope.layers().map(|layer| (scope.name.as_str(), layer)));
         for (scope, layer) in scopes.chain([("-e", &self.inventory.extra)]) {
+            // `k8s-cluster` and `k8s_cluster` have the same hosts, so the renaming changes no value.
+            let scope = scope.replace('-', "_");
             // How Ansible reaches a host has no bearing on the cluster.
             for variable in layer.defined.values().filter(|variable| !variable.name.starts_with("ansible_")) {
                 written[&variable.name][format!("@{scope}")] = variable.value.node().to_json();
             }
         }
-        for group in [CONTROL_PLANE, WORKERS, ETCD] {
+        for group in [CONTROL_PLANE, WORKERS] {
             let members: BTreeSet<&str> =
                 self.inventory.members(group).into_iter().map(|host| self.inventory.host_name(host)).collect();
             written[HOSTS_OF][group] = json!(members);
         }
+        // Its own name keeps this from the addons that only count their nodes.
+        let etcd_hosts: BTreeSet<&str> =
+            self.inventory.members(ETCD).into_iter().map(|host| self.inventory.host_name(host)).collect();
+        written[ETCD_HOSTS] = json!(etcd_hosts);
         written
     }
 

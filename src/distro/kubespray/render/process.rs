@@ -1,4 +1,4 @@
-//! Runs `ansible-playbook`. No other file starts a process.
+//! Runs `ansible-playbook`.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader};
