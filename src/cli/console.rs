@@ -100,10 +100,12 @@ impl Progress {
     pub fn update(&self, done: usize, total: usize) {
         if self.started.is_some_and(|started| started.elapsed() > QUIET_TIME) {
             let style = || {
-                ProgressStyle::with_template("checking {wide_bar} {pos}/{len} files")
+                ProgressStyle::with_template("checking {wide_bar} {pos}/{len}")
                     .unwrap_or_else(|_| ProgressStyle::default_bar())
             };
-            self.bar.get_or_init(|| ProgressBar::new(total as u64).with_style(style())).set_position(done as u64);
+            let bar = self.bar.get_or_init(|| ProgressBar::new(0).with_style(style()));
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use super::console::{self, Progress};
 use crate::base::diagnostic::Result;
@@ -11,6 +12,7 @@ use crate::catalog::{GivenVersion, Versions};
 use crate::config::{self, BaseConfig, Config, Flags};
 use crate::distro::NamedSources;
 use crate::load::Evidence;
+use crate::render::Renderer;
 use crate::report::Report;
 use crate::scan::{self, Base, Request};
 use crate::workspace::{BaseFiles, Workspace};
@@ -63,6 +65,21 @@ pub struct Inputs {
     /// Measured use, from `kubectl top pods -A --containers` or a PodMetricsList; repeatable
     #[arg(long, value_name = "FILE")]
     usage: Vec<PathBuf>,
+    /// Also render Helm charts, kustomizations and kops templates; runs helm and kustomize on a copy
+    #[arg(long)]
+    render: bool,
+    /// With --render: download nothing
+    #[arg(long)]
+    offline: bool,
+    /// With --render: where downloaded charts are kept [default: ~/.cache/addonlint/charts]
+    #[arg(long, value_name = "DIR")]
+    chart_cache: Option<PathBuf>,
+    /// With --render: how long one render or download may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, hide_short_help = true)]
+    render_timeout: u32,
+    /// Both sides of a comparison, and each trial of `fix`, share one.
+    #[arg(skip)]
+    renderer: OnceLock<Arc<Renderer>>,
     #[command(flatten)]
     rule_sources: RuleSources,
     /// Run only this rule, even if it is off; repeatable
@@ -89,7 +106,7 @@ impl Inputs {
             path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < SMALL_FILE_BYTES)
         };
         match &self.paths[..] {
-            [only] if self.jobs.is_none() && is_small(only) => Some(NonZeroUsize::MIN),
+            [only] if self.jobs.is_none() && !self.render && is_small(only) => Some(NonZeroUsize::MIN),
             _ => self.jobs,
         }
     }
@@ -104,7 +121,10 @@ impl Inputs {
     }
 
     fn flags(&self) -> Flags {
+        let time_limit = Duration::from_secs(self.render_timeout.into());
+        let renderer = || Arc::new(Renderer::new(self.offline, self.chart_cache.clone(), time_limit));
         Flags {
+            renderer: self.render.then(|| Arc::clone(self.renderer.get_or_init(renderer))),
             only: self.only.clone(),
             named: NamedSources { inventories: self.inventory.clone(), nodes: self.nodes.clone() },
             extra_variables: self.extra_vars.clone(),

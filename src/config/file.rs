@@ -38,6 +38,8 @@ pub struct File {
     pub addon: Vec<Addon>,
     /// Clusters whose files cannot be paired by their directories.
     pub cluster: Vec<Cluster>,
+    /// Helm releases for `--render` to check.
+    pub helm: Vec<Helm>,
     /// What particular addons must have.
     pub policy: Vec<Policy>,
     /// Requests that you set on the live cluster, with the commands that `addonlint overrides` prints.
@@ -80,6 +82,18 @@ pub struct Cluster {
     /// A file or directory with its Cluster and InstanceGroups.
     #[schemars(with = "Option<String>")]
     pub spec: Option<Spanned<String>>,
+    /// The values files that fill in `spec`, with `--render`. The later one wins.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub values: Vec<Spanned<String>>,
+    /// Files and directories of the snippets that `spec` includes.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub snippets: Vec<Spanned<String>>,
+    /// Values as KEY=VALUE, which outrank the files.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub set: Vec<Spanned<String>>,
     /// Its Ansible inventory.
     #[schemars(with = "Option<String>")]
     pub inventory: Option<Spanned<String>>,
@@ -94,6 +108,37 @@ pub struct Cluster {
     #[schemars(schema_with = "distribution_schema")]
     #[serde(default)]
     pub distribution: Option<Spanned<String>>,
+}
+
+/// Each workload of the release is an addon.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Helm {
+    /// The release's name.
+    #[schemars(with = "String")]
+    pub name: Spanned<String>,
+    /// A chart's name in `repo`, a directory, a .tgz file, or an oci:// URL.
+    #[schemars(with = "String")]
+    pub chart: Spanned<String>,
+    /// The URL of the chart's repository.
+    pub repo: Option<String>,
+    /// If left out, the newest.
+    pub version: Option<String>,
+    /// If left out, `default`.
+    pub namespace: Option<String>,
+    /// Values files. The later one wins.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub values: Vec<Spanned<String>>,
+    /// Values as KEY=VALUE, which outrank the files.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub set: Vec<Spanned<String>>,
+    /// APIs that the cluster serves besides those of Kubernetes, such as `monitoring.coreos.com/v1`.
+    #[serde(default)]
+    pub api_versions: Vec<String>,
+    /// The clusters that get it. `*` matches any text. If left out, the one nearest to its values.
+    pub cluster: Option<String>,
 }
 
 fn distribution_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {

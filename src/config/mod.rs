@@ -17,6 +17,7 @@ use crate::finding::Level;
 use crate::kube::usage::Usage;
 use crate::load::{ClusterConfig, Options};
 use crate::model::{Override, RuntimeLabels};
+use crate::render::{HelmEntry, Renderer};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
 use crate::workspace::Globs;
@@ -41,6 +42,8 @@ pub struct Flags {
     pub extra_variables: Vec<String>,
     pub versions: Versions,
     pub usage: Vec<PathBuf>,
+    /// `None` without `--render`.
+    pub renderer: Option<Arc<Renderer>>,
 }
 
 pub struct Config {
@@ -54,6 +57,7 @@ pub struct Config {
     pub baseline: Option<PathBuf>,
     pub named: NamedSources,
     pub extra_variables: Vec<String>,
+    pub renderer: Option<Arc<Renderer>>,
 }
 
 pub struct BaseConfig {
@@ -90,6 +94,7 @@ impl Former {
 /// What the config says of the clusters themselves, rather than of how to judge them.
 pub struct Facts {
     pub clusters: Vec<ClusterConfig>,
+    pub helm: Vec<HelmEntry>,
     pub runtime_labels: RuntimeLabels,
     pub overrides: Vec<Override>,
     /// For the clusters that have no `[[cluster]]`.
@@ -105,6 +110,8 @@ impl Config {
             clusters: &self.facts.clusters,
             named: &self.named,
             extra_variables: &self.extra_variables,
+            helm: &self.facts.helm,
+            renderer: self.renderer.as_ref(),
         }
     }
 }

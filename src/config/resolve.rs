@@ -24,6 +24,7 @@ use crate::kube::usage::Usage;
 use crate::kube::{Quantity, label};
 use crate::load::ClusterConfig;
 use crate::model::Override;
+use crate::render::{Assignment, ChartReference, HelmEntry, Release, ValuesSource, spec_template};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
 use crate::workspace::{Globs, Workspace};
@@ -199,6 +200,7 @@ impl Resolver<'_> {
             baseline: file.baseline.map(|path| self.base.join(path)),
             named: flags.named.clone(),
             extra_variables: flags.extra_variables.clone(),
+            renderer: flags.renderer.clone(),
             rules,
             rule_directories,
             policies,
@@ -214,6 +216,7 @@ impl Resolver<'_> {
         let runtime_labels = ADDONS.runtime_labels.iter().chain(&file.runtime_labels);
         Ok(Facts {
             clusters,
+            helm: file.helm.iter().map(|entry| self.helm(entry)).collect::<Result<_>>()?,
             runtime_labels: runtime_labels.map(|label| WildMatch::new(label)).collect(),
             overrides: file.overrides.iter().map(|own| self.override_of(own)).collect::<Result<_>>()?,
             versions: flags.versions.clone().or(&versions.top),
@@ -305,12 +308,51 @@ impl Resolver<'_> {
             // These may not be rendered yet.
             manifests: cluster.manifests.iter().map(|path| absolute(&self.base.join(path.get_ref()))).collect(),
             spec: self.existing(cluster.spec.as_ref())?,
+            template_inputs: spec_template::Inputs {
+                values: self.values(&cluster.values, &cluster.set)?,
+                snippets: cluster.snippets.iter().map(|path| absolute(&self.base.join(path.get_ref()))).collect(),
+                config_directory: self.base.to_owned(),
+            },
             named: NamedSources {
                 inventories: self.existing(cluster.inventory.as_ref())?.into_iter().collect(),
                 nodes: self.existing(cluster.nodes.as_ref())?,
             },
             distribution,
         })
+    }
+
+    /// A file that is missing is reported by the render, since a step before that may generate it.
+    fn values(&self, files: &[Spanned<String>], assignments: &[Spanned<String>]) -> Result<Vec<ValuesSource>> {
+        let mut sources: Vec<_> =
+            files.iter().map(|path| ValuesSource::File(absolute(&self.base.join(path.get_ref())))).collect();
+        for text in assignments {
+            let parsed = Assignment::parse_all(text.get_ref(), &self.place(text.span()));
+            sources.extend(
+                parsed.ok_or_else(|| self.error(text.span(), "write KEY=VALUE"))?.into_iter().map(ValuesSource::Set),
+            );
+        }
+        Ok(sources)
+    }
+
+    fn helm(&self, entry: &file::Helm) -> Result<HelmEntry> {
+        let (name, version) = (entry.chart.get_ref(), entry.version.clone().unwrap_or_default());
+        let chart = match entry.repo.clone() {
+            Some(repository) => ChartReference::Remote { repository, name: name.clone(), version },
+            None if name.starts_with("oci://") => ChartReference::of_url(name, &version),
+            None => {
+                let path = self
+                    .existing(Some(&entry.chart))
+                    .map_err(|error| error.help("for a remote chart, give its `repo`"))?;
+                ChartReference::Local(path.unwrap_or_default())
+            }
+        };
+        let release = Release {
+            values: self.values(&entry.values, &entry.set)?,
+            api_versions: entry.api_versions.clone(),
+            is_addon: true,
+            ..Release::new(self.place(entry.name.span()), entry.name.get_ref(), entry.namespace.as_deref(), chart)
+        };
+        Ok(HelmEntry { release, cluster: pattern(entry.cluster.as_ref()) })
     }
 
     fn resource(&self, name: &Spanned<String>) -> Result<String> {

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use super::discover::ClusterFiles;
+use super::file::{LoadedDocument, LoadedFile};
 use super::{Counts, Loader, Log, owners, redefinitions, role, unread};
 use crate::base::diagnostic::{Notice, NoticeKind, Result};
 use crate::base::parallel;
 use crate::base::text::Place;
 use crate::base::words::list;
 use crate::distro::{Assumptions, Context};
-use crate::model::{Description, Ignore, Malformed, Manifest, Redefinition, Role, Unread};
+use crate::model::{Description, Ignore, Malformed, Manifest, Redefinition, RefusedRender, Role, Unread, UnreadKey};
+use crate::render;
 
 /// What a cluster's manifest files hold.
 #[derive(Default)]
@@ -18,6 +20,8 @@ pub struct Loaded {
     pub patches: Vec<Manifest>,
     pub malformed: Vec<Malformed>,
     pub unread: Vec<Unread>,
+    pub refused_renders: Vec<RefusedRender>,
+    pub unread_keys: Vec<UnreadKey>,
     pub redefinitions: Vec<Redefinition>,
     /// The kustomizations and patches of its addons, none of which is applied.
     pub unapplied: Vec<Place>,
@@ -25,9 +29,35 @@ pub struct Loaded {
     pub counts: Counts,
     pub log: Log,
     has_unread_objects: bool,
+    /// Kept until the last file is read, to find what is defined twice.
+    documents: Vec<LoadedDocument>,
 }
 
 impl Loaded {
+    pub(super) fn add_file(&mut self, file: LoadedFile, files: &ClusterFiles) {
+        self.log.failures.extend(file.failures);
+        self.ignores.extend(file.ignores);
+        self.counts += file.counts;
+        for manifest in file.manifests {
+            self.add(manifest, files);
+        }
+        self.malformed.extend(file.unreadable.into_iter().map(|unreadable| unreadable.malformed));
+        self.unread.extend(file.unread);
+        self.has_unread_objects |= file.has_unread_objects;
+        self.documents.extend(file.documents);
+    }
+
+    /// Works out what needs all of the cluster's files, the rendered ones too.
+    pub fn finish(&mut self, files: &ClusterFiles) {
+        self.redefinitions = redefinitions::find(&std::mem::take(&mut self.documents), files.name.is_some());
+        let is_followed =
+            |manifest: &&Manifest| files.all_roots.is_some() && render::is_read_as_release(&manifest.object);
+        let unfollowed = self.manifests.iter().filter(|manifest| !is_followed(manifest));
+        self.unread.extend(unfollowed.filter_map(|manifest| unread::behind(&manifest.object, &manifest.start)));
+        owners::drop_owned(&mut self.manifests);
+        self.log.notices.extend(ambiguity(files, &self.manifests));
+    }
+
     fn add(&mut self, mut manifest: Manifest, files: &ClusterFiles) {
         let patches = &files.patches;
         let object = &manifest.object;
@@ -50,7 +80,7 @@ impl Loaded {
             if let Some(pod) = object.pod() {
                 manifest.open_fields.extend(patched.fields_of(pod));
                 let problem = "this kustomization was not built, so the fields that its patches set count as unknown";
-                let next_step = "pipe the output of `kustomize build` to `addonlint check -`";
+                let next_step = "run with --render";
                 self.log.notices.push(Notice::new(
                     NoticeKind::UncheckedText,
                     patched.kustomization,
@@ -74,28 +104,13 @@ impl Loader<'_> {
             loaded
         })?;
         let mut read = Loaded { unread: files.unread.clone(), ..Loaded::default() };
-        let mut documents = Vec::new();
         for (part, file) in files.manifests.iter().zip(loaded_files) {
             match file.skipped {
                 Some(reason) => read.log.skip(&part.file, reason),
                 None => read.log.read(&part.file, file.evidence.clone()),
             }
-            read.log.failures.extend(file.failures);
-            read.ignores.extend(file.ignores);
-            read.counts += file.counts;
-            for manifest in file.manifests {
-                read.add(manifest, files);
-            }
-            read.malformed.extend(file.unreadable.into_iter().map(|unreadable| unreadable.malformed));
-            read.unread.extend(file.unread);
-            read.has_unread_objects |= file.has_unread_objects;
-            documents.extend(file.documents);
+            read.add_file(file, files);
         }
-        read.redefinitions = redefinitions::find(&documents, files.name.is_some());
-        read.unread
-            .extend(read.manifests.iter().filter_map(|manifest| unread::behind(&manifest.object, &manifest.start)));
-        owners::drop_owned(&mut read.manifests);
-        read.log.notices.extend(ambiguity(files, &read.manifests));
         Ok(read)
     }
 
@@ -143,5 +158,5 @@ fn ambiguity(files: &ClusterFiles, manifests: &[Manifest]) -> Option<Notice> {
     let addon = manifests.iter().find(|manifest| manifest.object.addon.is_some())?;
     let problem = format!("cannot tell whether addons such as these belong to {}", list(&files.candidates, "or"));
     let next_step = "use --nodes, --inventory or a [[cluster]] in the config";
-    Some(Notice::new(NoticeKind::AmbiguousCluster, &addon.start.whole_file(), problem, next_step))
+    Some(Notice::new(NoticeKind::AmbiguousCluster, &addon.start.as_written().whole_file(), problem, next_step))
 }

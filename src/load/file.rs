@@ -45,7 +45,7 @@ impl Loader<'_> {
     pub(super) fn file(&self, part: &FilePart, evidence: FileEvidence) -> Result<LoadedFile> {
         let file = &part.file;
         let mut loaded = LoadedFile::default();
-        let split = match self.split(part, evidence.renderer.is_some()) {
+        let split = match self.split(part, evidence.renderer.is_some() || evidence.is_complete) {
             Ok(split) => split,
             Err(error) => return Ok(LoadedFile { failures: vec![error], ..loaded }),
         };

@@ -8,10 +8,9 @@ use std::sync::Arc;
 
 use crate::base::text::{Place, absolute};
 use crate::kube::{ObjectId, Pod, SCHEDULING_FIELDS};
+use crate::render::KUSTOMIZATION_FILES;
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, FieldPath, Node};
-
-pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// The files that something names as patches, and the resources that they apply to.
 #[derive(Default)]
@@ -71,11 +70,11 @@ pub fn in_or_above(files: &[File], given: &[PathBuf], workspace: &Workspace) -> 
     }
     let above = above
         .iter()
-        .flat_map(|directory| FILE_NAMES.map(|name| directory.join(name)))
+        .flat_map(|directory| KUSTOMIZATION_FILES.map(|name| directory.join(name)))
         .filter(|path| workspace.is_file(path));
     files
         .iter()
-        .filter(|file| FILE_NAMES.contains(&file.name()))
+        .filter(|file| KUSTOMIZATION_FILES.contains(&file.name()))
         .map(|file| file.path().to_owned())
         .chain(above)
         .collect()

@@ -33,11 +33,12 @@ pub mod skip {
     pub const NO_OBJECT: &str = "no Kubernetes object in it";
     pub const OPAQUE: &str = "encrypted, or a pointer of Git LFS";
     pub const PROGRAM: &str = "it would have to be run";
+    pub const LEFT_TO_RENDER: &str = "it is the input of a render that did not come to read it";
     pub const TEMPLATE: &str = "an unrendered template";
 
     /// Whether the file was skipped for what it holds, rather than for its name or by the config.
     pub fn is_for_content(reason: &str) -> bool {
-        [NOT_YAML, NO_OBJECT, OPAQUE, PROGRAM, TEMPLATE].contains(&reason)
+        [LEFT_TO_RENDER, NOT_YAML, NO_OBJECT, OPAQUE, PROGRAM, TEMPLATE].contains(&reason)
     }
 }
 

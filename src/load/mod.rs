@@ -10,6 +10,7 @@ mod log;
 mod options;
 mod owners;
 mod redefinitions;
+mod rendered;
 mod role;
 mod split;
 mod template;

@@ -23,6 +23,7 @@ pub enum Evidence {
     RenderFileName,
     Uid,
     Placeholders,
+    RenderInput,
     Nothing,
 }
 
@@ -33,7 +34,7 @@ impl Evidence {
             Self::DefinesCluster => Role::Source,
             Self::Configured | Self::RenderDirectory | Self::DistributionLabel | Self::RenderFileName => Role::Render,
             Self::Uid => Role::Live,
-            Self::Placeholders => Role::Template,
+            Self::Placeholders | Self::RenderInput => Role::Template,
             Self::HelmLabel | Self::Nothing => Role::Plain,
         }
     }
@@ -50,6 +51,7 @@ impl Evidence {
             Self::RenderFileName => "its file has the distribution's name for it",
             Self::Uid => "it has a uid",
             Self::Placeholders => "it has placeholders",
+            Self::RenderInput => "--render read it",
             Self::Nothing => "nothing shows another role",
         }
     }
@@ -61,6 +63,8 @@ pub struct FileEvidence {
     pub is_named_as_patch: bool,
     /// The user gave this very file, and so means it to be applied as it is.
     pub is_given: bool,
+    /// It is the output of a chart, so what looks like a placeholder in it is plain text.
+    pub is_complete: bool,
     pub renderer: Option<(&'static Catalog, Evidence)>,
 }
 
@@ -104,6 +108,7 @@ pub fn of_files(cluster: &ClusterFiles, workspace: &Workspace) -> Vec<FileEviden
         .map(|file| FileEvidence {
             is_named_as_patch: cluster.patches.names(file.path()) && !cluster.applies_as_it_is(file.path()),
             is_given: file.is_named || cluster.applies_as_it_is(file.path()),
+            is_complete: false,
             renderer: renderer_of(file, file.directory()),
         })
         .collect()

@@ -31,10 +31,13 @@ impl Loader<'_> {
         if is_rendered || file.is_piped() {
             return templating;
         }
-        templating.is_in_chart = file.directory().ancestors().any(|directory| {
-            directory.ends_with("templates") && self.workspace.exists(&directory.with_file_name("Chart.yaml"))
-        });
-        templating.is_declared = templating.is_in_chart || file.is_named_as_template();
+        // Generated text is shown under the name of its source, which says nothing about that text.
+        let is_source = !file.place.is_generated();
+        templating.is_in_chart = is_source
+            && file.directory().ancestors().any(|directory| {
+                directory.ends_with("templates") && self.workspace.exists(&directory.with_file_name("Chart.yaml"))
+            });
+        templating.is_declared = templating.is_in_chart || (is_source && file.is_named_as_template());
         templating.may_have_placeholders = may_hold_unknown(text);
         if templating.may_have_placeholders {
             templating.conditional = yaml::conditional_ranges(text);

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::cluster::Outcome;
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind};
 use crate::base::text::Place;
-use crate::base::words::{code, list};
+use crate::base::words::{code, count, list};
 use crate::config::Config;
 use crate::finding::{Finding, rule_id};
-use crate::load::Log;
 use crate::load::discover::ClusterFiles;
+use crate::load::{Log, skip};
 use crate::model::{ClusterName, Ignore};
 use crate::report::{Report, RuleDocs, suppress};
 use crate::rule::Tier;
@@ -45,7 +45,7 @@ pub fn gather(config: &Config, clusters: &[ClusterFiles], log: Log, outcomes: Ve
     }
     report.rules = config.rules.enabled().map(|(_, rule)| RuleDocs::of(rule)).collect();
     sort(&mut report);
-    remark_on_empty_scan(&mut report);
+    remark_on_unrendered_files(&mut report);
     report.log.notices.extend(skipped_rules(config, &without_nodes));
     (report, ignores)
 }
@@ -78,7 +78,8 @@ fn sort(report: &mut Report) {
     report.overrides.dedup();
 }
 
-fn remark_on_empty_scan(report: &mut Report) {
+/// This is not for a base, which rightly holds nothing when a change adds the first cluster.
+pub fn remark_on_empty_scan(report: &mut Report) {
     let summary = report.summary;
     let is_unchecked = |finding: &Finding| *finding.rule == *rule_id::UNCHECKED_INPUT;
     let found_nothing = summary.objects + summary.clusters == 0
@@ -96,6 +97,18 @@ fn remark_on_empty_scan(report: &mut Report) {
         let problem = "none of the objects is a system addon";
         let next_step = "--all-workloads treats every workload as one";
         report.log.notices.push(Notice::new(NoticeKind::NoAddons, &Place::default(), problem, next_step));
+    }
+}
+
+/// A file was left to a render on the word of the files alone. If every render then succeeded
+/// without it, nothing else would say that it was not read.
+fn remark_on_unrendered_files(report: &mut Report) {
+    let mut left = report.log.files.iter().filter(|file| file.skipped == Some(skip::LEFT_TO_RENDER));
+    let has_other_explanation =
+        !report.log.failures.is_empty() || report.unread.iter().any(|unread| unread.cause == "render");
+    if let Some(first) = left.next().filter(|_| !has_other_explanation) {
+        let problem = format!("no render came to read this file, or {} like it", count(left.count(), "other"));
+        report.log.notices.push(Notice::new(NoticeKind::SkippedFile, &first.place, problem, "--verbose lists them"));
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::judge::Judgement;
 use super::{Scanner, Side, variants};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::Place;
 use crate::base::text::opaque::Opaque;
-use crate::catalog::{ReleaseInUse, Versions};
+use crate::catalog::{ReleaseInUse, Version, Versions};
 use crate::change::Details;
 use crate::distro::Assumptions;
 use crate::finding::{Finding, rule_id};
@@ -17,6 +18,8 @@ use crate::load::discover::ClusterFiles;
 use crate::load::{Counts, Loaded, Loader, Log};
 use crate::model::{AppliedOverride, Description, Ignore, Loss, UnknownReason};
 use crate::reconcile::{self, ObjectBuilder, Reconciled};
+use crate::render;
+use crate::render::Rendered;
 use crate::report::filter::Withheld;
 use crate::report::{ClusterSummary, Summary, UnreadInput};
 use crate::simulate::{ClusterView, Simulation, simulate};
@@ -69,6 +72,17 @@ impl Scanner<'_> {
 
     pub(super) fn read<'a>(&'a self, files: &'a ClusterFiles, in_parallel: bool) -> Result<ReadCluster<'a>> {
         let mut loaded = self.with_loader(|loader| loader.read(files, in_parallel))?;
+        let assumptions = Assumptions::of(self.versions(files));
+        let mut descriptions = self.describe(files, &loaded, assumptions).unwrap_or_else(|error| {
+            loaded.log.failures.push(error);
+            vec![Description::default()]
+        });
+        // A chart renders differently for each version of Kubernetes, which only the description has.
+        let rendered = self.render(files, descriptions[0].kubernetes);
+        for output in [&files.filled_in, &rendered] {
+            self.with_loader(|loader| loader.add_rendered(output, files, &mut loaded))?;
+        }
+        loaded.finish(files);
         let Counts { objects, workloads, addons } = loaded.counts;
         let mut outcome = Outcome {
             log: std::mem::take(&mut loaded.log),
@@ -83,24 +97,36 @@ impl Scanner<'_> {
                 outcome.log.notices.push(Notice::new(NoticeKind::UncheckedText, &malformed.place, problem, next_step));
             }
         }
-        let assumptions = Assumptions::of(self.versions(files));
-        let mut descriptions = self.describe(files, &loaded, assumptions).unwrap_or_else(|error| {
-            outcome.log.failures.push(error);
-            vec![Description::default()]
-        });
         for description in &mut descriptions {
             outcome.log.failures.append(&mut description.failures);
         }
         let texts = || descriptions.iter().flat_map(|description| &description.texts);
         outcome.ignores.extend(texts().flat_map(|source| Ignore::all_in(&source.text, &source.file)));
         if self.side != Side::Only || self.request.wants_files {
-            let manifests = files.manifests.iter().map(|part| &part.file.place);
+            let manifests =
+                files.manifests.iter().map(|part| &part.file).chain(&rendered.inputs).map(|file| &file.place);
             outcome.files = manifests.chain(texts().map(|source| &source.file)).cloned().collect();
             let encrypted =
                 texts().filter(|source| Opaque::of(source.text.as_str()).is_some()).map(|source| source.file.clone());
             outcome.unapplied = encrypted.chain(std::mem::take(&mut loaded.unapplied)).collect();
         }
         Ok(ReadCluster { files, loaded, descriptions, assumptions, outcome })
+    }
+
+    fn render(&self, files: &ClusterFiles, kubernetes: Option<Version>) -> Rendered {
+        let (Some(renderer), Some(roots)) = (&self.config.renderer, &files.all_roots) else {
+            return Rendered::default();
+        };
+        let context = render::Context {
+            renderer,
+            workspace: self.workspace,
+            roots,
+            kubernetes,
+            is_compared: self.side != Side::Only,
+            on_queued: &|renders| _ = self.files_in_all.fetch_add(renders, Ordering::Relaxed),
+            on_done: &|| self.count_file(),
+        };
+        render::deploy(&files.roots, context)
     }
 
     /// Reads the source again as this release would, unless something shows another.
@@ -208,7 +234,7 @@ impl Scanner<'_> {
         for mut description in descriptions {
             description.unread.extend_from_slice(&read.unread);
             description.redefinitions.extend_from_slice(&read.redefinitions);
-            let variant = reconcile::reconcile(reconcile::Inputs {
+            let mut variant = reconcile::reconcile(reconcile::Inputs {
                 name: files.name.clone(),
                 distribution: files.distribution.map(|distribution| distribution.catalog()),
                 description,
@@ -221,6 +247,8 @@ impl Scanner<'_> {
                 predicts_all,
                 without: if self.side == Side::Head { self.request.without } else { &[] },
             })?;
+            variant.cluster.refused_renders.clone_from(&read.refused_renders);
+            variant.cluster.unread_keys.clone_from(&read.unread_keys);
             self.check_new_objects(&variant.cluster)?;
             variants.push(variant);
         }

@@ -90,7 +90,8 @@ struct Scanner<'a> {
     keeps_all_objects: bool,
     has_several_clusters: bool,
     files_done: AtomicUsize,
-    files_in_all: usize,
+    /// A render counts as one more file.
+    files_in_all: AtomicUsize,
 }
 
 /// Fails for a broken script. A file that cannot be read, or nothing to lint, is one of the
@@ -106,6 +107,7 @@ pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>) -> Re
     // The report and its outputs can then use that memory.
     drop(cache);
     let (mut report, ignores) = assemble::gather(config, &clusters, log, outcomes);
+    assemble::remark_on_empty_scan(&mut report);
     assemble::finish(&mut report, ignores, config);
     Ok(report)
 }
@@ -141,7 +143,7 @@ impl<'a> Scanner<'a> {
             pins: Pins::default(),
             has_several_clusters: clusters.iter().filter(|files| files.name.is_some()).count() > 1,
             files_done: AtomicUsize::new(0),
-            files_in_all: clusters.iter().map(|files| files.manifests.len()).sum(),
+            files_in_all: clusters.iter().map(|files| files.manifests.len()).sum::<usize>().into(),
             config,
             workspace,
             request,
@@ -153,7 +155,7 @@ impl<'a> Scanner<'a> {
     fn count_file(&self) {
         let done = self.files_done.fetch_add(1, Ordering::Relaxed) + 1;
         if let Some(progress) = self.request.progress.filter(|_| self.side != Side::Base) {
-            progress(done, self.files_in_all);
+            progress(done, self.files_in_all.load(Ordering::Relaxed));
         }
     }
 }

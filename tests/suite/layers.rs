@@ -33,7 +33,7 @@ fn a_module_imports_only_from_those_below_it() {
         }
         assert!(
             !source.contains("Command::new")
-                || ["kubespray/render/process.rs", "workspace/git.rs", "ansible/tests.rs", "ansible/differential.rs"]
+                || ["render/process.rs", "workspace/git.rs", "ansible/tests.rs", "ansible/differential.rs"]
                     .iter()
                     .any(|allowed| path.ends_with(allowed)),
             "{path:?} starts a process"

@@ -19,7 +19,11 @@ fn each_rule_has_a_snapshot_of_its_text() {
                 .write("addonlint.toml", "[rules]\ndaemonset-budget.cpu = '250m'\nguaranteed-qos.addons = ['calico']");
         }
         let input = if directory.join("base").exists() { "head --base base" } else { &input };
-        let command = if id == "lost-quorum" { "plan --without node=cp1 --without node=cp2" } else { "check" };
+        let command = match id {
+            "lost-quorum" => "plan --without node=cp1 --without node=cp2",
+            "render-failed" => "check --render",
+            _ => "check",
+        };
         let run = sandbox.run(&format!("{command} --only {id} --fail-on note {input}")).exits(1);
         insta::assert_snapshot!(id, run.stdout);
     }

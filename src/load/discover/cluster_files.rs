@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::distro::{Definition, Distribution, FilePart, FoundCluster};
 use crate::load::kustomize::Patches;
 use crate::model::{ClusterName, Unread};
+use crate::render::{Rendered, Root, Roots};
 
 /// The files of one cluster.
 #[derive(Default)]
@@ -34,6 +35,11 @@ pub struct ClusterFiles {
     pub named_manifests: Vec<PathBuf>,
     /// Those of the whole scan, since one overlay may serve several clusters.
     pub patches: Arc<Patches>,
+    /// Where its own renders start, and what the whole scan knows of those. `None` without `--render`.
+    pub roots: Vec<Root>,
+    pub all_roots: Option<Arc<Roots>>,
+    /// What came of filling in its spec, if that is a template.
+    pub filled_in: Rendered,
 }
 
 impl ClusterFiles {

@@ -2,6 +2,7 @@
 
 mod classify;
 mod cluster_files;
+mod installations;
 mod names;
 mod pair;
 mod program;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use self::classify::FileClass;
+use self::installations::Installation;
 use self::program::UnreadProgram;
 use super::kustomize::{self, Patches};
 use super::{ClusterConfig, Evidence, FileOutcome, Log, Options};
@@ -20,7 +22,9 @@ use crate::base::diagnostic::Result;
 use crate::base::text::absolute;
 use crate::catalog::ADDONS;
 use crate::distro::{self, FilePart, NamedSources, Search};
-use crate::model::{ClusterName, Unread};
+use crate::load::skip;
+use crate::model::{ClusterName, Unread, UnreadCause};
+use crate::render::{HelmEntry, Rendered, Roots, spec_template};
 use crate::workspace::{File, Workspace};
 
 pub use self::classify::TEST_CASE_ENDING;
@@ -46,6 +50,9 @@ struct Discoverer<'a> {
     programs: Vec<UnreadProgram>,
     unread: Vec<Unread>,
     patches: Patches,
+    installations: Vec<Installation>,
+    /// `None` without `--render`.
+    roots: Option<Arc<Roots>>,
 }
 
 /// What some files turned out to hold.
@@ -67,15 +74,20 @@ pub fn discover(paths: &[PathBuf], options: Options<'_>, workspace: &Workspace) 
         programs: Vec::new(),
         unread: Vec::new(),
         patches: Patches::default(),
+        installations: Vec::new(),
+        roots: None,
     };
-    let mut files = discoverer.classify_all(paths);
+    let given: Vec<PathBuf> = paths.iter().map(|path| absolute(path)).collect();
+    let found = discoverer.walk(paths);
+    let releases = releases_within(&given, options.helm);
+    discoverer.roots = options.renderer.map(|_| Arc::new(Roots::find(&found, &releases, given.clone(), workspace)));
+    let mut files = discoverer.classify_all(found);
     let mut clusters = discoverer.take_configured_clusters(&mut files);
 
     let links = std::mem::take(&mut discoverer.links);
     let mut sorted = discoverer.sort(&files.iter().collect::<Vec<_>>(), options.named, &links);
     let mut manifests = pair::with_links(sorted.manifests, &links, workspace);
     pair::named_manifests_with_clusters(clusters.iter_mut().chain(&mut sorted.clusters), &mut manifests, workspace);
-    let given: Vec<PathBuf> = paths.iter().map(|path| absolute(path)).collect();
     let loose = pair::manifests_with_clusters(&mut sorted.clusters, manifests, &given);
     clusters.extend(sorted.clusters.into_iter().chain(loose));
     if let Some(dump) = sorted.named_dump {
@@ -87,10 +99,24 @@ pub fn discover(paths: &[PathBuf], options: Options<'_>, workspace: &Workspace) 
     }
     names::make_unique(&mut clusters);
 
-    let Discoverer { log, programs, mut unread, patches, .. } = discoverer;
+    let Discoverer { mut log, programs, mut unread, patches, installations, roots, .. } = discoverer;
+    match &roots {
+        Some(roots) => log.failures.extend(pair::roots_with_clusters(&mut clusters, &roots.all, &given)),
+        None => unread.extend(releases.iter().map(|entry| {
+            Unread::new(
+                &entry.release.place,
+                UnreadCause::Chart(entry.release.chart.name().to_owned()),
+                "run with --render",
+            )
+        })),
+    }
+    let undescribed =
+        installations.into_iter().filter(|found| !options.helm.iter().any(|entry| found.is_described_by(entry)));
+    unread.extend(undescribed.map(|installation| installation.unread()));
     let patches = Arc::new(patches);
     for cluster in &mut clusters {
         cluster.patches = Arc::clone(&patches);
+        cluster.all_roots.clone_from(&roots);
         cluster.manifests.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
         cluster.manifests.dedup_by(|a, b| a.sort_key() == b.sort_key());
     }
@@ -108,9 +134,15 @@ pub fn discover(paths: &[PathBuf], options: Options<'_>, workspace: &Workspace) 
     Ok(Discovery { clusters, log })
 }
 
+/// The releases of which the config, the chart or a values file is among the paths given. One that
+/// names its cluster is rendered wherever that cluster is checked.
+fn releases_within(given: &[PathBuf], entries: &[HelmEntry]) -> Vec<HelmEntry> {
+    let is_given = |file: &Path| given.iter().any(|path| file.starts_with(path));
+    entries.iter().filter(|entry| entry.cluster.is_some() || entry.release.paths().any(is_given)).cloned().collect()
+}
+
 impl Discoverer<'_> {
-    /// Looks into every file, and returns those that a cluster may need.
-    fn classify_all(&mut self, paths: &[PathBuf]) -> Vec<Classified> {
+    fn walk(&mut self, paths: &[PathBuf]) -> Vec<File> {
         let Self { options, workspace, log, .. } = self;
         let reason_to_skip = |path: &Path| {
             if options.exclude.cover(path) {
@@ -129,11 +161,25 @@ impl Discoverer<'_> {
         self.links.extend(walk.links);
         self.patches.read(&kustomize::in_or_above(&walk.files, paths, workspace), workspace);
 
+        walk.files
+    }
+
+    /// Looks into every file, and returns those that a cluster may need.
+    fn classify_all(&mut self, found: Vec<File>) -> Vec<Classified> {
+        let Self { workspace, log, .. } = self;
         let classes: Vec<Result<FileClass>> =
-            walk.files.par_iter().map(|file| classify::classify(file, workspace)).collect();
+            found.par_iter().map(|file| classify::classify(file, workspace)).collect();
         let mut files = Vec::new();
-        for (file, class) in walk.files.into_iter().zip(classes) {
+        for (file, mut class) in found.into_iter().zip(classes) {
+            self.installations.extend(class.iter_mut().flat_map(|class| std::mem::take(&mut class.installations)));
             match class {
+                Ok(class)
+                    if class.defines_for.is_empty()
+                        && self.roots.as_ref().is_some_and(|roots| roots.covers(&file, workspace)) =>
+                {
+                    let reason = class.skipped.filter(|_| class.program.is_none()).unwrap_or(skip::LEFT_TO_RENDER);
+                    log.files.push(FileOutcome { place: file.place, skipped: Some(reason), evidence: Vec::new() });
+                }
                 Err(error) => log.failures.push(error),
                 Ok(FileClass { skipped: Some(reason), program, .. }) => {
                     log.skip(&file, reason);
@@ -201,10 +247,31 @@ impl Discoverer<'_> {
         sorted
     }
 
+    /// A template that cannot be filled in stays as it is, so that its literals are still checked.
+    fn fill_in_templates(&self, files: Vec<File>, config: &ClusterConfig, outcome: &mut Rendered) -> Vec<File> {
+        let inputs = &config.template_inputs;
+        let Some(renderer) = self.options.renderer.filter(|_| !inputs.is_empty()) else { return files };
+        let fill_in = |file: File| {
+            let is_template = self.workspace.contents(&file).is_ok_and(|text| text.as_str().contains("{{"));
+            is_template
+                .then(|| spec_template::fill_in(&file, inputs, renderer, self.workspace, outcome))
+                .flatten()
+                .unwrap_or(file)
+        };
+        files.into_iter().filter(|file| !inputs.holds(file.path())).map(fill_in).collect()
+    }
+
     /// The configured cluster comes first. Any other that its files define stays a cluster.
-    fn configured_clusters(&mut self, config: &ClusterConfig, files: Vec<&Classified>) -> Vec<ClusterFiles> {
+    fn configured_clusters(&mut self, config: &ClusterConfig, mut files: Vec<&Classified>) -> Vec<ClusterFiles> {
         // The spec may lie outside the paths given.
-        let mut in_spec = self.classify_all(config.spec.as_slice());
+        let found = self.walk(config.spec.as_slice());
+        let mut filled_in = Rendered::default();
+        let found = self.fill_in_templates(found, config, &mut filled_in);
+        let mut in_spec = self.classify_all(found);
+        // The output takes the place of its template.
+        files.retain(|known| {
+            !in_spec.iter().any(|new| new.file.place.is_generated() && new.file.path() == known.file.path())
+        });
         let is_new = |new: &Classified| files.iter().all(|known| known.file.path() != new.file.path());
         in_spec.retain(|new| !new.class.defines_for.is_empty() && is_new(new));
         let all: Vec<&Classified> = in_spec.iter().chain(files).collect();
@@ -222,6 +289,7 @@ impl Discoverer<'_> {
         let name: Arc<str> = config.name.as_str().into();
         cluster.name = Some(ClusterName { unique: Arc::clone(&name), own: name });
         cluster.is_named = false;
+        cluster.filled_in = filled_in;
         cluster.is_all_rendered = config.distribution.is_some();
         cluster.distribution = config.distribution.or(cluster.distribution);
         cluster.directories.extend(config.manifests.iter().cloned());

@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::ClusterFiles;
-use crate::base::diagnostic::{Notice, NoticeKind};
+use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind};
 use crate::base::text::Place;
-use crate::base::words::list;
+use crate::base::words::{code, list};
 use crate::distro::{self, FilePart};
+use crate::model::ClusterName;
+use crate::render::{HelmEntry, Root};
 use crate::workspace::{File, Workspace};
 
 /// A manifest, and one directory in which it appears. A link makes it appear in a further one.
@@ -112,6 +114,50 @@ pub fn manifests_with_clusters(
         loose.candidates.extend(clusters[*index].name.as_ref().map(|name| Arc::clone(&name.own)));
     }
     if loose.manifests.is_empty() { None } else { Some(loose) }
+}
+
+/// A root goes to the clusters that its `[[helm]]` names, or else as a manifest beside it would.
+pub fn roots_with_clusters(clusters: &mut Vec<ClusterFiles>, roots: &[Root], given: &[PathBuf]) -> Vec<Diagnostic> {
+    let by_directory = ClustersByDirectory::of(clusters, given);
+    let named: BTreeSet<usize> = (0..clusters.len()).filter(|index| clusters[*index].name.is_some()).collect();
+    let mut failures = Vec::new();
+    for root in roots {
+        let anchor = root.anchor();
+        let around = by_directory.around(anchor.directory(), 1).unwrap_or(&named);
+        let owners: Vec<usize> = match root {
+            Root::Configured(HelmEntry { release, cluster: Some(pattern) }) => {
+                let matching =
+                    named.iter().filter(|index| ClusterName::matches(clusters[**index].name.as_ref(), pattern));
+                let owners: Vec<usize> = matching.copied().collect();
+                // Its cluster may lie outside the paths given, but then its values do too.
+                if owners.is_empty()
+                    && given.iter().any(|path| release.place.file().is_some_and(|config| config.starts_with(path)))
+                {
+                    let problem =
+                        format!("no cluster is called {}, so this release was not checked", code(&pattern.to_string()));
+                    failures.push(Diagnostic::at(&release.place, problem).help("use a name that the summary shows"));
+                }
+                owners
+            }
+            _ => vec![owner_among(around, &anchor, clusters).unwrap_or_else(|| without_cluster(clusters, around))],
+        };
+        for owner in owners {
+            clusters[owner].roots.push(root.clone());
+        }
+    }
+    failures
+}
+
+/// The index of the files that belong to no one cluster, which may belong to one of `candidates`.
+fn without_cluster(clusters: &mut Vec<ClusterFiles>, candidates: &BTreeSet<usize>) -> usize {
+    let names: Vec<_> =
+        candidates.iter().filter_map(|index| Some(Arc::clone(&clusters[*index].name.as_ref()?.own))).collect();
+    let index = clusters.iter().position(|cluster| cluster.name.is_none()).unwrap_or_else(|| {
+        clusters.push(ClusterFiles::default());
+        clusters.len() - 1
+    });
+    clusters[index].candidates.extend(names);
+    index
 }
 
 /// Among several, the one that can have written the file, or else the one that a flag names.

@@ -1,7 +1,7 @@
 //! The amount to offer for a missing request, and where it is from. None is made up.
 
 use super::Attributor;
-use crate::base::words::list;
+use crate::base::words::{code, list};
 use crate::catalog::{ADDONS, Catalog};
 use crate::distro;
 use crate::kube::{Pod, Quantity};
@@ -118,4 +118,12 @@ pub fn credit(requests: &[SuggestedRequest]) -> String {
         });
     }
     clauses.join("; ")
+}
+
+/// Why `fix` does not write a request for `setting`.
+pub fn no_figure_for(setting: &str, addon: &str) -> String {
+    format!(
+        "no figure is known for {}: set it yourself, measure it for --usage, or give `fix_requests` in a [[policy]] with `addon = \"{addon}\"`",
+        code(setting),
+    )
 }

@@ -2,6 +2,7 @@
 
 mod amount;
 mod causes;
+mod chart;
 pub mod fixable;
 mod related_setting;
 mod request;
@@ -47,9 +48,10 @@ impl Attributor<'_> {
         let tier = rule.rule.meta().tier;
         let fields = violation.fields_in(object);
         let is_request = matches!(violation.suggestion, Some(Suggestion::Requests { accepts_default: true }));
-        let Attribution { mut remedy, mut setting_line, has_no_setting } = match manifest.installer {
-            Some(catalog) => self.attribute(manifest, catalog, violation, &fields, is_request),
-            None => Attribution::default(),
+        let Attribution { mut remedy, mut setting_line, has_no_setting } = match (&manifest.chart, manifest.installer) {
+            (Some(chart), _) => self.attribute_to_chart(manifest, chart.as_ref(), violation, &fields),
+            (None, Some(catalog)) => self.attribute(manifest, catalog, violation, &fields, is_request),
+            (None, None) => Attribution::default(),
         };
         related_setting::name_settings(self.cluster, &violation.related_settings, &mut remedy, &mut setting_line);
 
@@ -63,6 +65,12 @@ impl Attributor<'_> {
             diagnostic.place = violation.node_cause.clone().or(setting_line).unwrap_or_else(|| manifest.start.clone());
         } else {
             diagnostic.place = manifest.place_of(violation.node, Some(violation.span));
+            if manifest.start.is_generated() {
+                // A patch that is applied to a chart's output outranks the chart's values.
+                let is_from_values = |line: &Place| line.path() == diagnostic.place.path() || is_request;
+                diagnostic.place = setting_line.filter(is_from_values).unwrap_or(diagnostic.place);
+                remedy.source = Some(diagnostic.place.clone());
+            }
             for nearby in &violation.nearby {
                 related.push(Related { place: manifest.place_of(nearby.node, None), label: nearby.label.clone() });
             }

@@ -10,8 +10,6 @@ use crate::model::{Cluster, Manifest, can_be_overridden};
 use crate::yaml::FieldPath;
 use crate::yaml::emit::{self, double_quoted};
 
-const CONFIG: &str = "addonlint.toml";
-
 /// `field` is one of the container's missing requests.
 pub fn without_setting(
     cluster: &Cluster,
@@ -24,12 +22,16 @@ pub fn without_setting(
     let container = amount::container_of(field);
     let credit = Some(amount::credit(requests));
     let is_overridden = cluster.overrides.iter().any(|own| own.object == object.id && own.container == container);
-    if manifest.installer.is_none() && !is_overridden {
+    if manifest.installer.is_none() && manifest.chart.is_none() && !is_overridden {
         let requests: Map<String, Value> =
             requests.iter().map(|own| (own.resource.clone(), own.amount.as_str().into())).collect();
         let text = emit::block(&json!({"resources": {"requests": requests}}), 2).join("\n");
-        remedy.snippet =
-            Some(Snippet { file: manifest.start.path().to_owned(), text, kind: SnippetKind::Container, credit });
+        remedy.snippet = Some(Snippet {
+            file: manifest.start.as_written().path().to_owned(),
+            text,
+            kind: SnippetKind::Container,
+            credit,
+        });
         return;
     }
     let (way_out, text) = if !can_be_overridden(object) {
@@ -49,7 +51,7 @@ pub fn without_setting(
         )
     };
     remedy.note = Some(remedy.note.take().map_or_else(|| way_out.to_owned(), |why| format!("{why}; {way_out}")));
-    remedy.snippet = Some(Snippet { file: CONFIG.to_owned(), text, kind: SnippetKind::Config, credit });
+    remedy.snippet = Some(Snippet { credit, ..Snippet::for_config(text) });
 }
 
 fn override_table(cluster: &Cluster, manifest: &Manifest, container: &str, requests: &[SuggestedRequest]) -> String {

@@ -143,13 +143,7 @@ fn request<'a>(
     cause: &'a Cause<'a>,
     accepts_default: bool,
 ) -> Result<Proposal<'a>, String> {
-    let no_amount = || {
-        format!(
-            "no figure is known for {}: set it yourself, measure it for --usage, or give `fix_requests` in a [[policy]] with `addon = \"{}\"`",
-            code(&cause.bound.name),
-            manifest.object.id.name(),
-        )
-    };
+    let no_amount = || amount::no_figure_for(&cause.bound.name, manifest.object.id.name());
     let suggested = if accepts_default {
         attributor.amount_for(manifest, &cause.field)
     } else {

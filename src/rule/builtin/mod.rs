@@ -28,6 +28,7 @@ mod port_conflict;
 mod refused_setting;
 mod rejected_pods;
 mod removed_api;
+mod render_failed;
 mod shared;
 mod stale_render;
 mod stuck_rollout;
@@ -78,6 +79,7 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(refused_setting::RULE),
         Box::new(rejected_pods::RULE),
         Box::new(removed_api::RULE),
+        Box::new(render_failed::RULE),
         Box::new(stale_render::RULE),
         Box::new(stuck_rollout::RULE),
         Box::new(suspicious_quantity::RULE),
