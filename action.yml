@@ -41,6 +41,9 @@ inputs:
   all-workloads:
     description: Whether to treat every workload as an addon, true or false.
     default: "false"
+  render:
+    description: Whether to also render Helm charts, kustomizations and kops templates, true or false. It needs helm and kustomize on PATH, as GitHub's runners have them.
+    default: "false"
   only:
     description: The only rules to run, one to a line.
     default: ""
@@ -129,6 +132,15 @@ runs:
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
 
+    - name: Keep downloaded charts between runs
+      if: inputs.render == 'true'
+      uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/addonlint-charts
+        # A cache is never updated, so each commit saves its own, and starts from the newest.
+        key: addonlint-charts-${{ github.sha }}
+        restore-keys: addonlint-charts-
+
     - id: scan
       name: Check
       shell: bash
@@ -154,6 +166,7 @@ runs:
         INPUT_ONLY: ${{ inputs.only }}
         INPUT_ONLY_NEW: ${{ inputs.only-new }}
         INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_RENDER: ${{ inputs.render }}
         INPUT_RULES: ${{ inputs.rules }}
         INPUT_UPLOAD: ${{ inputs.upload }}
         INPUT_USAGE: ${{ inputs.usage }}

@@ -35,6 +35,7 @@ require_boolean() {
 require_boolean all-workloads "$INPUT_ALL_WORKLOADS"
 require_boolean comment "$INPUT_COMMENT"
 require_boolean only-new "$INPUT_ONLY_NEW"
+require_boolean render "$INPUT_RENDER"
 require_boolean upload "$INPUT_UPLOAD"
 if [[ -n $MISSING_BASE ]]; then
   [[ $INPUT_ONLY_NEW == false ]] || give_up "Could not get $MISSING_BASE. $MISSING_BASE_ADVICE"
@@ -68,6 +69,7 @@ add --kops-version= "$INPUT_KOPS_VERSION"
 add --kubespray-version= "$INPUT_KUBESPRAY_VERSION"
 add --kubernetes-version= "$INPUT_KUBERNETES_VERSION"
 if [[ $INPUT_ALL_WORKLOADS == true ]]; then arguments+=(--all-workloads); fi
+if [[ $INPUT_RENDER == true ]]; then arguments+=(--render "--chart-cache=$RUNNER_TEMP/addonlint-charts"); fi
 arguments+=(--)
 add "" "$INPUT_PATHS"
 add "" "$render"

@@ -21,6 +21,16 @@ runs:
       env: {FILE: "${{ inputs.sarif_file }}", CATEGORY: "${{ inputs.category }}"}
 "#;
 
+const CACHE: &str = r#"
+inputs: {path: {}, key: {}, restore-keys: {}}
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: mkdir -p "$CHARTS" && cp "$RECORDS"/*.tgz "$CHARTS"
+      env: {CHARTS: "${{ inputs.path }}"}
+"#;
+
 const ACT: &str = r#"
 if [ -d releases ]; then
   python3 -m http.server --bind 127.0.0.1 --directory releases 8080 2>/dev/null &
@@ -36,7 +46,8 @@ fi
 cd repository
 HOME=$RECORDS/home ACT_DISABLE_VERSION_CHECK=1 DOCKER_HOST=unix://$RECORDS/none.sock act $EVENT --json \
   --platform ubuntu-latest=-self-hosted --no-cache-server --action-offline-mode --container-daemon-socket - \
-  --secret GITHUB_TOKEN=none --env RECORDS="$RECORDS" --local-repository "github/codeql-action@$PIN=$RECORDS/uploader"
+  --secret GITHUB_TOKEN=none --env RECORDS="$RECORDS" --local-repository "github/codeql-action@$PIN=$RECORDS/uploader" \
+  --local-repository "actions/cache@$CACHE_PIN=$RECORDS/cache"
 "#;
 
 fn offline(sandbox: &Sandbox, script: &str) -> Command {
@@ -57,7 +68,7 @@ impl Job {
         for file in ["action.yml", "Cargo.toml"] {
             sandbox.write(format!("repository/.addonlint/{file}"), std::fs::read(project().join(file)).unwrap());
         }
-        sandbox.write("uploader/upload-sarif/action.yml", UPLOADER);
+        sandbox.write("uploader/upload-sarif/action.yml", UPLOADER).write("cache/action.yml", CACHE);
         let commit =
             "git init -q; git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m empty";
         tool("sh", &sandbox.path().join("repository"), ["-ec", commit]).exits(0);
@@ -114,6 +125,7 @@ impl Job {
         let pin = &action.split_once("upload-sarif@").unwrap().1[..40];
         let path = format!("{}/bin:{}", self.0.path().display(), std::env::var("PATH").unwrap());
         let mut act = offline(&self.0, ACT);
+        act.env("CACHE_PIN", &action.split_once("actions/cache@").unwrap().1[..40]);
         act.env("RECORDS", self.0.path()).env("PIN", pin).env("EVENT", event).env("PATH", path);
         Run::of(act.env("COMMENTS_API", project().join("tests/comments_api.py")), b"")
     }
@@ -423,4 +435,20 @@ fn sarif_passes_microsofts_validator_with_the_github_rules() {
         .map(|paths| run_in(project(), &format!("check --format sarif {paths}")).stdout);
     assert_eq!([complaints(&clean), complaints(&faulty)], [json!([]), json!([])]);
     assert_ne!(complaints(&faulty.replace("\"ruleIndex\":", "\"ruleIndex\":99")), json!([]));
+}
+
+#[test]
+#[ignore = "needs act and helm"]
+fn render_takes_its_charts_from_the_cache_of_an_earlier_run() {
+    let job = Job::on("kubespray/clean", "");
+    let entry = "\n[[helm]]\nname = 'agent'\nchart = 'agent'\nrepo = 'http://127.0.0.1:1'\nversion = '1.0.0'\n";
+    job.0
+        .write("chart/Chart.yaml", "apiVersion: v2\nname: agent\nversion: 1.0.0\n")
+        .write(
+            "chart/templates/agent.yaml",
+            crate::support::addon("DaemonSet", "agent", "", "resources: {limits: {cpu: a}}"),
+        )
+        .shell("helm package chart")
+        .write("repository/addonlint.toml", entry);
+    job.run(json!({"binary": PROGRAM, "render": true})).exits(1).says("invalid-resources");
 }
