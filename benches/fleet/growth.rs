@@ -52,6 +52,8 @@ pub const DIRECTIONS: &[Direction] = &[
         arguments: "check --fail-on=never --format=sarif --usage=usage.txt",
         ..checked("usage-rows", 200, usage)
     },
+    checked("clusters-with-usage-rows", 20, clusters_with_usage),
+    checked("namespaces-with-a-limit-range", 200, limit_ranges),
     checked("disruption-budgets", 200, budgets),
     checked("addons", 200, beside_a_cluster),
     Direction {
@@ -115,7 +117,7 @@ spec:
 }
 
 /// `workers` is further lines of each worker group's spec.
-fn cluster(n: usize, workers: &str, groups: usize) -> String {
+pub fn cluster(n: usize, workers: &str, groups: usize) -> String {
     let group = |index: usize| {
         let (role, more) = if index == 0 { ("Master", "") } else { ("Node", workers) };
         format!(
@@ -233,6 +235,24 @@ fn usage(size: usize) -> Vec<(String, String)> {
     let row = |n| format!("kube-system addon-{}-7c9d5f6b8d-x2k9{} main 12m 48Mi\n", n / 5, n % 5 + 4);
     let table = format!("NAMESPACE POD NAME CPU(cores) MEMORY(bytes)\n{}", each(size * 5, row));
     vec![file("addons.yaml", each(size, |n| addon(n, ""))), file("usage.txt", table)]
+}
+
+/// Every cluster is given the one file, which has the rows of them all.
+fn clusters_with_usage(size: usize) -> Vec<(String, String)> {
+    let entry = |n| format!("[[cluster]]\nname = \"c{n}\"\nspec = \"c{n}.yaml\"\nusage = [\"usage.txt\"]\n");
+    let specs = (0..size).map(|n| file(format!("c{n}.yaml"), cluster(n, "", 2)));
+    specs.chain(usage(size * 4).pop()).chain([file("addonlint.toml", each(size, entry))]).collect()
+}
+
+fn limit_ranges(size: usize) -> Vec<(String, String)> {
+    let namespace = |n| {
+        format!(
+            "{}---\napiVersion: v1\nkind: LimitRange\nmetadata: {{name: defaults, namespace: team-{n}}}\n\
+             spec: {{limits: [{{type: Container, defaultRequest: {{cpu: 10m}}}}]}}\n",
+            addon(n, "      priorityClassName: system-cluster-critical\n").replace("kube-system", &format!("team-{n}"))
+        )
+    };
+    vec![file("cluster.yaml", cluster(0, "", 2)), file("addons.yaml", each(size, namespace))]
 }
 
 fn budgets(size: usize) -> Vec<(String, String)> {

@@ -1,6 +1,7 @@
 //! Times addonlint beside conftest, its own parser and a plain read. `docs/performance.md` has the method.
 #![expect(clippy::print_stdout, reason = "the figures are this program's result")]
 
+mod charts;
 mod conftest;
 mod generate;
 mod growth;
@@ -37,6 +38,9 @@ struct Args {
     /// Only time how the cost grows, which needs no conftest
     #[arg(long)]
     growth: bool,
+    /// Only time --render beside helm on the charts in this directory, which needs no conftest
+    #[arg(long, value_name = "DIR")]
+    charts: Option<PathBuf>,
     /// Only time this other build of addonlint beside ours, which needs no conftest
     #[arg(long, value_name = "PROGRAM")]
     against: Option<PathBuf>,
@@ -72,6 +76,9 @@ fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     if args.growth {
         return time_growth(&args, scratch.path());
+    }
+    if let Some(charts) = &args.charts {
+        return charts::against_helm(charts, scratch.path(), args.rounds.get());
     }
     if let Some(other) = &args.against {
         return against_build(&args, other, scratch.path());
