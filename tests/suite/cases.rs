@@ -10,9 +10,19 @@ use crate::support::{Run, Sandbox, command, project, table};
 
 const COMMANDS_WITH_JSON: [&str; 4] = ["check", "placement", "capacity", "plan"];
 
-/// `CASE=NAME` runs only the cases whose name holds `NAME`.
 #[test]
 fn every_case_gives_its_result() {
+    run_cases(|command| !command.contains("--render"));
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn every_case_of_charts_gives_its_result() {
+    run_cases(|command| command.contains("--render"));
+}
+
+/// `CASE=NAME` runs only the cases whose name holds `NAME`.
+fn run_cases(is_wanted: fn(&str) -> bool) {
     let wanted = std::env::var("CASE").unwrap_or_default();
     let mut rows = Vec::new();
     for theme in project().join("tests/cases").read_dir().unwrap().map(|entry| entry.unwrap().path()) {
@@ -22,6 +32,7 @@ fn every_case_gives_its_result() {
     }
     rows.retain(|(case, _)| case.to_str().unwrap().contains(&wanted));
     assert!(!rows.is_empty());
+    rows.retain(|(_, row)| is_wanted(&row[1]));
 
     let failure = |case: &Path, row: &[String]| {
         let [_, arguments, expected, right, _basis] = row else { panic!("{case:?} does not have five columns") };

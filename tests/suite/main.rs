@@ -8,6 +8,7 @@ mod action;
 mod addons;
 mod base;
 mod cases;
+mod charts;
 mod clusters;
 mod config;
 mod control_plane;
