@@ -10,6 +10,7 @@ use super::{FieldChange, Sides};
 use crate::catalog::ADDONS;
 use crate::kube::{Object, ObjectId};
 use crate::model::{Cluster, Lookup, Manifest, Role};
+use crate::render;
 use crate::yaml::{FieldPath, Step};
 
 /// The fields whose values say where a pod runs and what it takes. Any other may hold a secret.
@@ -56,6 +57,10 @@ pub fn changes(before: &Cluster, now: &Cluster) -> BTreeMap<ObjectId, Vec<FieldC
         if fields.iter().all(|change| !change.field.ends_with("image")) {
             fields.splice(0..0, image_version(counterparts[0], manifests[0], now));
         }
+        // A file that nothing deploys any longer is still judged, but the cluster may lose it.
+        let [was, is] = [counterparts[0], manifests[0]]
+            .map(|manifest| Some(manifest.deployed_by.unwrap_or("none known").to_owned()));
+        fields.splice(0..0, FieldChange::of_texts("deployer", was, is));
         fields.dedup();
         if !fields.is_empty() {
             changes.insert(id.clone(), fields);
@@ -154,7 +159,12 @@ fn image_version(before: &Manifest, now: &Manifest, cluster: &Cluster) -> Option
 /// Those that may configure an addon. A render is left out unless both sides have one, since only its
 /// workloads can be compared with a prediction.
 pub fn other_objects(before: &Cluster, now: &Cluster) -> Vec<(ObjectId, &'static str)> {
-    let is_other = |object: &Object| object.workload.is_none() && ADDONS.may_be_configured_by(object);
+    let is_other = |object: &Object| {
+        object.workload.is_none()
+            && (ADDONS.may_be_configured_by(object) || (now.is_rendered && render::is_read_as_release(object)))
+    };
+    // What a release that was not rendered would have brought is unknown, and not gone.
+    let lacks_a_render = [before, now].iter().any(|cluster| cluster.not_read().any(|(_, cause)| cause == "render"));
     let [old, new] = [before, now].map(|cluster| by_id(cluster, is_other));
     let has_render = |cluster: &Cluster| {
         cluster.manifests.iter().any(|manifest| manifest.role == Role::Render && !manifest.is_predicted())
@@ -170,7 +180,9 @@ pub fn other_objects(before: &Cluster, now: &Cluster) -> Vec<(ObjectId, &'static
                 old[0].is_predicted() == new[0].is_predicted()
                     && !new.iter().all(|one| old.iter().any(|other| is_same(&one.object, &other.object)))
             }
-            (old, new) => old.or(new).is_some_and(|only| is_comparable(only[0])),
+            (old, new) => old
+                .or(new)
+                .is_some_and(|only| is_comparable(only[0]) && !(lacks_a_render && only[0].start.is_generated())),
         };
         has_changed.then(|| (id.clone(), sides.change()))
     };

@@ -59,6 +59,12 @@ pub fn run(args: &Args) -> Result<Status> {
             ),
         );
     }
+    if report.unread.iter().any(|unread| ["chart", "template"].contains(&unread.cause)) {
+        console::say(
+            "next",
+            "`addonlint check --render` also checks charts and templates; in the workflow, set `render: true`",
+        );
+    }
     if !report.findings.is_empty() {
         console::say(
             "next",

@@ -11,7 +11,7 @@ use crate::render::{Rendered, RenderedFile};
 impl Loader<'_> {
     /// Fails only for a broken script.
     pub fn add_rendered(&self, rendered: &Rendered, files: &ClusterFiles, loaded: &mut Loaded) -> Result<()> {
-        for RenderedFile { file, charts, may_have_placeholders, .. } in &rendered.files {
+        for RenderedFile { file, charts, may_have_placeholders, deployed_by, .. } in &rendered.files {
             let evidence =
                 FileEvidence { is_given: true, is_complete: !may_have_placeholders, ..FileEvidence::default() };
             let mut read = self.file(&FilePart::whole(file), evidence)?;
@@ -21,6 +21,7 @@ impl Loader<'_> {
             // The cluster was described from its own files before anything was rendered.
             read.manifests.retain(|manifest| manifest.role != Role::Source);
             for manifest in &mut read.manifests {
+                manifest.deployed_by = Some(deployed_by);
                 manifest.chart = charts.iter().find(|chart| chart.renders(&manifest.object.id)).cloned();
                 manifest.installer = manifest.installer.filter(|_| manifest.chart.is_none());
             }

@@ -22,6 +22,8 @@ pub struct Manifest {
     /// The distribution that installs it, if one is known to.
     pub installer: Option<&'static Catalog>,
     pub template: Option<Template>,
+    /// With `--render`, what is known to apply it, such as "Flux".
+    pub deployed_by: Option<&'static str>,
     /// The Helm release that it was rendered from.
     pub chart: Option<Arc<dyn ChartValues>>,
     /// The fields that a setting fills.
@@ -135,6 +137,7 @@ impl Manifest {
             provenance: Provenance::Read,
             installer: None,
             template: None,
+            deployed_by: None,
             chart: None,
             settings: Vec::new(),
             is_conditional: false,

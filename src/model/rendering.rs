@@ -32,8 +32,8 @@ pub struct ValuesKey {
     pub written_line: Option<Place>,
     /// The line nearest to where the key would go.
     pub nearest_line: Place,
-    /// `None` where the user has no file in which the key would win.
-    pub edit: Option<EditPoint>,
+    /// Or why `fix` cannot write it.
+    pub edit: Result<EditPoint, &'static str>,
 }
 
 /// A key of the user's values that the chart never reads.

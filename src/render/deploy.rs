@@ -43,12 +43,16 @@ pub struct RenderedFile {
     pub charts: Vec<Arc<dyn ChartValues>>,
     /// A chart's output is complete, unless unknown values went into it.
     pub may_have_placeholders: bool,
+    /// Such as "Flux".
+    pub deployed_by: &'static str,
     trace: Option<Arc<Trace>>,
 }
 
 pub fn deploy(roots: &[Root], context: Context<'_>) -> Rendered {
     let mut rendered = Rendered::default();
-    let mut waiting: Vec<(Repository<'_>, Deployment)> = Vec::new();
+    let mut waiting: Vec<(Repository<'_>, Deployment, &'static str)> = Vec::new();
+    let cluster_directory = roots.first().map(|root| root.anchor().directory().to_owned()).unwrap_or_default();
+    let sources = context.roots.sources_near(&cluster_directory);
     let mut declared: Vec<Declared> = Vec::new();
     for root in roots {
         let file = root.anchor();
@@ -56,17 +60,21 @@ pub fn deploy(roots: &[Root], context: Context<'_>) -> Rendered {
         match root {
             Root::Configured(entry) => {
                 let deployment = Deployment::Release(entry.release.clone(), Vec::new());
-                waiting.push((repository_of(&entry.release.place, context), deployment));
+                waiting.push((repository_of(&entry.release.place, context), deployment, "a [[helm]]"));
             }
             Root::Kustomization(_) => {
                 let overlay = Overlay::of(file.place.at(file.place.start), vec![file.directory().to_owned()]);
-                waiting.push((repository, Deployment::Overlay(overlay, Map::new())));
+                waiting.push((repository, Deployment::Overlay(overlay, Map::new()), "a kustomization"));
             }
             Root::Helmfile(_) => {
                 let mut reader = Reader::new(&repository, Vec::new(), &[]);
                 reader.helmfile(&file);
-                waiting
-                    .extend(rendered.take_from(reader).into_iter().map(|deployment| (repository.clone(), deployment)));
+                waiting.extend(
+                    rendered
+                        .take_from(reader)
+                        .into_iter()
+                        .map(|deployment| (repository.clone(), deployment, "a helmfile")),
+                );
                 rendered.inputs.push(file);
             }
             Root::Manifests(_) => declared.extend(objects_in(&file, None, context)),
@@ -82,17 +90,22 @@ pub fn deploy(roots: &[Root], context: Context<'_>) -> Rendered {
                 continue;
             }
             let (repository, inputs) = (repository_of(&object.object.start, context), rendered.inputs.clone());
-            let mut reader = Reader::new(&repository, declared.iter().chain(&context.roots.sources).collect(), &inputs);
+            let mut reader =
+                Reader::new(&repository, declared.iter().chain(sources.iter().copied()).collect(), &inputs);
             reader.read(object);
-            waiting.extend(rendered.take_from(reader).into_iter().map(|deployment| (repository.clone(), deployment)));
+            let tool = if object.kind() == "Application" { "Argo CD" } else { "Flux" };
+            waiting.extend(
+                rendered.take_from(reader).into_iter().map(|deployment| (repository.clone(), deployment, tool)),
+            );
         }
         if waiting.is_empty() {
             break;
         }
         (context.on_queued)(waiting.len());
-        let render = |(repository, deployment)| {
+        let render = |(repository, deployment, deployed_by)| {
             let mut part = Rendered::default();
             part.add_deployment(deployment, &repository, context);
+            part.files.iter_mut().for_each(|file| file.deployed_by = deployed_by);
             (context.on_done)();
             part
         };
@@ -179,6 +192,7 @@ impl Rendered {
                 file: File::found(path),
                 charts: Vec::new(),
                 may_have_placeholders: true,
+                deployed_by: "",
                 trace: None,
             })),
             Deployment::Overlay(overlay, variables) => {
@@ -207,6 +221,7 @@ impl Rendered {
                 file: output.file(),
                 charts: vec![output],
                 may_have_placeholders,
+                deployed_by: "",
                 trace: None,
             });
             return;
@@ -235,6 +250,7 @@ impl Rendered {
             file: generated::file_of(&objects, place, move |index, field| origins.line_of(index, field)),
             charts: releases.into_iter().map(|release| release as _).collect(),
             may_have_placeholders,
+            deployed_by: "",
             trace: Some(trace),
         });
     }

@@ -1,6 +1,7 @@
 //! Finds where renders start, before anything is run: the config's releases, the helmfiles, the
 //! Flux and Argo CD objects, and each kustomization that nothing else deploys.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -48,8 +49,8 @@ pub struct Roots {
     pub all: Vec<Root>,
     /// Files and directories that some render reads, and that are not applied as they are.
     inputs: BTreeSet<PathBuf>,
-    /// Flux's sources, which often lie apart from the releases that name them.
-    pub(super) sources: Vec<Declared>,
+    /// Flux's sources and ConfigMaps, which often lie apart from the objects that name them.
+    sources: Vec<Declared>,
     /// The paths that the user gave, as absolute paths.
     pub(super) given: Vec<PathBuf>,
 }
@@ -68,7 +69,7 @@ impl Roots {
                 candidates.push(Root::Helmfile(file.clone()));
             } else if ["yaml", "yml"].contains(&file.ending())
                 && let Ok(contents) = workspace.contents(file)
-                && readers::may_declare(contents.as_str())
+                && (readers::may_declare(contents.as_str()) || contents.as_str().contains("kind: ConfigMap"))
             {
                 let declared = Declared::all_in(file, contents.as_str(), None);
                 candidates.extend(declared.iter().any(Declared::deploys).then(|| Root::Manifests(file.clone())));
@@ -76,7 +77,9 @@ impl Roots {
             }
         }
         let (deploying, sources): (Vec<_>, Vec<_>) = declarations.into_iter().partition(Declared::deploys);
-        roots.sources = sources;
+        if !deploying.is_empty() {
+            roots.sources = sources.into_iter().filter(Declared::may_be_named).collect();
+        }
         for declared in &deploying {
             roots.add_inputs(&declared.object.start, workspace, |reader| reader.read(declared));
         }
@@ -89,6 +92,16 @@ impl Roots {
         candidates.retain(|root| matches!(root, Root::Helmfile(_)) || !roots.is_input(root.anchor().path(), workspace));
         roots.all = configured.iter().cloned().map(Root::Configured).chain(candidates).collect();
         roots
+    }
+
+    /// Each cluster may have a source of one name, so the nearest to `directory` comes first.
+    pub(super) fn sources_near(&self, directory: &Path) -> Vec<&Declared> {
+        let mut sources: Vec<&Declared> = self.sources.iter().collect();
+        sources.sort_by_key(|source| {
+            let other = source.object.start.directory().unwrap_or(Path::new(""));
+            Reverse(directory.iter().zip(other).take_while(|(a, b)| a == b).count())
+        });
+        sources
     }
 
     /// What cannot be read here is reported when the cluster's turn comes, and it is read again.

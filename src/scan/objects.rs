@@ -9,6 +9,7 @@ use crate::finding::Level;
 use crate::kube::Object;
 use crate::load::Examined;
 use crate::model::{Checks, Cluster, InvalidField, RuleViolation};
+use crate::render;
 use crate::report::filter;
 use crate::simulate::is_read_by_rules;
 
@@ -16,7 +17,9 @@ impl Scanner<'_> {
     pub(super) fn examine(&self, object: &Arc<Object>) -> Result<Examined> {
         let checks = self.check(object)?;
         let is_compared = self.side != Side::Only
-            && (ADDONS.may_be_configured_by(object) || KUBERNETES.immutable_in(object).next().is_some());
+            && (ADDONS.may_be_configured_by(object)
+                || render::is_read_as_release(object)
+                || KUBERNETES.immutable_in(object).next().is_some());
         let is_needed =
             self.keeps_all_objects || is_read_by_rules(object) || is_compared || !checks.violations.is_empty();
         Ok(Examined { checks, is_needed })

@@ -382,3 +382,60 @@ fn the_recipe_for_other_renderers_shows_what_a_change_does() {
     let script = recipe.replace("addonlint", crate::support::PROGRAM);
     tool("sh", sandbox.path(), ["-ec", &script]).exits(1).says("coredns goes from 2 replicas to none");
 }
+
+/// A cluster whose Flux Kustomization applies `infra`, which has no kustomization of its own.
+fn with_flux() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let flux = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: infra}\n\
+                spec: {path: ./infra, postBuild: {substituteFrom: [{kind: ConfigMap, name: settings}]}}\n";
+    sandbox
+        .write("prod/nodes.yaml", node("w1", "pool: general", ""))
+        .write("prod/flux.yaml", flux)
+        .write(
+            "prod/settings.yaml",
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {POOL: general}\n",
+        )
+        .write("infra/agent.yaml", addon("Deployment", "agent", "nodeSelector: {pool: '${POOL}'}", REQUESTS));
+    sandbox
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn flux_builds_a_plain_directory_and_fills_in_its_variables() {
+    let sandbox = with_flux();
+    assert_eq!(sandbox.outline(RENDER), [""; 0]);
+    assert_eq!(
+        sandbox.replace("prod/settings.yaml", "general", "other").outline(RENDER),
+        ["unschedulable-addon infra/agent.yaml:10"]
+    );
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_plan_shows_that_nothing_deploys_a_manifest_any_longer() {
+    let sandbox = with_flux();
+    sandbox.commit().shell("rm prod/flux.yaml");
+    sandbox.run(&format!("plan --base HEAD {RENDER}")).says("agent's deployer goes from Flux to none known");
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn argo_cd_changes_the_images_and_replicas_of_a_kustomization() {
+    let sandbox = with_flux();
+    let application = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: a}\nspec: {source: {path: infra, kustomize: {}}}\n";
+    sandbox.write("prod/flux.yaml", application).write("infra/kustomization.yaml", "resources: [agent.yaml]").commit();
+    sandbox.replace("prod/flux.yaml", "{}", "{images: ['example=other:2'], replicas: [{name: agent, count: 0}]}");
+    sandbox.run(&format!("plan --base HEAD {RENDER}")).says("agent goes from 1 replica to none").says("other:2");
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_key_that_a_null_deletes_is_named_and_not_edited() {
+    let sandbox = with_chart();
+    sandbox
+        .write("values.yaml", "resources: null\n")
+        .append("addonlint.toml", "[[policy]]\naddon = '*'\nfix_requests = { cpu = '5m' }\n");
+    let findings = sandbox.findings(RENDER);
+    let main = findings.iter().find(|finding| finding["container"] == "main").unwrap();
+    assert_eq!((&main["settings"], &main["fixable"]), (&json!(["resources"]), &json!(false)));
+}

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::template::Template;
 use crate::base::text::Place;
+use crate::finding::EditPoint;
 use crate::kube::{ObjectId, PREFERRED};
 use crate::model::{ChartValues, ValuesKey};
 use crate::render::generated::is_same_object;
@@ -211,6 +212,24 @@ impl RenderedRelease {
         written.unwrap_or_else(|| self.fallback_line(&FieldPath::default()))
     }
 
+    /// The place of `key`, in a file where the field `below` it would win.
+    fn edit_point(&self, key: &FieldPath, below: &[Step]) -> Result<EditPoint, &'static str> {
+        let field = key.clone().join(below);
+        let deletes_defaults = |length: usize| {
+            let section = FieldPath(field.0[..length].to_vec());
+            let has_defaults =
+                section.value_in(self.defaults()).as_object().is_some_and(|defaults| !defaults.is_empty());
+            has_defaults && section.value_in(&self.values.merged).is_null() && self.values.key_line(&section).is_some()
+        };
+        if (1..field.0.len()).any(deletes_defaults) {
+            return Err("a null deletes the chart's defaults there, and an edit would bring them back");
+        }
+        let mut edit =
+            self.values.edit_point(&field).ok_or("the release has no values file in which that key would win")?;
+        edit.path.0.truncate(edit.path.0.len() - below.len());
+        Ok(edit)
+    }
+
     fn object(&self, id: &ObjectId) -> Option<&Value> {
         self.objects.iter().find(|object| object["kind"] == id.kind && object["metadata"]["name"] == id.name())
     }
@@ -228,21 +247,30 @@ impl ChartValues for RenderedRelease {
     fn key_for(&self, id: &ObjectId, path: &FieldPath) -> Option<ValuesKey> {
         let (object, (field, steps)) = (self.object(id)?, Field::along(path)?);
         let field_path = FieldPath(path.0[..steps].to_vec());
-        let key = self.key_among(&candidates(self.with_defaults()), object, field, &field_path)?;
+        // A key that the user has deleted with a null is still the chart's key.
+        let mut all_keys = self.defaults().clone();
+        values::merge(&mut all_keys, without_nulls(&self.values.merged));
+        let key = self.key_among(&candidates(&all_keys), object, field, &field_path)?;
         let below = path.0[steps..].to_vec();
         Some(ValuesKey {
             written_line: self.written_line(object, path),
             nearest_line: self.fallback_line(&key),
-            edit: self.values.edit_point(&key.clone().join(&below)).map(|mut edit| {
-                edit.path.0.truncate(edit.path.0.len() - below.len());
-                edit
-            }),
+            edit: self.edit_point(&key, &below),
             value: key.value_in(self.with_defaults()).clone(),
             rendered: field_path.value_in(object).clone(),
             name: key,
             below,
         })
     }
+}
+
+fn without_nulls(value: &Value) -> Value {
+    let Some(entries) = value.as_object() else { return value.clone() };
+    entries
+        .iter()
+        .filter(|(_, entry)| !entry.is_null())
+        .map(|(key, entry)| (key.clone(), without_nulls(entry)))
+        .collect()
 }
 
 impl fmt::Debug for RenderedRelease {

@@ -33,7 +33,7 @@ pub struct Overlay {
     pub components: Vec<PathBuf>,
     pub release: Option<Arc<RenderedRelease>>,
     pub namespace: Option<String>,
-    /// A map with inline `patches` or `images`, as Flux and Argo CD have one.
+    /// A map with inline `patches`, `images` and the like, as Flux and Argo CD have one.
     pub changes: Option<Located>,
 }
 
@@ -120,8 +120,13 @@ impl Builder<'_> {
             // Only the inline text is passed on, so nothing here can name a file or a URL.
             let inline = |patch: yaml::Node<'_>| json!({"patch": patch.str_at(&["patch"]), "target": patch.get("target").map(yaml::Node::to_json)});
             kustomization["patches"] = changes.node().items_at(&["patches"]).map(inline).collect();
-            kustomization["images"] =
-                changes.node().items_at(&["images"]).filter(|image| image.is_map()).map(yaml::Node::to_json).collect();
+            kustomization["images"] = changes.node().items_at(&["images"]).map(image_entry).collect();
+            for key in ["replicas", "namePrefix", "nameSuffix", "commonLabels", "commonAnnotations"] {
+                kustomization[key] = changes.node().get(key).map(yaml::Node::to_json).into();
+            }
+            for entry in changes.node().items_at(&["replicas"]) {
+                self.trace.add_replicas(&changes.to(entry));
+            }
             for patch in changes.node().items_at(&["patches"]) {
                 if let Some(text) = patch.get("patch") {
                     self.trace.add_patch(generated::embedded_yaml(&changes.to(text))?, patch.get("target"));
@@ -147,7 +152,9 @@ impl Builder<'_> {
         let output = renderer.outputs.get_or_run(memo::key_of([self.files.digest()]), || {
             let sandbox = Sandbox::new(renderer.time_limit)?;
             self.files.write_to(sandbox.path())?;
-            let output = sandbox.run("kustomize", &["build".to_owned(), TOP.to_owned()]);
+            // Flux lets a kustomization name files above it. Every name in the copy stays within the copy.
+            let output =
+                sandbox.run("kustomize", &["build", "--load-restrictor=LoadRestrictionsNone", TOP].map(str::to_owned));
             let without_sandbox = |stop| match stop {
                 Stop::Refused(reason) => Stop::Refused(innermost_cause(&reason)),
                 stop => stop,
@@ -163,6 +170,20 @@ impl Builder<'_> {
         }
         Ok(objects)
     }
+}
+
+/// Flux writes an image as kustomize does. Argo CD writes `NAME=IMAGE:TAG`, or just `NAME:TAG`.
+fn image_entry(image: yaml::Node<'_>) -> Value {
+    let Some(text) = image.as_str() else { return image.to_json() };
+    let (name, replacement) = text.split_once('=').unzip();
+    let replacement = replacement.unwrap_or(text);
+    let tag = replacement.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+    let (new_name, key, version) = match (replacement.split_once('@'), tag) {
+        (Some((new_name, digest)), _) => (new_name, "digest", Some(digest)),
+        (None, Some((new_name, tag))) => (new_name, "newTag", Some(tag)),
+        (None, None) => (replacement, "newTag", None),
+    };
+    json!({"name": name.unwrap_or(new_name), "newName": new_name, key: version})
 }
 
 /// kustomize names each directory on the way to a fault before it names the fault.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 
 use super::{Declared, Deployment, Reader};
-use crate::base::text::{absolute, slashed};
+use crate::base::text::{Place, absolute, slashed};
 use crate::render::helm::{ChartReference, Release};
 use crate::render::kustomize::{self, Overlay};
 use crate::render::{Assignment, Stop, ValuesSource, generated};
@@ -39,6 +39,12 @@ impl Reader<'_> {
         // A source with no path only lends its files to another, through `ref`.
         let Some(path) = source.str_at(&["path"]) else { return Ok(()) };
         let directory = self.local_path(path, declared)?;
+        let overrides = [".argocd-source.yaml".to_owned(), format!(".argocd-source-{}.yaml", declared.name())];
+        for file in
+            overrides.map(|name| directory.join(name)).iter().filter(|file| self.repository.workspace.is_file(file))
+        {
+            self.leave_out(Place::of_file(file), "this override", "addonlint does not apply it");
+        }
         if self.is_chart(&directory) {
             return self.argo_release(source, ChartReference::Local(directory), declared);
         }
@@ -92,6 +98,14 @@ impl Reader<'_> {
             let is_text = parameter.get("forceString").and_then(Node::as_bool) == Some(true);
             let value = if is_text { written.text().into() } else { Assignment::typed(written.text()) };
             release.values.push(ValuesSource::Set(Assignment::new(key, value, &declared.object.place_of(written))));
+        }
+        for parameter in source.items_at(&["helm", "fileParameters"]) {
+            release.has_unknown_values = true;
+            self.leave_out(
+                declared.object.place_of(parameter),
+                "this parameter",
+                "addonlint does not pass files to helm",
+            );
         }
         release.api_versions = source.items_at(&["helm", "apiVersions"]).map(|api| api.text().to_owned()).collect();
         self.deployments.push(Deployment::Release(release, Vec::new()));

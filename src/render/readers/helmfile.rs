@@ -50,6 +50,15 @@ impl Reader<'_> {
         for document in &documents {
             let root = document.node();
             self.leave_out_hooks(document, root);
+            for arguments in
+                root.dig(&["helmDefaults", "args"]).into_iter().chain(root.dig(&["helmDefaults", "postRenderer"]))
+            {
+                self.leave_out(
+                    document.place_of(arguments),
+                    "this default",
+                    "addonlint passes no flag of the repository's to helm",
+                );
+            }
             for other in root.items_at(&["bases"]).chain(root.items_at(&["helmfiles"])) {
                 let path = file.directory().join(other.str_at(&["path"]).unwrap_or(other.text()));
                 // One that is named like a helmfile is read by itself.
@@ -113,14 +122,19 @@ impl Reader<'_> {
                 None => ValuesSource::Inline { values: located.to(values), written: Some(located.to(values)) },
             });
         }
-        for assignment in entry.items_at(&["set"]) {
+        let typed = entry.items_at(&["set"]).map(|assignment| (assignment, false));
+        for (assignment, is_text) in typed.chain(entry.items_at(&["setString"]).map(|assignment| (assignment, true))) {
             let (Some(key), Some(written)) =
                 (assignment.str_at(&["name"]), assignment.get("value").or(assignment.get("values")))
             else {
                 release.has_unknown_values = true;
                 continue;
             };
-            let value = written.as_str().map_or_else(|| written.to_json(), Assignment::typed);
+            let value = if is_text {
+                written.text().into()
+            } else {
+                written.as_str().map_or_else(|| written.to_json(), Assignment::typed)
+            };
             release.values.push(ValuesSource::Set(Assignment::new(key, value, &located.place_of(written))));
         }
         for secret in entry.items_at(&["secrets"]) {

@@ -71,6 +71,11 @@ impl Declared {
         DEPLOYING_KINDS.contains(&(group, self.kind()))
     }
 
+    /// Whether a Kustomization or a HelmRelease may refer to it.
+    pub fn may_be_named(&self) -> bool {
+        ["ConfigMap", "HelmChart", "HelmRepository", "OCIRepository"].contains(&self.kind())
+    }
+
     pub fn place(&self) -> Place {
         self.object.place_of(self.root().dig(&["metadata", "name"]).unwrap_or(self.root()))
     }

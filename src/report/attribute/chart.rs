@@ -125,8 +125,8 @@ fn fix(key: &ValuesKey, mut entries: Vec<Entry>, requests: &[SuggestedRequest], 
     match &key.edit {
         _ if entries.is_empty() && requests.is_empty() => Fix::None,
         _ if entries.is_empty() => Fix::Refused(amount::no_figure_for(&key.name.to_string(), addon)),
-        None => Fix::Refused("the release has no values file in which that key would win".to_owned()),
-        Some(at) => {
+        Err(reason) => Fix::Refused((*reason).to_owned()),
+        Ok(at) => {
             let edit = |entry: Entry| Edit { at: at.clone().join(&entry.below), change: Change::Set(entry.value) };
             Fix::Edits(entries.into_iter().map(edit).collect())
         }
