@@ -105,6 +105,10 @@ pub enum NoticeKind {
     /// An exemption, comment or baseline entry that has expired or accepts nothing.
     UnusedSuppression,
     UnusedOverride,
+    /// A `[[policy]]` or an `[[addon]]` that matches nothing.
+    UnusedEntry,
+    /// A script needs a field that a predicted addon does not have.
+    NotPredicted,
     Baseline,
     BrokenBase,
 }

@@ -22,6 +22,9 @@ pub struct File {
     /// The format of this file: 1.
     #[serde(rename = "version")]
     _version: Option<u32>,
+    /// Another config to inherit. Lists add up, and this file's values win.
+    #[schemars(with = "Option<String>")]
+    pub extend: Option<Spanned<String>>,
     /// Directories of Rhai rules.
     pub rule_dirs: Vec<String>,
     /// Files and directories to leave out, as globs.
@@ -62,7 +65,8 @@ enum RuleSchema {
 #[serde(deny_unknown_fields)]
 pub struct Addon {
     /// The workload's name. `*` matches any text.
-    pub name: String,
+    #[schemars(with = "String")]
+    pub name: Spanned<String>,
     /// If left out, any namespace.
     pub namespace: Option<String>,
     /// Whether it is a DaemonSet that every node needs.
@@ -149,7 +153,8 @@ fn distribution_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
 #[serde(deny_unknown_fields)]
 pub struct Policy {
     /// A workload's name, or a family such as `calico`. `*` matches any text.
-    pub addon: String,
+    #[schemars(with = "String")]
+    pub addon: Spanned<String>,
     /// If left out, every cluster.
     pub cluster: Option<String>,
     /// If left out, every container that keeps running.

@@ -1,7 +1,9 @@
 //! From the config file and flags to settings that are known to be valid.
 
+mod entries;
 mod file;
-mod resolve;
+mod layer;
+mod merge;
 mod versions;
 
 use std::path::PathBuf;
@@ -16,14 +18,14 @@ use crate::distro::NamedSources;
 use crate::finding::Level;
 use crate::kube::usage::Usage;
 use crate::load::{ClusterConfig, Options};
-use crate::model::{Override, RuntimeLabels};
+use crate::model::{AddonSelector, Override, RuntimeLabels};
 use crate::render::{HelmEntry, Renderer};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
 use crate::workspace::Globs;
 
 pub use file::schema;
-pub use resolve::{load, load_for_base, load_with_former_rules};
+pub use merge::{load, load_for_base, load_with_former_rules};
 
 pub const FILE_NAME: &str = "addonlint.toml";
 
@@ -53,6 +55,8 @@ pub struct Config {
     pub facts: Facts,
     pub exclude: Globs,
     pub policies: Vec<Policy>,
+    /// Those of each `[[policy]]` and `[[addon]]`, so that one which matches nothing can be named.
+    pub selectors: Vec<AddonSelector>,
     pub exemptions: Vec<Exemption>,
     pub baseline: Option<PathBuf>,
     pub named: NamedSources,

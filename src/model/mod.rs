@@ -13,6 +13,7 @@ mod pod_security;
 mod redefinition;
 mod rendering;
 mod role;
+mod selector;
 mod settings;
 mod switches;
 mod unread;
@@ -41,6 +42,7 @@ pub use pod_security::{DefaultPodSecurity, SecurityLevel};
 pub use redefinition::{Redefined, Redefinition};
 pub use rendering::{ChartValues, RefusedRender, UnreadKey, ValuesKey};
 pub use role::Role;
+pub use selector::AddonSelector;
 pub use settings::{Defined, InsertionPoint, Lookup, Settings};
 pub use switches::{State, Switches};
 pub use unread::{Breakage, BreakingValue, Malformed, MalformedCause, Unread, UnreadCause};
@@ -79,6 +81,8 @@ pub struct Cluster {
     pub variables: Vec<WrittenSetting<VariableOutcome>>,
     pub unread: Vec<Unread>,
     pub malformed: Vec<Malformed>,
+    /// It was scanned with `--render`.
+    pub is_rendered: bool,
     pub refused_renders: Vec<RefusedRender>,
     pub unread_keys: Vec<UnreadKey>,
     /// Those whose broken file is not among the manifests.

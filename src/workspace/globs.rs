@@ -6,20 +6,16 @@ use ignore::gitignore::Gitignore;
 
 use crate::base::text::{absolute, relative_to};
 
-/// Patterns as in a `.gitignore` beside the config file.
-#[derive(Debug)]
-pub struct Globs {
-    pub base: PathBuf,
-    pub patterns: Gitignore,
-}
+/// Patterns as in a `.gitignore`, each set with the directory of the config file that has it.
+#[derive(Debug, Default)]
+pub struct Globs(pub Vec<(PathBuf, Gitignore)>);
 
 impl Globs {
     /// Whether the path, or a directory that it is in, matches.
     pub fn cover(&self, path: &Path) -> bool {
-        if self.patterns.is_empty() {
-            return false;
-        }
-        let relative = relative_to(&absolute(path), &self.base);
-        !relative.has_root() && self.patterns.matched_path_or_any_parents(relative, true).is_ignore()
+        self.0.iter().filter(|(_, patterns)| !patterns.is_empty()).any(|(directory, patterns)| {
+            let relative = relative_to(&absolute(path), directory);
+            !relative.has_root() && patterns.matched_path_or_any_parents(relative, true).is_ignore()
+        })
     }
 }

@@ -6,7 +6,12 @@ use crate::support::{Sandbox, addon, contents, node};
 #[test]
 fn what_users_stored_in_format_1_still_opens() {
     let sandbox = Sandbox::with("format-1");
-    sandbox.run("check").says("2 exempted, 5 in the baseline").never_says("unused").never_says("no longer match");
+    sandbox
+        .run("check")
+        .exits(1)
+        .says("2 exempted, 5 in the baseline")
+        .never_says("unused")
+        .never_says("no longer match");
     // Its three workloads have no selector, which the API server refuses and the baseline does not list.
     let findings = sandbox.findings(".");
     assert_eq!(findings.len(), 3);
@@ -152,4 +157,28 @@ fn each_form_of_pattern_finds_its_finding_among_many() {
     assert_eq!(sandbox.outline("--only missing-requests"), ["missing-requests d9/a.yaml:11"]);
     sandbox.append("addonlint.toml", "[[exempt]]\nworkload = '*'\nreason = 'all'\n");
     assert!(sandbox.outline("--only missing-requests").is_empty());
+}
+
+#[test]
+fn an_extended_config_adds_its_lists_with_its_own_paths() {
+    let sandbox = Sandbox::new();
+    let shared = "exclude = ['/old.yaml']\n[rules]\nmissing-requests = 'note'\n[[addon]]\nname = 'absent'\n";
+    sandbox
+        .write("shared/base.toml", shared)
+        .write("addonlint.toml", "extend = 'shared/base.toml'\nexclude = ['b.yaml']\n");
+    for name in ["old.yaml", "b.yaml", "shared/old.yaml"] {
+        sandbox.write(name, crate::support::addon("DaemonSet", "a", "", ""));
+    }
+    assert_eq!(sandbox.outline(""), ["missing-requests old.yaml:11"]);
+    sandbox.run("check").exits(0).says("shared/base.toml:5:8: the [[addon]] for `absent` matches nothing");
+    sandbox.write("shared/base.toml", "extend = '../addonlint.toml'\n").run("check").exits(2).says("in a circle");
+    sandbox.write("shared/base.toml", "extend = 'gone.toml'\n").run("check").exits(2).says("shared/base.toml:1:10");
+}
+
+#[test]
+fn a_finding_whose_exemption_has_expired_shows_under_only_new() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.yaml", crate::support::addon("DaemonSet", "a", "", ""));
+    sandbox.write("addonlint.toml", "[[exempt]]\nworkload = 'a'\nreason = 'for now'\nexpires = 2020-01-01\n").commit();
+    sandbox.run("check --base HEAD --only-new").exits(1).says("missing-requests").says("expired on 2020-01-01");
 }

@@ -65,8 +65,8 @@ impl Attributor<'_> {
 
     pub(super) fn configured(&self, manifest: &Manifest, field: &FieldPath) -> Option<SuggestedRequest> {
         let policies = self.policies.iter().filter(|policy| {
-            policy.applies_to(self.cluster.name.as_ref(), &manifest.object)
-                && policy.covers_container(container_of(field))
+            policy.selector.matches(self.cluster.name.as_ref(), &manifest.object)
+                && policy.selector.matches_container(container_of(field))
         });
         let amount = policies.filter_map(|policy| policy.requests.get(resource_of(field))).next_back()?;
         Some(suggest(field, amount.clone(), Source::Config))

@@ -1,13 +1,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use wildmatch::WildMatch;
-
 use crate::base::diagnostic::Result;
 use crate::base::words::code;
 use crate::finding::Level;
-use crate::kube::{Container, Object, Pod, Quantity, REQUIRED, Role};
-use crate::model::ClusterName;
+use crate::kube::{Container, Pod, Quantity, REQUIRED, Role};
+use crate::model::AddonSelector;
 use crate::rule::{Found, Meta, Options, Rule, Suggestion, Tier, Violation};
 use crate::simulate::Simulation;
 use crate::yaml::{FieldPath, Node};
@@ -29,10 +27,7 @@ min_requests = { cpu = \"100m\" }
 
 #[derive(Clone, Debug)]
 pub struct Policy {
-    /// Matches a workload's name or its addon family.
-    pub addon: WildMatch,
-    pub cluster: Option<WildMatch>,
-    pub container: Option<WildMatch>,
+    pub selector: AddonSelector,
     pub node_selector: BTreeMap<String, String>,
     pub min_requests: BTreeMap<String, Quantity>,
     pub max_requests: BTreeMap<String, Quantity>,
@@ -42,16 +37,6 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn applies_to(&self, cluster: Option<&ClusterName>, object: &Object) -> bool {
-        let Some(addon) = &object.addon else { return false };
-        self.cluster.as_ref().is_none_or(|pattern| ClusterName::matches(cluster, pattern))
-            && addon.family.as_deref().into_iter().chain([object.id.name()]).any(|name| self.addon.matches(name))
-    }
-
-    pub fn covers_container(&self, name: &str) -> bool {
-        self.container.as_ref().is_none_or(|pattern| pattern.matches(name))
-    }
-
     fn check(&self, pod: Pod<'_>, found: &mut Vec<Violation>) {
         for (key, value) in self.node_selector.iter().filter(|(key, value)| !is_pinned(pod, key, value)) {
             let field = FieldPath::parse("nodeSelector").key(key);
@@ -69,7 +54,8 @@ impl Policy {
             );
         }
         let running = pod.containers().filter(|container| {
-            container.role != Role::Init && self.covers_container(container.node.str_at(&["name"]).unwrap_or_default())
+            container.role != Role::Init
+                && self.selector.matches_container(container.node.str_at(&["name"]).unwrap_or_default())
         });
         for container in running {
             self.check_container(pod, container, found);
@@ -144,7 +130,9 @@ impl Rule for AddonPolicy {
         for (index, manifest) in cluster.manifests.iter().enumerate() {
             let Some(pod) = manifest.object.addon_pod() else { continue };
             let mut own = Vec::new();
-            for policy in self.0.iter().filter(|policy| policy.applies_to(cluster.name.as_ref(), &manifest.object)) {
+            for policy in
+                self.0.iter().filter(|policy| policy.selector.matches(cluster.name.as_ref(), &manifest.object))
+            {
                 policy.check(pod, &mut own);
             }
             let certain =

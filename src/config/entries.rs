@@ -1,92 +1,36 @@
-//! Finds, parses and validates the config. Every error names its line.
+//! Validates the entries of one config file. Every error names its line.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ignore::gitignore::GitignoreBuilder;
-use serde::Deserialize;
-use toml::de::DeTable;
 use toml::{Spanned, Value};
 use wildmatch::WildMatch;
 
-use super::file::{self, FORMAT, File};
-use super::{BaseConfig, Config, Exemption, FILE_NAME, Facts, Flags, Former, LoweredRule, versions};
+use super::Exemption;
+use super::file::{self};
+use super::layer::Layer;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::text::{Place, Text, absolute};
+use crate::base::text::absolute;
 use crate::base::words::{code, did_you_mean, list};
-use crate::catalog::{ADDONS, AddonEntry, Recognizer, Versions};
+use crate::catalog::{AddonEntry, Versions};
 use crate::distro::{self, NamedSources};
 use crate::finding::Level;
 use crate::kube::usage::Usage;
 use crate::kube::{Quantity, label};
 use crate::load::ClusterConfig;
-use crate::model::Override;
+use crate::model::{AddonSelector, Override};
 use crate::render::{Assignment, ChartReference, HelmEntry, Release, ValuesSource, spec_template};
 use crate::rule::Registry;
 use crate::rule::builtin::Policy;
-use crate::workspace::{Globs, Workspace};
+use crate::workspace::Globs;
 
 const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
-pub fn load(flags: &Flags, workspace: &Arc<Workspace>) -> Result<Config> {
-    resolve(flags, workspace, |resolver| {
-        let (file, versions) = resolver.parse()?;
-        resolver.config(file, versions, flags)
-    })
-}
-
-/// Where the base's own config cannot be read, today's serves.
-pub fn load_for_base(flags: &Flags, today: &Arc<Workspace>, base: &Arc<Workspace>) -> Result<BaseConfig> {
-    let mut config = load(flags, today)?;
-    let text_today = resolve(flags, today, |resolver| Ok(resolver.text.as_str().to_owned()))?;
-    let of_base = resolve(flags, base, |resolver| {
-        let (file, versions) = resolver.parse()?;
-        let has_changed = resolver.text.as_str() != text_today;
-        let former = has_changed.then(|| resolver.former(&file, flags, &config, today)).transpose()?;
-        Ok((resolver.facts(&file, &versions, flags), former))
-    });
-    let (facts, former) = of_base.map_or((None, None), |(facts, former)| (facts.ok(), former));
-    config.facts = facts.unwrap_or(config.facts);
-    // An inventory that the change adds has no part in the base.
-    config.named.inventories.retain(|inventory| base.exists(inventory));
-    if let Some(former) = &former {
-        former.restore_levels(&mut config.rules);
-    }
-    Ok(BaseConfig { config, former })
-}
-
-pub fn load_with_former_rules(flags: &Flags, today: &Arc<Workspace>, former: &Former) -> Result<Config> {
-    let mut config = load(flags, today)?;
-    former.restore_levels(&mut config.rules);
-    Ok(config)
-}
-
-fn find(flags: &Flags, workspace: &Workspace) -> Option<PathBuf> {
-    if flags.config.is_some() || flags.isolated {
-        return flags.config.clone();
-    }
-    absolute(Path::new("")).ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| workspace.exists(path))
-}
-
-fn resolve<T>(flags: &Flags, workspace: &Arc<Workspace>, read: impl Fn(&Resolver<'_>) -> Result<T>) -> Result<T> {
-    let path = find(flags, workspace);
-    let text = match &path {
-        Some(path) => workspace.read(path)?.text,
-        None => Arc::new(Text::new("")),
-    };
-    let path = absolute(&path.unwrap_or_else(|| FILE_NAME.into()));
-    read(&Resolver { base: path.parent().unwrap_or(&path), file: Place::of_file(&path), text: &text, workspace })
-}
-
-struct Resolver<'a> {
-    file: Place,
-    base: &'a Path,
-    text: &'a Text,
-    workspace: &'a Arc<Workspace>,
-}
+/// Many clusters may name the same files, which are then read once.
+pub type UsageByFiles = BTreeMap<Vec<PathBuf>, Arc<Usage>>;
 
 fn pattern(text: Option<impl AsRef<str>>) -> Option<WildMatch> {
     text.map(|text| WildMatch::new(text.as_ref()))
@@ -96,135 +40,8 @@ fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-impl Resolver<'_> {
-    fn place(&self, span: Range<usize>) -> Place {
-        self.file.at(self.text.position(self.file.start, span.start.min(self.text.as_str().len())))
-    }
-
-    fn error(&self, span: Range<usize>, cause: impl Display) -> Diagnostic {
-        Diagnostic::at(&self.place(span), cause)
-    }
-
-    fn parse(&self) -> Result<(File, versions::Written)> {
-        // A later format may have keys that this one lacks, so its version is the better error.
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: Option<Spanned<u32>>,
-        }
-        if let Ok(Versioned { version: Some(version) }) = toml::from_str(self.text.as_str())
-            && *version.get_ref() != FORMAT
-        {
-            return Err(self
-                .error(version.span(), format!("this addonlint reads format {FORMAT} only"))
-                .help("upgrade addonlint"));
-        }
-        let text = self.text.as_str();
-        let mut table = DeTable::parse(text).map_err(|error| self.refusal(&error))?;
-        let versions = versions::take(table.get_mut(), text).map_err(|error| self.error(error.span, error.cause))?;
-        let file = File::deserialize(toml::de::Deserializer::from(table)).map_err(|error| self.refusal(&error))?;
-        Ok((file, versions))
-    }
-
-    fn refusal(&self, error: &toml::de::Error) -> Diagnostic {
-        let quoted: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
-        let cause = match &quoted[..] {
-            [name, known @ ..] if error.message().starts_with("unknown field") => {
-                let version_keys = versions::keys();
-                let others = known.iter().copied().chain(version_keys.iter().map(String::as_str));
-                let mut advice = did_you_mean(name, others.filter(|other| other != name));
-                if advice.is_empty() {
-                    advice = format!("; the keys here are {}", known.join(", "));
-                }
-                format!("unknown key {}{advice}", code(name))
-            }
-            _ => error.message().trim().to_owned(),
-        };
-        self.error(error.span().unwrap_or_default(), cause)
-    }
-
-    /// This is the base's config, and `today` the one that judges both sides.
-    fn former(&self, file: &File, flags: &Flags, today: &Config, workspace: &Arc<Workspace>) -> Result<Former> {
-        let mut rules = Registry::load(&today.rule_directories, Vec::new(), workspace)?;
-        for (id, value) in &file.rules {
-            // The rule may be a script that is gone, or have had other options.
-            _ = self.configure(&mut rules, id, value);
-        }
-        let levels = rules
-            .all()
-            .iter()
-            .zip(today.rules.all())
-            .filter(|(then, now)| flags.only.is_empty() && now.level < then.level);
-        Ok(Former {
-            file: self.file.clone(),
-            lowered: levels
-                .map(|(then, now)| LoweredRule { id: Arc::clone(&now.id), from: then.level, to: now.level })
-                .collect(),
-            exemptions: file.exempt.iter().filter_map(|exempt| self.exemption(exempt, &rules).ok()).collect(),
-            exclude: self.globs(&file.exclude)?,
-        })
-    }
-
-    fn config(&self, file: File, versions: versions::Written, flags: &Flags) -> Result<Config> {
-        let mut rule_directories: Vec<PathBuf> = file
-            .rule_dirs
-            .iter()
-            .map(|directory| self.base.join(directory))
-            .chain(flags.rule_directories.clone())
-            .collect();
-        let mut seen = BTreeSet::new();
-        rule_directories.retain(|directory| seen.insert(absolute(directory)));
-        let policies: Vec<Policy> = file.policy.iter().map(|policy| self.policy(policy)).collect::<Result<_>>()?;
-        let mut rules = Registry::load(&rule_directories, policies.clone(), self.workspace)?;
-        for (id, value) in &file.rules {
-            self.configure(&mut rules, id, value)?;
-        }
-        rules.turn_on(&flags.also)?;
-        if !flags.only.is_empty() {
-            rules.keep_only(&flags.only)?;
-        }
-        let addon = |addon: file::Addon| AddonEntry {
-            per_node: if addon.per_node { Some(addon.name.clone()) } else { None },
-            names: vec![addon.name],
-            namespace: addon.namespace,
-            ..AddonEntry::default()
-        };
-        Ok(Config {
-            facts: self.facts(&file, &versions, flags)?,
-            recognizer: Recognizer::new(
-                file.addon.into_iter().map(addon).collect(),
-                flags.all_workloads,
-                distro::installs,
-            ),
-            exclude: self.globs(&file.exclude)?,
-            exemptions: file.exempt.iter().map(|exempt| self.exemption(exempt, &rules)).collect::<Result<_>>()?,
-            baseline: file.baseline.map(|path| self.base.join(path)),
-            named: flags.named.clone(),
-            extra_variables: flags.extra_variables.clone(),
-            renderer: flags.renderer.clone(),
-            rules,
-            rule_directories,
-            policies,
-        })
-    }
-
-    fn facts(&self, file: &File, versions: &versions::Written, flags: &Flags) -> Result<Facts> {
-        let usage = Arc::new(Usage::read(&flags.usage, self.workspace)?);
-        let mut clusters = Vec::new();
-        for (cluster, own) in file.cluster.iter().zip(&versions.clusters) {
-            clusters.push(self.cluster(cluster, flags.versions.clone().or(own).or(&versions.top))?);
-        }
-        let runtime_labels = ADDONS.runtime_labels.iter().chain(&file.runtime_labels);
-        Ok(Facts {
-            clusters,
-            helm: file.helm.iter().map(|entry| self.helm(entry)).collect::<Result<_>>()?,
-            runtime_labels: runtime_labels.map(|label| WildMatch::new(label)).collect(),
-            overrides: file.overrides.iter().map(|own| self.override_of(own)).collect::<Result<_>>()?,
-            versions: flags.versions.clone().or(&versions.top),
-            usage,
-        })
-    }
-
-    fn configure(&self, rules: &mut Registry, id: &Spanned<String>, value: &Spanned<Value>) -> Result<()> {
+impl Layer<'_> {
+    pub fn configure(&self, rules: &mut Registry, id: &Spanned<String>, value: &Spanned<Value>) -> Result<()> {
         let rule = rules.get_mut(id.get_ref()).map_err(|cause| self.error(id.span(), cause))?;
         let mut table = value
             .get_ref()
@@ -261,7 +78,7 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn globs(&self, patterns: &[Spanned<String>]) -> Result<Globs> {
+    pub fn globs(&self, patterns: &[Spanned<String>]) -> Result<Globs> {
         let mut builder = GitignoreBuilder::new("");
         for pattern in patterns {
             let text = pattern.get_ref().trim_end_matches('/');
@@ -277,19 +94,15 @@ impl Resolver<'_> {
                 .map_err(|cause| self.error(pattern.span(), cause))?;
         }
         let patterns = builder.build().map_err(|cause| Diagnostic::at(&self.file, cause))?;
-        Ok(Globs { base: self.base.to_owned(), patterns })
+        Ok(Globs(vec![(self.base.clone(), patterns)]))
     }
 
-    fn existing(&self, path: Option<&Spanned<String>>) -> Result<Option<PathBuf>> {
-        let Some(written) = path else { return Ok(None) };
-        let path = absolute(&self.base.join(written.get_ref()));
-        if !self.workspace.exists(&path) {
-            return Err(self.error(written.span(), format!("{} does not exist", code(written.get_ref()))));
-        }
-        Ok(Some(path))
-    }
-
-    fn cluster(&self, cluster: &file::Cluster, versions: Versions) -> Result<ClusterConfig> {
+    pub fn cluster(
+        &self,
+        cluster: &file::Cluster,
+        versions: Versions,
+        usage_by_files: &mut UsageByFiles,
+    ) -> Result<ClusterConfig> {
         if let (Some(inventory), Some(_)) = (&cluster.inventory, &cluster.spec) {
             return Err(self.error(inventory.span(), "a cluster has a spec or an inventory, not both"));
         }
@@ -300,7 +113,13 @@ impl Resolver<'_> {
         }
         let usage_files: Result<Vec<PathBuf>> =
             cluster.usage.iter().filter_map(|path| self.existing(Some(path)).transpose()).collect();
-        let usage = Arc::new(Usage::read(&usage_files?, self.workspace)?);
+        let usage = match usage_by_files.entry(usage_files?) {
+            Entry::Occupied(known) => Arc::clone(known.get()),
+            Entry::Vacant(new) => {
+                let usage = Arc::new(Usage::read(new.key(), self.workspace)?);
+                Arc::clone(new.insert(usage))
+            }
+        };
         Ok(ClusterConfig {
             versions,
             usage,
@@ -311,7 +130,7 @@ impl Resolver<'_> {
             template_inputs: spec_template::Inputs {
                 values: self.values(&cluster.values, &cluster.set)?,
                 snippets: cluster.snippets.iter().map(|path| absolute(&self.base.join(path.get_ref()))).collect(),
-                config_directory: self.base.to_owned(),
+                config_directory: self.base.clone(),
             },
             named: NamedSources {
                 inventories: self.existing(cluster.inventory.as_ref())?.into_iter().collect(),
@@ -334,7 +153,7 @@ impl Resolver<'_> {
         Ok(sources)
     }
 
-    fn helm(&self, entry: &file::Helm) -> Result<HelmEntry> {
+    pub fn helm(&self, entry: &file::Helm) -> Result<HelmEntry> {
         let (name, version) = (entry.chart.get_ref(), entry.version.clone().unwrap_or_default());
         let chart = match entry.repo.clone() {
             Some(repository) => ChartReference::Remote { repository, name: name.clone(), version },
@@ -377,15 +196,33 @@ impl Resolver<'_> {
         Ok(quantities)
     }
 
-    fn policy(&self, policy: &file::Policy) -> Result<Policy> {
+    fn selector(&self, table: &'static str, addon: &Spanned<String>) -> AddonSelector {
+        let (place, addon) = (self.place(addon.span()), WildMatch::new(addon.get_ref()));
+        AddonSelector { place, table, addon, namespace: None, cluster: None, container: None }
+    }
+
+    pub fn addon(&self, addon: &file::Addon) -> (AddonEntry, AddonSelector) {
+        let name = addon.name.get_ref();
+        let entry = AddonEntry {
+            per_node: addon.per_node.then(|| name.clone()),
+            names: vec![name.clone()],
+            namespace: addon.namespace.clone(),
+            ..AddonEntry::default()
+        };
+        (entry, AddonSelector { namespace: pattern(addon.namespace.as_ref()), ..self.selector("addon", &addon.name) })
+    }
+
+    pub fn policy(&self, policy: &file::Policy) -> Result<Policy> {
         let label = |(key, value): (&Spanned<String>, &String)| match label::label_problem(key.get_ref(), value) {
             Some(fault) => Err(self.error(key.span(), fault)),
             None => Ok((key.get_ref().clone(), value.clone())),
         };
         Ok(Policy {
-            addon: WildMatch::new(&policy.addon),
-            cluster: pattern(policy.cluster.as_ref()),
-            container: pattern(policy.container.as_ref()),
+            selector: AddonSelector {
+                cluster: pattern(policy.cluster.as_ref()),
+                container: pattern(policy.container.as_ref()),
+                ..self.selector("policy", &policy.addon)
+            },
             node_selector: policy.node_selector.iter().map(label).collect::<Result<_>>()?,
             min_requests: self.quantities(&policy.min_requests)?,
             max_requests: self.quantities(&policy.max_requests)?,
@@ -402,7 +239,7 @@ impl Resolver<'_> {
         Ok(table.iter().map(|(name, value)| (name.get_ref().clone(), plain(value.get_ref()))).collect())
     }
 
-    fn override_of(&self, own: &file::Override) -> Result<Override> {
+    pub fn override_of(&self, own: &file::Override) -> Result<Override> {
         if own.requests.is_empty() {
             return Err(self.error(own.addon.span(), "this override has no requests").help("give cpu, memory or both"));
         }
@@ -416,7 +253,7 @@ impl Resolver<'_> {
         })
     }
 
-    fn exemption(&self, exempt: &file::Exempt, rules: &Registry) -> Result<Exemption> {
+    pub fn exemption(&self, exempt: &file::Exempt, rules: &Registry) -> Result<Exemption> {
         if exempt.reason.get_ref().trim().is_empty() {
             return Err(self.error(exempt.reason.span(), "an exemption needs a reason"));
         }
