@@ -10,7 +10,7 @@ use crate::base::diagnostic::{Diagnostic, NoticeKind, Result};
 use crate::base::text::{Place, Position};
 use crate::base::words::{code, did_you_mean};
 use crate::config::{self, Flags};
-use crate::finding::Finding;
+use crate::finding::{Finding, rule_id};
 use crate::load::discover::TEST_CASE_ENDING;
 use crate::report::Report;
 use crate::rule::{Options, script};
@@ -63,7 +63,7 @@ pub fn suite_in(directory: &Path, workspace: &Arc<Workspace>) -> Result<Suite> {
 /// Runs the one rule, with no config. `directories` are those that it may import from.
 pub fn run(case: &Case, directories: &[PathBuf], workspace: &Arc<Workspace>) -> Result<Vec<Mismatch>> {
     let contents = workspace.read(&case.path)?;
-    let only = vec![case.rule.clone()];
+    let only = vec![case.rule.clone(), rule_id::INVALID_YAML.to_owned()];
     let flags = Flags { isolated: true, rule_directories: directories.to_vec(), only, ..Flags::default() };
     let mut config = config::load(&flags, workspace)?;
     let rule = config.rules.get_mut(&case.rule).map_err(Diagnostic::new)?;
@@ -92,8 +92,12 @@ fn options_in(text: &str, path: &Path, defaults: &Options) -> Result<Options> {
 
 /// A case that cannot be read would otherwise pass for one with no findings.
 fn refuse_unread(report: &Report, path: &Path) -> Result<()> {
-    if let Some(notice) = report.log.notices.iter().find(|notice| notice.kind == NoticeKind::UncheckedText) {
-        return Err(Diagnostic::at(&notice.diagnostic.place, "this is no valid manifest"));
+    let invalid = report.findings.iter().filter(|finding| *finding.rule == *rule_id::INVALID_YAML);
+    let unchecked = report.log.notices.iter().filter(|notice| notice.kind == NoticeKind::UncheckedText);
+    if let Some(cause) =
+        invalid.map(|finding| &finding.diagnostic).chain(unchecked.map(|notice| &notice.diagnostic)).next()
+    {
+        return Err(Diagnostic { problem: format!("this is no valid manifest: {}", cause.problem), ..cause.clone() });
     }
     match report.log.failures.first() {
         Some(failure) if failure.place.is_nowhere() => {

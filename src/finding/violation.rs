@@ -41,6 +41,9 @@ pub struct Violation {
     pub node_cause: Option<Place>,
     /// Ways out besides the settings that fill `fields`.
     pub related_settings: Vec<RelatedSetting>,
+    /// For a script's violation: what it needed of a predicted addon, and did not get.
+    pub unpredicted_field: Option<String>,
+    pub is_from_script: bool,
 }
 
 /// Something that the source may have a setting for. A manifest is given by its index.
@@ -56,6 +59,8 @@ pub enum RelatedSetting {
         value: Option<String>,
     },
     Setting(String),
+    /// The size of the node group with this index. It is named only where the addon has no setting.
+    GroupSize(usize),
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +103,8 @@ impl Violation {
             related: Vec::new(),
             node_cause: None,
             related_settings: Vec::new(),
+            unpredicted_field: None,
+            is_from_script: false,
         }
     }
 

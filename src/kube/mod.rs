@@ -8,6 +8,7 @@ pub mod label;
 mod object;
 mod pod;
 mod pod_count;
+mod predicted;
 mod quantity;
 pub mod usage;
 mod workload;
@@ -18,6 +19,7 @@ pub use host_port::{HostPort, WrittenPort};
 pub use object::{Addon, NonObject, Object, ObjectId, StaticPod, looks_secret, objects_in};
 pub use pod::{CPU_AND_MEMORY, Container, Pod, Role};
 pub use pod_count::PodCount;
+pub use predicted::Prediction;
 pub use quantity::Quantity;
 pub use workload::{Scheduling, Workload};
 

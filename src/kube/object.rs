@@ -74,6 +74,8 @@ pub struct Object {
     pub id: ObjectId,
     pub workload: Option<Workload>,
     pub addon: Option<Addon>,
+    /// It was worked out from a spec or an inventory, and has only the fields that the catalog knows.
+    pub is_predicted: bool,
     is_secret: OnceLock<bool>,
 }
 
@@ -87,6 +89,7 @@ impl Object {
             id: ObjectId { kind: kind.to_owned(), namespace: metadata("namespace"), name: metadata("name") },
             workload: Workload::read(root, api_version, kind),
             addon: None,
+            is_predicted: false,
             is_secret: OnceLock::new(),
         }
     }

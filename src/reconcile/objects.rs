@@ -19,7 +19,7 @@ const MOST_SHARED: usize = 500;
 
 pub struct ObjectCache {
     is_on: bool,
-    by_text: quick_cache::sync::Cache<(String, Dialect), (Arc<Object>, SharedChecks)>,
+    by_text: quick_cache::sync::Cache<(String, Dialect, bool), (Arc<Object>, SharedChecks)>,
 }
 
 impl ObjectCache {
@@ -36,10 +36,15 @@ pub struct ObjectBuilder<'a> {
 
 impl ObjectBuilder<'_> {
     /// The manifest is as if it had been read at `start`. No rule has seen it yet, unless it is shared.
-    pub(super) fn manifest(self, content: &Value, has_placeholders: bool, start: &Place) -> Result<Manifest> {
+    pub(super) fn predicted(self, content: &Value, has_placeholders: bool, start: &Place) -> Result<Manifest> {
+        self.manifest(content, has_placeholders, true, start)
+    }
+
+    fn manifest(self, content: &Value, has_placeholders: bool, is_predicted: bool, start: &Place) -> Result<Manifest> {
         let dialect = if has_placeholders { Dialect::Template } else { Dialect::Json };
-        let key = (content.to_string(), dialect);
-        let build = || self.object(&key.0, dialect, start).map(|object| (object, SharedChecks::default()));
+        let key = (content.to_string(), dialect, is_predicted);
+        let build =
+            || self.object(&key.0, dialect, is_predicted, start).map(|object| (object, SharedChecks::default()));
         let (object, checks) =
             if self.cache.is_on { self.cache.by_text.get_or_insert_with(&key, build) } else { build() }?;
         Ok(Manifest::read(object, checks, start.clone()))
@@ -48,7 +53,7 @@ impl ObjectBuilder<'_> {
     /// The same manifest with other content. It remembers what was read, since findings point there.
     pub(super) fn changed(self, before: Manifest, content: &Value) -> Result<Manifest> {
         let Manifest { object, checks, .. } =
-            self.manifest(content, before.object.document.has_placeholders, &before.start)?;
+            self.manifest(content, before.object.document.has_placeholders, before.is_predicted(), &before.start)?;
         let provenance = match &before.provenance {
             Provenance::Read => Provenance::Updated(Box::new(before.clone())),
             other => other.clone(),
@@ -56,10 +61,11 @@ impl ObjectBuilder<'_> {
         Ok(Manifest { object, checks, provenance, ..before })
     }
 
-    fn object(self, text: &str, dialect: Dialect, start: &Place) -> Result<Arc<Object>> {
+    fn object(self, text: &str, dialect: Dialect, is_predicted: bool, start: &Place) -> Result<Arc<Object>> {
         let document = Arc::new(yaml::parse(text, dialect).map_err(|error| Diagnostic::at(start, error.cause))?);
         let object = kube::objects_in(&document, |_| false).objects.pop();
         let mut object = object.ok_or_else(|| Diagnostic::at(start, "this gives no workload"))?;
+        object.is_predicted = is_predicted;
         self.recognizer.recognize(&mut object);
         Ok(Arc::new(object))
     }

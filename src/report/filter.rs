@@ -2,13 +2,17 @@
 //! withholds, and `--verbose` prints the counts.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use crate::base::diagnostic::{Notice, NoticeKind};
+use crate::base::text::Place;
+use crate::base::words::{code, count, list};
 use crate::catalog::Range;
 use crate::finding::Finding;
-use crate::kube::Object;
+use crate::kube::{Object, Prediction};
 use crate::model::{Cluster, Manifest, Role, RuleViolation};
 use crate::rule::{Registry, Tier, Violation};
-use crate::yaml::{FieldPath, Node, Step};
+use crate::yaml::{FieldPath, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
@@ -21,7 +25,18 @@ pub enum Reason {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Withheld(pub BTreeMap<Reason, usize>);
+pub struct Withheld {
+    pub counts: BTreeMap<Reason, usize>,
+    /// By the id of a script, the predicted addons that it could not judge.
+    pub unjudged: BTreeMap<Arc<str>, Unjudged>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Unjudged {
+    pub addons: BTreeSet<String>,
+    /// Those that the script needed, and that are not predicted.
+    pub fields: BTreeSet<String>,
+}
 
 impl Reason {
     /// Follows a number of findings.
@@ -39,13 +54,43 @@ impl Reason {
 
 impl Withheld {
     pub fn count(&mut self, reason: Reason) {
-        *self.0.entry(reason).or_default() += 1;
+        *self.counts.entry(reason).or_default() += 1;
     }
 
     pub fn add(&mut self, other: Self) {
-        for (reason, count) in other.0 {
-            *self.0.entry(reason).or_default() += count;
+        for (reason, count) in other.counts {
+            *self.counts.entry(reason).or_default() += count;
         }
+        for (rule, Unjudged { addons, fields }) in other.unjudged {
+            let known = self.unjudged.entry(rule).or_default();
+            known.addons.extend(addons);
+            known.fields.extend(fields);
+        }
+    }
+
+    pub fn note_unjudged(&mut self, rule: &Arc<str>, violation: &Violation, manifest: &Manifest) {
+        if let Some(field) = violation.unpredicted_field.as_ref().filter(|_| manifest.is_judged()) {
+            let unjudged = self.unjudged.entry(Arc::clone(rule)).or_default();
+            unjudged.addons.insert(manifest.object.id.name().to_owned());
+            unjudged.fields.insert(field.clone());
+        }
+    }
+
+    pub fn notices(&self) -> impl Iterator<Item = Notice> {
+        self.unjudged.iter().map(|(rule, Unjudged { addons, fields })| {
+            let (addons, fields) =
+                (count(addons.len(), "predicted addon"), list(fields.iter().map(|field| code(field)), "and"));
+            let problem = format!(
+                "the rule {} could not judge {addons} in full, as addonlint does not predict {fields}",
+                code(rule)
+            );
+            Notice::new(
+                NoticeKind::NotPredicted,
+                &Place::default(),
+                problem,
+                "check a render too, which has every field",
+            )
+        })
     }
 }
 
@@ -80,7 +125,7 @@ pub fn for_manifest(
     if violation.needs_addon_nearby && !cluster.manifests.iter().any(is_addon_nearby) {
         return Some(Reason::NoAddonNearby);
     }
-    if !manifest.is_judged() {
+    if !manifest.is_judged() || violation.unpredicted_field.is_some() {
         return Some(Reason::NotPredicted);
     }
     let doubt_about = |field: &FieldPath| {
@@ -118,9 +163,14 @@ pub fn for_prediction(finding: &Finding, violation: &Violation, tier: Tier, mani
     if manifest.unknown_fields().any(|unknown| fields.iter().any(|field| field.overlaps(unknown))) {
         return Some(Reason::DependsOnUnknown);
     }
+    // A script's violation has been held against the fields that the script read.
+    let is_predicted = |field: &FieldPath| {
+        let pod_path = manifest.object.pod().map(|pod| pod.spec.path_from(manifest.object.root())).unwrap_or_default();
+        manifest.object.prediction_of(&pod_path.join(&field.0)) == Prediction::Whole
+    };
     let is_from_template =
         !fields.is_empty() && fields.iter().all(is_predicted) && violation.kubernetes == Range::default();
-    (!has_setting && !is_from_template).then_some(Reason::NotPredicted)
+    (!has_setting && !is_from_template && !violation.is_from_script).then_some(Reason::NotPredicted)
 }
 
 /// Several addons may put one value of the source into the same container, as a network plugin
@@ -146,16 +196,6 @@ fn holds_for_any_base(violation: &Violation, tier: Tier, patch: &Object) -> bool
     let node = patch.node(violation.node);
     let is_directive = node.value().is_null() || node.key().unwrap_or(node).text().starts_with('$');
     tier == Tier::Syntax || (tier == Tier::Validity && patch.pod_path(node).is_some() && !is_directive)
-}
-
-fn is_predicted(field: &FieldPath) -> bool {
-    const OF_POD: [&str; 5] =
-        ["affinity", "nodeSelector", "priorityClassName", "tolerations", "topologySpreadConstraints"];
-    match &field.0[..] {
-        [Step::Key(top), ..] if OF_POD.contains(&top.as_str()) => true,
-        [_, Step::Named(_), Step::Key(key), ..] => key == "resources",
-        _ => false,
-    }
 }
 
 /// Whether the violation may vanish once the template is filled in.

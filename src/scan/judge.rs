@@ -41,6 +41,11 @@ impl Scanner<'_> {
                 }
             }
         }
+        for (manifest, of_cluster_rules) in cluster.manifests.iter().zip(&by_manifest) {
+            for RuleViolation { rule, violation } in manifest.checks.violations.iter().chain(of_cluster_rules) {
+                withheld.note_unjudged(&self.config.rules.all()[*rule].id, violation, manifest);
+            }
+        }
         let manifests = cluster.manifests.par_iter().zip(&by_manifest).with_min_len(WORTH_A_THREAD);
         let outcomes: Vec<_> =
             manifests.flat_map_iter(|(manifest, found)| self.findings_in(cluster, manifest, found)).collect();

@@ -131,12 +131,12 @@ fn a_scaffold_passes_and_the_runner_tells_missed_from_spurious() {
     sandbox.run("new-rule mirror").exits(0);
     sandbox.run("test").exits(0).says("1 passed");
     sandbox.run("new-rule mirror").exits(2);
-    sandbox.replace("rules/mirror.rhai", "if c.image", "if !c.image");
+    sandbox.replace("rules/mirror.rhai", "!= ()", "== ()");
     sandbox
         .run("test")
         .exits(1)
-        .says("missed    rules/mirror.test.yaml:12")
-        .says("spurious  rules/mirror.test.yaml:10");
+        .says("missed    rules/mirror.test.yaml:15")
+        .says("spurious  rules/mirror.test.yaml:14");
     with_script("fn check_object(o) {}").run("test").exits(2).says("no test case");
 }
 
@@ -149,4 +149,45 @@ fn inspect_prints_what_a_rule_sees() {
         (&coredns["nodes"], &coredns["containers"][0]["resources"]["requests"]["memory"]),
         (&serde_json::json!(["infra1", "infra2"]), &"90Mi".into())
     );
+}
+
+#[test]
+fn a_rule_judges_predicted_addons_and_says_what_it_could_not() {
+    let sandbox = Sandbox::with("kops/stock");
+    sandbox.run("new-rule limits").exits(0);
+    let run = sandbox.run("check --rules rules --only limits --format json").never_says("could not judge");
+    assert_eq!(run.findings().len(), 13);
+    let script = "fn check_workload(w) { for c in w.containers { if !c.image.starts_with(\"mirror/\") { report(c, c.image); } } }";
+    sandbox.write("rules/mirror.rhai", script);
+    let run = sandbox
+        .run("check --rules rules --only mirror --format json")
+        .says("the rule `mirror` could not judge")
+        .says("`image`");
+    assert!(run.findings().is_empty());
+    sandbox.write(
+        "rules/pair.rhai",
+        "fn check_workload(w) { if w.name == \"coredns\" { report(w, `${w.replicas} replicas`); } }",
+    );
+    sandbox.run("check --rules rules --only pair").says("coredns: 2 replicas");
+}
+
+#[test]
+fn a_case_that_is_no_manifest_says_why() {
+    let sandbox = Sandbox::new();
+    sandbox.run("new-rule limits").exits(0);
+    sandbox.replace("rules/limits.test.yaml", "kind: DaemonSet\n", "").run("test").exits(2).says("kind");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_script_is_not_charged_for_the_memory_of_other_threads() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rules/slow.rhai", "fn check_workload(w) { let sum = 0; for i in 0..300000 { sum += i; } }");
+    sandbox.write("a.yaml", crate::support::addon("DaemonSet", "a", "", crate::support::REQUESTS));
+    // Reading and decoding this takes more memory than a script may.
+    sandbox.write(
+        "b.yaml",
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: b}}\n# {}\n", "a".repeat(100 << 20)),
+    );
+    sandbox.run("check --rules rules --jobs 2").exits(0);
 }

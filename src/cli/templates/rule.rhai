@@ -1,17 +1,17 @@
-//! An addon pulls its image from another registry
+//! An addon has no memory limit
 //!
 //! The first line is the title. Say here why it matters, and how to fix it.
 const LEVEL = "warning";
-const OPTIONS = #{ registry: "registry.example.com/" };
+const OPTIONS = #{ except: ["kube-apiserver"] };
 
-fn check_workload(w) {
-    if !w.is_addon { return; }
-    for c in w.all_containers {
-        if c.image.starts_with(option("registry")) { continue; }
-        report(c, "image", #{
-            message: `${c.image} is not from ${option("registry")}`,
-            effect: "nodes that cannot reach that registry cannot start it",
-            help: "mirror the image",
+fn check_workload(workload) {
+    if !workload.is_addon || workload.name in option("except") { return; }
+    for container in workload.containers {
+        if container.limit("memory") != () { continue; }
+        report(container, "resources.limits.memory", #{
+            message: "no memory limit",
+            effect: "a leak can take all the memory of its node",
+            help: "give it a limit well above its measured use",
         });
     }
 }

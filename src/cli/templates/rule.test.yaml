@@ -1,12 +1,16 @@
-# Each line that must get a finding is marked. Any other finding fails the test.
-apiVersion: v1
-kind: Pod
-metadata:
-  name: demo
-  namespace: kube-system
+# A line that should get a finding ends in "# expect", or "# expect: part of the message".
+# No other line may get one.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: agent, namespace: kube-system}
 spec:
-  containers:
-  - name: mirrored
-    image: registry.example.com/dns:1.0
-  - name: foreign
-    image: example.org/dns:1.0 # expect: is not from
+  selector: {matchLabels: {app: agent}}
+  template:
+    metadata: {labels: {app: agent}}
+    spec:
+      containers:
+      - name: bounded
+        image: example:1
+        resources: {limits: {memory: 64Mi}}
+      - name: unbounded # expect: no memory limit
+        image: example:1

@@ -39,8 +39,8 @@ const OBJECT: [Property<ObjectHandle>; 21] = [
     ("name", |handle| text(handle.object.id.name.as_deref())),
     ("namespace", |handle| text(handle.object.id.namespace.as_deref())),
     ("api_version", |handle| text(Some(&handle.object.api_version))),
-    ("labels", |handle| handle.value(handle.object.root().dig(&["metadata", "labels"]))),
-    ("annotations", |handle| handle.value(handle.object.root().dig(&["metadata", "annotations"]))),
+    ("labels", |handle| handle.field(handle.object.root(), &["metadata", "labels"])),
+    ("annotations", |handle| handle.field(handle.object.root(), &["metadata", "annotations"])),
     ("is_workload", |handle| handle.object.workload.is_some().into()),
     ("is_addon", |handle| handle.object.addon.is_some().into()),
     ("is_needed_on_each_node", |handle| {
@@ -55,7 +55,10 @@ const OBJECT: [Property<ObjectHandle>; 21] = [
     ("init_containers", |handle| containers(handle, |role| role != Role::Main)),
     ("all_containers", |handle| containers(handle, |_| true)),
     ("replicas", |handle| {
-        or_unit(handle.object.workload.as_ref().and_then(|workload| workload.replicas).map(i64::from))
+        // An autoscaler may set another number than the manifest has.
+        let placed = handle.placement().and_then(|(_, placement)| placement.replicas);
+        let written = handle.object.workload.as_ref().and_then(|workload| workload.replicas);
+        or_unit(written.map(|written| i64::from(placed.unwrap_or(written))))
     }),
     ("qos", |handle| text(handle.object.pod().map(|pod| pod.qos_class()))),
     ("is_static", |handle| handle.object.is_static_pod().into()),
@@ -77,7 +80,10 @@ const CLUSTER: [Property<ClusterHandle>; 6] = [
     ("addons", |handle| handle.objects(|_, object| object.addon_pod().is_some()).into()),
 ];
 
-const NODE: [Property<NodeHandle>; 8] = [
+const NODE: [Property<NodeHandle>; 9] = [
+    ("zones", |handle| {
+        Dynamic::from_array(handle.group().all_zones().into_iter().map(|zone| text(Some(zone))).collect())
+    }),
     ("name", |handle| text(Some(&handle.group().name))),
     ("labels", |handle| {
         Dynamic::from_map(
@@ -159,8 +165,8 @@ fn add_properties<T: Clone + Send + Sync + 'static>(module: &mut Module, propert
 /// Any raw field. A missing one is `()`, which in turn has no fields and no items.
 fn add_fields(module: &mut Module) {
     let index = || FuncRegistration::new_index_getter();
-    index().set_into_module(module, |handle: &mut ObjectHandle, key: &str| handle.value(handle.object.root().get(key)));
-    index().set_into_module(module, |handle: &mut FieldHandle, key: &str| handle.owner.value(handle.node().get(key)));
+    index().set_into_module(module, |handle: &mut ObjectHandle, key: &str| handle.field(handle.object.root(), &[key]));
+    index().set_into_module(module, |handle: &mut FieldHandle, key: &str| handle.owner.field(handle.node(), &[key]));
     index().set_into_module(module, |_: &mut (), _: &str| ());
     module.set_iter(TypeId::of::<()>(), |_| Box::new(std::iter::empty()));
     module.set_native_fn("keys", |handle: &mut FieldHandle| {
@@ -175,7 +181,11 @@ fn add_fields(module: &mut Module) {
     module.set_native_fn("len", |(): ()| Ok(0i64));
     module.set_native_fn("is_empty", |handle: &mut FieldHandle| Ok(handle.entries().next().is_none()));
     module.set_native_fn("is_empty", |(): ()| Ok(true));
-    module.set_native_fn("contains", |handle: &mut FieldHandle, key: &str| Ok(handle.node().get(key).is_some()));
+    module.set_native_fn("contains", |handle: &mut FieldHandle, key: &str| {
+        // The value is read only so that a field which is not predicted is noted.
+        _ = handle.owner.field(handle.node(), &[key]);
+        Ok(handle.node().get(key).is_some())
+    });
     module.set_native_fn("contains", |(): (), _: Dynamic| Ok(false));
     module.set_native_fn("filter", |(): (), _: Dynamic| Ok(Array::new()));
     module.set_native_fn("map", |(): (), _: Dynamic| Ok(Array::new()));
@@ -277,6 +287,8 @@ pub fn to_json(value: &Dynamic) -> Value {
         json!(node.group().name)
     } else if let Some(object) = value.read_lock::<ObjectHandle>() {
         json!(object.object.id.to_string())
+    } else if let Some(quantity) = value.read_lock::<Quantity>() {
+        quantity.exact().into()
     } else if value.is_unit() {
         Value::Null
     } else {

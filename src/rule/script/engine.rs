@@ -15,7 +15,7 @@ use super::helpers::Helpers;
 use super::watchdog::Watch;
 use super::{api, report};
 use crate::base::words::printable;
-use crate::rule::{Found, Options};
+use crate::rule::{Found, Options, Violation};
 use crate::workspace::Workspace;
 
 thread_local! {
@@ -33,6 +33,8 @@ pub struct Call {
     /// The object that is being checked, if it is one.
     pub subject: Option<ObjectHandle>,
     pub found: Vec<Found>,
+    /// The first field of each predicted addon that the script read, and that is not predicted.
+    pub unpredicted_reads: Vec<(ObjectHandle, String)>,
 }
 
 impl Call {
@@ -45,13 +47,29 @@ impl Call {
             options: None,
             subject: None,
             found: Vec::new(),
+            unpredicted_reads: Vec::new(),
         }
     }
 
     pub fn run<T>(self, script: impl FnOnce() -> T) -> (T, Vec<Found>) {
         CURRENT.set(Some(self));
         let outcome = script();
-        (outcome, CURRENT.take().map(|call| call.found).unwrap_or_default())
+        (outcome, CURRENT.take().map(Self::into_found).unwrap_or_default())
+    }
+
+    /// A script that read such a field and reported nothing has not cleared the addon. A violation
+    /// with no message carries that to the filter, which turns it into a notice.
+    fn into_found(mut self) -> Vec<Found> {
+        for (handle, field) in self.unpredicted_reads {
+            let violation = Violation { unpredicted_field: Some(field), ..Violation::new(handle.object.root(), "") };
+            self.found.push(Found::In(handle.index(), violation));
+        }
+        self.found
+    }
+
+    pub fn unpredicted_read_of(&self, handle: &ObjectHandle) -> Option<String> {
+        let mut reads = self.unpredicted_reads.iter();
+        reads.find(|(other, _)| Arc::ptr_eq(&other.object, &handle.object)).map(|(_, field)| field.clone())
     }
 
     pub fn with<T>(use_it: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {

@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use rhai::{Array, Dynamic};
 
-use crate::kube::{Object, looks_secret};
+use super::engine::Call;
+use crate::kube::{Object, Prediction, looks_secret};
 use crate::model::NodeGroup;
 use crate::simulate::{Allocation, Placement, Simulation, Verdict};
 use crate::yaml::{Kind, Node, NodeId};
 
 const REDACTED: &str = "<redacted>";
+/// The image of a predicted container. It is text, because scripts count on every container having one.
+const NOT_PREDICTED: &str = "<not predicted>";
 
 #[derive(Clone)]
 pub struct ClusterHandle(pub Arc<Simulation>);
@@ -56,6 +59,25 @@ impl ClusterHandle {
 }
 
 impl ObjectHandle {
+    /// Among the cluster's manifests. It is 0 where the script sees the object alone.
+    pub fn index(&self) -> usize {
+        self.member.as_ref().map_or(0, |(_, index)| *index)
+    }
+
+    /// Reads `keys` below `parent`, and notes it if a prediction cannot answer for that field.
+    pub fn field(&self, parent: Node<'_>, keys: &[&str]) -> Dynamic {
+        if self.object.is_predicted {
+            let path = keys.iter().fold(parent.path_from(self.object.root()), |path, key| path.key(key));
+            if self.object.prediction_of(&path) == Prediction::Unknown {
+                Call::with(|call| {
+                    let is_first = call.unpredicted_read_of(self).is_none();
+                    is_first.then(|| call.unpredicted_reads.push((self.clone(), keys.join("."))))
+                });
+            }
+        }
+        self.value(parent.dig(keys))
+    }
+
     /// A scalar as a native value, a list as an array, a map as a handle, and nothing as `()`.
     pub fn value(&self, node: Option<Node<'_>>) -> Dynamic {
         let Some(node) = node else { return Dynamic::UNIT };
@@ -68,6 +90,9 @@ impl ObjectHandle {
             Kind::List => Dynamic::from_array(node.items().map(|item| self.value(Some(item))).collect()),
             Kind::Map => Dynamic::from(FieldHandle { owner: self.clone(), id: node.id() }),
             _ if self.is_secret(node) => REDACTED.into(),
+            _ if self.object.is_predicted && node.key().is_some_and(|key| key.text() == "image") => {
+                NOT_PREDICTED.into()
+            }
             Kind::Bool => (node.text() == "true").into(),
             Kind::Int | Kind::Float => {
                 node.as_int().map_or_else(|| node.text().parse::<f64>().unwrap_or_default().into(), Dynamic::from)

@@ -24,7 +24,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::display_path;
 use crate::base::words::{code, did_you_mean};
 use crate::finding::Level;
-use crate::kube::Object;
+use crate::kube::{Object, Workload};
 use crate::simulate::Simulation;
 use crate::workspace::Workspace;
 
@@ -36,10 +36,11 @@ macro_rules! shipped {
     };
 }
 
-const SHIPPED: [(&str, Tier, &str); 8] = shipped! {
+const SHIPPED: [(&str, Tier, &str); 9] = shipped! {
     "critical-priority": Independent,
     "daemonset-budget": Independent,
     "deprecated-node-label": Advice,
+    "dns-in-one-zone": Independent,
     "dns-on-spot-nodes": Independent,
     "guaranteed-qos": Independent,
     "missing-node-selector": Absence,
@@ -65,6 +66,9 @@ pub struct Script {
     /// The text of a shipped rule that is off. Its functions are compiled only if it is turned on.
     deferred: Option<&'static str>,
     needs_all_objects: bool,
+    /// Its `check_workload` asks for replicas, which only the cluster's simulation knows. Other
+    /// scripts see each distinct workload once, however many clusters have it.
+    sees_placed_workloads: bool,
 }
 
 /// The scripts in a directory, sorted. Subdirectories are for helpers.
@@ -152,6 +156,7 @@ impl Script {
             options: options.map_err(|_| fail("OPTIONS must be a map".to_owned()))?,
             docs: comment.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n"),
             needs_all_objects: mentions("check_cluster") && (mentions("objects") || program.has_imports),
+            sees_placed_workloads: mentions(".replicas"),
             engine: Arc::clone(engine),
             id,
             path,
@@ -181,6 +186,17 @@ impl Script {
         &self.path
     }
 
+    fn call_with(&self, hook: &str, handle: ObjectHandle, options: &Arc<Options>) -> Result<Vec<Found>> {
+        const OPERATIONS_PER_FIELD: u64 = 1000;
+        let object = Arc::clone(&handle.object);
+        let call = Call {
+            options: Some(Arc::clone(options)),
+            subject: Some(handle.clone()),
+            ..Call::new(object.root().subtree().len() as u64 * OPERATIONS_PER_FIELD)
+        };
+        self.program()?.call(hook, Dynamic::from(handle), call, || self.failed_on(&object.id))
+    }
+
     fn failed_on(&self, subject: impl Display) -> String {
         format!("the rule {} failed on {subject}", code(&self.id))
     }
@@ -194,17 +210,14 @@ impl Rule for Script {
     fn check_object(&self, object: &Arc<Object>, options: &Arc<Options>, found: &mut Vec<Violation>) -> Result<()> {
         let program = self.program()?;
         let [on_object, on_workload, _] = program.hooks;
-        for (hook, is_due) in HOOKS.into_iter().zip([on_object, on_workload && object.pod().is_some()]) {
+        for (hook, is_due) in
+            HOOKS.into_iter().zip([on_object, on_workload && !self.sees_placed_workloads && object.pod().is_some()])
+        {
             if !is_due {
                 continue;
             }
             let handle = ObjectHandle { object: Arc::clone(object), member: None };
-            let call = Call {
-                options: Some(Arc::clone(options)),
-                subject: Some(handle.clone()),
-                ..Call::new(object.root().subtree().len() as u64 * 1000)
-            };
-            for reported in program.call(hook, Dynamic::from(handle), call, || self.failed_on(&object.id))? {
+            for reported in self.call_with(hook, handle, options)? {
                 if let Found::In(_, violation) = reported {
                     found.push(violation);
                 }
@@ -215,6 +228,20 @@ impl Rule for Script {
 
     fn check_cluster(&self, cluster: &Arc<Simulation>, options: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
         let program = self.program()?;
+        if let ([_, true, _], true) = (program.hooks, self.sees_placed_workloads) {
+            for (index, manifest) in
+                cluster.manifests.iter().enumerate().filter(|(_, manifest)| manifest.object.pod().is_some())
+            {
+                let handle =
+                    ObjectHandle { object: Arc::clone(&manifest.object), member: Some((Arc::clone(cluster), index)) };
+                match self.call_with("check_workload", handle, options) {
+                    Ok(reported) => found.extend(reported),
+                    // The API server rejects such an object, and that finding is of more use than the script's error.
+                    Err(_) if manifest.object.workload.as_ref().is_some_and(Workload::is_mistyped) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+        }
         if let [.., true] = program.hooks {
             // Enough for a rule that looks at every pair of objects and nodes.
             let size = (cluster.manifests.len() + cluster.nodes.len()) as u64;

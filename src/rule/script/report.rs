@@ -9,10 +9,10 @@ use super::handles::{ClusterHandle, FieldHandle, NodeHandle, ObjectHandle};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::words::{code, did_you_mean, shorten};
 use crate::finding::SourceFault;
-use crate::kube::Quantity;
+use crate::kube::{Prediction, Quantity};
 use crate::rule::{Found, Suggestion, Violation};
 use crate::simulate::Simulation;
-use crate::yaml::{FieldPath, Node};
+use crate::yaml::{FieldPath, Node, Step};
 
 const PARTS: [&str; 6] = ["message", "effect", "help", "value", "rename", "fields"];
 const LONGEST_TEXT: usize = 2000;
@@ -59,7 +59,7 @@ fn report(target: &Dynamic, field: &str, message: &Dynamic) -> Fallible<()> {
         about_cluster(&cluster.0, None, &message)?
     } else {
         let place = place_of(target).ok_or("report needs an object, a map or a node to point at; for a plain value, write report(map, \"field\", message)")?;
-        Found::In(place.owner.member.as_ref().map_or(0, |(_, index)| *index), violation(&place, field, &message)?)
+        Found::In(place.owner.index(), violation(&place, field, &message)?)
     };
     let count = Call::with(|call| {
         call.found.push(found);
@@ -109,7 +109,16 @@ fn violation(place: &FieldHandle, field: &str, message: &Message) -> Fallible<Vi
         (Some(field), None, Some(value)) => Some(Suggestion::Set(field, suggested_value(value))),
         _ => None,
     };
+    let whole_path = node.path_from(object.root()).join(missing);
+    let unpredicted_field = match object.prediction_of(&whole_path) {
+        Prediction::Whole => None,
+        // A finding on a whole container may rest on anything that the script read of it.
+        Prediction::Partial => Call::with(|call| call.unpredicted_read_of(&place.owner)),
+        Prediction::Unknown => whole_path.0.iter().rev().find_map(Step::as_key).map(str::to_owned),
+    };
     Ok(Violation {
+        unpredicted_field,
+        is_from_script: true,
         span: shown,
         below: FieldPath(missing.to_vec()),
         diagnostic: message.diagnostic()?,
@@ -121,10 +130,7 @@ fn violation(place: &FieldHandle, field: &str, message: &Message) -> Fallible<Vi
 
 /// A scalar is written as text, as the fields that settings fill all hold text.
 fn suggested_value(value: &Dynamic) -> serde_json::Value {
-    if let Some(quantity) = value.read_lock::<Quantity>() {
-        return quantity.exact().into();
-    }
-    if value.is_array() || value.is_map() || value.is::<FieldHandle>() {
+    if value.is_array() || value.is_map() || value.is::<FieldHandle>() || value.is::<Quantity>() {
         to_json(value)
     } else {
         value.to_string().into()
