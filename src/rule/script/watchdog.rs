@@ -4,6 +4,7 @@
 //! A step that never returns cannot be interrupted, so the watchdog ends the process.
 
 use std::io::Write;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
 use std::time::{Duration, Instant};
@@ -17,6 +18,17 @@ use crate::base::words::printable;
 
 const ROUND: Duration = Duration::from_millis(10);
 const LONGEST_STEP: Duration = Duration::from_secs(4);
+
+/// The smallest that Linux has. With larger pages, a script is charged too little, never too much.
+const PAGE_BYTES: usize = 4096;
+/// Where a thread's own memory cannot be told, the limit leaves room for all the other threads.
+const PROCESS_BYTES: usize = 16 * SCRIPT_BYTES;
+
+thread_local! {
+    /// The file in which Linux counts the pages that this thread has touched for the first time.
+    static THREAD_STATISTICS: Option<Arc<Path>> =
+        std::fs::canonicalize("/proc/thread-self/stat").ok().map(Arc::from);
+}
 
 static WATCHED: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 
@@ -33,8 +45,9 @@ pub struct Watch {
 
 struct Entry {
     watch: Weak<Watch>,
-    /// That of the process, in the first round that saw the call.
-    first_memory: Option<usize>,
+    thread_statistics: Option<Arc<Path>>,
+    /// That of the process, and that of the call's thread, in the first round that saw the call.
+    first_memory: Option<(usize, Option<usize>)>,
     last_step: Option<Moment>,
 }
 
@@ -63,7 +76,12 @@ impl Watch {
         });
         let mut watched = lock(&WATCHED);
         watched.retain(|entry| entry.watch.strong_count() > 0);
-        watched.push(Entry { watch: Arc::downgrade(&watch), first_memory: None, last_step: None });
+        watched.push(Entry {
+            watch: Arc::downgrade(&watch),
+            thread_statistics: THREAD_STATISTICS.with(Clone::clone),
+            first_memory: None,
+            last_step: None,
+        });
         watch
     }
 
@@ -90,10 +108,29 @@ impl Watch {
     }
 }
 
+/// All the memory that a thread has ever taken from the system, going by its minor page faults.
+fn bytes_touched(statistics: &Path) -> Option<usize> {
+    // The count is the eighth field after the thread's name, which may itself hold spaces.
+    let text = std::fs::read_to_string(statistics).ok()?;
+    Some(text.rsplit_once(") ")?.1.split(' ').nth(7)?.parse::<usize>().ok()? * PAGE_BYTES)
+}
+
 impl Entry {
+    /// Other threads parse files meanwhile, so the process's growth alone proves nothing. Nor does
+    /// the thread's count alone, as that never falls.
+    fn has_outgrown_its_limit(&mut self, process_bytes: usize) -> bool {
+        let thread_bytes = self.thread_statistics.as_deref().and_then(bytes_touched);
+        let (first_of_process, first_of_thread) = *self.first_memory.get_or_insert((process_bytes, thread_bytes));
+        let growth = process_bytes.saturating_sub(first_of_process);
+        match thread_bytes.zip(first_of_thread) {
+            Some((now, first)) => growth.min(now - first) > SCRIPT_BYTES,
+            None => growth > PROCESS_BYTES,
+        }
+    }
+
     fn fault(&mut self, memory: usize, now: Moment) -> Option<Diagnostic> {
         let watch = self.watch.upgrade()?;
-        if memory > *self.first_memory.get_or_insert(memory) + SCRIPT_BYTES {
+        if self.has_outgrown_its_limit(memory) {
             return Some(watch.error("it ran past its limit of memory; does a value grow without end?"));
         }
         if watch.has_stepped.swap(false, Relaxed) {
