@@ -6,9 +6,11 @@ mod quota;
 mod references;
 mod runtime_class;
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use crate::base::words::code;
+use crate::catalog::KUBERNETES;
 use crate::finding::{Related, Violation};
 use crate::kube::{Object, Pod, Scheduling};
 use crate::model::{Cluster, Manifest};
@@ -16,7 +18,8 @@ use crate::yaml::Node;
 
 pub struct Admission<'a> {
     cluster: &'a Cluster,
-    policies: Vec<&'a Manifest>,
+    /// By their kind, and by their namespace or, for a kind that has none, their name.
+    policies: HashMap<&'a str, BTreeMap<&'a str, Vec<&'a Manifest>>>,
 }
 
 /// An addon's pod on its way through admission.
@@ -70,19 +73,32 @@ fn container_name(container: Node<'_>) -> &str {
 
 impl<'a> Admission<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, policies: cluster.manifests.iter().filter(|manifest| reads(&manifest.object)).collect() }
+        let mut policies: HashMap<_, BTreeMap<_, Vec<_>>> = HashMap::new();
+        for manifest in cluster.manifests.iter().filter(|manifest| reads(&manifest.object)) {
+            let id = &manifest.object.id;
+            let scope = if KUBERNETES.cluster_scoped_kinds.contains(&id.kind) { id.name() } else { id.namespace() };
+            policies.entry(id.kind.as_str()).or_default().entry(scope).or_default().push(manifest);
+        }
+        Self { cluster, policies }
+    }
+
+    fn of_kind(&self, kind: &str) -> impl Iterator<Item = &&'a Manifest> {
+        self.policies.get(kind).into_iter().flat_map(BTreeMap::values).flatten()
+    }
+
+    fn beside(&self, manifest: &Manifest, kind: &str, scope: &str) -> Vec<&'a Manifest> {
+        let found = self.policies.get(kind).and_then(|by_scope| by_scope.get(scope)).into_iter().flatten().copied();
+        found.filter(|policy| self.cluster.are_together(manifest, policy)).collect()
     }
 
     /// The policies of one kind in the namespace of `manifest`.
     fn in_namespace(&self, kind: &str, manifest: &Manifest) -> impl Iterator<Item = &'a Manifest> {
-        let policies = self.policies.iter().copied();
-        policies.filter(move |policy| policy.object.id.kind == kind && self.cluster.is_subject_to(manifest, policy))
+        self.beside(manifest, kind, manifest.object.id.namespace()).into_iter()
     }
 
     /// For a kind that has no namespace.
     fn named(&self, kind: &str, name: &str, manifest: &Manifest) -> Option<&'a Manifest> {
-        let is_it = |policy: &&Manifest| policy.object.id.kind == kind && policy.object.id.name() == name;
-        self.policies.iter().copied().filter(is_it).find(|policy| self.cluster.are_together(manifest, policy))
+        self.beside(manifest, kind, name).first().copied()
     }
 
     /// An addon's pod as the scheduler gets it.

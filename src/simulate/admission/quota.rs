@@ -73,7 +73,7 @@ impl<'a> Admission<'a> {
 
     /// For each quota that the addons alone exceed, the one that takes most of it.
     pub fn over_quota(&self, simulation: &Simulation) -> Vec<(usize, Violation)> {
-        let quotas = self.policies.iter().filter(|policy| policy.object.id.kind == "ResourceQuota");
+        let quotas = self.of_kind("ResourceQuota");
         let first_excess = |quota: &&Manifest| {
             let mut entries = quota.object.root().entries_at(&["spec", "hard"]);
             entries.find_map(|(name, hard)| self.excess(quota, name.text(), hard, simulation))

@@ -15,7 +15,7 @@ impl Admission<'_> {
     pub(super) fn by_service_account(&self, applicant: Applicant<'_>) -> Option<Violation> {
         let name = applicant.pod.spec.get("serviceAccountName").filter(|name| name.text() != "default")?;
         let namespace = applicant.manifest.object.id.namespace.as_ref()?;
-        let accounts = self.policies.iter().filter(|policy| policy.object.id.kind == "ServiceAccount");
+        let accounts = self.of_kind("ServiceAccount");
         let accounts: Vec<&&Manifest> = accounts
             .filter(|account| {
                 account.object.id.name() == name.text() && self.cluster.are_together(account, applicant.manifest)

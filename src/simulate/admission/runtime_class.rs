@@ -54,7 +54,7 @@ impl Admission<'_> {
 
     /// Where the files hold no class at all, the classes are installed some other way.
     fn missing_class(&self, applicant: Applicant<'_>, name: Node<'_>) -> Option<Violation> {
-        let classes = self.policies.iter().filter(|policy| policy.object.id.kind == "RuntimeClass");
+        let classes = self.of_kind("RuntimeClass");
         let classes: Vec<_> = classes.filter(|class| self.cluster.are_together(applicant.manifest, class)).collect();
         let may_be_any = classes.iter().any(|class| class.object.root().uncertain_part().is_some());
         if classes.is_empty() || applicant.manifest.is_predicted() || may_be_any {
