@@ -1,21 +1,34 @@
 //! The commands that show a cluster rather than judge it.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use wildmatch::WildMatch;
+
 use super::inputs::{Inputs, Job};
 use super::{Status, console};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
+use crate::base::words::{code, list};
 use crate::output::{self, ViewFormat};
 use crate::rule::script;
 use crate::scan::Request;
-use crate::simulate::{ClusterView, Simulation};
+use crate::simulate::{ClusterView, Selection, Simulation};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     pub inputs: Inputs,
+    /// Show only this cluster; repeatable, and * matches any text
+    #[arg(long, value_name = "NAME")]
+    cluster: Vec<String>,
+    /// Show only this addon, or this family such as calico
+    #[arg(long, value_name = "NAME")]
+    addon: Vec<String>,
+    /// Show only this host or node group
+    #[arg(long, value_name = "NAME")]
+    node: Vec<String>,
     /// How to print it
     #[arg(long, value_enum, default_value_t = ViewFormat::Text)]
     format: ViewFormat,
@@ -43,12 +56,17 @@ fn open_quietly(inputs: &Inputs) -> Result<Job<'_>> {
     let mut job = inputs.open()?;
     job.config.rules.keep_only_validity();
     job.config.exemptions.clear();
+    job.config.selectors.clear();
     Ok(job)
 }
 
 pub fn run(args: &Args, write: fn(ViewFormat, &[ClusterView], &mut dyn Write) -> io::Result<()>) -> Result<Status> {
     let job = open_quietly(&args.inputs)?;
-    let mut report = job.scan(Request { wants_views: true, ..Request::default() })?;
+    let selection = Selection { addons: patterns(&args.addon), nodes: patterns(&args.node) };
+    let mut report = job.scan(Request { wants_views: true, selection, ..Request::default() })?;
+    if !report.views.is_empty() {
+        narrow(&mut report.views, args)?;
+    }
     if let Some(file) = &args.output {
         job.refuse_to_overwrite_any(file, &report)?;
     }
@@ -64,6 +82,36 @@ pub fn run(args: &Args, write: fn(ViewFormat, &[ClusterView], &mut dyn Write) ->
         report.log.failures.push(error);
     }
     Ok(if job.print_log(&report) { Status::Clean } else { Status::Failed })
+}
+
+fn patterns(names: &[String]) -> Vec<WildMatch> {
+    names.iter().map(|name| WildMatch::new(name)).collect()
+}
+
+/// Keeps the clusters that have what was asked for. An empty answer would read as "it runs nowhere".
+fn narrow(views: &mut Vec<ClusterView>, args: &Args) -> Result<()> {
+    require_matches("cluster", &args.cluster, views.iter().map(|view| &*view.name))?;
+    views.retain(|view| Selection::matches(&patterns(&args.cluster), &view.name));
+    let addons = views.iter().flat_map(|view| &view.rows).filter(|row| row.is_addon);
+    require_matches(
+        "addon",
+        &args.addon,
+        addons.flat_map(|row| row.family.as_deref().into_iter().chain([row.id.name()])),
+    )?;
+    require_matches("node", &args.node, views.iter().flat_map(|view| &view.nodes).map(String::as_str))?;
+    views.retain(|view| !view.columns.is_empty() && (args.addon.is_empty() || view.addons().next().is_some()));
+    Ok(())
+}
+
+fn require_matches<'a>(noun: &str, wanted: &[String], names: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut names: Vec<&str> = names.collect::<BTreeSet<_>>().into_iter().collect();
+    let Some(unmatched) = wanted.iter().find(|pattern| !names.iter().any(|name| WildMatch::new(pattern).matches(name)))
+    else {
+        return Ok(());
+    };
+    names.sort_by_key(|name| strsim::damerau_levenshtein(name, unmatched));
+    let nearest = list(names.iter().take(3).map(|name| code(name)), "or");
+    Err(Diagnostic::new(format!("there is no {noun} {}", code(unmatched))).help(format!("did you mean {nearest}?")))
 }
 
 pub fn overrides(inputs: &Inputs) -> Result<Status> {

@@ -35,13 +35,13 @@ pub fn write(format: ViewFormat, views: &[ClusterView], out: &mut dyn Write) -> 
 }
 
 pub fn to_json(view: &ClusterView) -> Value {
+    let selected = view.selected_nodes();
     let workload = |row: &Row| {
         let nodes = |wanted: fn(&Verdict) -> bool| {
-            view.nodes
+            selected
                 .iter()
-                .zip(row.verdicts.iter())
-                .filter(|(_, verdict)| wanted(verdict))
-                .map(|(name, _)| name)
+                .filter(|node| wanted(&row.verdicts[**node]))
+                .map(|node| &view.nodes[*node])
                 .collect::<Vec<_>>()
         };
         json!({
@@ -50,7 +50,8 @@ pub fn to_json(view: &ClusterView) -> Value {
             "replicas": row.replicas, "scheduled": row.scheduled, "reasons": row.reasons,
         })
     };
-    json!({"name": view.name, "nodes": view.nodes, "workloads": view.addons().map(workload).collect::<Value>()})
+    let nodes: Vec<&String> = selected.iter().map(|node| &view.nodes[*node]).collect();
+    json!({"name": view.name, "nodes": nodes, "workloads": view.addons().map(workload).collect::<Value>()})
 }
 
 /// A column's name, and how many nodes it stands for.
@@ -59,7 +60,7 @@ pub fn column_title(view: &ClusterView, column: &Column) -> (String, String) {
     let size = match (column.size, column.members.len()) {
         (Some(size), _) => size.to_string(),
         (None, 1) => String::new(),
-        (None, hosts) => format!("+{} alike", hosts - 1),
+        (None, hosts) => format!("and {} more", hosts - 1),
     };
     (name, size)
 }

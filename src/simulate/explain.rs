@@ -27,7 +27,7 @@ impl Reason {
     pub fn label_key(&self) -> Option<&str> {
         match self {
             Self::Selector { key, .. } | Self::NoTopologyLabel { key, .. } => Some(key),
-            Self::Affinity { key } => key.as_deref(),
+            Self::Affinity { key, .. } => key.as_deref(),
             _ => None,
         }
     }
@@ -40,10 +40,16 @@ impl Reason {
             Self::OtherRole => format!("{have} another role"),
             Self::NodeName => format!("{are} not its nodeName"),
             Self::Selector { key, value } => format!("{lack} {}", code(&format!("{key}={value}"))),
-            Self::Affinity { key: Some(key) } => {
-                format!("{} its node affinity on {}", verb("fail", "fails"), code(key))
+            Self::Affinity { failing, .. } if failing.is_empty() => {
+                format!("{} no term of its node affinity", verb("match", "matches"))
             }
-            Self::Affinity { key: None } => format!("{} no term of its node affinity", verb("match", "matches")),
+            Self::Affinity { failing, .. } => {
+                format!(
+                    "{} its node affinity {}",
+                    verb("fail", "fails"),
+                    list(failing.iter().map(|expression| code(expression)), "and")
+                )
+            }
             Self::Taint { key, value, effect } => {
                 let taint =
                     if value.is_empty() { format!("{key}:{effect}") } else { format!("{key}={value}:{effect}") };

@@ -10,6 +10,7 @@ mod matching;
 mod placement;
 pub mod replicas;
 mod room;
+mod selection;
 mod view;
 pub mod webhooks;
 
@@ -31,6 +32,7 @@ pub use self::explain::{Exclusion, exclusions};
 pub use self::matching::{integer_operand, requirement_holds, selects, tolerates};
 pub use self::placement::{Placement, Reason, Verdict, Verdicts};
 pub use self::room::Room;
+pub use self::selection::Selection;
 pub use self::view::{Amounts, ClusterView, Column, Entry, Row};
 
 /// With fewer manifests than this, a cluster stays on one thread.

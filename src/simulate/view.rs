@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::boot::Boot;
-use super::{Admission, PlacedAddon, PodRequest, Reason, Simulation, Verdict, Verdicts, WhyHere, exclusions};
+use super::{
+    Admission, PlacedAddon, PodRequest, Reason, Selection, Simulation, Verdict, Verdicts, WhyHere, exclusions,
+};
 use crate::base::words::list;
 use crate::kube::{HostPort, ObjectId, Pod, Quantity, label};
 use crate::model::{ClusterName, Manifest, Size};
@@ -34,7 +36,7 @@ pub struct Column {
     pub never_started: Vec<usize>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Entry {
     pub row: usize,
     pub pods: u32,
@@ -68,6 +70,11 @@ pub struct Row {
     pub host_ports: Vec<HostPort>,
     /// If not, it is another DaemonSet, which only takes room.
     pub is_addon: bool,
+    pub family: Option<String>,
+    /// If not, `--addon` leaves it out of the lists. It still counts in each sum.
+    pub is_selected: bool,
+    /// The most that one of its pods was measured to use.
+    pub measured: Option<Amounts<Quantity>>,
     manifest: usize,
     is_fragment: bool,
 }
@@ -100,16 +107,17 @@ struct Likeness<'a> {
 }
 
 impl ClusterView {
-    pub fn new(cluster: &Simulation) -> Option<Self> {
+    /// Only the selected nodes get a column.
+    pub fn new(cluster: &Simulation, selection: &Selection) -> Option<Self> {
         if cluster.nodes.is_empty() {
             return None;
         }
         let name = Arc::clone(&cluster.name.as_ref()?.unique);
-        let rows = rows(cluster);
+        let rows = rows(cluster, selection);
         let mut columns: Vec<Column> = Vec::new();
         let boot = Boot::of(cluster);
         let mut column_of = BTreeMap::new();
-        for (index, node) in cluster.nodes.iter().enumerate() {
+        for (index, node) in cluster.nodes.iter().enumerate().filter(|(_, node)| selection.has_node(node)) {
             let allocatable = Amounts::of(|resource| node.allocatable.get(resource).copied());
             let likeness = Likeness {
                 group: node.size.map(|_| index),
@@ -151,6 +159,9 @@ impl ClusterView {
                 is_unknown: unknown_requests(manifest),
                 host_ports: Vec::new(),
                 is_addon: true,
+                family: None,
+                is_selected: true,
+                measured: None,
                 manifest: index,
                 is_fragment: object.is_fragment(),
             });
@@ -161,7 +172,21 @@ impl ClusterView {
     }
 
     pub fn addons(&self) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(|row| row.is_addon)
+        self.rows.iter().filter(|row| row.is_addon && row.is_selected)
+    }
+
+    /// The indices of the nodes that have a column, in the cluster's order.
+    pub fn selected_nodes(&self) -> BTreeSet<usize> {
+        self.columns.iter().flat_map(|column| &column.members).copied().collect()
+    }
+
+    /// The addons with replicas that no one node must make room for.
+    pub fn movable(&self) -> impl Iterator<Item = &Row> {
+        let pinned: BTreeSet<usize> =
+            self.columns.iter().flat_map(|column| &column.allocation).map(|entry| entry.row).collect();
+        let rows = self.rows.iter().enumerate().filter(move |(index, _)| !pinned.contains(index)).map(|(_, row)| row);
+        let may_run_here = |row: &Row| self.columns.iter().any(|column| !row.verdict(column).is_excluded());
+        rows.filter(move |row| row.is_addon && row.is_selected && row.replicas > Some(0) && may_run_here(row))
     }
 
     /// What the pods that must run on one of the column's nodes request together.
@@ -234,13 +259,13 @@ impl Row {
     }
 }
 
-fn rows(cluster: &Simulation) -> Vec<Row> {
+fn rows(cluster: &Simulation, selection: &Selection) -> Vec<Row> {
     let admission = Admission::new(cluster);
     let mut rows: Vec<Row> = Vec::new();
     let mut row_of: BTreeMap<&ObjectId, usize> = BTreeMap::new();
     for addon in cluster.placed_workloads() {
         let Some(pod) = addon.manifest.object.pod() else { continue };
-        let new = row(cluster, &admission, addon, pod);
+        let new = row(cluster, &admission, addon, pod, selection);
         let Some(index) = row_of.get(&addon.manifest.object.id) else {
             row_of.insert(&addon.manifest.object.id, rows.len());
             rows.push(new);
@@ -256,7 +281,13 @@ fn rows(cluster: &Simulation) -> Vec<Row> {
     rows
 }
 
-fn row(cluster: &Simulation, admission: &Admission<'_>, addon: PlacedAddon<'_>, pod: Pod<'_>) -> Row {
+fn row(
+    cluster: &Simulation,
+    admission: &Admission<'_>,
+    addon: PlacedAddon<'_>,
+    pod: Pod<'_>,
+    selection: &Selection,
+) -> Row {
     let PlacedAddon { manifest, placement, .. } = addon;
     let object = &manifest.object;
     let with_limit_range = |resource| {
@@ -266,9 +297,19 @@ fn row(cluster: &Simulation, admission: &Admission<'_>, addon: PlacedAddon<'_>, 
         let default = admission.default_request(manifest, resource)?;
         pod.aggregate(|container| container.requested(resource).or(Some(default)))
     };
+    let peaks: Vec<_> = pod
+        .containers()
+        .filter_map(|container| cluster.usage.peak(object, container.node.str_at(&["name"])?))
+        .collect();
     Row {
         id: object.id.clone(),
-        reasons: reasons(cluster, &placement.verdicts),
+        reasons: reasons(cluster, &placement.verdicts, selection),
+        family: object.addon.as_ref().and_then(|addon| addon.family.clone()),
+        is_selected: selection.has_addon(object),
+        measured: (!peaks.is_empty()).then(|| Amounts {
+            cpu: peaks.iter().map(|peak| peak.cpu).sum(),
+            memory: peaks.iter().map(|peak| peak.memory).sum(),
+        }),
         verdicts: placement.verdicts.clone(),
         replicas: placement.replicas,
         scheduled: placement.scheduled,
@@ -293,15 +334,17 @@ fn unknown_requests(manifest: &Manifest) -> Amounts<bool> {
     })
 }
 
-fn reasons(cluster: &Simulation, verdicts: &Verdicts) -> Vec<String> {
+fn reasons(cluster: &Simulation, verdicts: &Verdicts, selection: &Selection) -> Vec<String> {
+    let selected = || cluster.nodes.iter().zip(verdicts.iter()).filter(|(node, _)| selection.has_node(node));
     let mut reasons = Vec::new();
-    for exclusion in exclusions(cluster.nodes.iter().zip(verdicts.iter())) {
-        if *exclusion.reason != Reason::OtherRole {
+    for exclusion in exclusions(selected()) {
+        // That a static pod has its role goes without saying, unless the user asks about that very pod.
+        if *exclusion.reason != Reason::OtherRole || !selection.addons.is_empty() {
             reasons.push(exclusion.describe(&cluster.nodes));
         }
     }
     let mut doubts = BTreeSet::new();
-    for verdict in verdicts.iter() {
+    for (_, verdict) in selected() {
         if let Verdict::Unknown(what) = verdict {
             doubts.insert(what);
         }

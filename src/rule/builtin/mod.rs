@@ -20,6 +20,7 @@ mod invalid_topology_spread;
 mod invalid_workload;
 mod invalid_yaml;
 mod lost_quorum;
+mod low_request;
 mod misplaced_field;
 mod missing_requests;
 mod overcommitted_node;
@@ -70,6 +71,7 @@ pub fn all(policies: Vec<Policy>) -> Vec<Box<dyn Rule>> {
         Box::new(invalid_workload::RULE),
         Box::new(invalid_yaml::RULE),
         Box::new(lost_quorum::RULE),
+        Box::new(low_request::RULE),
         Box::new(misplaced_field::RULE),
         Box::new(missing_requests::RULE),
         Box::new(missing_requests::INIT_RULE),

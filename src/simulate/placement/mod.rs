@@ -5,7 +5,9 @@ mod verdict;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use k8s_openapi::api::core::v1::{NodeSelectorTerm, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint};
+use k8s_openapi::api::core::v1::{
+    NodeSelectorRequirement, NodeSelectorTerm, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint,
+};
 
 use super::PlacedAddon;
 use super::autoscaler::{self, Scaled};
@@ -177,10 +179,15 @@ fn combine(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
 fn node_affinity(node: &NodeGroup, terms: &[NodeSelectorTerm]) -> Verdict {
     let answer = terms.iter().map(|term| matching::matches_term(node, term)).max().unwrap_or(Answer::No);
     judged(answer, || {
-        let [only] = terms else { return Reason::Affinity { key: None } };
-        let mut expressions = only.match_expressions.iter().flatten();
-        let failing = expressions.find(|expression| matching::meets(node, expression) == Answer::No);
-        Reason::Affinity { key: failing.map(|expression| expression.key.clone()) }
+        let failing = terms.iter().filter_map(|term| {
+            term.match_expressions.iter().flatten().find(|expression| matching::meets(node, expression) == Answer::No)
+        });
+        let in_words = |expression: &NodeSelectorRequirement| match expression.values.as_deref() {
+            None | Some([]) => format!("{} {}", expression.key, expression.operator),
+            Some(values) => format!("{} {} [{}]", expression.key, expression.operator, values.join(", ")),
+        };
+        let key = failing.clone().next().filter(|_| terms.len() == 1).map(|expression| expression.key.clone());
+        Reason::Affinity { key, failing: failing.map(in_words).collect() }
     })
 }
 

@@ -26,9 +26,11 @@ pub enum Reason {
         key: String,
         value: String,
     },
-    /// The first expression that fails, where the affinity has a single term.
     Affinity {
+        /// That of the first expression that fails, where the affinity has a single term.
         key: Option<String>,
+        /// For each term, the first expression that fails, as in `pool In [system]`.
+        failing: Vec<String>,
     },
     Taint {
         key: String,
