@@ -32,6 +32,8 @@ pub struct Catalog {
     object_labels: Vec<String>,
     /// A cluster has its name from its source, rather than from its path.
     pub names_its_clusters: bool,
+    /// The field of a node group that gives its largest size.
+    pub group_size_setting: Option<String>,
     /// The setting that holds the Kubernetes version.
     pub kubernetes_version: Option<String>,
     /// The kinds of object that its source is made of, by API group.

@@ -59,6 +59,7 @@ fn a_figure_is_never_invented() {
 #[test]
 fn the_config_outranks_an_upstream_figure() {
     let sandbox = Sandbox::with("kops/clean");
+    sandbox.replace("cluster.yaml", "# addonlint: ignore[missing-requests] nor", "# nor");
     let before = sandbox.replace("cluster.yaml", "    memoryRequest: 1Gi\n", "    logLevel: 2\n").read("cluster.yaml");
     sandbox
         .write("addonlint.toml", "[[policy]]\naddon = 'kube-apiserver'\nfix_requests = { memory = '2Gi' }\n")

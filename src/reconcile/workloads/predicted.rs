@@ -83,7 +83,7 @@ impl Reconciler<'_> {
             settings: bound,
             is_conditional: is_installed.is_none() || self.description.is_conditional,
             role: Role::Render,
-            ..self.objects.manifest(&object, has_unknown_part, &start)?
+            ..self.objects.predicted(&object, has_unknown_part, &start)?
         };
         // An older release had other defaults. Only what no cluster does without is certain.
         let is_essential = manifest.object.is_static_pod()
@@ -204,7 +204,7 @@ fn is_turned_on_in_source(entry: &WorkloadEntry, switches: &Switches<'_>) -> boo
     conditions.any(|(name, wanted)| matches!(wanted, Switch::Is(true) | Switch::OneOf(_)) && is_chosen(name))
 }
 
-/// The switch that turns it on; failing that, where its settings or the cluster's would go.
+/// The setting that turns it on; failing that, the section in which its settings would go.
 fn line_that_stands_for(entry: &WorkloadEntry, switches: &Switches<'_>) -> Option<Place> {
     let settings = switches.settings;
     let conditions = entry.installed.iter().map(|own| &own.when).filter(|when| switches.meets(when) != Some(false));
@@ -213,7 +213,13 @@ fn line_that_stands_for(entry: &WorkloadEntry, switches: &Switches<'_>) -> Optio
             return Some(switch.value.key_place());
         }
     }
-    let own = entry.settings_in(switches.release).map(|setting| &setting.name).take(1);
-    let mut names = own.chain(&settings.catalog().kubernetes_version);
-    names.find_map(|name| settings.insertion_point(name)).map(|point| point.place)
+    // An addon with no setting at all would have its section beside the Kubernetes version.
+    let beside_version = settings.catalog().kubernetes_version.as_ref().map(|name| match name.rsplit_once('.') {
+        Some((section, _)) => format!("{section}.{}", entry.name),
+        None => entry.name.clone(),
+    });
+    // A sidecar that is merged into a static pod goes with that pod's settings.
+    let parts = [entry].into_iter().chain(switches.derived.called(&entry.name));
+    let first_setting = parts.flat_map(|part| part.settings_in(switches.release)).map(|setting| &setting.name).take(1);
+    first_setting.chain(&beside_version).find_map(|name| settings.insertion_point(name)).map(|point| point.place)
 }

@@ -13,7 +13,7 @@ mod tests;
 use self::amount::SuggestedRequest;
 use crate::base::text::Place;
 use crate::catalog::{Catalog, Range};
-use crate::finding::{Finding, Fix, Level, Related, Remedy, Suggestion, Violation};
+use crate::finding::{Finding, Fix, Level, Related, RelatedSetting, Remedy, Suggestion, Violation};
 use crate::kube::Quantity;
 use crate::model::{BoundSetting, Lookup, Manifest, Origin};
 use crate::rule::builtin::Policy;
@@ -53,7 +53,19 @@ impl Attributor<'_> {
             (None, Some(catalog)) => self.attribute(manifest, catalog, violation, &fields, is_request),
             (None, None) => Attribution::default(),
         };
-        related_setting::name_settings(self.cluster, &violation.related_settings, &mut remedy, &mut setting_line);
+        let mut related_settings = violation.related_settings.clone();
+        // A script can point at the replicas, but cannot name the setting behind them.
+        if violation.is_from_script
+            && object.node(violation.node).path_from(object.root()).join(&violation.below.0)
+                == FieldPath::parse("spec.replicas")
+        {
+            let index = self.cluster.manifests.iter().position(|other| std::ptr::eq(other, manifest));
+            related_settings.extend(index.map(RelatedSetting::Replicas));
+        }
+        related_setting::name_settings(self.cluster, &related_settings, &mut remedy, &mut setting_line);
+        // A team's own rule is never folded away with what the distribution alone decides.
+        remedy.is_up_to_installer =
+            has_no_setting && remedy.settings.is_empty() && violation.node_cause.is_none() && tier != Tier::Independent;
 
         let mut diagnostic = violation.diagnostic.clone();
         let mut related = Vec::new();
@@ -76,6 +88,8 @@ impl Attributor<'_> {
             }
         }
         if let Some(line) = &violation.node_cause {
+            // The node's own label or taint is a setting too.
+            remedy.note = remedy.note.take().filter(|_| !has_no_setting);
             remedy.setting_line = remedy.source.replace(line.clone());
             if manifest.is_predicted() && remedy.setting_line.is_none() {
                 remedy.setting_line = Some(manifest.start.clone());

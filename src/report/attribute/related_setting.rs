@@ -1,6 +1,7 @@
 //! The settings behind replicas, ports, strategies and budgets, which no field is bound to.
 
 use crate::base::text::Place;
+use crate::base::words::code;
 use crate::catalog::{Fact, scalar_text};
 use crate::finding::{RelatedSetting, Remedy};
 use crate::model::{Cluster, Manifest, Settings};
@@ -32,11 +33,23 @@ pub fn name_settings(
         remedy.note = None;
         remedy.settings.splice(0..0, names.iter().map(|name| settings.spelling(name)));
     }
+    let group = related_settings.iter().find_map(|related| match related {
+        RelatedSetting::GroupSize(node) => Some(&cluster.nodes[*node]),
+        _ => None,
+    });
+    if let (Some(group), Some(name), true) = (group, &settings.catalog().group_size_setting, remedy.settings.is_empty())
+    {
+        remedy.note = Some(format!("a larger {} makes room", code(&group.name)));
+        remedy.settings.push(name.clone());
+        remedy.source = group.size_lines.last().cloned();
+        setting_line.clone_from(&remedy.source);
+    }
 }
 
 fn settings_of<'a>(related: &'a RelatedSetting, cluster: &Cluster, settings: &dyn Settings) -> Vec<&'a str> {
     match related {
         RelatedSetting::Setting(name) => vec![name],
+        RelatedSetting::GroupSize(_) => Vec::new(),
         RelatedSetting::Replicas(manifest) => {
             let Some(template) = cluster.manifests[*manifest].template else { return Vec::new() };
             let counters = template.entry.counted_by.iter().filter(|own| own.releases.contains(template.release));

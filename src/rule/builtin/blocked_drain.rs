@@ -3,7 +3,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::shared::replicas::{fixed_count, horizontal_autoscaler, related};
+use super::shared::replicas::{fixed_count, group_to_grow, horizontal_autoscaler, related};
 use super::{Builtin, Check};
 use crate::base::words::{count, list};
 use crate::finding::{Level, Related, RelatedSetting};
@@ -205,10 +205,11 @@ impl<'a> Budget<'a> {
             field: FieldPath::parse(field),
             value: None,
         });
-        if !is_total {
-            violation
-                .related_settings
-                .extend(self.evicted.iter().filter_map(|index| cluster.addon(*index)).map(related));
+        for addon in self.evicted.iter().filter(|_| !is_total).filter_map(|index| cluster.addon(*index)) {
+            violation.related_settings.push(related(addon));
+            if addon.placement.scheduled < addon.placement.replicas {
+                violation.related_settings.extend(group_to_grow(cluster, addon));
+            }
         }
         Some(Found::In(self.index, violation))
     }

@@ -34,7 +34,7 @@ pub(super) const RULE: Builtin = Builtin {
 };
 
 /// Pod fields that nobody would choose as a node label.
-const POD_FIELDS: [&str; 20] = [
+pub(super) const POD_FIELDS: [&str; 20] = [
     "affinity",
     "automountServiceAccountToken",
     "containers",

@@ -75,6 +75,7 @@ fn too_many(cluster: &Simulation, addon: PlacedAddon<'_>, eligible_nodes: &[&Nod
         violation.fields.push(FieldPath::parse("affinity"));
     }
     violation.related_settings.push(replicas::related(addon));
+    violation.related_settings.extend(replicas::group_to_grow(cluster, addon));
     Some(violation.help("lower the replicas, add nodes, or make the constraint a preference"))
 }
 

@@ -13,6 +13,7 @@ mod selector;
 mod strategy;
 mod volumes;
 
+use super::misplaced_field::POD_FIELDS;
 use super::shared::field_or_parent;
 use super::shared::types::{Area, wrong_types};
 use super::shared::unknown_field::{self, unknown_fields};
@@ -62,6 +63,9 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
         let kubernetes = KUBERNETES.versions_without(unknown.parent, unknown.key.text());
         found.push(Violation { kubernetes, ..violation }.help(match unknown.respelled {
             Some(meant) => format!("did you mean {}?", code(meant)),
+            None if POD_FIELDS.contains(&unknown.key.text()) && unknown.parent != "PodSpec" => {
+                format!("it belongs in the pod's spec, under {}", workload.pod_spec_path.join("."))
+            }
             None => format!(
                 "remove or move it, unless it comes from a Kubernetes newer than {}, the version that addonlint knows",
                 kube::VERSION

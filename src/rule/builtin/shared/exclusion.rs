@@ -3,10 +3,12 @@
 
 use k8s_openapi::api::core::v1::Taint;
 use serde_json::json;
+use wildmatch::WildMatch;
 
 use super::node_cause::node_cause;
 use crate::base::text::Span;
 use crate::base::words::{code, nearest};
+use crate::catalog::ADDONS;
 use crate::finding::Related;
 use crate::kube::{Pod, REQUIRED, SCHEDULING_FIELDS, label};
 use crate::model::{Manifest, NodeGroup};
@@ -28,10 +30,8 @@ pub fn reasons(exclusions: &[Exclusion<'_>], cluster: &Simulation) -> String {
 fn most_telling<'a, 'b>(exclusions: &'a [Exclusion<'b>]) -> Option<&'a Exclusion<'b>> {
     let mut keys = exclusions.iter().filter_map(|own| own.reason.label_key());
     let selects_role = keys.any(|key| key.starts_with("node-role.kubernetes.io/"));
-    let is_control_plane_taint = |own: &Exclusion<'_>| {
-        matches!(own.reason, Reason::Taint { .. }) && own.nodes.iter().all(|node| node.is_control_plane())
-    };
-    exclusions.iter().max_by_key(|own| (!is_control_plane_taint(own) || selects_role, own.reason))
+    let has_workers = |exclusion: &Exclusion<'_>| exclusion.nodes.iter().any(|node| !node.is_control_plane());
+    exclusions.iter().max_by_key(|exclusion| (has_workers(exclusion) || selects_role, exclusion.reason))
 }
 
 pub fn blame(
@@ -53,10 +53,10 @@ pub fn blame(
             wanted = Some(value.as_str());
             at(FieldPath::parse("nodeSelector").key(key)).help(label_help(cluster, key, wanted))
         }
-        Reason::Affinity { key: None } => {
+        Reason::Affinity { key: None, .. } => {
             at(FieldPath::parse("affinity.nodeAffinity").key(REQUIRED)).help("change the affinity, or label the nodes")
         }
-        Reason::Affinity { key: Some(key) } => {
+        Reason::Affinity { key: Some(key), .. } => {
             let terms = pod.spec.items_at(&["affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"]);
             let mut expressions = terms.flat_map(|term| term.items_at(&["matchExpressions"]));
             let expression = expressions.find(|expression| expression.str_at(&["key"]) == Some(key))?;
@@ -134,6 +134,11 @@ fn label_help(cluster: &Simulation, key: &str, value: Option<&str>) -> String {
             Some(meant) => format!("no node has the label {}; did you mean {}?", code(key), code(meant)),
             None => format!("no node has the label {}: add it to the nodes, or select on another", code(key)),
         },
+        // The kubelet or the cloud sets such a label, so writing it on a node changes no machine.
+        _ if ADDONS.runtime_labels.iter().any(|pattern| WildMatch::new(pattern).matches(key)) => {
+            let wanted = value.map_or(key.to_owned(), |value| format!("{key}={value}"));
+            format!("change the selector, or add machines that have {}", code(&wanted))
+        }
         _ => match value {
             Some(value) => format!("change the selector, or give nodes the label {}", code(&format!("{key}={value}"))),
             None => "change the selector, or label the nodes".to_owned(),

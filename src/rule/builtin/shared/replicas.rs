@@ -34,6 +34,13 @@ pub fn related(addon: PlacedAddon<'_>) -> RelatedSetting {
     RelatedSetting::Replicas(addon.placement.autoscaler.unwrap_or(addon.index))
 }
 
+/// A group of workers that can run the addon, and whose size the source gives.
+pub fn group_to_grow(cluster: &Simulation, addon: PlacedAddon<'_>) -> Option<RelatedSetting> {
+    let can_grow =
+        |node: &usize| !cluster.nodes[*node].is_control_plane() && !cluster.nodes[*node].size_lines.is_empty();
+    addon.placement.verdicts.possible().find(can_grow).map(RelatedSetting::GroupSize)
+}
+
 /// The spec of the HorizontalPodAutoscaler that scales it.
 pub fn horizontal_autoscaler<'a>(cluster: &'a Simulation, manifest: &Manifest) -> Option<Node<'a>> {
     let id = &manifest.object.id;
