@@ -64,6 +64,7 @@ pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>, base:
     finish(&mut before, base_ignores, config);
     before.keep_only_new();
     finish(&mut report, ignores, config);
+    crate::report::suppress::count_expired_as_new(&mut report, config);
     hidden::record(&mut report, &mut before, config, base.former);
     Ok(Report { base: Some(Box::new(before)), ..report })
 }

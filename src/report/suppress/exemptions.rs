@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use aho_corasick::AhoCorasick;
 use jiff::Timestamp;
+use jiff::civil::Date;
 use jiff::tz::Offset;
 use wildmatch::WildMatch;
 
@@ -19,8 +20,7 @@ pub fn cover(report: &mut Report, config: &Config) -> Vec<bool> {
     if config.exemptions.is_empty() {
         return is_covered;
     }
-    // In UTC, so that a laptop and CI agree.
-    let today = Offset::UTC.to_datetime(Timestamp::now()).date();
+    let today = today();
     let expiry = |exemption: &Exemption| exemption.expires.filter(|last_day| *last_day < today);
     let mut is_used = vec![false; config.exemptions.len()];
     let shortlist = Shortlist::new(&config.exemptions);
@@ -45,6 +45,23 @@ pub fn cover(report: &mut Report, config: &Config) -> Vec<bool> {
         }
     }
     is_covered
+}
+
+/// In UTC, so that a laptop and CI agree.
+fn today() -> Date {
+    Offset::UTC.to_datetime(Timestamp::now()).date()
+}
+
+/// The base has such a finding too, but an expiry is meant to bring it to someone's notice.
+pub fn count_expired_as_new(report: &mut Report, config: &Config) {
+    let today = today();
+    for exemption in
+        config.exemptions.iter().filter(|exemption| exemption.expires.is_some_and(|last_day| last_day < today))
+    {
+        for finding in report.findings.iter_mut().filter(|finding| covers(exemption, finding, &names_of(finding))) {
+            finding.is_new = Some(true);
+        }
+    }
 }
 
 pub fn first_covering<'a>(exemptions: &'a [Exemption], finding: &Finding) -> Option<&'a Exemption> {

@@ -5,6 +5,8 @@ mod exemptions;
 pub mod hidden;
 mod inline;
 
+pub use self::exemptions::count_expired_as_new;
+
 use crate::config::Config;
 use crate::model::Ignore;
 use crate::report::Report;
