@@ -126,7 +126,8 @@ pub fn run(args: &Args) -> Result<Status> {
     // A report of nothing would read as a clean one.
     if report.log.failures.is_empty() || report.summary.objects + report.findings.len() > 0 {
         for Output { format, file } in &outputs {
-            let write = |out: &mut dyn std::io::Write| output::write(*format, &report, args.locate, out);
+            let write =
+                |out: &mut dyn std::io::Write| output::write(*format, &report, args.locate, args.inputs.verbose, out);
             console::emit(file.as_deref(), *format == Format::Text, write)?;
         }
     }

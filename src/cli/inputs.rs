@@ -12,6 +12,7 @@ use crate::catalog::{GivenVersion, Versions};
 use crate::config::{self, BaseConfig, Config, Flags};
 use crate::distro::NamedSources;
 use crate::load::Evidence;
+use crate::output;
 use crate::render::Renderer;
 use crate::report::Report;
 use crate::scan::{self, Base, Request};
@@ -91,9 +92,9 @@ pub struct Inputs {
     /// Threads [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Say what each file was taken for, and which were skipped and why
+    /// Show each finding and notice in full, and say what each file was taken for
     #[arg(long, short)]
-    verbose: bool,
+    pub verbose: bool,
     /// Check identical documents anew each time; the result is the same
     #[arg(long, hide_short_help = true)]
     no_reuse: bool,
@@ -244,12 +245,12 @@ impl Job<'_> {
                     }
                 }
             }
-            for (reason, number) in &report.withheld.0 {
+            for (reason, number) in &report.withheld.counts {
                 console::say("withheld", &format!("{} {}", count(*number, "finding"), reason.described()));
             }
         }
-        for notice in &report.log.notices {
-            console::say("notice", &notice.to_string());
+        for line in output::notice_lines(&report.log.notices, self.inputs.verbose) {
+            console::say("notice", &line);
         }
         for failure in &report.log.failures {
             console::error(failure);

@@ -15,7 +15,7 @@ mod views;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -23,6 +23,14 @@ use crate::base::limits::STACK_BYTES;
 use crate::output;
 
 const MOST_THREADS: usize = 256;
+
+/// The commands as `--help` lists them. clap has no headings for commands.
+const COMMAND_GROUPS: [(&str, &[&str]); 4] = [
+    ("Check", &["check", "plan", "fix"]),
+    ("Understand", &["placement", "capacity", "explain", "rules"]),
+    ("Set up", &["init", "overrides", "render", "completions"]),
+    ("Write your own rules", &["new-rule", "test", "inspect"]),
+];
 
 /// Lints the Kubernetes system addons that kops and kubespray render, before rollout
 #[derive(Parser)]
@@ -40,13 +48,13 @@ enum Command {
     Placement(views::PlacementArgs),
     /// Show what the addons request on each node or node group
     Capacity(views::Args),
-    /// Edit the Cluster spec or inventory where a finding has one right answer
+    /// Edit the spec, inventory or values file, where that brings no new error
     Fix(fix::Args),
     /// Show what a change, or another release, does to each cluster's addons
     Plan(plan::Args),
     /// Print the kubectl commands that put the config's overrides in place
     Overrides(inputs::Inputs),
-    /// Render addon manifests with no cluster
+    /// Render a kubespray inventory's addon manifests with no cluster
     #[command(subcommand)]
     Render(render::Distribution),
     /// List the rules
@@ -62,10 +70,12 @@ enum Command {
     /// Write a starting config and workflow
     Init(init::Args),
     /// Print the JSON schema of addonlint.toml
+    #[command(hide = true)]
     Schema,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the man page
+    #[command(hide = true)]
     Man,
 }
 
@@ -80,12 +90,30 @@ enum Status {
 
 /// Runs the command in the process's arguments, and returns the exit status.
 pub fn run() -> ExitCode {
-    let command = Cli::parse().command;
+    let matches = with_grouped_help(Cli::command()).get_matches();
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let status = threads(command.jobs()).and_then(|pool| pool.install(|| dispatch(command))).unwrap_or_else(|error| {
         console::error(&error);
         Status::Failed
     });
     ExitCode::from(status as u8)
+}
+
+fn with_grouped_help(cli: clap::Command) -> clap::Command {
+    let (heading, literal) = (cli.get_styles().get_header(), cli.get_styles().get_literal());
+    let mut groups = String::new();
+    for (title, names) in COMMAND_GROUPS {
+        groups += &format!("{heading}{title}:{heading:#}\n");
+        for name in names {
+            let about = cli.find_subcommand(name).and_then(clap::Command::get_about).map(ToString::to_string);
+            groups += &format!("  {literal}{name:12}{literal:#} {}\n", about.unwrap_or_default());
+        }
+        groups.push('\n');
+    }
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{groups}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
+    );
+    cli.help_template(template)
 }
 
 impl Command {
@@ -129,5 +157,21 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Schema => docs::schema(),
         Command::Completions { shell } => docs::completions(shell),
         Command::Man => docs::man(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_command_that_is_not_hidden_is_in_one_group() {
+        let cli = Cli::command();
+        let mut shown: Vec<&str> =
+            cli.get_subcommands().filter(|command| !command.is_hide_set()).map(clap::Command::get_name).collect();
+        let mut grouped: Vec<&str> = COMMAND_GROUPS.iter().flat_map(|(_, names)| *names).copied().collect();
+        shown.sort_unstable();
+        grouped.sort_unstable();
+        assert_eq!(shown, grouped);
     }
 }

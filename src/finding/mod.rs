@@ -100,6 +100,10 @@ pub struct Remedy {
     /// The requests that the snippet adds, by resource. A mere starting point is not among them.
     pub requests: Vec<(String, Quantity)>,
     pub fix: Fix,
+    /// The distribution or the chart writes the field, and has no setting for it.
+    pub is_up_to_installer: bool,
+    /// The other clusters that need the same, once an output has told them as one.
+    pub same_in: Option<String>,
 }
 
 /// Lines to write, and the file to put them in.
@@ -317,7 +321,13 @@ impl Finding {
     /// The clauses that say how to fix it.
     pub fn advice(&self) -> impl Iterator<Item = String> {
         let credit = self.credit().map(str::to_owned);
-        [self.diagnostic.help.clone(), self.settings_advice(), self.remedy.note.clone(), credit].into_iter().flatten()
+        [self.diagnostic.help.clone(), self.settings_advice(), self.remedy.note.clone(), credit, self.other_clusters()]
+            .into_iter()
+            .flatten()
+    }
+
+    pub fn other_clusters(&self) -> Option<String> {
+        self.remedy.same_in.as_ref().map(|names| format!("the same in {names}"))
     }
 
     pub fn credit(&self) -> Option<&str> {

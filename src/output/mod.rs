@@ -5,6 +5,7 @@ mod blocks;
 pub mod boot;
 pub mod capacity;
 pub mod diff;
+mod digest;
 mod github;
 mod gitlab;
 mod json;
@@ -24,6 +25,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 pub use safe::write_json;
+pub use summary::notice_lines;
 pub use text::{write_error, write_notice};
 
 use self::summary::summary_line;
@@ -95,9 +97,9 @@ fn hosted_path<'a>(report: &'a Report, place: &Place) -> &'a Path {
     report.hosted_files.get(place.path()).map_or(Path::new("stdin"), |file| &file.path)
 }
 
-pub fn write(format: Format, report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(format: Format, report: &Report, locate: Locate, is_verbose: bool, out: &mut dyn Write) -> io::Result<()> {
     match format {
-        Format::Text => text::write(report, out),
+        Format::Text => text::write(report, is_verbose, out),
         Format::Json => json::write(report, out),
         Format::Sarif => sarif::write(report, locate, out),
         Format::Github => github::write(report, locate, out),

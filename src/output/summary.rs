@@ -1,5 +1,7 @@
 //! What was checked, in words.
 
+use super::blocks::group_by;
+use crate::base::diagnostic::Notice;
 use crate::base::words::{count, list};
 use crate::finding::Level;
 use crate::report::{ClusterSummary, Report};
@@ -54,7 +56,11 @@ pub fn summary_line(report: &Report) -> String {
 }
 
 pub fn cluster_line(cluster: &ClusterSummary) -> String {
-    let mut line = format!("Cluster {}: {}", cluster.name.unique, cluster.release_in_words());
+    format!("Cluster {}: {}", cluster.name.unique, description(cluster))
+}
+
+fn description(cluster: &ClusterSummary) -> String {
+    let mut line = cluster.release_in_words();
     if let Some(evidence) = &cluster.release_evidence {
         line += &format!(" (from {})", evidence.place.path());
     }
@@ -70,4 +76,44 @@ pub fn cluster_line(cluster: &ClusterSummary) -> String {
         line += &format!(" Unknown: {}.", list(unknown, "and"));
     }
     line
+}
+
+/// Clusters that differ only in their names share a line.
+pub fn cluster_lines(clusters: &[ClusterSummary]) -> Vec<String> {
+    const MOST_ON_THEIR_OWN: usize = 3;
+    if clusters.len() <= MOST_ON_THEIR_OWN {
+        return clusters.iter().map(cluster_line).collect();
+    }
+    let line = |alike: Vec<&ClusterSummary>| match alike[..] {
+        [only] => cluster_line(only),
+        _ => format!(
+            "Clusters {}: {}",
+            list(alike.iter().map(|cluster| &cluster.name.unique), "and"),
+            description(alike[0])
+        ),
+    };
+    group_by(clusters, |cluster| Some(description(cluster))).into_iter().map(line).collect()
+}
+
+/// Unless `is_verbose`, the notices of one kind share a line.
+pub fn notice_lines(notices: &[Notice], is_verbose: bool) -> Vec<String> {
+    const MOST_TOLD: usize = 3;
+    let line = |of_one_kind: Vec<&Notice>| {
+        let by_problem = group_by(of_one_kind.iter().copied(), |notice| Some(&notice.diagnostic.problem));
+        let told = by_problem.iter().take(MOST_TOLD).map(|same| match &same[..] {
+            [only] => only.diagnostic.to_string(),
+            _ => format!(
+                "{}: {}",
+                list(same.iter().map(|notice| &notice.diagnostic.place), "and"),
+                same[0].diagnostic.problem
+            ),
+        });
+        let mut clauses: Vec<String> = told.collect();
+        let untold: usize = by_problem.iter().skip(MOST_TOLD).map(Vec::len).sum();
+        clauses.extend((untold > 0).then(|| format!("--verbose lists {untold} more")));
+        let helps = by_problem.iter().take(MOST_TOLD).filter_map(|same| same[0].diagnostic.help.as_ref());
+        clauses.extend(group_by(helps, |help| Some(*help)).into_iter().map(|same| same[0].clone()));
+        clauses.join("; ")
+    };
+    group_by(notices, |notice| (!is_verbose).then_some(notice.kind)).into_iter().map(line).collect()
 }

@@ -7,7 +7,8 @@ use anstream::adapter::strip_str;
 use anstyle::{AnsiColor, Style};
 
 use super::blocks::{self, Block};
-use super::summary::{cluster_line, summary_line};
+use super::digest;
+use super::summary::{cluster_line, cluster_lines, summary_line};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::Place;
 use crate::base::words::printable;
@@ -16,10 +17,35 @@ use crate::report::Report;
 
 const BOLD: Style = Style::new().bold();
 
-pub fn write_findings(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
+/// Beyond this many, the rows of a block are only counted.
+const MOST_ROWS: usize = 12;
+const HOW_TO_ACCEPT: &str =
+    "To accept one, end its line with `# addonlint: ignore[RULE] REASON`. To accept all, use `--write-baseline FILE`.";
+
+/// The findings in as few lines as still say what to do.
+pub fn write_digest(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
+    let mut findings = digest::told_once(findings);
+    let unfixable = digest::take_unfixable(&mut findings);
+    let blocks = blocks::condensed(&findings);
+    let drawings = blocks.iter().map(|block| drawing(block, MOST_ROWS));
+    draw(drawings.chain(unfixable_group(&unfixable).map(|group| vec![group])), out)
+}
+
+fn drawing<'a>(block: &Block<'a>, most_rows: usize) -> Vec<Group<'a>> {
+    if let [only] = block.0[..] { groups(only) } else { vec![shared_group(block, most_rows)] }
+}
+
+fn unfixable_group(findings: &[Finding]) -> Option<Group<'_>> {
+    let level = findings.iter().map(|finding| finding.level).max()?;
+    let title = kind_of(level).primary_title("these addons have faults that no setting can fix");
+    let rows = digest::by_rule(findings).into_iter().map(|row| Kind::NOTE.no_name().message(safe(&row)));
+    let help = "`addonlint check --verbose` shows each with its way out, and `addonlint explain RULE` why it matters";
+    Some(Group::with_title(title).elements(rows).element(labelled("help", help)))
+}
+
+fn draw<'a>(drawings: impl Iterator<Item = Vec<Group<'a>>>, out: &mut dyn Write) -> io::Result<()> {
     let renderer = Renderer::styled().term_width(260);
-    for block in blocks::of(findings) {
-        let groups = if let [only] = block.0[..] { groups(only) } else { vec![shared_group(&block)] };
+    for groups in drawings {
         // The parts are harmless one by one, but the end of one and the start of the next may not be.
         let drawn = renderer.render(&groups).replace("##[", "## [");
         // An excerpt with no path of its own gets a marker that stands alone.
@@ -32,15 +58,24 @@ pub fn write_findings(findings: &[Finding], out: &mut dyn Write) -> io::Result<(
     Ok(())
 }
 
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    write_findings(&report.findings, out)?;
-    for cluster in &report.clusters {
-        writeln!(out, "{}", printable(&cluster_line(cluster)))?;
+pub fn write(report: &Report, is_verbose: bool, out: &mut dyn Write) -> io::Result<()> {
+    let cluster_lines = if is_verbose {
+        draw(blocks::of(&report.findings).iter().map(|block| drawing(block, usize::MAX)), out)?;
+        report.clusters.iter().map(cluster_line).collect()
+    } else {
+        write_digest(&report.findings, out)?;
+        cluster_lines(&report.clusters)
+    };
+    for line in cluster_lines {
+        writeln!(out, "{}", printable(&line))?;
     }
     writeln!(out, "{BOLD}{}{BOLD:#}", summary_line(report))?;
     let fixable = report.findings.iter().filter(|finding| matches!(finding.remedy.fix, Fix::Edits(_))).count();
     if fixable > 0 {
         writeln!(out, "`addonlint fix` can fix {fixable} of them.")?;
+    }
+    if report.findings.len() > fixable.max(1) {
+        writeln!(out, "{HOW_TO_ACCEPT}")?;
     }
     Ok(())
 }
@@ -49,12 +84,16 @@ fn safe(text: &str) -> String {
     printable(text).into_owned()
 }
 
-fn title<'a>(finding: &'a Finding, headline: &str) -> Group<'a> {
-    let kind = match finding.level {
+fn kind_of(level: Level) -> Kind<'static> {
+    match level {
         Level::Error => Kind::ERROR,
         Level::Warning => Kind::WARNING,
         Level::Note | Level::Off => Kind::NOTE,
-    };
+    }
+}
+
+fn title<'a>(finding: &'a Finding, headline: &str) -> Group<'a> {
+    let kind = kind_of(finding.level);
     let age = if finding.is_old() { "(old) " } else { "" };
     Group::with_title(kind.primary_title(format!("{age}{}", safe(headline))).id(&*finding.rule))
 }
@@ -63,23 +102,36 @@ fn labelled<'a>(label: &'static str, text: &str) -> Message<'a> {
     Kind::NOTE.with_name(label).message(safe(text))
 }
 
-fn lines_to_write<'a>(snippet: &Snippet) -> Message<'a> {
+/// `container` names the one that the lines are for, if they go into a container.
+fn lines_to_write<'a>(snippet: &Snippet, container: &str) -> Message<'a> {
     let lines: String = snippet.text.lines().map(|line| format!("\n{}", safe(line))).collect();
-    let within = if snippet.kind == SnippetKind::Container { "that container".to_owned() } else { safe(&snippet.file) };
+    let within = if snippet.kind == SnippetKind::Container { container.to_owned() } else { safe(&snippet.file) };
     Kind::HELP.message(format!("in {within}, write:{lines}"))
 }
 
-fn shared_group<'a>(block: &Block<'a>) -> Group<'a> {
+fn shared_group<'a>(block: &Block<'a>, most_rows: usize) -> Group<'a> {
     let mut group = title(block.first(), &block.headline());
-    for finding in &block.0 {
+    for finding in block.0.iter().take(most_rows) {
         let place = finding.remedy.source.as_ref().unwrap_or(finding.place());
-        let row = format!("{}:{}: {}", place.path(), place.line(), blocks::row(finding));
+        // In a block of requests, all rows have the same other clusters.
+        let others = finding.other_clusters().filter(|_| !block.is_of_requests()).map(|others| format!(" ({others})"));
+        let row = format!("{}:{}: {}{}", place.path(), place.line(), blocks::row(finding), others.unwrap_or_default());
         group = group.element(Kind::NOTE.no_name().message(safe(&row)));
     }
+    let has_unshown_snippets = !block.is_of_requests() && block.first().remedy.snippet.is_some();
+    let notes = [
+        (block.0.len() > most_rows).then(|| format!("--verbose lists {} more", block.0.len() - most_rows)),
+        has_unshown_snippets.then(|| "--verbose shows the lines to write for each".to_owned()),
+        block.first().other_clusters().filter(|_| block.is_of_requests()),
+        block.first().settings_advice().filter(|_| !block.is_of_requests()),
+    ];
     group
+        .elements(notes.into_iter().flatten().map(|note| labelled("note", &note)))
         .elements(block.effect().map(|effect| labelled("effect", &effect)))
         .elements(block.advice().into_iter().map(|advice| labelled("help", advice)))
-        .elements(block.snippet().as_ref().map(lines_to_write))
+        .elements(
+            block.snippet().map(|snippet| lines_to_write(&snippet, "the first container, and likewise in the others")),
+        )
 }
 
 fn groups(finding: &Finding) -> Vec<Group<'_>> {
@@ -92,7 +144,9 @@ fn groups(finding: &Finding) -> Vec<Group<'_>> {
     let is_node_cause = remedy.setting_line.is_some();
     let advice = finding.settings_advice();
     let names_setting_below = source.is_some() && !is_node_cause;
+    let other_clusters = finding.other_clusters();
     let notes = [
+        ("note", other_clusters.as_deref()),
         ("effect", diagnostic.effect.as_deref()),
         ("help", diagnostic.help.as_deref()),
         ("note", remedy.note.as_deref()),
@@ -114,7 +168,7 @@ fn groups(finding: &Finding) -> Vec<Group<'_>> {
     if let Some(snippet) = &remedy.snippet
         && let Some(last) = groups.pop()
     {
-        groups.push(last.element(lines_to_write(snippet)));
+        groups.push(last.element(lines_to_write(snippet, "that container")));
     }
     groups
 }

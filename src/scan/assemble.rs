@@ -20,6 +20,7 @@ pub fn gather(config: &Config, clusters: &[ClusterFiles], log: Log, outcomes: Ve
     report.findings.reserve_exact(outcomes.iter().map(|outcome| outcome.findings.len()).sum());
     let mut ignores = Vec::new();
     let mut without_nodes = BTreeSet::new();
+    let mut used_selectors = BTreeSet::new();
     for (files, outcome) in clusters.iter().zip(outcomes) {
         report.findings.extend(outcome.findings);
         report.log.append(outcome.log);
@@ -36,6 +37,7 @@ pub fn gather(config: &Config, clusters: &[ClusterFiles], log: Log, outcomes: Ve
             report.details.insert(ClusterName::shown(files.name.as_ref()), details);
         }
         ignores.extend(outcome.ignores);
+        used_selectors.extend(outcome.used_selectors);
         if let (Some(name), false) = (&files.name, outcome.files.is_empty()) {
             report.files_of.insert(Arc::clone(&name.unique), outcome.files);
         }
@@ -47,6 +49,9 @@ pub fn gather(config: &Config, clusters: &[ClusterFiles], log: Log, outcomes: Ve
     sort(&mut report);
     remark_on_unrendered_files(&mut report);
     report.log.notices.extend(skipped_rules(config, &without_nodes));
+    report.log.notices.extend(report.withheld.notices());
+    let unused = config.selectors.iter().enumerate().filter(|(index, _)| !used_selectors.contains(index));
+    report.log.notices.extend(unused.map(|(_, selector)| selector.unused()));
     (report, ignores)
 }
 

@@ -37,6 +37,8 @@ pub struct Outcome {
     pub view: Option<ClusterView>,
     pub overrides: Vec<AppliedOverride>,
     pub lacks_nodes: bool,
+    /// The indices of the config's selectors that match one of its addons.
+    pub used_selectors: Vec<usize>,
     /// Only in a comparison, or on request.
     pub files: Vec<Place>,
     /// Files that bear on its addons, and whose effect was not worked out.
@@ -247,6 +249,7 @@ impl Scanner<'_> {
                 predicts_all,
                 without: if self.side == Side::Head { self.request.without } else { &[] },
             })?;
+            variant.cluster.is_rendered = self.config.renderer.is_some();
             variant.cluster.refused_renders.clone_from(&read.refused_renders);
             variant.cluster.unread_keys.clone_from(&read.unread_keys);
             self.check_new_objects(&variant.cluster)?;

@@ -21,6 +21,7 @@ use crate::load::{Cache, SharedFiles};
 use crate::model::Loss;
 use crate::reconcile::ObjectCache;
 use crate::report::Report;
+use crate::simulate::Selection;
 use crate::simulate::Simulation;
 use crate::workspace::Workspace;
 
@@ -35,6 +36,8 @@ pub struct Request<'a> {
     /// Check identical documents anew each time. The result is the same.
     pub no_reuse: bool,
     pub wants_views: bool,
+    /// What those views are to show.
+    pub selection: Selection,
     /// Record the files of each cluster.
     pub wants_files: bool,
     /// Predict each addon of a source, even if its render is there.

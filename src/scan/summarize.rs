@@ -21,6 +21,13 @@ impl Scanner<'_> {
             cluster.not_read().map(|(place, cause)| UnreadInput { cluster: name.clone(), place: place.clone(), cause });
         outcome.unread = unread.collect();
         outcome.overrides.clone_from(&cluster.overrides);
+        let is_used = |index: &usize| {
+            cluster
+                .manifests
+                .iter()
+                .any(|manifest| self.config.selectors[*index].matches(cluster.name.as_ref(), &manifest.object))
+        };
+        outcome.used_selectors = (0..self.config.selectors.len()).filter(is_used).collect();
         let is_cluster = cluster.settings.is_some() || !cluster.nodes.is_empty();
         outcome.lacks_nodes = cluster.nodes.is_empty() && (is_cluster || outcome.counts.addons > 0);
         if let (true, Some(name), Some(distribution)) = (is_cluster, &cluster.name, files.distribution) {
@@ -77,7 +84,7 @@ impl Scanner<'_> {
         }
         if self.request.wants_views {
             let without_nodes = || (self.side != Side::Only).then(|| ClusterView::without_nodes(cluster));
-            outcome.view = ClusterView::new(cluster).or_else(without_nodes);
+            outcome.view = ClusterView::new(cluster, &self.request.selection).or_else(without_nodes);
         }
     }
 }

@@ -128,6 +128,7 @@ fn a_malformed_inventory_names_its_line() {
     Sandbox::with("kubespray/clean")
         .replace("inventory/hosts.ini", "[infra]", "[infra")
         .run("check")
+        .exits(0)
         .says("warning[unchecked-input]: Ansible cannot parse")
         .says("inventory/hosts.ini:7");
     Sandbox::with("kubespray/clean")

@@ -22,6 +22,7 @@ mod inventories;
 mod layers;
 mod model;
 mod mutations;
+mod one_screen;
 mod output;
 mod plan;
 mod recorded;

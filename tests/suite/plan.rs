@@ -273,7 +273,7 @@ fn changes_that_no_workload_shows_are_no_all_clear() {
         "stock.example.com\nspec:\n  role: Node",
         "other.example.com\nspec:\n  role: Node",
     );
-    sandbox.run("plan --base HEAD").says("other.example.com").never_says("No addon changes");
+    sandbox.run("plan --base HEAD").says("kops.k8s.io/cluster").never_says("No addon changes");
 }
 
 #[test]

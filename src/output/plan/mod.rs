@@ -58,7 +58,7 @@ fn to_text(plan: &Plan<'_>, width: usize) -> io::Result<String> {
     }
     text.extend(section::hidden(plan).iter().map(list));
     let mut findings = Vec::new();
-    super::text::write_findings(&section::findings_told_once(&plan.new), &mut findings)?;
+    super::text::write_digest(&plan.new, &mut findings)?;
     text += &String::from_utf8_lossy(&findings);
     text.extend(
         plan.resolved.iter().map(|finding| {
@@ -82,7 +82,7 @@ pub fn to_markdown(plan: &Plan<'_>) -> String {
     let mut findings = Vec::new();
     if !plan.new.is_empty() {
         findings.push("### New findings\n\n".to_owned());
-        findings.extend(blocks::of(&section::findings_told_once(&plan.new)).iter().map(markdown::entry));
+        findings.extend(blocks::of(&super::digest::told_once(&plan.new)).iter().map(markdown::entry));
     }
     if !plan.resolved.is_empty() {
         findings.push("### Resolved\n\n".to_owned());

@@ -161,30 +161,3 @@ pub fn with_cluster(finding: &Finding, plan: &Plan<'_>) -> String {
         _ => finding.headline(),
     }
 }
-
-/// A finding that several clusters have in the same words is told once, with a note of the others.
-pub fn findings_told_once(findings: &[Finding]) -> Vec<Finding> {
-    let mut alike: Vec<Vec<&Finding>> = Vec::new();
-    let mut index_of = BTreeMap::new();
-    let mut seen = BTreeSet::new();
-    for finding in findings {
-        let key = (&finding.rule, finding.level, &finding.object, &finding.field, &finding.diagnostic.problem);
-        let is_of_further_cluster = finding.cluster.is_some() && seen.insert((key, &finding.cluster));
-        let index = if is_of_further_cluster { *index_of.entry(key).or_insert(alike.len()) } else { alike.len() };
-        if index == alike.len() {
-            alike.push(Vec::new());
-        }
-        alike[index].push(finding);
-    }
-    let told_once = |all: Vec<&Finding>| {
-        let mut first = all[0].clone();
-        let place = |finding: &&Finding| finding.remedy.source.as_ref().unwrap_or(finding.place()).to_string();
-        if all.len() > 1 {
-            let note = format!("the same at {}", list(all[1..].iter().map(place), "and"));
-            first.remedy.note =
-                Some(first.remedy.note.map_or_else(|| note.clone(), |other| format!("{other}; {note}")));
-        }
-        first
-    };
-    alike.into_iter().map(told_once).collect()
-}
