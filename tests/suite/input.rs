@@ -117,7 +117,7 @@ fn a_whole_repository_is_sorted_by_content() {
         .says("logo.png: binary");
     assert!(run.findings().iter().all(|it| it["path"] == "out/a.yaml"));
     assert_eq!((&run.json()["summary"]["files"], &run.json()["summary"]["skipped"]), (&json!(1), &json!(9)));
-    sandbox.run("check pod.yml.j2").says("warning[unchecked-input]");
+    sandbox.run("check pod.yml.j2").exits(1).says("warning[unchecked-input]");
     sandbox.run("check out main.tf").says("main.tf");
 }
 
