@@ -45,11 +45,22 @@ pub fn take_unfixable(findings: &mut Vec<Finding>) -> Vec<Finding> {
     findings.extract_if(.., |finding| is_unfixable(finding)).collect()
 }
 
+/// The container is named only where the addon's own name does not show it.
+fn subject(finding: &Finding) -> Option<String> {
+    let name = finding.object.as_ref()?.name();
+    Some(match &finding.container {
+        Some(container) if !container.starts_with(name) && !name.contains(container.as_str()) => {
+            format!("{name} ({container})")
+        }
+        _ => name.to_owned(),
+    })
+}
+
 /// A line for each rule, with the objects that it is about.
 pub fn by_rule(findings: &[Finding]) -> Vec<String> {
     let line = |of_one_rule: Vec<&Finding>| {
-        let names = of_one_rule.iter().filter_map(|finding| finding.object.as_ref()).map(|object| object.name());
-        let names: Vec<&str> = names.collect::<BTreeSet<_>>().into_iter().collect();
+        let names = of_one_rule.iter().filter_map(|finding| subject(finding));
+        let names: Vec<String> = names.collect::<BTreeSet<_>>().into_iter().collect();
         let more = names.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
         format!(
             "{}: {}{}",
