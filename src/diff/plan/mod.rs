@@ -87,7 +87,9 @@ impl<'a> Plan<'a> {
             }
             clusters.push(cluster);
         }
-        let resolved = base.findings.iter().filter(|finding| !doubts.may_remain(finding));
+        // A fault that goes down with its nodes is not resolved.
+        let has_losses = head.details.values().any(|details| !details.losses.is_empty());
+        let resolved = base.findings.iter().filter(|finding| !has_losses && !doubts.may_remain(finding));
         Self {
             clusters,
             new: head.findings.iter().filter(|finding| finding.is_new == Some(true)).cloned().collect(),
