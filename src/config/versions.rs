@@ -54,7 +54,7 @@ fn take_from(table: &mut DeTable<'_>, text: &str) -> Result<Versions, Malformed>
 }
 
 pub fn add_to_schema(properties: &mut Value) {
-    let described = |what: &str| json!({"description": format!("The {what} in use, such as \"1.31\" or \"1.31.2\"."), "type": ["string", "number"]});
+    let described = |what: &str| json!({"description": format!("The {what} in use, as \"MAJOR.MINOR\" or \"MAJOR.MINOR.PATCH\"."), "type": ["string", "number"]});
     properties[KUBERNETES_KEY] = described("version of Kubernetes");
     for catalog in distro::installers() {
         properties[catalog.version_key()] = described(&format!("release of {}", catalog.name));

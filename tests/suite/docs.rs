@@ -68,7 +68,7 @@ fn every_example_works() {
                         }
                         let run = run_in(
                             &directory,
-                            command.strip_prefix("addonlint ").or(command.strip_prefix("cargo run -q -- ")).unwrap(),
+                            command.strip_prefix("addonlint ").or(command.strip_prefix("cargo run -- ")).unwrap(),
                         );
                         let (shown, actual) = (format!("{}\n", shown.trim_end()), run.stdout + &run.stderr);
                         assert!(

@@ -13,11 +13,9 @@ since they may be what was missing.
 
 ## Example
 
-```toml
-[[helm]]
-name = \"aws-load-balancer-controller\"
-chart = \"charts/aws-load-balancer-controller\"
-values = [\"values.yaml\"] # has no clusterName, which the chart requires
+```yaml
+# The values of aws-load-balancer-controller, which requires a clusterName.
+replicaCount: 2
 ```";
 
 pub(super) const RULE: Builtin = Builtin {
