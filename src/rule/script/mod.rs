@@ -7,18 +7,20 @@ mod handles;
 mod helpers;
 mod program;
 mod report;
+mod shipped;
 mod watchdog;
 
 use std::cell::LazyCell;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rhai::{Dynamic, Engine};
 
 use self::engine::Call;
 use self::handles::{ClusterHandle, ObjectHandle};
 use self::program::Program;
+use self::shipped::{SHIPPED, Shipped};
 use super::{Found, Meta, Options, Rule, Tier, Violation};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text::display_path;
@@ -29,24 +31,6 @@ use crate::simulate::Simulation;
 use crate::workspace::Workspace;
 
 pub use self::api::describe;
-
-macro_rules! shipped {
-    ($($name:literal: $tier:ident),* $(,)?) => {
-        [$(($name, Tier::$tier, include_str!(concat!("../../../rules/", $name, ".rhai")))),*]
-    };
-}
-
-const SHIPPED: [(&str, Tier, &str); 9] = shipped! {
-    "critical-priority": Independent,
-    "daemonset-budget": Independent,
-    "deprecated-node-label": Advice,
-    "dns-in-one-zone": Independent,
-    "dns-on-spot-nodes": Independent,
-    "guaranteed-qos": Independent,
-    "missing-node-selector": Absence,
-    "single-dns-replica": Independent,
-    "unpinned-image": Independent,
-};
 
 const HOOKS: [&str; 3] = ["check_object", "check_workload", "check_cluster"];
 const BUILT_IN: &str = "<built in>";
@@ -61,10 +45,9 @@ pub struct Script {
     level: Level,
     tier: Tier,
     options: Options,
-    engine: Arc<Engine>,
+    /// A shipped rule is compiled only when it is first needed.
     program: OnceLock<Program>,
-    /// The text of a shipped rule that is off. Its functions are compiled only if it is turned on.
-    deferred: Option<&'static str>,
+    shipped: Option<&'static Shipped>,
     needs_all_objects: bool,
     /// Its `check_workload` asks for replicas, which only the cluster's simulation knows. Other
     /// scripts see each distinct workload once, however many clusters have it.
@@ -101,7 +84,8 @@ pub fn load(directories: &[PathBuf], workspace: &Arc<Workspace>) -> Result<Vec<S
             if !is_valid_id(&id) {
                 return Err(Diagnostic::in_file(file, "a rule's name may hold only letters, digits, `-` and `_`"));
             }
-            let tier = SHIPPED.iter().find(|(name, ..)| *name == id).map_or(Tier::Independent, |(_, tier, _)| *tier);
+            let tier =
+                SHIPPED.iter().find(|shipped| shipped.id == id).map_or(Tier::Independent, |shipped| shipped.tier);
             scripts.extend(Script::compile(&watched, id, display_path(file), tier, contents.as_str(), None)?);
         }
         if scripts.len() == before {
@@ -109,12 +93,21 @@ pub fn load(directories: &[PathBuf], workspace: &Arc<Workspace>) -> Result<Vec<S
                 .help(format!("a rule is a NAME.rhai that defines one of {}", HOOKS.join(", "))));
         }
     }
-    let engine = Arc::new(engine::new());
-    for (id, tier, text) in SHIPPED {
-        if scripts.iter().all(|script| script.id != id) {
-            let head = text.split_once("\nfn ").map(|(head, _)| head).filter(|head| head.contains("LEVEL = \"off\""));
-            let (path, deferred) = (format!("{BUILT_IN}/{id}.{ENDING}"), head.and(Some(text)));
-            scripts.extend(Script::compile(&engine, id.to_owned(), path, tier, head.unwrap_or(text), deferred)?);
+    // A script's level and options are plain constants above its first function, and an engine with
+    // no library is enough to read those.
+    let bare_engine = Arc::new(Engine::new_raw());
+    for shipped in &SHIPPED {
+        if scripts.iter().all(|script| script.id != shipped.id) {
+            let head = shipped.text.split_once("\nfn ").map_or(shipped.text, |(head, _)| head);
+            let path = format!("{BUILT_IN}/{}.{ENDING}", shipped.id);
+            scripts.extend(Script::compile(
+                &bare_engine,
+                shipped.id.to_owned(),
+                path,
+                shipped.tier,
+                head,
+                Some(shipped),
+            )?);
         }
     }
     Ok(scripts)
@@ -128,12 +121,12 @@ impl Script {
         path: String,
         tier: Tier,
         text: &str,
-        deferred: Option<&'static str>,
+        shipped: Option<&'static Shipped>,
     ) -> Result<Option<Self>> {
         let fail = |cause: String| Diagnostic::new(format!("{path}: {cause}"));
         let program = Program::load(engine, &path, text)?;
         let constants = &program.constants;
-        if deferred.is_none() && !program.hooks.contains(&true) {
+        if shipped.is_none() && !program.hooks.contains(&true) {
             let near_miss = program
                 .function_names()
                 .map(|name| (name, did_you_mean(name, HOOKS)))
@@ -150,19 +143,18 @@ impl Script {
         let level = constants.get("LEVEL").map_or(Some(Level::Warning), |level| Level::parse(&level.to_string()));
         let options = constants.get("OPTIONS").map(api::to_json).map_or(Ok(Options::new()), serde_json::from_value);
         let comment = text.lines().skip_while(|line| line.trim().is_empty()).map_while(|line| line.strip_prefix("//!"));
-        let mentions = |word| deferred.unwrap_or(text).contains(word);
+        let mentions = |word| shipped.map_or(text, |shipped| shipped.text).contains(word);
         Ok(Some(Self {
             level: level.ok_or_else(|| fail("LEVEL must be \"error\", \"warning\", \"note\" or \"off\"".to_owned()))?,
             options: options.map_err(|_| fail("OPTIONS must be a map".to_owned()))?,
             docs: comment.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n"),
             needs_all_objects: mentions("check_cluster") && (mentions("objects") || program.has_imports),
             sees_placed_workloads: mentions(".replicas"),
-            engine: Arc::clone(engine),
             id,
             path,
             tier,
-            program: if deferred.is_some() { OnceLock::new() } else { program.into() },
-            deferred,
+            program: if shipped.is_some() { OnceLock::new() } else { program.into() },
+            shipped,
         }))
     }
 
@@ -170,7 +162,8 @@ impl Script {
         if let Some(program) = self.program.get() {
             return Ok(program);
         }
-        let program = Program::load(&self.engine, &self.path, self.deferred.unwrap_or_default())?;
+        static ENGINE: LazyLock<Arc<Engine>> = LazyLock::new(|| Arc::new(engine::new()));
+        let program = Program::load(&ENGINE, &self.path, self.shipped.map_or("", |shipped| shipped.text))?;
         Ok(self.program.get_or_init(|| program))
     }
 
@@ -179,7 +172,7 @@ impl Script {
     }
 
     pub fn is_shipped(&self) -> bool {
-        self.path.starts_with(BUILT_IN)
+        self.shipped.is_some()
     }
 
     pub fn path(&self) -> &str {
@@ -208,6 +201,9 @@ impl Rule for Script {
     }
 
     fn check_object(&self, object: &Arc<Object>, options: &Arc<Options>, found: &mut Vec<Violation>) -> Result<()> {
+        if self.shipped.is_some_and(|shipped| !(shipped.may_report_object)(object)) {
+            return Ok(());
+        }
         let program = self.program()?;
         let [on_object, on_workload, _] = program.hooks;
         for (hook, is_due) in
@@ -227,6 +223,9 @@ impl Rule for Script {
     }
 
     fn check_cluster(&self, cluster: &Arc<Simulation>, options: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
+        if self.shipped.is_some_and(|shipped| !(shipped.may_report_cluster)(cluster)) {
+            return Ok(());
+        }
         let program = self.program()?;
         if let ([_, true, _], true) = (program.hooks, self.sees_placed_workloads) {
             for (index, manifest) in
