@@ -17,17 +17,17 @@ use crate::yaml::Located;
 /// What the catalog's conditions ask of a cluster, and no one setting tells.
 pub type Traits = BTreeMap<&'static str, Value>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Description {
     /// The settings of the spec or inventory.
-    pub source: Option<Box<dyn Settings>>,
+    pub source: Option<Arc<dyn Settings>>,
     pub source_nodes: Vec<NodeGroup>,
     /// Why the source may not list all nodes, as a clause to follow "unless".
     pub unlisted_nodes: Option<&'static str>,
     /// Likewise, why not even a render can list them all.
     pub nodes_on_demand: Option<&'static str>,
     /// The settings that the render records, the most telling first.
-    pub rendered_settings: Vec<Box<dyn Settings>>,
+    pub rendered_settings: Vec<Arc<dyn Settings>>,
     pub rendered_nodes: Vec<NodeGroup>,
     /// The release that wrote the render, if it says.
     pub rendered_with: Option<Version>,

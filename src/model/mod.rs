@@ -55,7 +55,7 @@ pub struct Cluster {
     pub name: Option<ClusterName>,
     pub distribution: Option<&'static Catalog>,
     /// Those of its source or, failing that, those that its render records.
-    pub settings: Option<Box<dyn Settings>>,
+    pub settings: Option<Arc<dyn Settings>>,
     pub release: Option<ReleaseInUse>,
     pub release_evidence: Option<ReleaseEvidence>,
     pub kubernetes: Option<Version>,

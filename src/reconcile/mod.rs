@@ -23,6 +23,8 @@ mod workloads;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use self::disagreement::Disagreements;
 use self::workloads::Reconciler;
 use crate::base::diagnostic::{Notice, Result};
@@ -113,7 +115,7 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
     }
     cluster.unknowns.extend(cluster.nodes.iter().flat_map(|node| node.unknowns()).cloned());
 
-    let settings = description.source.as_deref().or(description.rendered_settings.last().map(Box::as_ref));
+    let settings = description.source.as_deref().or(description.rendered_settings.last().map(Arc::as_ref));
     let switches = settings.and_then(|settings| Switches::new(settings, &description));
     let mut reconciler = Reconciler {
         description: &description,
@@ -169,8 +171,22 @@ fn is_source_in_render(cluster: &Cluster) -> bool {
     source.node().entries_at(&["spec"]).all(|(key, section)| {
         let rendered = || completed.node().dig(&["spec", key.text()]).map(Node::to_json).unwrap_or_default();
         !fields.sections.contains_key(&format!("spec.{}", key.text()))
-            || agreement::includes(&rendered(), &section.to_json())
+            || is_completed_by(&section.to_json(), &rendered())
     })
+}
+
+/// The distribution fills defaults into each item of a list too, as kops does in `etcdClusters`.
+fn is_completed_by(written: &Value, completed: &Value) -> bool {
+    match (written, completed) {
+        (Value::Array(items), Value::Array(completed_items)) => {
+            items.len() == completed_items.len()
+                && items.iter().zip(completed_items).all(|(item, completed)| is_completed_by(item, completed))
+        }
+        (Value::Object(entries), Value::Object(_)) => {
+            entries.iter().all(|(key, entry)| is_completed_by(entry, &completed[key]))
+        }
+        _ => agreement::includes(completed, written),
+    }
 }
 
 fn repeats_an_addon(manifests: &[Manifest]) -> bool {
@@ -179,7 +195,7 @@ fn repeats_an_addon(manifests: &[Manifest]) -> bool {
     objects.filter(|object| object.addon.is_some() && !object.is_static_pod()).any(|object| !seen.insert(&object.id))
 }
 
-fn compare_kubernetes_versions(source: &dyn Settings, render: &[Box<dyn Settings>], found: &mut Disagreements) {
+fn compare_kubernetes_versions(source: &dyn Settings, render: &[Arc<dyn Settings>], found: &mut Disagreements) {
     let Some(name) = &source.catalog().kubernetes_version else { return };
     let Lookup::Set(own) = source.lookup(name, false) else { return };
     let Some(rendered) = render.iter().find_map(|render| render.lookup(name, false).defined().cloned()) else { return };

@@ -113,7 +113,7 @@ pub fn manifest(entry: &WorkloadEntry, id: &ObjectId, written: Written, pod: Val
     let mut metadata = json!({"name": id.name, "namespace": id.namespace});
     if entry.is_budget() {
         let api_version = spec.remove("apiVersion").unwrap_or("policy/v1".into());
-        return json!({"apiVersion": api_version, "kind": entry.kind, "metadata": metadata, "spec": spec});
+        return object(api_version, entry, metadata, spec.into());
     }
     // Its name and namespace alone would not show that it is an addon.
     if !catalog.installs(id) {
@@ -123,15 +123,25 @@ pub fn manifest(entry: &WorkloadEntry, id: &ObjectId, written: Written, pod: Val
         metadata = json!({});
     }
     if entry.kind == "Pod" {
-        return json!({"apiVersion": "v1", "kind": entry.kind, "metadata": metadata, "spec": pod});
+        return object("v1".into(), entry, metadata, pod);
     }
     if !entry.kind.ends_with("Job") {
         spec.insert("selector".to_owned(), json!({"matchLabels": labels}));
     }
-    spec.insert("template".to_owned(), json!({"metadata": {"labels": labels}, "spec": pod}));
+    spec.insert("template".to_owned(), Value::from_iter([("metadata", json!({"labels": labels})), ("spec", pod)]));
     let api_version = if entry.kind.ends_with("Job") { "batch/v1" } else { "apps/v1" };
     let spec = if entry.kind == "CronJob" { json!({"jobTemplate": {"spec": spec}}) } else { spec.into() };
-    json!({"apiVersion": api_version, "kind": entry.kind, "metadata": metadata, "spec": spec})
+    object(api_version.into(), entry, metadata, spec)
+}
+
+/// Moves its parts in, where `json!` would copy them.
+fn object(api_version: Value, entry: &WorkloadEntry, metadata: Value, spec: Value) -> Value {
+    Value::from_iter([
+        ("apiVersion", api_version),
+        ("kind", entry.kind.as_str().into()),
+        ("metadata", metadata),
+        ("spec", spec),
+    ])
 }
 
 fn render(setting: &Setting, value: Node<'_>, source: &dyn Settings) -> Rendering {

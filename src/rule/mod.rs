@@ -40,6 +40,11 @@ pub trait Rule: Send + Sync {
         Options::new()
     }
 
+    /// Whether it reads only the spec or inventory, so that no manifest can change what it finds.
+    fn reads_only_source(&self) -> bool {
+        false
+    }
+
     /// Whether `check_cluster` needs more objects than the built-in rules do.
     fn needs_all_objects(&self) -> bool {
         false

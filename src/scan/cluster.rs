@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::judge::Judgement;
+use super::judge::{Judgement, Scope};
 use super::{Scanner, Side, variants};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::Place;
@@ -16,7 +16,7 @@ use crate::finding::{Finding, rule_id};
 use crate::kube::usage::Usage;
 use crate::load::discover::ClusterFiles;
 use crate::load::{Counts, Loaded, Loader, Log};
-use crate::model::{AppliedOverride, Description, Ignore, Loss, UnknownReason};
+use crate::model::{AppliedOverride, Description, Ignore, Loss, Role, UnknownReason};
 use crate::reconcile::{self, ObjectBuilder, Reconciled};
 use crate::render;
 use crate::render::Rendered;
@@ -151,6 +151,11 @@ impl Scanner<'_> {
     ) -> Result<(Outcome, Arc<Simulation>)> {
         let ReadCluster { files, mut loaded, descriptions, assumptions, mut outcome } = read;
         let ignores_renders = self.request.ignores_renders;
+        // Only an addon's manifest, or a dump of Nodes, can take the place of what the source gives.
+        let has_addons = loaded.manifests.iter().any(|manifest| manifest.role != Role::Source);
+        let is_needed_again =
+            descriptions.iter().any(|description| description.source.is_some()) && (has_addons || files.dump.is_some());
+        let for_predictions = if is_needed_again { descriptions.clone() } else { Vec::new() };
         let mut variants = self.reconcile(files, descriptions, &mut loaded, ignores_renders)?;
         let may_hide_errors = variants.iter().any(|variant| variant.may_hide_errors) && !ignores_renders;
         let Reconciled { mut cluster, notices, .. } = variants.remove(0);
@@ -162,20 +167,27 @@ impl Scanner<'_> {
             inspect(&cluster);
         }
 
-        let Judgement { mut findings, withheld } = self.judge(&cluster)?;
+        let Judgement { mut findings, withheld } = self.judge(&cluster, Scope::All)?;
         for variant in variants {
-            variants::add_new(&mut findings, self.findings_of(variant)?);
+            variants::add_new(&mut findings, self.findings_of(variant, Scope::All)?);
         }
         if may_hide_errors {
-            for prediction in self.reconcile(files, self.describe(files, &loaded, assumptions)?, &mut loaded, true)? {
-                variants::add_hidden(&mut findings, self.findings_of(prediction)?, &cluster);
+            // An addon that the user installs too is a second definition, of which every finding counts.
+            let scope = if cluster.redefinitions.is_empty() { Scope::HiddenErrors } else { Scope::All };
+            for prediction in self.reconcile(files, for_predictions, &mut loaded, true)? {
+                variants::add_hidden(&mut findings, self.findings_of(prediction, scope)?, &cluster);
             }
         }
         if let Some(encrypted) = cluster.unknowns.iter().find(|unknown| unknown.reason == UnknownReason::EncryptedFile)
         {
             let descriptions = self.describe(files, &loaded, Assumptions { ignores_encrypted: true, ..assumptions })?;
             let without_it = self.reconcile(files, descriptions, &mut loaded, ignores_renders)?.remove(0);
-            variants::add_undecided(&mut findings, self.findings_of(without_it)?, &encrypted.place, &self.config.rules);
+            variants::add_undecided(
+                &mut findings,
+                self.findings_of(without_it, Scope::All)?,
+                &encrypted.place,
+                &self.config.rules,
+            );
         }
         findings.shrink_to_fit();
         (outcome.findings, outcome.withheld) = (findings, withheld);
@@ -206,8 +218,8 @@ impl Scanner<'_> {
         self.with_loader(|loader| loader.describe(files, loaded, assumptions))
     }
 
-    fn findings_of(&self, variant: Reconciled) -> Result<Vec<Finding>> {
-        Ok(self.judge(&Arc::new(simulate(Arc::new(variant.cluster))))?.findings)
+    fn findings_of(&self, variant: Reconciled, scope: Scope) -> Result<Vec<Finding>> {
+        Ok(self.judge(&Arc::new(simulate(Arc::new(variant.cluster))), scope)?.findings)
     }
 
     fn versions(&self, files: &ClusterFiles) -> &Versions {

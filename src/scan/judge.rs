@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use super::{Scanner, Side};
 use crate::base::diagnostic::Result;
 use crate::base::parallel;
-use crate::finding::Finding;
+use crate::finding::{Finding, Level};
 use crate::model::{Manifest, Provenance, RuleViolation};
 use crate::report::attribute::{Attributor, fixable};
 use crate::report::filter::{self, Withheld};
-use crate::rule::{Found, Tier};
+use crate::rule::{Configured, Found, Tier};
 use crate::simulate::{Simulation, WORTH_A_THREAD};
 
 #[derive(Default)]
@@ -20,9 +20,19 @@ pub struct Judgement {
     pub withheld: Withheld,
 }
 
+/// Which findings are wanted of a cluster.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    All,
+    /// The errors that a manifest may have hidden, when the cluster is judged again without it.
+    HiddenErrors,
+}
+
 impl Scanner<'_> {
-    pub(super) fn judge(&self, cluster: &Arc<Simulation>) -> Result<Judgement> {
-        let enabled: Vec<_> = self.config.rules.enabled().collect();
+    pub(super) fn judge(&self, cluster: &Arc<Simulation>, scope: Scope) -> Result<Judgement> {
+        let is_in_scope =
+            |rule: &Configured| scope == Scope::All || (rule.level == Level::Error && !rule.rule.reads_only_source());
+        let enabled: Vec<_> = self.config.rules.enabled().filter(|(_, rule)| is_in_scope(rule)).collect();
         let by_rule = parallel::try_map(&enabled, cluster.manifests.len() >= WORTH_A_THREAD, |(_, rule)| {
             let mut found = Vec::new();
             rule.rule.check_cluster(cluster, &rule.options, &mut found)?;

@@ -65,7 +65,7 @@ pub fn block(value: &Value, step: usize) -> Vec<String> {
 /// `value`, wrapped so that it lies at `steps`.
 pub fn nest(steps: &[Step], value: Value) -> Value {
     steps.iter().rev().fold(value, |mut inner, step| match step {
-        Step::Key(key) => serde_json::json!({ key: inner }),
+        Step::Key(key) => Value::from_iter([(key.as_str(), inner)]),
         Step::Index(_) => Value::Array(vec![inner]),
         Step::Named(name) => {
             if let Some(entries) = inner.as_object_mut() {

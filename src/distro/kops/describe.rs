@@ -1,6 +1,7 @@
 //! Reads one cluster's spec, groups and render.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -209,9 +210,9 @@ impl Objects {
         }
         description.traits = self.traits(&description, spec.as_ref().or(completed.as_ref()));
         description.etcd = spec.as_ref().or(completed.as_ref()).map(Spec::etcd).unwrap_or_default();
-        description.source = spec.map(|spec| Box::new(spec) as _);
+        description.source = spec.map(|spec| Arc::new(spec) as _);
         description.rendered_settings =
-            [nodeups, completed].into_iter().flatten().map(|own| Box::new(own) as _).collect();
+            [nodeups, completed].into_iter().flatten().map(|own| Arc::new(own) as _).collect();
         description
     }
 

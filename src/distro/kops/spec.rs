@@ -47,9 +47,23 @@ impl Spec {
 
     /// Takes a v1alpha2 path.
     pub fn find(&self, name: &str) -> Field {
+        if self.surely_lacks(name) {
+            return Field::Unset;
+        }
         let Some(path) = self.path(name) else { return Field::Unset };
         let mut fields = self.documents.iter().map(|document| Field::at(document, &path));
         fields.find(|field| !matches!(field, Field::Unset)).unwrap_or(Field::Unset)
+    }
+
+    /// Hundreds of settings are looked up in each spec, and few are set. This answers for the rest
+    /// without building their paths.
+    fn surely_lacks(&self, name: &str) -> bool {
+        let [cluster] = &self.documents[..] else { return false };
+        let is_literal_v1alpha2 = !self.is_nodeup
+            && !self.is_v1alpha3
+            && !cluster.document.has_placeholders
+            && cluster.document.logic.is_none();
+        is_literal_v1alpha2 && !name.contains('[') && name.split('.').try_fold(cluster.node(), Node::entry).is_none()
     }
 
     pub fn etcd(&self) -> Vec<Etcd> {

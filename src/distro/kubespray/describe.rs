@@ -198,7 +198,7 @@ impl KubesprayCluster {
         let texts = settings.inventory.texts.iter();
         description.texts =
             texts.map(|own| SourceText { file: own.file.clone(), text: Arc::clone(&own.text) }).collect();
-        description.source = Some(Box::new(settings));
+        description.source = Some(Arc::new(settings));
         Ok(description)
     }
 

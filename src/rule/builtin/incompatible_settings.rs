@@ -20,7 +20,7 @@ spec:
 
 pub(super) const RULE: Builtin = Builtin {
     meta: Meta { id: "incompatible-settings", level: Level::Error, tier: Tier::Independent, docs: DOCS },
-    check: Check::Cluster(check),
+    check: Check::Source(check),
 };
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {

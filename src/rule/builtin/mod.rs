@@ -102,6 +102,8 @@ enum Check {
     Object(fn(&Object, &mut Vec<Violation>)),
     Pod(fn(&Object, Pod<'_>, &mut Vec<Violation>)),
     Cluster(fn(&Simulation, &mut Vec<Found>)),
+    /// Like `Cluster`, for a rule that looks at no manifest.
+    Source(fn(&Simulation, &mut Vec<Found>)),
 }
 
 impl Rule for Builtin {
@@ -119,9 +121,13 @@ impl Rule for Builtin {
     }
 
     fn check_cluster(&self, cluster: &Arc<Simulation>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
-        if let Check::Cluster(check) = self.check {
+        if let Check::Cluster(check) | Check::Source(check) = self.check {
             check(cluster, found);
         }
         Ok(())
+    }
+
+    fn reads_only_source(&self) -> bool {
+        matches!(self.check, Check::Source(_))
     }
 }

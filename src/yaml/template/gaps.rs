@@ -96,7 +96,8 @@ impl<'a> Node<'a> {
 
     /// Whether a template may add any item, or any key, to this collection.
     pub fn is_open(self) -> bool {
-        self.gaps().iter().any(|gap| gap.key.is_none()) || self.entries().any(|(key, _)| key.is_unknown())
+        self.gaps().iter().any(|gap| gap.key.is_none())
+            || (self.document().has_placeholders && self.entries().any(|(key, _)| key.is_unknown()))
     }
 
     /// Whether a template may add this key.
