@@ -16,18 +16,19 @@ pub const RESOURCES: [&str; 4] = ["cpu", "memory", "ephemeral-storage", "pods"];
 pub struct Allocation {
     pub nodes: Vec<usize>,
     pub pod_requests: Vec<PodRequest>,
-    /// In step with [`RESOURCES`].
+    /// In the order of [`RESOURCES`].
     allocatable: [Option<Quantity>; 4],
 }
 
+/// What the pods of one workload request on one node.
 #[derive(Clone, Debug)]
 pub struct PodRequest {
-    /// Among the cluster's manifests.
+    /// The index of its manifest in the cluster.
     pub manifest: usize,
     pub why_here: WhyHere,
     pub pod: Arc<Scheduling>,
     pub pods: u32,
-    /// For one pod, in step with [`RESOURCES`].
+    /// For one pod, in the order of [`RESOURCES`].
     requests: [Quantity; 4],
 }
 
@@ -43,7 +44,7 @@ pub enum WhyHere {
 }
 
 fn position(resource: &str) -> Option<usize> {
-    RESOURCES.iter().position(|own| *own == resource)
+    RESOURCES.iter().position(|known| *known == resource)
 }
 
 impl PodRequest {
@@ -74,6 +75,7 @@ impl Allocation {
         Some(self.allocatable(resource)? - self.requested(resource))
     }
 
+    /// The resources of which the pods request more than the node has.
     pub fn overdrawn(&self) -> impl Iterator<Item = &'static str> {
         RESOURCES.into_iter().filter(|resource| self.left(resource).is_some_and(|left| left < Quantity::ZERO))
     }
@@ -83,14 +85,14 @@ impl Allocation {
     }
 
     fn others(&self, addon: PlacedAddon<'_>) -> impl Iterator<Item = &PodRequest> {
-        let own = addon.index;
-        self.pod_requests.iter().filter(move |request| request.manifest != own)
+        let addon_index = addon.index;
+        self.pod_requests.iter().filter(move |request| request.manifest != addon_index)
     }
 
     /// The pod that holds one of the addon's host ports.
     pub fn port_holder(&self, addon: PlacedAddon<'_>) -> Option<&PodRequest> {
         let wanted = &addon.placement.pod.host_ports;
-        let is_wanted = |port: &HostPort| wanted.iter().any(|own| own.collides_with(port));
+        let is_wanted = |port: &HostPort| wanted.iter().any(|wanted_port| wanted_port.collides_with(port));
         self.others(addon).find(|request| request.pod.host_ports.iter().any(is_wanted))
     }
 
@@ -115,6 +117,8 @@ impl Allocation {
     }
 }
 
+/// Groups the nodes that have the same size and must run the same pods.
+///
 /// An addon whose replicas can run on only one node counts with one pod here. The caller adds the
 /// others once it knows how many fit.
 pub(super) fn by_kind_of_node(cluster: &Simulation) -> Vec<Allocation> {
@@ -124,6 +128,7 @@ pub(super) fn by_kind_of_node(cluster: &Simulation) -> Vec<Allocation> {
     for addon in cluster.running_workloads() {
         let Some(why_here) = why_here(addon, cluster) else { continue };
         for node in certain_nodes(addon, why_here, cluster) {
+            // A dump shows a static pod as a mirror pod too, which must not be counted twice.
             if why_here != WhyHere::Static || !mirrors.contains(&(node, addon.manifest.object.id.name())) {
                 requests_on[node].push(pod_requests.len());
             }
@@ -133,11 +138,11 @@ pub(super) fn by_kind_of_node(cluster: &Simulation) -> Vec<Allocation> {
 
     let mut allocations: Vec<Allocation> = Vec::new();
     let mut allocation_of_kind = BTreeMap::new();
-    for (node, own) in requests_on.iter().enumerate() {
+    for (node, request_indices) in requests_on.iter().enumerate() {
         let allocatable = RESOURCES.map(|resource| cluster.nodes[node].allocatable.get(resource).copied());
-        let index = *allocation_of_kind.entry((own, allocatable)).or_insert(allocations.len());
+        let index = *allocation_of_kind.entry((request_indices, allocatable)).or_insert(allocations.len());
         if index == allocations.len() {
-            let pod_requests = own.iter().map(|request| pod_requests[*request].clone()).collect();
+            let pod_requests = request_indices.iter().map(|request| pod_requests[*request].clone()).collect();
             allocations.push(Allocation { nodes: Vec::new(), pod_requests, allocatable });
         }
         allocations[index].nodes.push(node);
@@ -145,6 +150,7 @@ pub(super) fn by_kind_of_node(cluster: &Simulation) -> Vec<Allocation> {
     allocations
 }
 
+/// `None` if the scheduler has a choice of nodes, or the addon has no pods.
 fn why_here(addon: PlacedAddon<'_>, cluster: &Simulation) -> Option<WhyHere> {
     let PlacedAddon { manifest, placement, .. } = addon;
     if manifest.object.is_static_pod() {
@@ -162,12 +168,13 @@ fn why_here(addon: PlacedAddon<'_>, cluster: &Simulation) -> Option<WhyHere> {
     }
 }
 
+/// The nodes that surely get one of the addon's pods.
 fn certain_nodes(addon: PlacedAddon<'_>, why_here: WhyHere, cluster: &Simulation) -> Vec<usize> {
     let verdicts = &addon.placement.verdicts;
     let mut nodes: Vec<usize> = verdicts.possible().filter(|node| verdicts[*node] == Verdict::Runs).collect();
     // The DaemonSet controller makes a pod even for a node that is too small for it alone. For a
     // service that each node needs, that is a matter of `uncovered-nodes`.
-    let is_service = addon.manifest.object.addon.as_ref().is_some_and(|own| own.per_node.is_some());
+    let is_service = addon.manifest.object.addon.as_ref().is_some_and(|addon| addon.per_node.is_some());
     if why_here == WhyHere::PerNode && !is_service && addon.manifest.unknown_fields().next().is_none() {
         let is_too_small = |node: &usize| matches!(&verdicts[*node], Verdict::Excluded(Reason::Insufficient(what)) if position(what).is_some());
         let is_chosen = |node: &NodeGroup| {
@@ -180,7 +187,7 @@ fn certain_nodes(addon: PlacedAddon<'_>, why_here: WhyHere, cluster: &Simulation
     nodes
 }
 
-/// The node of each, and the name of the static pod that it shows.
+/// The node index of each mirror pod, with the name of the static pod that it mirrors.
 fn mirror_pods(cluster: &Simulation) -> BTreeSet<(usize, &str)> {
     let bound = cluster.placed().filter(|addon| addon.placement.pod.node_name.is_some());
     bound.filter_map(|addon| Some((addon.placement.verdicts.possible().next()?, addon.short_name()))).collect()

@@ -14,7 +14,7 @@ const MODES: [&str; 2] = ["linear", "ladder"];
 pub struct Scaled {
     pub target: ObjectId,
     pub replicas: u32,
-    /// Among the cluster's manifests.
+    /// The index of the autoscaler's manifest in the cluster.
     pub autoscaler: usize,
 }
 
@@ -33,7 +33,7 @@ struct Parameters {
     min: u32,
     max: u32,
     prevent_single_point_failure: bool,
-    /// Steps of a size, and the replicas from there on.
+    /// Pairs of `[cluster size, replicas]`. Each applies from that size up.
     cores_to_replicas: Vec<[u32; 2]>,
     nodes_to_replicas: Vec<[u32; 2]>,
     include_unschedulable_nodes: bool,
@@ -59,11 +59,11 @@ fn scaled_by(object: &Object, index: usize, cluster: &Cluster) -> Option<Scaled>
     let namespace = flag("--namespace=").unwrap_or(object.id.namespace());
     let find = |kind: &str, name: &str| {
         let mut objects = cluster.manifests.iter().map(|manifest| &manifest.object);
-        objects.find(|own| {
-            own.id.name() == name && own.id.kind.eq_ignore_ascii_case(kind) && own.id.namespace() == namespace
+        objects.find(|object| {
+            object.id.name() == name && object.id.kind.eq_ignore_ascii_case(kind) && object.id.namespace() == namespace
         })
     };
-    // In a live cluster it has done its work already.
+    // In a live cluster the autoscaler has already set the replicas, so the dump is right.
     let target = find(kind, name).filter(|target| !target.is_live())?;
     let text = match flag("--configmap=").and_then(|name| find("ConfigMap", name)) {
         Some(config) => {
@@ -121,7 +121,7 @@ impl Parameters {
     }
 }
 
-/// Below the first step, that step counts.
+/// The replicas of the highest step that `size` reaches, or of the lowest step if it reaches none.
 fn step(steps: &[[u32; 2]], size: f64) -> u32 {
     let reached = steps.iter().filter(|[from, _]| f64::from(*from) <= size).max();
     reached.or(steps.iter().min()).map_or(0, |[_, replicas]| *replicas)

@@ -75,7 +75,8 @@ impl<'a> DnsAddresses<'a> {
     }
 }
 
-/// Those that the user installs. A distribution works out the addresses of its own.
+/// The node-local caches that the user installs. A distribution's cache is left out, since the
+/// distribution computes its addresses.
 pub fn caches(cluster: &Cluster) -> impl Iterator<Item = Cache<'_>> {
     cluster.manifests.iter().enumerate().filter_map(|(index, manifest)| {
         let object = &manifest.object;

@@ -32,7 +32,7 @@ impl Reason {
         }
     }
 
-    /// What is so of the nodes, as the rest of a sentence about one or several.
+    /// The reason as the end of a sentence about one node or several, such as "are cordoned".
     pub fn predicate(&self, is_plural: bool) -> String {
         let verb = |plural: &'static str, singular: &'static str| if is_plural { plural } else { singular };
         let (lack, have, are) = (verb("lack", "lacks"), verb("have", "has"), verb("are", "is"));

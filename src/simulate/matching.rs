@@ -12,7 +12,7 @@ use crate::model::{Label, NodeGroup};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Answer<'a> {
     No,
-    /// It hangs on this label.
+    /// It depends on this label, whose value is unknown.
     Unknown(&'a str),
     Yes,
 }
@@ -36,8 +36,8 @@ pub fn requirement_holds(operator: &str, values: &[String], label: Option<&str>)
         "NotIn" => !is_listed,
         "Exists" => label.is_some(),
         "DoesNotExist" => label.is_none(),
-        "Gt" => numbers().is_some_and(|(own, bound)| own > bound),
-        "Lt" => numbers().is_some_and(|(own, bound)| own < bound),
+        "Gt" => numbers().is_some_and(|(actual, bound)| actual > bound),
+        "Lt" => numbers().is_some_and(|(actual, bound)| actual < bound),
         _ => false,
     }
 }
@@ -45,7 +45,7 @@ pub fn requirement_holds(operator: &str, values: &[String], label: Option<&str>)
 pub fn has_label<'a>(node: &NodeGroup, key: &'a str, value: &str) -> Answer<'a> {
     match node.label(key) {
         Label::Unknown => Answer::Unknown(key),
-        own => (own == Label::Is(value)).into(),
+        label => (label == Label::Is(value)).into(),
     }
 }
 
@@ -72,6 +72,7 @@ pub fn meets<'a>(node: &NodeGroup, requirement: &'a NodeSelectorRequirement) -> 
 }
 
 pub fn matches_term<'a>(node: &NodeGroup, term: &'a NodeSelectorTerm) -> Answer<'a> {
+    // A group has a size, and the names of its nodes are not known until they exist.
     let by_name = |field: &NodeSelectorRequirement| match node.size {
         Some(_) => Answer::Unknown("metadata.name"),
         None => {
@@ -83,7 +84,10 @@ pub fn matches_term<'a>(node: &NodeGroup, term: &'a NodeSelectorTerm) -> Answer<
 }
 
 pub fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
-    let covers = |own: &Option<String>, other: &str| own.as_deref().is_none_or(|own| own.is_empty() || own == other);
+    // A toleration with no key, or no effect, matches every key or effect.
+    let covers = |tolerated: &Option<String>, actual: &str| {
+        tolerated.as_deref().is_none_or(|tolerated| tolerated.is_empty() || tolerated == actual)
+    };
     covers(&toleration.effect, &taint.effect)
         && covers(&toleration.key, &taint.key)
         && (toleration.operator.as_deref() == Some("Exists")
@@ -103,11 +107,11 @@ pub fn selects<'a>(selector: &LabelSelector, label: impl Fn(&str) -> Option<&'a 
 }
 
 /// Whether a term, written in a pod of `own_namespace`, selects this pod of `namespace`.
-pub fn term_selects(term: &PodAffinityTerm, own_namespace: &str, namespace: &str, pod: &Scheduling) -> bool {
+pub fn term_selects(term: &PodAffinityTerm, term_namespace: &str, namespace: &str, pod: &Scheduling) -> bool {
     let listed = term.namespaces.as_deref().unwrap_or_default();
     let namespace_label = |key: &str| if key == "kubernetes.io/metadata.name" { Some(namespace) } else { None };
     let in_scope = match &term.namespace_selector {
-        None if listed.is_empty() => namespace == own_namespace,
+        None if listed.is_empty() => namespace == term_namespace,
         selector => {
             listed.iter().any(|name| name == namespace)
                 || selector.as_ref().is_some_and(|selector| selects(selector, namespace_label))

@@ -11,6 +11,8 @@ mod placement;
 pub mod replicas;
 mod room;
 mod selection;
+#[cfg(test)]
+mod tests;
 mod view;
 pub mod webhooks;
 
@@ -38,6 +40,9 @@ pub use self::view::{Amounts, ClusterView, Column, Entry, Row};
 /// With fewer manifests than this, a cluster stays on one thread.
 pub const WORTH_A_THREAD: usize = 100;
 
+/// Each this many nodes add about as much work to a manifest as it takes with no nodes.
+const NODES_PER_UNIT_OF_WORK: usize = 100;
+
 /// A cluster, and what Kubernetes does with its addons. It dereferences to the cluster, since the
 /// rules that read one also read the other.
 pub struct Simulation {
@@ -57,7 +62,7 @@ pub struct Simulation {
 /// An addon, and where it can run.
 #[derive(Clone, Copy)]
 pub struct PlacedAddon<'a> {
-    /// Among the cluster's manifests.
+    /// The index of its manifest in the cluster.
     pub index: usize,
     pub manifest: &'a Manifest,
     pub placement: &'a Placement,
@@ -105,7 +110,8 @@ fn place_all(cluster: &Cluster, admission: &Admission<'_>) -> Vec<Option<Placeme
     }
     let placer = Placer::new(cluster);
     // The work for each manifest grows with the nodes, so fewer manifests repay a thread.
-    let manifests = cluster.manifests.par_iter().with_min_len(WORTH_A_THREAD / (1 + cluster.nodes.len() / 100));
+    let manifests =
+        cluster.manifests.par_iter().with_min_len(WORTH_A_THREAD / (1 + cluster.nodes.len() / NODES_PER_UNIT_OF_WORK));
     manifests.map(|manifest| Some(placer.place(manifest, admission.admitted(manifest)?))).collect()
 }
 
@@ -160,7 +166,7 @@ impl Simulation {
         self.running_workloads().filter(|placed| placed.manifest.object.addon.is_some())
     }
 
-    /// Those, and the other DaemonSets.
+    /// The running addons, and the running DaemonSets that are not addons.
     pub fn running_workloads(&self) -> impl Iterator<Item = PlacedAddon<'_>> {
         self.running.iter().filter_map(|index| self.addon(*index))
     }

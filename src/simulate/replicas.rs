@@ -12,7 +12,7 @@ use super::{PlacedAddon, Simulation, Verdict};
 use crate::kube::label::HOSTNAME;
 use crate::model::{Label, NodeGroup};
 
-/// If this many fit, all are taken to.
+/// Bounds the work. If this many replicas fit, we assume that all do.
 const MOST_SIMULATED: u32 = 10_000;
 const REVISION_LABELS: [&str; 2] = ["pod-template-hash", "controller-revision-hash"];
 const ZONE_LABELS: [&str; 2] = ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
@@ -27,7 +27,9 @@ struct Machine<'a> {
 
 /// The machines, divided by the value of one label.
 struct Topology {
+    /// For each machine, the index of its domain. `None` if it lacks the label.
     domain_of: Vec<Option<usize>>,
+    /// For each domain, the replicas placed so far.
     pods: Vec<u32>,
     /// Some machine's value is unknown. It is given a domain of its own.
     is_guessed: bool,
@@ -47,6 +49,7 @@ impl Topology {
                 }
                 Label::Unknown => {
                     is_guessed |= key != HOSTNAME;
+                    // `Err` only serves as a key that differs from every real value.
                     Some(Err(index))
                 }
             };
@@ -67,15 +70,18 @@ impl Topology {
     }
 }
 
+/// The state of one `DoNotSchedule` topology spread constraint while replicas are placed.
 struct Spread {
     topology: Topology,
     max_skew: u32,
-    /// How many of the domains that count have each number of pods. Empty below `minDomains`.
+    /// Maps a number of pods to how many eligible domains have that many. Empty if there are fewer
+    /// domains than `minDomains`, as the scheduler then takes the minimum to be zero.
     domains_with: BTreeMap<u32, usize>,
 }
 
 impl Spread {
-    /// `None` where the constraint cannot hold the pod's own replicas back.
+    /// `None` if the constraint does not count the pod's own replicas, or if its domains are
+    /// unknown. It then limits nothing here.
     fn new(constraint: &TopologySpreadConstraint, candidate: &Candidate<'_>, machines: &[Machine<'_>]) -> Option<Self> {
         let selector =
             constraint.label_selector.as_ref().filter(|selector| selects(selector, |key| candidate.pod.label(key)))?;
@@ -89,7 +95,8 @@ impl Spread {
         let counts = |machine: &Machine<'_>| {
             let node = machine.group;
             let is_doubtful = machine.room == 0 && matches!(candidate.selectors(node), Verdict::Unknown(_));
-            // A group that may be empty has no node to hold the others back.
+            // A group that may have no nodes must not count as an empty domain, which would limit
+            // the others.
             let may_not_exist = machine.room == 0 && node.size.is_some_and(|size| size.min == 0);
             !is_doubtful
                 && !may_not_exist
@@ -130,12 +137,12 @@ impl Spread {
     }
 }
 
-/// What is asked of the scheduler.
+/// The conditions under which replicas are placed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trial {
     OnEmptyNodes,
     BesideOtherAddons,
-    /// Likewise, and the last pod is of the next revision.
+    /// Beside the other addons, during a rolling update: the last pod is of the next revision.
     Update,
 }
 
@@ -165,8 +172,10 @@ pub fn count(cluster: &Simulation, addon: PlacedAddon<'_>, wanted: u32, trial: T
 
     let mut open: Vec<usize> = (0..machines.len()).filter(|index| machines[*index].room > 0).collect();
     let mut placed = 0;
-    let mut before = None;
-    while before.replace(placed) != Some(placed) {
+    // Place one replica on each open machine in turn, until a whole round places none.
+    let mut placed_before_round = None;
+    while placed_before_round != Some(placed) {
+        placed_before_round = Some(placed);
         open.retain(|&index| {
             if apart.iter().any(|topology| topology.pods_beside(index) > 0) {
                 return false;
@@ -187,21 +196,24 @@ pub fn count(cluster: &Simulation, addon: PlacedAddon<'_>, wanted: u32, trial: T
     if placed == goal { wanted } else { placed }
 }
 
+/// Whether `matchLabelKeys` makes a term ignore the pods of other revisions.
 fn tells_revisions_apart(label_keys: &Option<Vec<String>>) -> bool {
     label_keys.iter().flatten().any(|key| REVISION_LABELS.contains(&key.as_str()))
 }
 
-/// Whether a pod of the next revision may not stand beside an old one.
+/// Whether anti-affinity keeps a pod of the next revision away from an old one.
 pub fn repels_its_successor(addon: PlacedAddon<'_>) -> bool {
     let candidate = Candidate::of(addon);
     let mut terms = candidate.anti_affinity_terms().iter();
     terms.any(|term| candidate.selects_itself(term) && !tells_revisions_apart(&term.match_label_keys))
 }
 
+/// Expands each node group into single machines, each with the number of replicas that it can hold.
 fn machines<'a>(cluster: &'a Simulation, addon: PlacedAddon<'_>, goal: u32, trial: Trial) -> Vec<Machine<'a>> {
     let candidate = Candidate::of(addon);
+    // Two replicas cannot share a host port.
     let most = if candidate.pod.host_ports.is_empty() { goal } else { 1 };
-    let mut room_by_ledger = vec![None; cluster.allocations.len()];
+    let mut room_by_allocation = vec![None; cluster.allocations.len()];
     let mut machines = Vec::new();
     for (index, group) in cluster.nodes.iter().enumerate() {
         let mut room = 0;
@@ -211,9 +223,10 @@ fn machines<'a>(cluster: &'a Simulation, addon: PlacedAddon<'_>, goal: u32, tria
         if room > 0 && trial != Trial::OnEmptyNodes {
             let allocation = cluster.allocation_of[index];
             room = room.min(
-                *room_by_ledger[allocation].get_or_insert_with(|| cluster.allocations[allocation].room_for(addon)),
+                *room_by_allocation[allocation].get_or_insert_with(|| cluster.allocations[allocation].room_for(addon)),
             );
         }
+        // More machines than replicas add nothing, but each zone needs one to count as a domain.
         let useful = goal.max(group.zones.len() as u32);
         let size = group.size.map_or(1, |size| size.max.map_or(useful, |max| max.min(useful)));
         machines.extend((0..size as usize).map(|ordinal| Machine { group, ordinal, room }));
@@ -221,7 +234,8 @@ fn machines<'a>(cluster: &'a Simulation, addon: PlacedAddon<'_>, goal: u32, tria
     machines
 }
 
-/// Replicas that must stay together all follow the first. It is taken to choose well.
+/// With required pod affinity, all replicas follow the first into its topology domain. We assume
+/// that it picks the domain with the most room, and take the room away from all other machines.
 fn keep_roomiest_domain(together: &[Topology], machines: &mut [Machine<'_>]) {
     if together.is_empty() {
         return;

@@ -15,7 +15,7 @@ pub struct Room<'a> {
 pub struct Space {
     /// For one pod. Never negative.
     pub amount: Quantity,
-    /// The first of the nodes that have so little.
+    /// The index of a node that limits it to this amount.
     pub node: usize,
 }
 
@@ -24,7 +24,8 @@ impl<'a> Room<'a> {
         Self { simulation, taken: BTreeMap::new() }
     }
 
-    /// `None` if the size of a node that would decide it is unknown.
+    /// How much more of the resource each of the addon's pods could request. `None` if unknown node
+    /// sizes leave that open.
     pub fn for_addon(&self, addon: PlacedAddon<'_>, resource: &str) -> Option<Space> {
         let space = |allocation: usize, pods: u32| {
             let left = self.left(allocation, addon, resource)?.max(Quantity::ZERO);
@@ -41,12 +42,14 @@ impl<'a> Room<'a> {
         // The scheduler puts a replica wherever it fits, so the roomiest node decides.
         let eligible = self.simulation.eligible_allocations(addon).into_iter().map(|allocation| space(allocation, 1));
         let roomiest = eligible.collect::<Option<Vec<_>>>()?.into_iter().max_by_key(|space| space.amount)?;
+        // The allocation does not include this pod, so its present request has to fit too.
         Some(Space {
             amount: (roomiest.amount - addon.placement.pod.request(resource)).max(Quantity::ZERO),
             ..roomiest
         })
     }
 
+    /// Reserves `amount` more for each of the addon's pods, on the nodes where they must run.
     pub fn take(&mut self, addon: PlacedAddon<'_>, resource: &str, amount: Quantity) {
         for (allocation, pods) in self.required_on(addon) {
             let taken = self.taken.entry((allocation, resource.to_owned())).or_default();
@@ -67,8 +70,10 @@ impl<'a> Room<'a> {
             .collect()
     }
 
-    /// On one node. Addons that can run only on this kind of node, though on any one of them, each
-    /// need a pod there too, so the node's share of those is kept free.
+    /// What is left of the resource on one node of this allocation.
+    ///
+    /// Other addons may be able to run only on these nodes, without being pinned to one of them.
+    /// Room is kept for those: an even share of their requests, or the largest one if that is more.
     fn left(&self, index: usize, addon: PlacedAddon<'_>, resource: &str) -> Option<Quantity> {
         let simulation = self.simulation;
         let allocation = &simulation.allocations[index];

@@ -20,7 +20,7 @@ pub struct ClusterView {
     pub rows: Vec<Row>,
 }
 
-/// A node group, or hosts that no addon tells apart.
+/// A node group, or hosts that have the same size and taints and run the same addons.
 #[derive(Debug)]
 pub struct Column {
     /// Indices into the view's nodes.
@@ -36,6 +36,7 @@ pub struct Column {
     pub never_started: Vec<usize>,
 }
 
+/// The pods of one row on one node of a column.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Entry {
     pub row: usize,
@@ -53,6 +54,7 @@ pub struct BootStep {
     pub brings: Vec<&'static str>,
 }
 
+/// One addon or DaemonSet.
 #[derive(Debug)]
 pub struct Row {
     pub id: ObjectId,
@@ -65,13 +67,14 @@ pub struct Row {
     /// What one pod reserves, and what it counts as in scoring.
     pub requested: Amounts<Quantity>,
     pub scored: Amounts<Quantity>,
-    /// Whether each request depends on an unknown value. It then counts as what is known of it.
+    /// Whether each request depends on an unknown value. If so, `requested` holds only the known
+    /// part.
     pub is_unknown: Amounts<bool>,
     pub host_ports: Vec<HostPort>,
-    /// If not, it is another DaemonSet, which only takes room.
+    /// False for a DaemonSet that is no addon. It is here only because it takes room on the nodes.
     pub is_addon: bool,
     pub family: Option<String>,
-    /// If not, `--addon` leaves it out of the lists. It still counts in each sum.
+    /// False if `--addon` leaves it out of the lists. It still counts in each sum.
     pub is_selected: bool,
     /// The most that one of its pods was measured to use.
     pub measured: Option<Amounts<Quantity>>,
@@ -97,7 +100,7 @@ impl<T: Copy> Amounts<T> {
 
 /// What hosts must share to be drawn as one column.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Likeness<'a> {
+struct ColumnKey<'a> {
     /// A group always has a column of its own.
     group: Option<usize>,
     is_control_plane: bool,
@@ -119,20 +122,20 @@ impl ClusterView {
         let mut column_of = BTreeMap::new();
         for (index, node) in cluster.nodes.iter().enumerate().filter(|(_, node)| selection.has_node(node)) {
             let allocatable = Amounts::of(|resource| node.allocatable.get(resource).copied());
-            let likeness = Likeness {
+            let key = ColumnKey {
                 group: node.size.map(|_| index),
                 is_control_plane: node.is_control_plane(),
                 taints: node
                     .taints
                     .iter()
-                    .map(|own| &own.taint)
+                    .map(|node_taint| &node_taint.taint)
                     .chain(&node.startup_taints)
                     .map(label::show_taint)
                     .collect(),
                 allocatable,
                 verdicts: rows.iter().map(|row| &row.verdicts[index]).collect(),
             };
-            let column = *column_of.entry(likeness).or_insert(columns.len());
+            let column = *column_of.entry(key).or_insert(columns.len());
             if column == columns.len() {
                 columns.push(Column::new(cluster, &boot, &rows, index));
             }
@@ -180,7 +183,7 @@ impl ClusterView {
         self.columns.iter().flat_map(|column| &column.members).copied().collect()
     }
 
-    /// The addons with replicas that no one node must make room for.
+    /// The addons with replicas that are not pinned to a node, so the scheduler may choose one.
     pub fn movable(&self) -> impl Iterator<Item = &Row> {
         let pinned: BTreeSet<usize> =
             self.columns.iter().flat_map(|column| &column.allocation).map(|entry| entry.row).collect();
@@ -209,10 +212,12 @@ impl Column {
         let node = &cluster.nodes[index];
         let mut steps: BTreeMap<u32, BootStep> = BTreeMap::new();
         let mut never_started = Vec::new();
-        for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.is_addon && !row.verdicts[index].is_excluded()) {
+        for (row_index, row) in
+            rows.iter().enumerate().filter(|(_, row)| row.is_addon && !row.verdicts[index].is_excluded())
+        {
             match cluster.addon(row.manifest).and_then(|addon| boot.step_of(addon, index)) {
-                Some(step) => steps.entry(step).or_default().starts.push(at),
-                None => never_started.push(at),
+                Some(step) => steps.entry(step).or_default().starts.push(row_index),
+                None => never_started.push(row_index),
             }
         }
         for (service, step) in boot.arrivals(index) {
@@ -234,20 +239,26 @@ impl Column {
 fn entries(cluster: &Simulation, rows: &[Row], node: usize) -> Vec<Entry> {
     let pod_requests = cluster.allocations[cluster.allocation_of[node]].pod_requests.iter();
     let pod_requests: BTreeMap<&ObjectId, &PodRequest> =
-        pod_requests.map(|own| (&cluster.manifests[own.manifest].object.id, own)).collect();
+        pod_requests.map(|request| (&cluster.manifests[request.manifest].object.id, request)).collect();
+    // A static pod whose mirror pod is already counted must not get a second entry.
     let mirrored: BTreeSet<&str> =
-        pod_requests.values().filter_map(|own| Some(cluster.addon(own.manifest)?.short_name())).collect();
+        pod_requests.values().filter_map(|request| Some(cluster.addon(request.manifest)?.short_name())).collect();
     let mut entries = Vec::new();
-    for (at, row) in rows.iter().enumerate() {
+    for (row_index, row) in rows.iter().enumerate() {
         if let Some(request) = pod_requests.get(&row.id) {
             entries.push(Entry {
-                row: at,
+                row: row_index,
                 pods: request.pods,
                 is_pinned: request.why_here == WhyHere::Pinned,
                 is_certain: true,
             });
         } else if row.replicas.is_none() && !row.verdicts[node].is_excluded() && !mirrored.contains(row.id.name()) {
-            entries.push(Entry { row: at, pods: 1, is_pinned: false, is_certain: row.verdicts[node] == Verdict::Runs });
+            entries.push(Entry {
+                row: row_index,
+                pods: 1,
+                is_pinned: false,
+                is_certain: row.verdicts[node] == Verdict::Runs,
+            });
         }
     }
     entries
@@ -271,7 +282,9 @@ fn rows(cluster: &Simulation, selection: &Selection) -> Vec<Row> {
             rows.push(new);
             continue;
         };
-        // A static pod is written once for each control-plane group, and a fragment apart from its pod.
+        // Several manifests may share an id. A static pod is rendered once for each control-plane
+        // group, and those copies count once. A fragment is a sidecar that is merged into the pod,
+        // so its requests are added.
         let known = &mut rows[*index];
         if known.is_fragment != new.is_fragment {
             known.requested = Amounts::of(|resource| known.requested.get(resource) + new.requested.get(resource));
@@ -338,19 +351,19 @@ fn reasons(cluster: &Simulation, verdicts: &Verdicts, selection: &Selection) -> 
     let selected = || cluster.nodes.iter().zip(verdicts.iter()).filter(|(node, _)| selection.has_node(node));
     let mut reasons = Vec::new();
     for exclusion in exclusions(selected()) {
-        // That a static pod has its role goes without saying, unless the user asks about that very pod.
+        // It is obvious that workers do not run kube-apiserver, so say that only under `--addon`.
         if *exclusion.reason != Reason::OtherRole || !selection.addons.is_empty() {
             reasons.push(exclusion.describe(&cluster.nodes));
         }
     }
-    let mut doubts = BTreeSet::new();
+    let mut unknowns = BTreeSet::new();
     for (_, verdict) in selected() {
         if let Verdict::Unknown(what) = verdict {
-            doubts.insert(what);
+            unknowns.insert(what);
         }
     }
-    if !doubts.is_empty() {
-        reasons.push(format!("it depends on {}", list(doubts, "and")));
+    if !unknowns.is_empty() {
+        reasons.push(format!("it depends on {}", list(unknowns, "and")));
     }
     reasons
 }

@@ -1,4 +1,4 @@
-//! Admission webhooks that stand in the way of the pods that they need.
+//! Admission webhooks that block the very pods that they need in order to answer.
 //!
 //! Mirrors the matching of `admission/plugin/webhook` in the API server. What is unknown is taken
 //! not to match.

@@ -89,6 +89,7 @@ impl<'a> Admission<'a> {
         }
     }
 
+    /// The first way in which the pod breaks a LimitRange of its namespace.
     pub(super) fn by_limit_range(&self, applicant: Applicant<'_>) -> Option<Violation> {
         self.in_namespace("LimitRange", applicant.manifest).next()?;
         if !self.knows_sizes(applicant) {
@@ -138,13 +139,16 @@ impl<'a> Admission<'a> {
         let problem = format!("for {resource}, the pod as a whole {}", breach.problem);
         let help = "resize its containers, or widen the LimitRange";
         let mut violation = applicant.refused_for_lack(applicant.pod.spec, problem, help);
-        violation.fields =
-            applicant.pod.containers().map(|own| applicant.pod.resource_path(own, breach.section, resource)).collect();
+        violation.fields = applicant
+            .pod
+            .containers()
+            .map(|container| applicant.pod.resource_path(container, breach.section, resource))
+            .collect();
         Some(because_of(violation, item.range, breach.bound))
     }
 }
 
-/// Bounds are inclusive.
+/// The first bound of a LimitRange entry that these sizes break. A size equal to a bound passes.
 fn breach<'a>(item: Node<'a>, resource: &str, Sizes { request, limit }: Sizes) -> Option<Breach<'a>> {
     let has = |amount: Option<Quantity>, what: &str| match amount {
         Some(amount) => format!("has a {what} of {}", amount.exact()),
@@ -162,6 +166,7 @@ fn breach<'a>(item: Node<'a>, resource: &str, Sizes { request, limit }: Sizes) -
             "min" | "max" => continue,
             _ if !is_set(request) => ("requests", has(request, "request")),
             _ if !is_set(limit) => ("limits", has(limit, "limit")),
+            // This is `limit / request > ratio`, without a division. The ratio is in thousandths.
             _ if limit?.millis().saturating_mul(1000) > request?.millis().saturating_mul(amount.millis()) => {
                 ("limits", format!("{} and {}", has(request, "request"), has(limit, "limit")))
             }

@@ -22,20 +22,21 @@ pub struct Admission<'a> {
     policies: HashMap<&'a str, BTreeMap<&'a str, Vec<&'a Manifest>>>,
 }
 
-/// An addon's pod on its way through admission.
+/// An addon's pod that admission has to accept or refuse.
 #[derive(Clone, Copy)]
 struct Applicant<'a> {
     manifest: &'a Manifest,
     pod: Pod<'a>,
 }
 
+/// Whether an admission plugin reads objects of this kind.
 pub fn reads(object: &Object) -> bool {
     ["LimitRange", "ResourceQuota", "Namespace", "ServiceAccount"].iter().any(|kind| object.is("", kind))
         || object.is("node.k8s.io", "RuntimeClass")
 }
 
 impl<'a> Applicant<'a> {
-    /// Admission never sees a static pod, and is done with a live one.
+    /// `None` for a static pod, which skips admission, and for a live Pod, which has passed it.
     fn of(manifest: &'a Manifest) -> Option<Self> {
         let object = &manifest.object;
         if object.is_static_pod() || (object.id.kind == "Pod" && object.is_live()) {
@@ -53,14 +54,15 @@ impl<'a> Applicant<'a> {
         violation.help(help)
     }
 
-    /// For a request or limit that a patch may yet supply.
+    /// Like `refused`, where the cause is a missing request or limit. A patch may still supply
+    /// that.
     fn refused_for_lack(self, node: Node<'_>, problem: impl Into<String>, help: impl Into<String>) -> Violation {
         let absent_key = (!self.manifest.is_predicted()).then(|| "resources".to_owned());
         Violation { absent_key, ..self.refused(node, problem, help) }
     }
 }
 
-/// Points out the line of a policy that a pod runs into.
+/// Adds the line of the policy that refuses the pod as a related place.
 fn because_of(mut violation: Violation, policy: &Manifest, node: Node<'_>) -> Violation {
     let label = format!("the {} {} says so", policy.object.id.kind, policy.object.id.name());
     violation.related.push(Related { place: policy.object.locate(&policy.start, node.mark()), label });
@@ -86,19 +88,21 @@ impl<'a> Admission<'a> {
         self.policies.get(kind).into_iter().flat_map(BTreeMap::values).flatten()
     }
 
-    fn beside(&self, manifest: &Manifest, kind: &str, scope: &str) -> Vec<&'a Manifest> {
+    /// The policies of one kind that reach the same cluster as `manifest`. `scope` is their
+    /// namespace, or their name if the kind has no namespace.
+    fn policies_for(&self, manifest: &Manifest, kind: &str, scope: &str) -> Vec<&'a Manifest> {
         let found = self.policies.get(kind).and_then(|by_scope| by_scope.get(scope)).into_iter().flatten().copied();
         found.filter(|policy| self.cluster.are_together(manifest, policy)).collect()
     }
 
     /// The policies of one kind in the namespace of `manifest`.
     fn in_namespace(&self, kind: &str, manifest: &Manifest) -> impl Iterator<Item = &'a Manifest> {
-        self.beside(manifest, kind, manifest.object.id.namespace()).into_iter()
+        self.policies_for(manifest, kind, manifest.object.id.namespace()).into_iter()
     }
 
     /// For a kind that has no namespace.
     fn named(&self, kind: &str, name: &str, manifest: &Manifest) -> Option<&'a Manifest> {
-        self.beside(manifest, kind, name).first().copied()
+        self.policies_for(manifest, kind, name).first().copied()
     }
 
     /// An addon's pod as the scheduler gets it.
@@ -144,7 +148,10 @@ fn by_pod_validation(applicant: Applicant<'_>) -> Option<Violation> {
     let ports = if pod.is_on_host_network() { pod.host_ports() } else { Vec::new() };
     let is_of_main_container = |node: Node<'_>| pod.spec.get("containers").is_some_and(|all| all.contains(node.id()));
     let mut seen = std::collections::BTreeSet::new();
-    let repeated = ports.iter().filter(|own| is_of_main_container(own.node)).find(|own| !seen.insert(&own.port))?;
+    let repeated = ports
+        .iter()
+        .filter(|written| is_of_main_container(written.node))
+        .find(|written| !seen.insert(&written.port))?;
     let problem = format!("it claims the host's port {} twice", code(&repeated.port.to_string()));
     Some(applicant.refused(repeated.node, problem, "on the host's network, give each container ports of its own"))
 }

@@ -10,18 +10,18 @@ use crate::yaml::Node;
 
 /// An entry of a quota's `hard` that limits requests or limits.
 #[derive(Clone, Copy)]
-struct Budgeted<'a> {
+struct QuotaKey<'a> {
     section: &'static str,
     resource: &'a str,
 }
 
-impl<'a> Budgeted<'a> {
+impl<'a> QuotaKey<'a> {
     fn of(name: &'a str) -> Option<Self> {
-        let own = match name.strip_prefix("limits.") {
+        let key = match name.strip_prefix("limits.") {
             Some(resource) => Self { section: "limits", resource },
             None => Self { section: "requests", resource: name.strip_prefix("requests.").unwrap_or(name) },
         };
-        if CPU_AND_MEMORY.contains(&own.resource) { Some(own) } else { None }
+        if CPU_AND_MEMORY.contains(&key.resource) { Some(key) } else { None }
     }
 
     fn pick(self, sizes: super::limit_range::Sizes) -> Option<Quantity> {
@@ -47,22 +47,23 @@ fn fewest_pods(simulation: &Simulation, index: usize) -> u32 {
 }
 
 impl<'a> Admission<'a> {
-    /// A quota on a resource demands it of every container.
+    /// A quota on a request or limit refuses any pod with a container that does not set it.
     pub(super) fn by_quota(&self, applicant: Applicant<'_>) -> Option<Violation> {
         let Applicant { manifest, pod } = applicant;
         for quota in self.in_namespace("ResourceQuota", manifest).filter(|quota| self.is_in_scope(quota, applicant)) {
             for (name, _) in quota.object.root().entries_at(&["spec", "hard"]) {
-                let Some(own) = Budgeted::of(name.text()) else { continue };
+                let Some(key) = QuotaKey::of(name.text()) else { continue };
                 let mut containers = pod.containers();
-                let lacking = containers.find(|it| own.pick(self.sizes(manifest, *it, own.resource)).is_none());
+                let lacking =
+                    containers.find(|container| key.pick(self.sizes(manifest, *container, key.resource)).is_none());
                 let Some(container) = lacking else { continue };
-                let field = format!("{}.{}", own.section, own.resource);
+                let field = format!("{}.{}", key.section, key.resource);
                 let problem =
                     format!("{} has no {}, which a quota demands", container_name(container.node), code(&field));
                 let help = "add it, or give the namespace a LimitRange with a default";
                 let violation = applicant.refused_for_lack(container.node, problem, help);
                 return Some(because_of(
-                    violation.field(pod.resource_path(container, own.section, own.resource)),
+                    violation.field(pod.resource_path(container, key.section, key.resource)),
                     quota,
                     name,
                 ));
@@ -71,7 +72,7 @@ impl<'a> Admission<'a> {
         None
     }
 
-    /// For each quota that the addons alone exceed, the one that takes most of it.
+    /// For each quota that the addons alone exceed, a violation on the addon that takes most of it.
     pub fn over_quota(&self, simulation: &Simulation) -> Vec<(usize, Violation)> {
         let quotas = self.of_kind("ResourceQuota");
         let first_excess = |quota: &&Manifest| {
@@ -88,16 +89,16 @@ impl<'a> Admission<'a> {
         hard: Node<'_>,
         simulation: &Simulation,
     ) -> Option<(usize, Violation)> {
-        let budgeted = Budgeted::of(name);
-        if budgeted.is_none() && !["pods", "count/pods"].contains(&name) {
+        let quota_key = QuotaKey::of(name);
+        if quota_key.is_none() && !["pods", "count/pods"].contains(&name) {
             return None;
         }
         let mut shares = Vec::new();
         for &index in &simulation.running {
             let Some(applicant) = Applicant::of(&self.cluster.manifests[index]) else { continue };
             if self.cluster.is_subject_to(applicant.manifest, quota) && self.is_in_scope(quota, applicant) {
-                let each = match budgeted {
-                    Some(own) => own.pick(self.sizes_of_pod(applicant, own.resource)).unwrap_or_default(),
+                let each = match quota_key {
+                    Some(key) => key.pick(self.sizes_of_pod(applicant, key.resource)).unwrap_or_default(),
                     None => Quantity::from_units(1),
                 };
                 shares.push(Share { index, applicant, amount: each.times(fewest_pods(simulation, index).into()) });
@@ -121,14 +122,16 @@ impl<'a> Admission<'a> {
         let mut violation =
             Violation::silent(applicant.pod.spec, problem, "the pods beyond the quota are never created")
                 .help("raise the quota, or lower what the pods ask for");
-        if let Some(own) = budgeted {
+        if let Some(key) = quota_key {
             let pod = applicant.pod;
-            violation.fields = pod.containers().map(|it| pod.resource_path(it, own.section, own.resource)).collect();
+            violation.fields =
+                pod.containers().map(|container| pod.resource_path(container, key.section, key.resource)).collect();
         }
         Some((index, because_of(violation, quota, hard)))
     }
 
-    /// False where that is unknown.
+    /// Whether the quota's scopes select the pod. False if an unknown value could change the
+    /// answer.
     fn is_in_scope(&self, quota: &Manifest, applicant: Applicant<'_>) -> bool {
         let Applicant { manifest, pod } = applicant;
         if !self.knows_sizes(applicant) || quota.object.root().uncertain_part().is_some() {
@@ -150,7 +153,8 @@ impl<'a> Admission<'a> {
         root.items_at(&["spec", "scopes"]).all(|scope| holds(scope.text(), "Exists", &[]))
             && root.items_at(&["spec", "scopeSelector", "matchExpressions"]).all(|expression| {
                 let text = |field| expression.str_at(&[field]).unwrap_or_default();
-                let values: Vec<String> = expression.items_at(&["values"]).map(|own| own.text().to_owned()).collect();
+                let values: Vec<String> =
+                    expression.items_at(&["values"]).map(|value| value.text().to_owned()).collect();
                 holds(text("scopeName"), text("operator"), &values)
             })
     }

@@ -11,7 +11,8 @@ use crate::model::Manifest;
 const RESERVED_PREFIX: &str = "system-";
 
 impl Admission<'_> {
-    /// The account is among the files, but in a namespace where no workload uses it.
+    /// Refuses a pod whose ServiceAccount is among the files, but only in another namespace. If a
+    /// workload there uses that account, it is not misplaced, and nothing is reported.
     pub(super) fn by_service_account(&self, applicant: Applicant<'_>) -> Option<Violation> {
         let name = applicant.pod.spec.get("serviceAccountName").filter(|name| name.text() != "default")?;
         let namespace = applicant.manifest.object.id.namespace.as_ref()?;

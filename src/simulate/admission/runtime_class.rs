@@ -20,7 +20,7 @@ impl Admission<'_> {
         let pod = Arc::make_mut(scheduling);
         let mut selector = pod.node_selector.to_vec();
         for (key, value) in class.entries_at(&["scheduling", "nodeSelector"]) {
-            if !value.is_unknown() && selector.iter().all(|(own, _)| own != key.text()) {
+            if !value.is_unknown() && selector.iter().all(|(pod_key, _)| pod_key != key.text()) {
                 selector.push((key.text().to_owned(), value.text().to_owned()));
             }
         }
@@ -42,17 +42,22 @@ impl Admission<'_> {
             return self.missing_class(applicant, name);
         };
         class.object.root().entries_at(&["scheduling", "nodeSelector"]).find_map(|(key, wanted)| {
-            let own = applicant.pod.spec.dig(&["nodeSelector", key.text()])?;
-            if own.text() == wanted.text() || own.is_unknown() || wanted.is_unknown() {
+            let pod_value = applicant.pod.spec.dig(&["nodeSelector", key.text()])?;
+            if pod_value.text() == wanted.text() || pod_value.is_unknown() || wanted.is_unknown() {
                 return None;
             }
             let pair = |value: Node<'_>| code(&format!("{}={}", key.text(), value.text()));
-            let problem = format!("it selects {}, and its RuntimeClass {}", pair(own), pair(wanted));
-            Some(because_of(applicant.refused(own, problem, "leave the label to the RuntimeClass"), class, wanted))
+            let problem = format!("it selects {}, and its RuntimeClass {}", pair(pod_value), pair(wanted));
+            Some(because_of(
+                applicant.refused(pod_value, problem, "leave the label to the RuntimeClass"),
+                class,
+                wanted,
+            ))
         })
     }
 
-    /// Where the files hold no class at all, the classes are installed some other way.
+    /// Reports a class that does not exist. If the files hold no RuntimeClass at all, we assume
+    /// that the classes are installed some other way, and report nothing.
     fn missing_class(&self, applicant: Applicant<'_>, name: Node<'_>) -> Option<Violation> {
         let classes = self.of_kind("RuntimeClass");
         let classes: Vec<_> = classes.filter(|class| self.cluster.are_together(applicant.manifest, class)).collect();

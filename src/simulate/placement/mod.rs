@@ -19,7 +19,7 @@ use crate::yaml::FieldPath;
 pub use self::verdict::{Reason, Verdict, Verdicts};
 
 const UNSCHEDULABLE: &str = "node.kubernetes.io/unschedulable";
-/// Tolerated by every pod, for a while.
+/// The taints of a lost node. By default every pod tolerates them for five minutes.
 const NODE_LOST: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 const DAEMON_SETS_TOLERATE: [&str; 4] = [
     "node.kubernetes.io/disk-pressure",
@@ -33,7 +33,7 @@ const NO_NETWORK: &str = "node.kubernetes.io/network-unavailable";
 pub struct Placement {
     /// As admission leaves it.
     pub pod: Arc<Scheduling>,
-    /// For a first pod, on each of the cluster's nodes while it is empty.
+    /// For each node, whether one pod could run there if the node were empty.
     pub verdicts: Verdicts,
     /// How many it asks for. `None` for one per node.
     pub replicas: Option<u32>,
@@ -55,7 +55,7 @@ pub(super) struct Candidate<'a> {
 pub(super) struct Placer<'a> {
     cluster: &'a Cluster,
     scaled: Vec<Scaled>,
-    /// Empty if some nodes are known only as a group.
+    /// The index of each node by its name. Empty if some nodes are known only as a group.
     hosts: HashMap<&'a str, usize>,
 }
 
@@ -79,9 +79,9 @@ impl<'a> Placer<'a> {
         }
         let written = object.workload.as_ref().and_then(|workload| workload.replicas);
         let verdicts = self.verdicts(manifest, &Candidate::new(&pod, object.id.namespace(), written.is_none()));
-        let scaled = self.scaled.iter().find(|own| own.target == object.id && written.is_some());
-        let replicas = scaled.map(|own| own.replicas).or(written);
-        Placement { pod, verdicts, replicas, scheduled: None, autoscaler: scaled.map(|own| own.autoscaler) }
+        let scaled = self.scaled.iter().find(|scaled| scaled.target == object.id && written.is_some());
+        let replicas = scaled.map(|scaled| scaled.replicas).or(written);
+        Placement { pod, verdicts, replicas, scheduled: None, autoscaler: scaled.map(|scaled| scaled.autoscaler) }
     }
 
     fn verdicts(&self, manifest: &Manifest, candidate: &Candidate<'_>) -> Verdicts {
@@ -105,7 +105,8 @@ impl<'a> Placer<'a> {
     }
 }
 
-/// A field that is unknown may exclude any node, but admits none that the other fields exclude.
+/// Runs the filters without the fields whose values are unknown. A node that the known fields
+/// exclude stays excluded. Any other becomes `Unknown`, since the unknown field may exclude it.
 fn verdicts_despite_unknowns(manifest: &Manifest, candidate: &Candidate<'_>, cluster: &Cluster) -> Vec<Verdict> {
     let verdicts = |candidate: &Candidate<'_>| {
         let peers = candidate.peers(&manifest.object, cluster);
@@ -144,7 +145,7 @@ fn static_pod_verdict(name: &str, static_pod: StaticPod, node: &NodeGroup) -> Ve
     if runs { Verdict::Runs } else { Verdict::Excluded(Reason::OtherRole) }
 }
 
-/// The first field that steers the pod and is mistyped or rejected.
+/// The first scheduling field that has the wrong type, or that the API server rejects.
 fn unreadable_field(manifest: &Manifest) -> Option<&'static str> {
     let object = &manifest.object;
     let mismatches = object.workload.iter().flat_map(|workload| &workload.mismatches);
@@ -155,7 +156,7 @@ fn unreadable_field(manifest: &Manifest) -> Option<&'static str> {
     unreadable.iter().find_map(scheduling_field)
 }
 
-fn judged(answer: Answer<'_>, reason: impl FnOnce() -> Reason) -> Verdict {
+fn verdict_of(answer: Answer<'_>, reason: impl FnOnce() -> Reason) -> Verdict {
     match answer {
         Answer::Yes => Verdict::Runs,
         Answer::Unknown(key) => Verdict::Unknown(format!("`{key}`")),
@@ -163,7 +164,7 @@ fn judged(answer: Answer<'_>, reason: impl FnOnce() -> Reason) -> Verdict {
     }
 }
 
-/// The first exclusion; failing that, the first doubt.
+/// The first `Excluded` verdict, or else the first `Unknown` one, or else `Runs`.
 fn combine(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
     let mut combined = Verdict::Runs;
     for verdict in verdicts {
@@ -178,7 +179,7 @@ fn combine(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
 
 fn node_affinity(node: &NodeGroup, terms: &[NodeSelectorTerm]) -> Verdict {
     let answer = terms.iter().map(|term| matching::matches_term(node, term)).max().unwrap_or(Answer::No);
-    judged(answer, || {
+    verdict_of(answer, || {
         let failing = terms.iter().filter_map(|term| {
             term.match_expressions.iter().flatten().find(|expression| matching::meets(node, expression) == Answer::No)
         });
@@ -191,6 +192,7 @@ fn node_affinity(node: &NodeGroup, terms: &[NodeSelectorTerm]) -> Verdict {
     })
 }
 
+/// What one pod requests of a resource, and what a node offers of it.
 struct Demand<'a> {
     resource: &'a str,
     amount: Quantity,
@@ -198,6 +200,7 @@ struct Demand<'a> {
 }
 
 impl Demand<'_> {
+    /// How many pods fit. The scheduler counts cpu in thousandths, and the rest in whole units.
     fn pods(&self) -> i128 {
         if self.resource == "cpu" {
             self.offered.millis() / self.amount.millis()
@@ -214,33 +217,37 @@ impl<'a> Candidate<'a> {
 
     /// Adds the tolerations of the DaemonSet controller, or of the DefaultTolerationSeconds plugin.
     fn new(pod: &'a Scheduling, namespace: &'a str, is_daemon: bool) -> Self {
-        let of = |key: &str, effect: &str| Toleration {
+        let toleration_for = |key: &str, effect: &str| Toleration {
             key: Some(key.to_owned()),
             operator: Some("Exists".to_owned()),
             effect: Some(effect.to_owned()),
             ..Toleration::default()
         };
-        let is_unset_or =
-            |field: &Option<String>, wanted: &str| field.as_deref().is_none_or(|own| own.is_empty() || own == wanted);
+        let is_unset_or = |field: &Option<String>, wanted: &str| {
+            field.as_deref().is_none_or(|value| value.is_empty() || value == wanted)
+        };
         let is_mentioned = |key: &str| {
-            pod.tolerations.iter().any(|own| is_unset_or(&own.key, key) && is_unset_or(&own.effect, "NoExecute"))
+            pod.tolerations
+                .iter()
+                .any(|toleration| is_unset_or(&toleration.key, key) && is_unset_or(&toleration.effect, "NoExecute"))
         };
         let mut tolerations = pod.tolerations.to_vec();
         for key in NODE_LOST {
             if is_daemon || !is_mentioned(key) {
-                tolerations.push(of(key, "NoExecute"));
+                tolerations.push(toleration_for(key, "NoExecute"));
             }
         }
         if is_daemon {
-            tolerations.extend(DAEMON_SETS_TOLERATE.map(|key| of(key, "NoSchedule")));
+            tolerations.extend(DAEMON_SETS_TOLERATE.map(|key| toleration_for(key, "NoSchedule")));
         }
         if is_daemon && pod.host_network {
-            tolerations.push(of(NO_NETWORK, "NoSchedule"));
+            tolerations.push(toleration_for(NO_NETWORK, "NoSchedule"));
         }
         Self { pod, namespace, tolerations, is_daemon }
     }
 
     fn verdict(&self, node: &NodeGroup, peers: &Verdict) -> Verdict {
+        const CHECKED_BY_KUBELET: usize = 3;
         let filters: [&dyn Fn() -> Verdict; 7] = [
             &|| self.node_name(node),
             &|| self.selectors(node),
@@ -251,7 +258,7 @@ impl<'a> Candidate<'a> {
             &|| peers.clone(),
         ];
         // With a nodeName the scheduler is skipped. The kubelet still checks the first three.
-        let applied = if self.is_bound() { 3 } else { filters.len() };
+        let applied = if self.is_bound() { CHECKED_BY_KUBELET } else { filters.len() };
         combine(filters[..applied].iter().map(|filter| filter()))
     }
 
@@ -281,7 +288,7 @@ impl<'a> Candidate<'a> {
 
     pub fn selectors(&self, node: &NodeGroup) -> Verdict {
         let by_selector = self.pod.node_selector.iter().map(|(key, value)| {
-            judged(matching::has_label(node, key, value), || Reason::Selector {
+            verdict_of(matching::has_label(node, key, value), || Reason::Selector {
                 key: key.clone(),
                 value: value.clone(),
             })
@@ -299,7 +306,7 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn taints(&self, node: &NodeGroup) -> Verdict {
-        let mut taints = node.taints.iter().map(|own| &own.taint);
+        let mut taints = node.taints.iter().map(|node_taint| &node_taint.taint);
         if let Some(Taint { key, value, effect, .. }) = taints.find(|taint| self.is_repelled_by(taint)) {
             let value = value.clone().unwrap_or_default();
             return Verdict::Excluded(Reason::Taint { key: key.clone(), value, effect: effect.clone() });
@@ -311,14 +318,14 @@ impl<'a> Candidate<'a> {
     }
 
     fn tolerates_every_taint(&self) -> bool {
-        // No toleration can name this key.
+        // No toleration can name this key, so only one that matches every key tolerates it.
         let any = |effect: &str| Taint { key: "\0".to_owned(), effect: effect.to_owned(), ..Taint::default() };
         self.tolerates(&any("NoSchedule")) && self.tolerates(&any("NoExecute"))
     }
 
     fn cordon(&self, node: &NodeGroup) -> Verdict {
         let taint = || Taint { key: UNSCHEDULABLE.to_owned(), effect: "NoSchedule".to_owned(), ..Taint::default() };
-        judged((!node.is_cordoned || self.tolerates(&taint())).into(), || Reason::Cordoned)
+        verdict_of((!node.is_cordoned || self.tolerates(&taint())).into(), || Reason::Cordoned)
     }
 
     /// For each resource that the pod needs, where the node's amount is known.
@@ -385,21 +392,23 @@ impl<'a> Candidate<'a> {
         }))
     }
 
-    /// Required pod affinity is met by another workload's pods, or by the first of its own.
-    fn peers(&self, own: &Object, cluster: &Cluster) -> Verdict {
+    /// Whether required pod affinity can be met. A pod that selects itself may always start first.
+    /// Otherwise it needs another workload's pods, and we do not know where those run.
+    fn peers(&self, object: &Object, cluster: &Cluster) -> Verdict {
         let terms = self.affinity_terms();
         if terms.iter().all(|term| self.selects_itself(term)) {
             return Verdict::Runs;
         }
-        let peer = cluster.manifests.iter().map(|manifest| &manifest.object).filter(|other| other.id != own.id).find(
-            |other| {
-                other.workload.as_ref().is_some_and(|workload| {
-                    terms
-                        .iter()
-                        .all(|term| term_selects(term, self.namespace, other.id.namespace(), &workload.scheduling))
-                })
-            },
-        );
+        let peer =
+            cluster.manifests.iter().map(|manifest| &manifest.object).filter(|other| other.id != object.id).find(
+                |other| {
+                    other.workload.as_ref().is_some_and(|workload| {
+                        terms
+                            .iter()
+                            .all(|term| term_selects(term, self.namespace, other.id.namespace(), &workload.scheduling))
+                    })
+                },
+            );
         peer.map_or(Verdict::Excluded(Reason::NoPeer), |peer| {
             Verdict::Unknown(format!("where {} runs", peer.id.name()))
         })

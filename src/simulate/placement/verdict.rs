@@ -5,7 +5,8 @@ use std::ops::Index;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Runs,
-    /// What the answer hangs on.
+    /// It depends on something that we cannot know. The text names that, as in "the taints of the
+    /// nodes".
     Unknown(String),
     Excluded(Reason),
 }
@@ -16,10 +17,11 @@ impl Verdict {
     }
 }
 
-/// In the order in which they are tested, so a later reason implies that the selectors match.
+/// Why a node is excluded. The variants are in the order in which the filters run. So a node that
+/// is excluded by a `Taint` has passed the selector and the affinity.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
-    /// A static pod of another role.
+    /// The pod is a static pod for nodes of another role, such as the control plane.
     OtherRole,
     NodeName,
     Selector {
@@ -27,7 +29,7 @@ pub enum Reason {
         value: String,
     },
     Affinity {
-        /// That of the first expression that fails, where the affinity has a single term.
+        /// The label key of the first expression that fails. `None` if there are several terms.
         key: Option<String>,
         /// For each term, the first expression that fails, as in `pool In [system]`.
         failing: Vec<String>,
@@ -48,15 +50,16 @@ pub enum Reason {
     UnparsablePreference,
 }
 
-/// One for each of the cluster's nodes.
+/// A verdict for each of the cluster's nodes, by the node's index.
 #[derive(Clone, Debug)]
 pub enum Verdicts {
     Each(Vec<Verdict>),
-    /// For a pod with a `nodeName`. A dump has one such for each node, so a full list would grow
-    /// with the square of the cluster.
+    /// For a pod with a `nodeName`, which every other node excludes. A dump has such pods on each
+    /// node, so full lists would grow with the square of the number of nodes.
     Bound {
         node: usize,
         verdict: Verdict,
+        /// The number of nodes in the cluster.
         nodes: usize,
     },
 }

@@ -56,7 +56,7 @@ const RESTRICTED_VOLUMES: [&str; 9] = [
 
 pub struct Breach<'a> {
     pub node: Node<'a>,
-    /// Follows "forbids".
+    /// What is forbidden, worded to follow "forbids", as in "hostPath volumes".
     pub what: String,
     pub is_absence: bool,
 }
@@ -75,7 +75,7 @@ impl<'a> Breaches<'a> {
 }
 
 fn if_true(node: Option<Node<'_>>) -> Option<Node<'_>> {
-    node.filter(|own| own.as_bool() == Some(true))
+    node.filter(|flag| flag.as_bool() == Some(true))
 }
 
 /// The pod's own, then its containers'.
@@ -117,13 +117,14 @@ pub fn baseline(pod: Pod<'_>, version: Version) -> Vec<Breach<'_>> {
         let is_set = |node: &Node<'_>| !node.text().is_empty();
         found.add(if_true(context.get("privileged")), "privileged containers");
         found.add(if_true(context.dig(&["windowsOptions", "hostProcess"])), "host processes");
-        for added in
-            context.items_at(&["capabilities", "add"]).filter(|own| !BASELINE_CAPABILITIES.contains(&own.text()))
+        for added in context
+            .items_at(&["capabilities", "add"])
+            .filter(|capability| !BASELINE_CAPABILITIES.contains(&capability.text()))
         {
             found.add([added], &format!("the capability {}", code(added.text())));
         }
         for profile in ["seccompProfile", "appArmorProfile"] {
-            let unconfined = context.dig(&[profile, "type"]).filter(|own| own.text() == "Unconfined");
+            let unconfined = context.dig(&[profile, "type"]).filter(|profile_type| profile_type.text() == "Unconfined");
             found.add(unconfined, &format!("an unconfined {profile}"));
         }
         found.add(unmasked_proc(context).filter(|_| !may_be_root(pod, version)), "an unmasked /proc");
@@ -169,12 +170,14 @@ pub fn restricted(pod: Pod<'_>, version: Version) -> Vec<Breach<'_>> {
             found.add([added], &format!("the capability {}", code(added.text())));
         }
     }
+    // The remaining checks are about absent fields, which a template may still fill in.
     if security_contexts(pod).any(|context| context.uncertain_part().is_some()) {
         return found.0;
     }
     let is_linux = pod.spec.str_at(&["os", "name"]) != Some("windows");
     for container in pod.containers().map(|container| container.node) {
-        let inherited = |field| [container, pod.spec].into_iter().find_map(|own| own.dig(&["securityContext", field]));
+        let inherited =
+            |field| [container, pod.spec].into_iter().find_map(|owner| owner.dig(&["securityContext", field]));
         if forbids_root && inherited("runAsNonRoot").is_none() {
             found.lacks(container, "runAsNonRoot: true");
         }
@@ -188,7 +191,9 @@ pub fn restricted(pod: Pod<'_>, version: Version) -> Vec<Breach<'_>> {
         }
         if is_linux
             && limits_capabilities
-            && container.items_at(&["securityContext", "capabilities", "drop"]).all(|own| own.text() != "ALL")
+            && container
+                .items_at(&["securityContext", "capabilities", "drop"])
+                .all(|capability| capability.text() != "ALL")
         {
             found.lacks(container, "capabilities.drop: [ALL]");
         }
