@@ -24,17 +24,17 @@ impl Field<'_> {
             let Some(rendered) = self.rendered else { return true };
             let mut defaults = self.setting.former.iter().chain([self.predicted]);
             let is_emptied = rendered.is_null() && !self.predicted.is_null();
-            return !is_emptied && defaults.any(|default| includes(default, &self.split_off_stock(rendered).rest));
+            return !is_emptied && defaults.any(|default| includes(default, &self.split_off_defaults(rendered).rest));
         };
         let rendered = self.rendered.unwrap_or(&Value::Null);
-        includes(rendered, written) && includes(self.predicted, &self.split_off_stock(rendered).rest)
+        includes(rendered, written) && includes(self.predicted, &self.split_off_defaults(rendered).rest)
     }
 
     /// What the next render will have.
     pub fn updated(&self) -> Value {
-        let mut value = self.split_off_stock(self.rendered.unwrap_or(&Value::Null)).stock;
-        if let (Some(stock), Some(predicted)) = (value.as_array_mut(), self.predicted.as_array()) {
-            stock.retain(|item| !predicted.iter().any(|other| is_same(item, other)));
+        let mut value = self.split_off_defaults(self.rendered.unwrap_or(&Value::Null)).defaults;
+        if let (Some(defaults), Some(predicted)) = (value.as_array_mut(), self.predicted.as_array()) {
+            defaults.retain(|item| !predicted.iter().any(|other| is_same(item, other)));
         }
         if !self.predicted.is_null() {
             emit::merge(&mut value, self.predicted.clone());
@@ -42,23 +42,25 @@ impl Field<'_> {
         value
     }
 
-    /// What a template writes by itself gives way to the source's value, unless that appends.
-    fn split_off_stock(&self, rendered: &Value) -> Split {
-        let mut split = Split { stock: Value::Null, rest: rendered.clone() };
-        let stock = &self.setting.stock;
-        if stock.is_empty() || (self.written.is_some_and(|written| !written.is_null()) && !self.setting.appends) {
+    /// Splits a rendered value into what the template writes by default, and the rest. A value in
+    /// the source replaces those defaults, unless the setting appends to them.
+    fn split_off_defaults(&self, rendered: &Value) -> Split {
+        let mut split = Split { defaults: Value::Null, rest: rendered.clone() };
+        let defaults = &self.setting.stock;
+        if defaults.is_empty() || (self.written.is_some_and(|written| !written.is_null()) && !self.setting.appends) {
             return split;
         }
         if let Some(tolerations) = split.rest.as_array_mut() {
-            let is_stock = |toleration: &mut Value| stock.iter().any(|key| key == "*" || toleration["key"] == *key);
-            split.stock = tolerations.extract_if(.., is_stock).collect();
+            let is_default =
+                |toleration: &mut Value| defaults.iter().any(|key| key == "*" || toleration["key"] == *key);
+            split.defaults = tolerations.extract_if(.., is_default).collect();
             return split;
         }
-        for path in stock.iter().map(|path| FieldPath::parse(path)) {
+        for path in defaults.iter().map(|path| FieldPath::parse(path)) {
             if let Some(part) = path.entry_in(&mut split.rest).map(Value::take)
                 && !part.is_null()
             {
-                emit::merge(&mut split.stock, emit::nest(&path.0, part));
+                emit::merge(&mut split.defaults, emit::nest(&path.0, part));
             }
         }
         split
@@ -66,11 +68,11 @@ impl Field<'_> {
 }
 
 struct Split {
-    stock: Value,
+    defaults: Value,
     rest: Value,
 }
 
-/// Rendering drops these.
+/// Whether the value is null or empty, so that a render leaves it out.
 fn is_blank(value: &Value) -> bool {
     match value {
         Value::Null => true,
@@ -89,8 +91,10 @@ pub fn includes(whole: &Value, part: &Value) -> bool {
     match (whole, part) {
         _ if is_blank(part) => true,
         (Value::Object(_), Value::Object(entries)) => includes_entries(whole, entries),
-        (Value::Array(own), Value::Array(items)) => items.iter().all(|item| own.iter().any(|own| is_same(own, item))),
-        _ => whole == part || amount(whole).is_some_and(|own| Some(own) == amount(part)),
+        (Value::Array(available), Value::Array(wanted)) => {
+            wanted.iter().all(|item| available.iter().any(|other| is_same(other, item)))
+        }
+        _ => whole == part || amount(whole).is_some_and(|quantity| Some(quantity) == amount(part)),
     }
 }
 

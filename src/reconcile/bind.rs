@@ -14,14 +14,15 @@ pub struct Binder<'a> {
 }
 
 impl Binder<'_> {
-    /// A field that only another release has a setting for is bound too, to say so.
+    /// Pairs each field with the setting that fills it. If only another release has a setting for a
+    /// field, that one is bound and marked as ineffective, so that a finding can name it.
     pub fn bind(&self, manifest: Option<&Manifest>) -> Vec<BoundSetting> {
         let entry = self.template.entry;
         let object = manifest.map(|manifest| &*manifest.object);
         let container = object.and_then(|object| self.lone_container(object));
         let mut all = Vec::new();
-        for rivals in entry.settings.chunk_by(|a, b| a.field == b.field) {
-            let setting = self.choose(rivals);
+        for candidates in entry.settings.chunk_by(|a, b| a.field == b.field) {
+            let setting = self.choose(candidates);
             let mut field = setting.field.clone();
             if let (Some(step), Some(container)) = (field.0.get_mut(1), &container) {
                 step.clone_from(container);
@@ -39,17 +40,18 @@ impl Binder<'_> {
     }
 
     /// Among the settings of one field, the one that decides its value.
-    fn choose(&self, rivals: &'static [Setting]) -> &'static Setting {
+    fn choose(&self, candidates: &'static [Setting]) -> &'static Setting {
         let is_read = |setting: &&Setting| {
             setting.releases.contains(self.template.release)
                 && self.switches.is_none_or(|switches| switches.meets(&setting.when) != Some(false))
         };
+        // The lowest rank wins. A setting that outranks the others does so only while it is set.
         let rank = |setting: &&Setting| match setting.outranks {
             true if !matches!(self.lookup(setting), Lookup::Unset) => 0,
             false => 1,
             true => 2,
         };
-        rivals.iter().filter(is_read).min_by_key(rank).unwrap_or(&rivals[rivals.len() - 1])
+        candidates.iter().filter(is_read).min_by_key(rank).unwrap_or(&candidates[candidates.len() - 1])
     }
 
     fn lookup(&self, setting: &Setting) -> Lookup {
@@ -61,7 +63,8 @@ impl Binder<'_> {
         self.switches.map_or_else(|| setting.name.clone(), |switches| switches.settings.spelling(&setting.name))
     }
 
-    /// A lone container is the one that the catalog means, whatever it is called.
+    /// The path step to the pod's only container, if the catalog's settings name only one too. They
+    /// are then the same container, even if the release has renamed it.
     fn lone_container(&self, object: &Object) -> Option<Step> {
         let mut named = self.template.entry.settings.iter().filter_map(|setting| setting.field.0.get(1));
         let first = named.next()?;
@@ -81,21 +84,26 @@ impl Binder<'_> {
             return Some(format!("{} would set this, but came only in {added_in}", name()));
         }
         let is_read = match (render, &setting.overruled) {
-            // The render shows what the release only lets us guess.
-            (Some(render), Some(_)) if self.in_use.is_assumed => !repeats(render, field),
+            // The release is only a guess, so trust the render: the setting is overruled if its key
+            // appears twice there.
+            (Some(render), Some(_)) if self.in_use.is_assumed => !has_duplicate_key(render, field),
             _ => setting.releases.contains(self.template.release),
         };
         if is_read {
             return None;
         }
-        let namesakes = || self.template.entry.settings.iter().filter(|other| other.name == setting.name);
-        let releases = self.catalog.derived()?.releases.describe(|own| namesakes().any(|it| it.releases.contains(own)));
+        let same_name = || self.template.entry.settings.iter().filter(|other| other.name == setting.name);
+        let releases = self
+            .catalog
+            .derived()?
+            .releases
+            .describe(|release| same_name().any(|other| other.releases.contains(release)));
         let because = setting.overruled.as_ref().map(|because| format!(": before, {because}")).unwrap_or_default();
         Some(format!("{} would set this, but works only in {} {releases}{because}", name(), self.catalog.name))
     }
 }
 
-fn repeats(object: &Object, field: &FieldPath) -> bool {
+fn has_duplicate_key(object: &Object, field: &FieldPath) -> bool {
     let mut repeated = object.document.duplicates.iter().map(|duplicate| object.node(duplicate.kept));
     repeated.any(|key| object.pod_path(key).as_ref() == Some(field))
 }

@@ -1,4 +1,5 @@
-//! Real Nodes add what only run time knows, and do not erase what the source declares.
+//! Merges a dump of the real Nodes with the nodes that the source declares. The dump adds what is
+//! known only at run time, such as zones and sizes.
 
 use std::collections::BTreeMap;
 
@@ -11,13 +12,13 @@ use crate::model::{Cluster, Difference, Label, NodeGroup, NodeTaint, Witness};
 
 pub struct Added {
     pub notice: Option<Notice>,
-    /// Some Node is not known by name to be one that the source declares. An addon may run there today, and nowhere once
-    /// the cluster is as its source says.
+    /// Some real Node matches no declared node or group by name. An addon that runs there today may
+    /// have no eligible node once the source is rolled out.
     pub has_undeclared_node: bool,
 }
 
-/// Each real node gets the labels and taints that its source will give it. What is declared and
-/// has no real node yet stays.
+/// Replaces the cluster's nodes with the real ones, each with the labels and taints that the source
+/// will give it. A declared node or group that has no real Node yet is kept.
 pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster, disagreements: &mut Disagreements) -> Added {
     let declared = std::mem::take(&mut cluster.nodes);
     let by_name: BTreeMap<String, usize> =
@@ -26,7 +27,7 @@ pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster, disagreements: &mut 
     let mut has_live_node = vec![false; declared.len()];
     let mut has_undeclared_node = false;
     for node in &mut live {
-        let named = by_own_name(node, &by_name);
+        let named = by_node_name(node, &by_name);
         has_undeclared_node |= named.is_none();
         let Some(index) = named.or_else(|| by_labels(node, &declared, &groups)) else { continue };
         has_live_node[index] = true;
@@ -35,8 +36,8 @@ pub fn add(mut live: Vec<NodeGroup>, cluster: &mut Cluster, disagreements: &mut 
 
     let mut notice = None;
     if has_live_node.contains(&true) {
-        let unborn = declared.into_iter().zip(has_live_node).filter(|(_, has_live_node)| !has_live_node);
-        live.extend(unborn.map(|(node, _)| node));
+        let not_yet_created = declared.into_iter().zip(has_live_node).filter(|(_, has_live_node)| !has_live_node);
+        live.extend(not_yet_created.map(|(node, _)| node));
     } else if !declared.is_empty() {
         let dump = live[0].origin.place().map(Place::whole_file).unwrap_or_default();
         let name = cluster.unique_name().unwrap_or_default();
@@ -57,14 +58,15 @@ fn has_on_demand_label(nodes: &[NodeGroup]) -> bool {
     nodes.iter().any(|node| ADDONS.on_demand_labels.iter().any(|key| node.labels.contains_key(key)))
 }
 
-/// By its name, that name without its domain, or a label that names its group.
-fn by_own_name(node: &NodeGroup, by_name: &BTreeMap<String, usize>) -> Option<usize> {
+/// Finds the declared node or group by a label that names the Node's group, by the Node's name, or
+/// by that name without its domain.
+fn by_node_name(node: &NodeGroup, by_name: &BTreeMap<String, usize>) -> Option<usize> {
     let short_name = node.name.split('.').next().unwrap_or_default();
     let groups = ADDONS.group_name_labels.iter().filter_map(|key| Some(node.labels.get(key)?.value.as_str()));
     groups.chain([node.name.as_str(), short_name]).find_map(|name| by_name.get(&name.to_lowercase()).copied())
 }
 
-/// The one group of its role with which it shares the most declared labels.
+/// The group of the Node's role whose declared labels match it best. `None` if there is a tie.
 fn by_labels(node: &NodeGroup, declared: &[NodeGroup], groups: &[usize]) -> Option<usize> {
     let mut by_score: BTreeMap<isize, Vec<usize>> = BTreeMap::new();
     for index in groups.iter().filter(|index| declared[**index].is_control_plane() == node.is_control_plane()) {

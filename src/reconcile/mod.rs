@@ -1,4 +1,4 @@
-//! Makes one cluster of its source, its render and a dump of it. The order of trust stands here:
+//! Makes one cluster of its source, its render and a dump of it. They are trusted in this order:
 //!
 //! 1. A render whose stamp shows it to be fresh is taken as it is.
 //! 2. Otherwise a literal in the source wins. A setting that the source lacks has its default.
@@ -144,7 +144,7 @@ pub fn reconcile(inputs: Inputs<'_>) -> Result<Reconciled> {
     Ok(Reconciled { cluster, notices, may_hide_errors })
 }
 
-/// Whether some manifest stands in for a prediction without proof that it is what the source gives.
+/// Whether a manifest replaces a prediction, without proof that the source would render the same.
 fn has_doubtful_stand_in(cluster: &Cluster, description: &Description) -> bool {
     let mut stand_ins =
         cluster.manifests.iter().filter(|manifest| manifest.template.is_some() && !manifest.is_predicted()).peekable();
@@ -197,14 +197,14 @@ fn repeats_an_addon(manifests: &[Manifest]) -> bool {
 
 fn compare_kubernetes_versions(source: &dyn Settings, render: &[Arc<dyn Settings>], found: &mut Disagreements) {
     let Some(name) = &source.catalog().kubernetes_version else { return };
-    let Lookup::Set(own) = source.lookup(name, false) else { return };
+    let Lookup::Set(declared) = source.lookup(name, false) else { return };
     let Some(rendered) = render.iter().find_map(|render| render.lookup(name, false).defined().cloned()) else { return };
     let versions =
-        [&own, &rendered].map(|defined| Version::parse(defined.value.node().raw().trim_matches(['"', '\''])));
+        [&declared, &rendered].map(|defined| Version::parse(defined.value.node().raw().trim_matches(['"', '\''])));
     if let [Some(version), Some(rendered_version)] = versions
         && version != rendered_version
     {
         let difference = Difference::KubernetesVersion { source: version, witness: rendered_version };
-        found.add(Witness::Render, name, difference, Some(&own.value.place()), &rendered.value.place());
+        found.add(Witness::Render, name, difference, Some(&declared.value.place()), &rendered.value.place());
     }
 }

@@ -24,9 +24,10 @@ pub fn reconcile(description: &mut Description, cluster: &mut Cluster, disagreem
                 disagreements: &mut found,
             };
             let lists_all = description.unlisted_nodes.is_none() && !nodes.is_empty();
-            comparison.all_nodes(&mut nodes, rendered, lists_all);
+            comparison.compare_nodes(&mut nodes, rendered, lists_all);
             match fresh_nodes {
-                // The source has not changed, so it is our reading of it that is wrong.
+                // The stamp shows that the source has not changed since the render. So a difference
+                // means that we misread the source, and the render wins.
                 Some(rendered) if !found.is_empty() => nodes = rendered,
                 _ => *disagreements = found,
             }
@@ -44,18 +45,18 @@ pub fn reconcile(description: &mut Description, cluster: &mut Cluster, disagreem
 struct Comparison<'a> {
     catalog: Option<&'static Catalog>,
     kubernetes: Option<Version>,
-    /// Stands for the render where it lacks a node.
+    /// The place to report when the render lacks a node, and so has no line for it.
     render: Place,
     disagreements: &'a mut Disagreements,
 }
 
 impl Comparison<'_> {
-    fn all_nodes(&mut self, nodes: &mut Vec<NodeGroup>, rendered: Vec<NodeGroup>, source_lists_all: bool) {
+    fn compare_nodes(&mut self, nodes: &mut Vec<NodeGroup>, rendered: Vec<NodeGroup>, source_lists_all: bool) {
         let mut unmatched: BTreeMap<String, usize> =
             nodes.iter().enumerate().map(|(index, node)| (node.name.clone(), index)).collect();
         for rendered in rendered {
             match unmatched.remove(&rendered.name) {
-                Some(index) => self.one_node(&mut nodes[index], rendered),
+                Some(index) => self.compare_node(&mut nodes[index], rendered),
                 None if source_lists_all => {
                     let difference = Difference::ExtraNode { is_group: rendered.size.is_some() };
                     let place = rendered.origin.place().unwrap_or(&self.render);
@@ -70,7 +71,7 @@ impl Comparison<'_> {
         }
     }
 
-    fn one_node(&mut self, node: &mut NodeGroup, rendered: NodeGroup) {
+    fn compare_node(&mut self, node: &mut NodeGroup, rendered: NodeGroup) {
         let knows_role = node.unknown_labels.is_none() || node.is_control_plane();
         if knows_role && node.is_control_plane() != rendered.is_control_plane() {
             let difference = Difference::OtherRole { is_group: node.size.is_some() };
@@ -84,18 +85,19 @@ impl Comparison<'_> {
 
     fn labels(&mut self, node: &mut NodeGroup, rendered: &NodeGroup) {
         let mut differing = Vec::new();
-        for (key, own) in node.labels.iter_mut().filter(|(_, own)| !own.bypasses_render) {
-            let Origin::Source(line) = &own.origin else { continue };
+        for (key, declared) in node.labels.iter_mut().filter(|(_, declared)| !declared.bypasses_render) {
+            let Origin::Source(line) = &declared.origin else { continue };
             match rendered.labels.get(key) {
-                Some(other) if other.value == own.value => {}
+                Some(other) if other.value == declared.value => {}
                 Some(other) => {
-                    own.was = Some(other.value.as_str().into());
-                    let difference = Difference::OtherLabel { source: own.value.clone(), witness: other.value.clone() };
-                    differing.push(OnNode::new(key, difference, Some(line), &other.origin));
+                    declared.was = Some(other.value.as_str().into());
+                    let difference =
+                        Difference::OtherLabel { source: declared.value.clone(), witness: other.value.clone() };
+                    differing.push(NodeDifference::new(key, difference, Some(line), &other.origin));
                 }
                 None => {
-                    let difference = Difference::MissingLabel { value: own.value.clone() };
-                    differing.push(OnNode::new(key, difference, Some(line), &rendered.origin));
+                    let difference = Difference::MissingLabel { value: declared.value.clone() };
+                    differing.push(NodeDifference::new(key, difference, Some(line), &rendered.origin));
                 }
             }
         }
@@ -106,7 +108,7 @@ impl Comparison<'_> {
                 Label::Absent if self.is_of_another_release(key) => {}
                 Label::Absent => {
                     let difference = Difference::ExtraLabel;
-                    differing.push(OnNode::new(key, difference, None, &other.origin));
+                    differing.push(NodeDifference::new(key, difference, None, &other.origin));
                 }
             }
         }
@@ -117,18 +119,18 @@ impl Comparison<'_> {
 
     fn taints(&mut self, node: &mut NodeGroup, rendered: &NodeGroup) {
         let mut differing = Vec::new();
-        for own in &node.taints {
-            let Origin::Source(line) = &own.origin else { continue };
-            let is_recorded = !node.taints_beyond_render.contains(&own.taint.key);
-            if is_recorded && rendered.taints.iter().all(|other| other.taint != own.taint) {
-                let difference = Difference::MissingTaint(label::show_taint(&own.taint));
-                differing.push(OnNode::new(&own.taint.key, difference, Some(line), &rendered.origin));
+        for declared in &node.taints {
+            let Origin::Source(line) = &declared.origin else { continue };
+            let is_recorded = !node.taints_beyond_render.contains(&declared.taint.key);
+            if is_recorded && rendered.taints.iter().all(|other| other.taint != declared.taint) {
+                let difference = Difference::MissingTaint(label::show_taint(&declared.taint));
+                differing.push(NodeDifference::new(&declared.taint.key, difference, Some(line), &rendered.origin));
             }
         }
         for other in &rendered.taints {
             let key = &other.taint.key;
             // A taint whose value or effect changed is one disagreement, which is recorded above.
-            let is_declared = node.taints.iter().any(|own| own.has_key_and_effect_of(&other.taint));
+            let is_declared = node.taints.iter().any(|declared| declared.has_key_and_effect_of(&other.taint));
             if is_declared || differing.iter().any(|difference| difference.key == *key) {
                 continue;
             }
@@ -136,7 +138,7 @@ impl Comparison<'_> {
                 node.taints.push(other.clone());
             } else if !self.is_of_another_release(key) {
                 let difference = Difference::ExtraTaint(label::show_taint(&other.taint));
-                differing.push(OnNode::new(key, difference, None, &other.origin));
+                differing.push(NodeDifference::new(key, difference, None, &other.origin));
             }
         }
         node.unknown_taints = None;
@@ -145,16 +147,16 @@ impl Comparison<'_> {
 
     /// Whether a role has this label or taint with another version of Kubernetes.
     fn is_of_another_release(&self, key: &str) -> bool {
-        let gives_it = |role: &Role| {
+        let has_key = |role: &Role| {
             role.labels.iter().any(|label| split_label(label).0 == key)
                 || role.taints.iter().any(|taint| taint.split(['=', ':']).next() == Some(key))
         };
         let mut roles = self.catalog.iter().flat_map(|catalog| &catalog.role);
-        roles.any(|role| !role.kubernetes.contains(self.kubernetes) && gives_it(role))
+        roles.any(|role| !role.kubernetes.contains(self.kubernetes) && has_key(role))
     }
 
-    fn record(&mut self, node: &NodeGroup, differing: Vec<OnNode>) {
-        for OnNode { key, difference, source, render } in differing {
+    fn record(&mut self, node: &NodeGroup, differing: Vec<NodeDifference>) {
+        for NodeDifference { key, difference, source, render } in differing {
             let render = render.as_ref().unwrap_or(&self.render);
             self.disagreements
                 .add(Witness::Render, &key, difference, source.as_ref(), render)
@@ -165,14 +167,14 @@ impl Comparison<'_> {
 }
 
 /// A difference in one label or taint of one node.
-struct OnNode {
+struct NodeDifference {
     key: String,
     difference: Difference,
     source: Option<Place>,
     render: Option<Place>,
 }
 
-impl OnNode {
+impl NodeDifference {
     fn new(key: &str, difference: Difference, source: Option<&Place>, render: &Origin) -> Self {
         Self { key: key.to_owned(), difference, source: source.cloned(), render: render.place().cloned() }
     }

@@ -1,4 +1,5 @@
-//! Counts the config's overrides as set, except in a dump that shows what the cluster really has.
+//! Adds the requests of the config's `[[override]]` entries to the manifests. A live object is left
+//! as it is, because it shows whether the override was really applied.
 
 use std::collections::BTreeMap;
 
@@ -16,8 +17,9 @@ pub fn apply(overrides: &[Override], cluster: &mut Cluster, objects: ObjectBuild
         if !object.is_live() {
             let mut updated = object.root().to_json();
             for container in pod.containers() {
-                let own = applied.iter().filter(|own| container.node.str_at(&["name"]) == Some(&own.container));
-                for (resource, amount) in own.flat_map(|own| &own.requests) {
+                let for_container =
+                    applied.iter().filter(|entry| container.node.str_at(&["name"]) == Some(&entry.container));
+                for (resource, amount) in for_container.flat_map(|entry| &entry.requests) {
                     let field = container.node.path_from(object.root()).key("resources").key("requests").key(resource);
                     emit::set(&mut updated, &field, amount.as_str().into());
                 }
@@ -33,14 +35,15 @@ pub fn apply(overrides: &[Override], cluster: &mut Cluster, objects: ObjectBuild
 fn applied_to(manifest: &Manifest, overrides: &[Override], cluster: Option<&ClusterName>) -> Vec<AppliedOverride> {
     let object = &manifest.object;
     let mut applied = Vec::new();
-    for (index, own) in overrides.iter().enumerate().filter(|(_, own)| own.applies_to(cluster, object)) {
+    for (index, entry) in overrides.iter().enumerate().filter(|(_, entry)| entry.applies_to(cluster, object)) {
         for container in object.pod().into_iter().flat_map(|pod| pod.containers()) {
             let name = container.node.str_at(&["name"]).unwrap_or_default();
-            let is_meant = own.container.as_ref().map_or(container.role != Role::Init, |pattern| pattern.matches(name));
+            let is_meant =
+                entry.container.as_ref().map_or(container.role != Role::Init, |pattern| pattern.matches(name));
             if !is_meant {
                 continue;
             }
-            let mut requests: BTreeMap<String, String> = own.requests.clone();
+            let mut requests: BTreeMap<String, String> = entry.requests.clone();
             requests.retain(|resource, _| {
                 object.is_live() || container.node.dig(&["resources", "requests", resource]).is_none()
             });

@@ -11,7 +11,7 @@ use crate::yaml::{self, Dialect, Node, emit};
 /// The pod spec that a source gives, as far as the catalog knows it.
 pub struct PredictedPod {
     pub spec: Value,
-    /// In step with the settings that it was made from.
+    /// One for each setting that it was made from, in the same order.
     pub fields: Vec<PredictedField>,
     pub breaking_values: Vec<BreakingValue>,
 }
@@ -84,7 +84,7 @@ impl PredictedPod {
                     breakage,
                 });
                 field.breaks_file = true;
-                // Nothing more is to be concluded from the field.
+                // Mark the field as unknown, so that no other rule reports on the broken value.
                 let unknown = Unknown::new(&bound.name, UnknownReason::Placeholder, defined.value.place());
                 field.origin = Origin::Unknown(Box::new(unknown));
             }
@@ -163,7 +163,8 @@ fn interpolate(setting: &Setting, value: Node<'_>, source: &dyn Settings) -> Ren
     if value.as_str().is_some() && value.as_str() == setting.omitted_if.as_deref() {
         return Rendering::Omitted;
     }
-    // The template has the text on a line of its own, or after a key, with more to follow.
+    // Paste the text into a small document as the template would, and see whether that parses. The
+    // `next` key shows whether the text swallowed the lines after it.
     let is_selector = setting.default.as_ref().is_some_and(Value::is_object);
     let separator = if is_selector { "\n        " } else { " " };
     let text = format!("spec:\n      field:{separator}{}\n      next: 1\n", source.interpolate(value));

@@ -1,4 +1,4 @@
-//! What a release's template writes by itself, given the cluster's switches.
+//! What a release's template writes by itself, given the cluster's flags.
 
 use serde_json::{Value, json};
 

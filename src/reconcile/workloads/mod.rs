@@ -12,7 +12,7 @@ use crate::model::{Cluster, Description, Manifest, Switches};
 
 pub struct Reconciler<'a> {
     pub description: &'a Description,
-    /// Those of the source or, failing that, of the render.
+    /// The flags of the source or, if there is none, of the render.
     pub switches: Option<Switches<'a>>,
     pub versions: &'a Versions,
     pub objects: ObjectBuilder<'a>,
@@ -36,7 +36,8 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// Manifests that come with no source may be of any distribution.
+    /// The cluster's release. Without a source none is known, so one is chosen from the catalog of
+    /// whichever distribution installed the manifest.
     fn release_of(&self, catalog: &Catalog) -> Option<ReleaseInUse> {
         let given = self.versions.releases.get(&catalog.name).copied();
         self.description

@@ -65,7 +65,8 @@ fn path_in(render: &Manifest, fact: &Fact) -> Option<FieldPath> {
     if is_identity { None } else { Some(FieldPath::parse("spec").join(&fact.field.0)) }
 }
 
-/// Anywhere within, since the release that made the render may lay the field out otherwise.
+/// Whether the written value appears anywhere in the rendered one. We search all of it, because the
+/// release that made the render may structure the field differently.
 fn holds(rendered: &Value, written: &str) -> bool {
     match rendered {
         Value::Array(items) => items.iter().any(|item| holds(item, written)),

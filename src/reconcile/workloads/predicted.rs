@@ -37,24 +37,25 @@ impl Reconciler<'_> {
             return Ok(());
         }
         if is_installed.is_none() {
-            self.note_unknown_switches(entry, switches);
+            self.note_unknown_flags(entry, switches);
         }
         let binder = Binder { template, catalog: settings.catalog(), in_use, switches: Some(*switches) };
         let mut bound = binder.bind(None);
         let effective = bound.iter().filter(|bound| bound.ineffective.is_none());
-        let first_value = effective.filter_map(|bound| bound.lookup.defined()).map(|own| own.value.place()).next();
+        let first_value =
+            effective.filter_map(|bound| bound.lookup.defined()).map(|defined| defined.value.place()).next();
         // With no spec or inventory, we have only the settings that the render kept. Those do not
         // show which addons are turned on.
-        let knows_switches = self.description.source.is_some() || entry.built_on_node;
+        let knows_flags = self.description.source.is_some() || entry.built_on_node;
         // With `networking: ${CNI}`, any network plugin might be installed. Predict only the addons
         // that would be installed if the value were unset.
         let is_likely = is_installed.is_some() || switches.ignoring_unknowns().installs(entry) == Some(true);
-        if first_value.is_none() && !(knows_switches && is_likely) {
+        if first_value.is_none() && !(knows_flags && is_likely) {
             return Ok(());
         }
         let is_default = first_value.is_none() && !is_turned_on_in_source(entry, switches);
         let is_judged = first_value.is_some() || !entry.judged_only_if_set;
-        let Some(start) = first_value.or_else(|| line_that_stands_for(entry, switches)) else { return Ok(()) };
+        let Some(start) = first_value.or_else(|| line_for_addon(entry, switches)) else { return Ok(()) };
 
         let mut written = template::write(template, switches, |_| true);
         let has_container = |field: &FieldPath| {
@@ -68,12 +69,14 @@ impl Reconciler<'_> {
         self.add_breaking_values(&mut pod, entry);
         for (bound, field) in bound.iter_mut().zip(&pod.fields) {
             bound.origin = field.origin.clone();
-            if let (Origin::Unknown(unknown), false) = (&field.origin, field.breaks_file) {
+            if let Origin::Unknown(unknown) = &field.origin
+                && !field.breaks_file
+            {
                 self.cluster.unknowns.push((**unknown).clone());
             }
         }
         let has_unknown_part =
-            bound.iter().filter_map(|own| own.lookup.defined()).any(|own| own.unknown_part.is_some());
+            bound.iter().filter_map(|setting| setting.lookup.defined()).any(|defined| defined.unknown_part.is_some());
         let unknown_fields = std::mem::take(&mut written.unknown_fields);
         let object = predict::manifest(entry, &id, written, pod.spec, settings.catalog());
         let manifest = Manifest {
@@ -85,7 +88,8 @@ impl Reconciler<'_> {
             role: Role::Render,
             ..self.objects.predicted(&object, has_unknown_part, &start)?
         };
-        // An older release had other defaults. Only what no cluster does without is certain.
+        // A release older than the catalog may have had other addons on by default. So for such a
+        // release, predict a default addon only if it is a static pod or of a known family.
         let is_essential = manifest.object.is_static_pod()
             || manifest.object.addon.as_ref().is_some_and(|addon| addon.family.is_some());
         if in_use.is_older && is_default && !is_essential {
@@ -98,34 +102,36 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// The user's own manifest of the same object is judged in the prediction's place. The pipeline
-    /// then judges the prediction apart, with `predicts_all`.
+    /// Adds the prediction, unless the user has a manifest of the same object. That manifest is
+    /// then checked instead, and the pipeline checks the prediction in a second run with
+    /// `predicts_all`.
     fn add_unless_replaced(&mut self, prediction: Manifest, entry: &WorkloadEntry, switches: &Switches<'_>) {
         let id = &prediction.object.id;
-        let is_rival = |manifest: &Manifest| is_same_addon(manifest, entry, id);
+        let is_replacement = |manifest: &Manifest| is_same_addon(manifest, entry, id);
         if self.predicts_all {
-            self.cluster.manifests.retain(|manifest| !is_rival(manifest));
+            self.cluster.manifests.retain(|manifest| !is_replacement(manifest));
         }
-        let Some(rival) = self.cluster.manifests.iter().find(|manifest| is_rival(manifest)) else {
+        let Some(replacement) = self.cluster.manifests.iter().find(|manifest| is_replacement(manifest)) else {
             return self.cluster.manifests.push(prediction);
         };
         self.has_replaced_prediction = true;
-        // Only the distribution can put a static pod on a node, so such a manifest is a copy of its own.
-        let is_certain = !rival.is_conditional && !prediction.is_conditional && self.description.source.is_some();
-        if is_certain && !rival.object.is_static_pod() && !rival.object.is_fragment() {
-            let name = rival.object.root().dig(&["metadata", "name"]).unwrap_or(rival.object.root());
+        // Only the distribution can put a static pod on a node. A user's manifest of one is
+        // therefore a copy, and not a second definition.
+        let is_certain = !replacement.is_conditional && !prediction.is_conditional && self.description.source.is_some();
+        if is_certain && !replacement.object.is_static_pod() && !replacement.object.is_fragment() {
+            let name = replacement.object.root().dig(&["metadata", "name"]).unwrap_or(replacement.object.root());
             self.cluster.redefinitions.push(Redefinition {
                 subject: Redefined::Installed {
-                    id: rival.object.id.clone(),
+                    id: replacement.object.id.clone(),
                     distribution: &switches.settings.catalog().name,
                 },
-                first: line_that_stands_for(entry, switches).unwrap_or(prediction.start),
-                later: rival.place_of(name.id(), None),
+                first: line_for_addon(entry, switches).unwrap_or(prediction.start),
+                later: replacement.place_of(name.id(), None),
             });
         }
     }
 
-    fn note_unknown_switches(&mut self, entry: &WorkloadEntry, switches: &Switches<'_>) {
+    fn note_unknown_flags(&mut self, entry: &WorkloadEntry, switches: &Switches<'_>) {
         for name in entry.installed.iter().flat_map(|installation| installation.when.keys()) {
             if let Lookup::Unknown(unknown) = switches.settings.lookup(name, false) {
                 self.cluster.unknowns.push(unknown);
@@ -204,13 +210,18 @@ fn is_turned_on_in_source(entry: &WorkloadEntry, switches: &Switches<'_>) -> boo
     conditions.any(|(name, wanted)| matches!(wanted, Switch::Is(true) | Switch::OneOf(_)) && is_chosen(name))
 }
 
-/// The setting that turns it on; failing that, the section in which its settings would go.
-fn line_that_stands_for(entry: &WorkloadEntry, switches: &Switches<'_>) -> Option<Place> {
+/// The source line at which to report a predicted addon: the flag that turns it on, or else the
+/// section in which its settings would go.
+fn line_for_addon(entry: &WorkloadEntry, switches: &Switches<'_>) -> Option<Place> {
     let settings = switches.settings;
-    let conditions = entry.installed.iter().map(|own| &own.when).filter(|when| switches.meets(when) != Some(false));
+    let conditions = entry
+        .installed
+        .iter()
+        .map(|installation| &installation.when)
+        .filter(|when| switches.meets(when) != Some(false));
     for name in conditions.flat_map(|when| when.keys().rev()) {
-        if let Lookup::Set(switch) = settings.lookup(name, false) {
-            return Some(switch.value.key_place());
+        if let Lookup::Set(flag) = settings.lookup(name, false) {
+            return Some(flag.value.key_place());
         }
     }
     // An addon with no setting at all would have its section beside the Kubernetes version.

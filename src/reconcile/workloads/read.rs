@@ -16,6 +16,8 @@ use crate::reconcile::{predict, template};
 use crate::yaml::{FieldPath, Node, emit};
 
 impl Reconciler<'_> {
+    /// Adds a manifest from a file. If the distribution installs it, its fields are first bound to
+    /// their settings and updated from the source.
     pub(super) fn add_read(&mut self, mut manifest: Manifest) -> Result<()> {
         let catalog = self.switches.map(|switches| switches.settings.catalog()).or(manifest.installer);
         let Some(catalog) = catalog.filter(|catalog| may_be_installed_by(&manifest, catalog)) else {
@@ -36,10 +38,10 @@ impl Reconciler<'_> {
         let source = self.source_to_compare_with(&manifest);
         let source = source.map(|switches| switches.for_release(template.release));
         if let Some(source) = &source
-            && let Some(switch) = switch_that_is_off(template, source, binder.in_use)
+            && let Some(flag) = flag_that_is_off(template, source, binder.in_use)
         {
             if manifest.installer.is_some() {
-                self.record_disabled(&manifest, switch, source);
+                self.record_disabled(&manifest, flag, source);
             } else {
                 // The live cluster has an addon of this name that the user runs themselves.
                 self.cluster.manifests.push(manifest);
@@ -66,9 +68,10 @@ impl Reconciler<'_> {
     fn update_budget(&mut self, budget: Manifest) -> Result<Manifest> {
         let Some(switches) = self.switches else { return Ok(budget) };
         let id = &budget.object.id;
-        let is_it = |own: &&WorkloadEntry| own.is_budget() && own.name == id.name() && own.namespace == id.namespace();
-        let mut entries = switches.derived.workload.iter().filter(is_it);
-        let Some(entry) = entries.find(|own| switches.installs(own) == Some(true)) else { return Ok(budget) };
+        let is_this_budget =
+            |entry: &&WorkloadEntry| entry.is_budget() && entry.name == id.name() && entry.namespace == id.namespace();
+        let mut entries = switches.derived.workload.iter().filter(is_this_budget);
+        let Some(entry) = entries.find(|entry| switches.installs(entry) == Some(true)) else { return Ok(budget) };
         let template = Template { entry, release: switches.release };
         let budget = Manifest { template: Some(template), ..budget };
         if self.source_to_compare_with(&budget).is_none() || budget.role == Role::Live {
@@ -85,7 +88,8 @@ impl<'a> Reconciler<'a> {
         self.switches.filter(|_| self.description.source.is_some() && !is_fresh)
     }
 
-    /// A workload that the release in use lacks is read as the nearest release has it.
+    /// Finds the catalog's template for the workload. If the release in use has none, that of the
+    /// next later release is taken, or else that of the latest earlier one.
     fn binder_for(&self, object: &Object, catalog: &'static Catalog) -> Option<Binder<'a>> {
         object.workload.as_ref()?;
         let derived = catalog.derived()?;
@@ -103,19 +107,21 @@ impl<'a> Reconciler<'a> {
             let template = Template { entry, release };
             let namespace = object.id.namespace();
             if entry.namespace == namespace
-                || self.switches.is_some_and(|own| template::namespace(template, &own) == namespace)
+                || self.switches.is_some_and(|switches| template::namespace(template, &switches) == namespace)
             {
                 candidates.push(template);
             }
         }
-        let template = candidates.into_iter().min_by_key(|own| own.entry.kind != object.id.kind)?;
+        // Prefer a template of the same kind.
+        let template = candidates.into_iter().min_by_key(|candidate| candidate.entry.kind != object.id.kind)?;
         Some(Binder { template, catalog, in_use, switches: self.switches })
     }
 
-    fn record_disabled(&mut self, manifest: &Manifest, switch: &str, source: &Switches<'_>) {
+    /// Records that the render has an addon which `flag` turns off in the source.
+    fn record_disabled(&mut self, manifest: &Manifest, flag: &str, source: &Switches<'_>) {
         let object = &manifest.object;
-        let line = source.settings.lookup(switch, false).defined().map(|defined| defined.value.place());
-        let name = source.settings.spelling(switch);
+        let line = source.settings.lookup(flag, false).defined().map(|defined| defined.value.place());
+        let name = source.settings.spelling(flag);
         let rendered = place_in(manifest, object.root().dig(&["metadata", "name"]).unwrap_or(object.root()));
         let disagreement =
             self.disagreements.add(Witness::Render, &name, Difference::ExtraAddon, line.as_ref(), &rendered);
@@ -134,10 +140,12 @@ impl<'a> Reconciler<'a> {
         let mut predicted = predict::pod(entry, written.facts["pod"].take(), &render.settings, switches.settings);
         let mut changes = BTreeMap::new();
         let mut settings = render.settings.clone();
-        for (bound, own) in settings.iter_mut().zip(&predicted.fields) {
-            let container = FieldPath(bound.field.0.iter().take(2).cloned().collect());
+        for (bound, prediction) in settings.iter_mut().zip(&predicted.fields) {
+            // The first steps of `containers[name=coredns].resources` name the container.
+            const STEPS_TO_CONTAINER: usize = 2;
+            let container = FieldPath(bound.field.0.iter().take(STEPS_TO_CONTAINER).cloned().collect());
             let has_container = bound.field.0.len() == 1 || pod.spec.find(&container).is_some();
-            if bound.ineffective.is_some() || !has_container || matches!(own.origin, Origin::Unknown(_)) {
+            if bound.ineffective.is_some() || !has_container || matches!(prediction.origin, Origin::Unknown(_)) {
                 continue;
             }
             let mut unknown_fields = render.open_fields.iter().chain(&written.unknown_fields);
@@ -149,17 +157,18 @@ impl<'a> Reconciler<'a> {
                 setting: bound.setting,
                 rendered: rendered.as_ref(),
                 predicted: bound.field.value_in(&predicted.spec),
-                written: own.origin.source_line().map(|_| &own.written),
+                written: prediction.origin.source_line().map(|_| &prediction.written),
             };
             if !field.is_up_to_date() {
                 let place = place_in(&render, pod.spec.follow(&bound.field.0).0);
-                self.record_setting(bound, &field, own.origin.source_line(), &place, &render.object);
+                self.record_setting(bound, &field, prediction.origin.source_line(), &place, &render.object);
                 changes.insert(bound.field.clone(), field.updated());
-                bound.origin = own.origin.clone();
+                bound.origin = prediction.origin.clone();
             }
         }
         self.add_breaking_values(&mut predicted, entry);
-        // No template asks for no replicas, so the next rollout brings some back.
+        // No template writes `replicas: 0`. Someone scaled it down, and the next rollout undoes
+        // that.
         let is_scaled_down = render.object.workload.as_ref().is_some_and(|workload| workload.replicas == Some(0));
         if changes.is_empty() && !is_scaled_down {
             return Ok(render);
@@ -193,17 +202,21 @@ impl<'a> Reconciler<'a> {
     }
 }
 
-/// A live object does not always show who installed it, so its name has to tell.
+/// Whether the distribution may have installed it. A live object does not always show its
+/// installer, so the caller goes on to compare its name with the catalog.
 fn may_be_installed_by(manifest: &Manifest, catalog: &Catalog) -> bool {
     let is_by_another = manifest.installer.is_some_and(|installer| installer.name != catalog.name);
     matches!(manifest.role, Role::Render | Role::Live) && !is_by_another
 }
 
 /// The setting because of which the source does not install the addon, if there is one.
-fn switch_that_is_off(template: Template, source: &Switches<'_>, in_use: ReleaseInUse) -> Option<&'static str> {
-    let installations =
-        template.entry.installed.iter().filter(|own| in_use.is_assumed || own.releases.contains(template.release));
-    if source.meets_any(installations.clone().map(|own| &own.when)) != Some(false) {
+fn flag_that_is_off(template: Template, source: &Switches<'_>, in_use: ReleaseInUse) -> Option<&'static str> {
+    let installations = template
+        .entry
+        .installed
+        .iter()
+        .filter(|installation| in_use.is_assumed || installation.releases.contains(template.release));
+    if source.meets_any(installations.clone().map(|installation| &installation.when)) != Some(false) {
         return None;
     }
     let is_to_blame = |name: &str, wanted: &Switch| {

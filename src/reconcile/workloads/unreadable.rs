@@ -6,7 +6,8 @@ use crate::model::{Lookup, Malformed, Switches};
 use crate::reconcile::predict::PredictedPod;
 
 impl Reconciler<'_> {
-    /// A value that broke a rendered file is one fault with that file, and not a second one.
+    /// Records the values that make the addon's file invalid YAML. If the render has that broken
+    /// file, they are attached to it, so that the fault gives one finding and not two.
     pub(super) fn add_breaking_values(&mut self, pod: &mut PredictedPod, entry: &WorkloadEntry) {
         for value in pod.breaking_values.drain(..) {
             let mut is_seen_in_render = false;
