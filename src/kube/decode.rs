@@ -166,9 +166,11 @@ impl<'de> Deserializer<'de> for Lenient<'_> {
         known: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
+        // A top-level object such as a Deployment, rather than one of its parts.
         let is_resource = known.starts_with(&["apiVersion", "kind", "metadata"]);
         let wanted = self.entries().filter(|(key, _)| match key.text() {
-            // The caller judges the type. The server writes the rest, perhaps a newer one than we know.
+            // The caller checks `apiVersion` and `kind`. The server writes `status` and
+            // `managedFields`, and a newer server may put fields there that we do not know.
             "apiVersion" | "kind" | "status" if is_resource => false,
             "managedFields" if parent == "ObjectMeta" => false,
             name if known.contains(&name) => true,

@@ -5,7 +5,7 @@ use memchr::memmem;
 use crate::base::text::placeholder;
 use crate::yaml::{self, Chunk, Dialect, Node};
 
-/// What identifies an object.
+/// The type and metadata of an object, and where it is in its file.
 #[derive(Clone, Debug)]
 pub struct Heading {
     /// The line on which its document starts.

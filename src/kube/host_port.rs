@@ -1,4 +1,4 @@
-//! The ports that a pod claims on its node. Mirrors `HostPortInfo` in the scheduler.
+//! The ports that a pod takes on its node. Mirrors `HostPortInfo` in the scheduler.
 
 use std::fmt::{self, Display};
 
@@ -17,8 +17,8 @@ impl HostPort {
     pub fn new(number: i64, protocol: Option<&str>, address: Option<&str>) -> Self {
         Self {
             number,
-            protocol: protocol.filter(|own| !own.is_empty()).unwrap_or("TCP").to_owned(),
-            address: address.filter(|own| !["", "0.0.0.0"].contains(own)).map(str::to_owned),
+            protocol: protocol.filter(|protocol| !protocol.is_empty()).unwrap_or("TCP").to_owned(),
+            address: address.filter(|address| !["", "0.0.0.0"].contains(address)).map(str::to_owned),
         }
     }
 
@@ -47,7 +47,8 @@ impl<'a> Pod<'a> {
         self.spec.get("hostNetwork").and_then(Node::as_bool) == Some(true)
     }
 
-    /// Those that the scheduler keeps other pods from.
+    /// The ports that the scheduler reserves for the pod, so that no other pod on the node gets
+    /// them.
     pub fn host_ports(self) -> Vec<WrittenPort<'a>> {
         let field = if self.is_on_host_network() { "containerPort" } else { "hostPort" };
         let mut ports = Vec::new();
@@ -64,7 +65,8 @@ impl<'a> Pod<'a> {
         ports
     }
 
-    /// Those that its probes show it to listen on. The scheduler never looks at these.
+    /// The ports that the probes of a pod on the host's network connect to. The pod presumably
+    /// listens on them, but the scheduler does not reserve them.
     pub fn probed_host_ports(self) -> Vec<WrittenPort<'a>> {
         let mut ports = Vec::new();
         if !self.is_on_host_network() {

@@ -13,13 +13,16 @@ pub const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 pub const MASTER: &str = "node-role.kubernetes.io/master";
 pub const TAINT_EFFECTS: [&str; 3] = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
+const LONGEST_LABEL: usize = 63;
+const LONGEST_SUBDOMAIN: usize = 253;
+
 fn name_problem(name: &str) -> Option<String> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
     let is_edge = |c: char| c.is_ascii_alphanumeric();
     if let Some(c) = name.chars().find(|c| !is_allowed(*c)) {
         Some(format!("holds {c:?}"))
-    } else if name.len() > 63 {
-        Some(format!("is {} characters long, and 63 is the most", name.len()))
+    } else if name.len() > LONGEST_LABEL {
+        Some(format!("is {} characters long, and {LONGEST_LABEL} is the most", name.len()))
     } else if !name.starts_with(is_edge) || !name.ends_with(is_edge) {
         Some("does not begin and end with a letter or digit".to_owned())
     } else {
@@ -47,11 +50,11 @@ fn is_dns_segment(segment: &str) -> bool {
 }
 
 pub fn is_dns_label(name: &str) -> bool {
-    name.len() <= 63 && is_dns_segment(name)
+    name.len() <= LONGEST_LABEL && is_dns_segment(name)
 }
 
 pub fn is_subdomain(name: &str) -> bool {
-    name.len() <= 253 && name.split('.').all(is_dns_segment)
+    name.len() <= LONGEST_SUBDOMAIN && name.split('.').all(is_dns_segment)
 }
 
 pub fn label_problem(key: &str, value: &str) -> Option<String> {

@@ -53,7 +53,7 @@ pub struct Addon {
     pub per_node: Option<String>,
     pub is_csi_plugin: bool,
     pub static_pod: Option<StaticPod>,
-    /// A piece of another pod, not a pod of its own.
+    /// It is a part that is merged into another pod, such as a sidecar of a static pod.
     pub is_fragment: bool,
 }
 
@@ -215,13 +215,14 @@ struct TypeMeta<'a> {
     kind: &'a str,
 }
 
-/// The objects of a document, with lists unwrapped, and whatever else stands in an object's place.
-/// kubectl takes no bare list, but another tool may, of the API versions that `may_be_listed`.
+/// The objects of a document, with each `List` unwrapped, and whatever appears in an object's place
+/// without being one. kubectl refuses a bare YAML list, but other tools read one. So such a list is
+/// unwrapped if `may_be_listed` accepts the API version of one of its items.
 pub fn objects_in(document: &Arc<Document>, may_be_listed: impl Fn(&str) -> bool) -> Objects {
     let root = document.root();
     let mut found = Objects::default();
     let mut add = |node: Node<'_>, inherited: TypeMeta<'_>, is_item: bool| match identify(node, inherited, is_item) {
-        Ok(own) => found.objects.push(Object::new(document, node, own.api_version, own.kind)),
+        Ok(type_meta) => found.objects.push(Object::new(document, node, type_meta.api_version, type_meta.kind)),
         Err(non_object) => found.non_objects.push(non_object),
     };
     if let Some(api_version) = root.str_at(&["apiVersion"])
@@ -257,7 +258,7 @@ fn identify<'a>(node: Node<'a>, inherited: TypeMeta<'a>, is_item: bool) -> Resul
     }
     if !node.is_map() {
         let holds_objects = node.items().any(|item| item.get("apiVersion").and(item.get("kind")).is_some());
-        let problem = format!("{} stands where an object should", node.kind().described());
+        let problem = format!("{} appears where an object should be", node.kind().described());
         return Err(non_object(
             &problem,
             "separate objects with `---`, or put them in a `kind: List`",

@@ -59,6 +59,8 @@ impl Quantity {
         let (kibi_power, exponent) = scale_of(suffix).ok_or(QuantityError)?;
         let mut digits: Vec<u8> = number.bytes().filter(u8::is_ascii_digit).map(|digit| digit - b'0').collect();
         // A bare suffix means zero, except where Go leaves its fast path and wants a number.
+        // The fast path ends above `Ti` (1024 to the fourth) and below `n` (ten to the minus
+        // ninth).
         if digits.is_empty() && (number.len() + suffix.len() == 0 || kibi_power > 4 || exponent < -9) {
             return Err(QuantityError);
         }

@@ -182,7 +182,7 @@ pub struct Scheduling {
 
 impl Scheduling {
     pub fn label(&self, key: &str) -> Option<&str> {
-        let at = self.labels.binary_search_by(|(own, _)| own.as_str().cmp(key)).ok()?;
+        let at = self.labels.binary_search_by(|(label_key, _)| label_key.as_str().cmp(key)).ok()?;
         Some(&self.labels[at].1)
     }
 

@@ -18,7 +18,7 @@ const HOW_TO_MAKE: &str = "make it with `kubectl top pods -A --containers`";
 #[derive(Debug, Default)]
 pub struct Usage(BTreeMap<ContainerId, Peak>);
 
-/// In this order, the pods of one workload stand together.
+/// The fields are in this order so that the pods of one workload sort next to each other.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct ContainerId {
     namespace: String,
@@ -52,6 +52,7 @@ impl Usage {
     }
 
     pub fn add_file(&mut self, text: &str, file: &Place) -> Result<()> {
+        // `kubectl get podmetrics -o yaml` gives objects, and `kubectl top` a table.
         let rows =
             if text.contains("apiVersion") { self.add_metrics(text, file)? } else { table::read(text, file, self)? };
         if rows == 0 {
@@ -60,7 +61,7 @@ impl Usage {
         Ok(())
     }
 
-    /// Returns the number of containers.
+    /// Reads PodMetrics objects, and returns the number of containers in them.
     fn add_metrics(&mut self, text: &str, file: &Place) -> Result<usize> {
         let mut count = 0;
         for document in yaml::documents_in(text, file, yaml::parse)? {
@@ -96,7 +97,7 @@ impl Usage {
         self.0.is_empty()
     }
 
-    /// Over all the pods of a workload.
+    /// The most that this container used in any pod of the workload.
     pub fn peak(&self, object: &Object, container: &str) -> Option<Peak> {
         if self.is_empty() {
             return None;
@@ -109,8 +110,8 @@ impl Usage {
         let candidates = self.0.range(&first..).take_while(|(id, _)| {
             id.namespace == first.namespace && id.container == first.container && id.pod.starts_with(&first.pod)
         });
-        let own = candidates.filter(|(id, _)| pod_name::is_of(&id.pod, &object.id.kind, object.id.name()));
-        own.map(|(_, peak)| *peak).reduce(Peak::max)
+        let of_workload = candidates.filter(|(id, _)| pod_name::is_of(&id.pod, &object.id.kind, object.id.name()));
+        of_workload.map(|(_, peak)| *peak).reduce(Peak::max)
     }
 }
 

@@ -2,7 +2,7 @@
 
 const RANDOM_LENGTH: usize = 5;
 const LONGEST_HASH: usize = 10;
-/// What stands before the random part is cut to this.
+/// Kubernetes shortens the part before the random suffix to this length.
 const LONGEST_BASE: usize = 58;
 
 /// What the names of all a workload's pods start with.
@@ -11,6 +11,7 @@ pub fn shared_start(workload: &str) -> &str {
 }
 
 pub fn is_of(pod: &str, kind: &str, workload: &str) -> bool {
+    // A name of the greatest length may have been shortened, so only its start can be compared.
     if pod.len() == LONGEST_BASE + RANDOM_LENGTH {
         return pod.starts_with(shared_start(&format!("{workload}-")));
     }
