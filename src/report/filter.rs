@@ -34,12 +34,12 @@ pub struct Withheld {
 #[derive(Clone, Debug, Default)]
 pub struct Unjudged {
     pub addons: BTreeSet<String>,
-    /// Those that the script needed, and that are not predicted.
+    /// The fields that the script read, and that are not predicted.
     pub fields: BTreeSet<String>,
 }
 
 impl Reason {
-    /// Follows a number of findings.
+    /// Worded to follow a count, as in "3 findings that another finding explains".
     pub fn described(self) -> &'static str {
         match self {
             Self::MayBeElsewhere => "about a field that a patch, its base or a template may supply",
@@ -204,7 +204,7 @@ fn rests_on_placeholder(violation: &Violation, object: &Object) -> bool {
         return false;
     }
     let node = object.node(violation.node);
-    // A container whose name or image is unknown is still a container, so its faults stand.
+    // A container whose name or image is unknown is still a container, so its faults are reported.
     let matters = |key: Node<'_>| !matches!(key.text(), "name" | "image");
     node.is_unknown()
         || node.is_open()

@@ -51,7 +51,7 @@ struct Wanted<'a> {
 
 struct Roots {
     working_directory: PathBuf,
-    own_repository: Option<PathBuf>,
+    current_repository: Option<PathBuf>,
     github_workspace: Option<PathBuf>,
 }
 
@@ -59,7 +59,7 @@ impl Roots {
     fn new(workspace: &Workspace) -> Self {
         let working_directory = workspace.real_path(Path::new("."));
         Self {
-            own_repository: repository_root(&working_directory).map(Path::to_owned),
+            current_repository: repository_root(&working_directory).map(Path::to_owned),
             github_workspace: std::env::var_os("GITHUB_WORKSPACE").map(|path| workspace.real_path(Path::new(&path))),
             working_directory,
         }
@@ -67,12 +67,12 @@ impl Roots {
 
     fn path_of(&self, file: &Path) -> PathBuf {
         let holds_file = |root: &&Path| file.starts_with(root);
-        let own_repository = self.own_repository.as_deref();
-        let root = own_repository
+        let current_repository = self.current_repository.as_deref();
+        let root = current_repository
             .filter(holds_file)
             .or_else(|| repository_root(file))
             .or(self.github_workspace.as_deref().filter(holds_file))
-            .or(own_repository);
+            .or(current_repository);
         relative_to(file, root.unwrap_or(&self.working_directory))
     }
 }

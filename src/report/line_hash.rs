@@ -32,7 +32,8 @@ pub fn of_lines(bytes: Vec<u8>, wanted: &BTreeSet<u32>) -> HashMap<u32, String> 
     hashes
 }
 
-/// The first bytes that count. Lines that differ in them differ in their hash, and need none.
+/// The first eight bytes that go into the hash. A line whose head matches no wanted line cannot
+/// have the same text, so it need not be hashed.
 fn head(text: &str) -> u64 {
     let bytes = text.bytes().filter(|byte| !matches!(byte, b' ' | b'\t'));
     bytes.take(8).fold(0, |head, byte| head << 8 | u64::from(byte))

@@ -47,7 +47,8 @@ pub struct Report {
     pub views: Vec<ClusterView>,
     /// By the path that is shown. Filled only on request.
     pub hosted_files: HashMap<String, HostedFile>,
-    /// The scan that this one was compared with. Its findings are only those that went.
+    /// The scan that this one was compared with. It keeps only the findings that the change
+    /// removed.
     pub base: Option<Box<Report>>,
     /// The files of each cluster. Filled in a comparison, and on request.
     pub files_of: BTreeMap<Arc<str>, Vec<Place>>,
@@ -57,7 +58,8 @@ pub struct Report {
     pub templates: Vec<Place>,
     /// What `--without` can name. Filled only where that is given.
     pub losable: BTreeSet<Loss>,
-    /// The next four are filled only in a comparison. This has each cluster that both sides have.
+    /// For each cluster that both sides have. Like the three fields below, it is filled only in a
+    /// comparison.
     pub details: BTreeMap<Arc<str>, Details>,
     /// The changed files that were not read.
     pub unread_changes: Vec<Place>,
@@ -87,7 +89,7 @@ pub struct HostedFile {
 #[derive(Debug)]
 pub struct ClusterSummary {
     pub name: ClusterName,
-    /// Those that hold the files that define it.
+    /// The directories of the files that define it.
     pub directories: Vec<PathBuf>,
     pub distribution: &'static str,
     pub release: Option<Version>,
@@ -118,7 +120,7 @@ pub struct Summary {
     pub files: usize,
     pub skipped: usize,
     pub objects: usize,
-    /// These two include the addons that were predicted.
+    /// `workloads` and `addons` both include the addons that were predicted.
     pub workloads: usize,
     pub addons: usize,
     pub predicted: usize,
@@ -129,7 +131,7 @@ pub struct Summary {
     pub clusters: usize,
     pub exempted: usize,
     pub baselined: usize,
-    /// Findings that the base has too, and that are left out for that.
+    /// Findings that `--only-new` left out, because the base has them too.
     pub old: usize,
 }
 

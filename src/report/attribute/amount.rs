@@ -12,6 +12,9 @@ pub const HOW_TO_MEASURE: &str =
     "to size it from real use, run `kubectl top pods -A --containers > usage.txt`, and check with `--usage usage.txt`";
 const HEADROOM_PERCENT: i128 = 20;
 
+/// A measured amount is rounded up to a multiple of this many millicores or mebibytes.
+const ROUNDING_STEP: u128 = 10;
+
 pub struct SuggestedRequest {
     pub resource: String,
     pub amount: String,
@@ -29,7 +32,7 @@ enum Source {
 }
 
 impl SuggestedRequest {
-    /// `fix` does not write such a one.
+    /// Whether the amount is only the scheduler's assumption. `fix` does not write those.
     pub fn is_guess(&self) -> bool {
         self.source == Source::Scheduler
     }
@@ -59,7 +62,7 @@ impl Attributor<'_> {
         };
         let units =
             |percent: i128| (peak.millis().saturating_mul(percent) as u128).div_ceil(unit.millis() as u128 * 100);
-        let amount = units(100 + HEADROOM_PERCENT).max(1).next_multiple_of(10);
+        let amount = units(100 + HEADROOM_PERCENT).max(1).next_multiple_of(ROUNDING_STEP);
         Some(suggest(field, format!("{amount}{suffix}"), Source::Measured(format!("{}{suffix}", units(100)))))
     }
 
@@ -78,8 +81,10 @@ fn published(manifest: &Manifest, field: &FieldPath) -> Option<SuggestedRequest>
     let name = manifest.object.id.name();
     let default_in = |catalog: &Catalog| {
         let derived = catalog.derived()?;
-        let own = manifest.template.filter(|_| manifest.installer.is_some_and(|own| own.name == catalog.name));
-        let release = own.map(|template| template.release).or_else(|| derived.releases.fitting(None).next_back())?;
+        let template =
+            manifest.template.filter(|_| manifest.installer.is_some_and(|installer| installer.name == catalog.name));
+        let release =
+            template.map(|template| template.release).or_else(|| derived.releases.fitting(None).next_back())?;
         let amount = derived.called(name).find_map(|entry| entry.default_of(field, release))?;
         Some(suggest(field, amount, Source::Published(format!("{} {}", catalog.name, release.line))))
     };
@@ -121,7 +126,7 @@ pub fn credit(requests: &[SuggestedRequest]) -> String {
 }
 
 /// Why `fix` does not write a request for `setting`.
-pub fn no_figure_for(setting: &str, addon: &str) -> String {
+pub fn no_amount_for(setting: &str, addon: &str) -> String {
     format!(
         "no figure is known for {}: set it yourself, measure it for --usage, or give `fix_requests` in a [[policy]] with `addon = \"{addon}\"`",
         code(setting),

@@ -124,7 +124,7 @@ fn fix(key: &ValuesKey, mut entries: Vec<Entry>, requests: &[SuggestedRequest], 
     entries.retain(|entry| entry.is_certain);
     match &key.edit {
         _ if entries.is_empty() && requests.is_empty() => Fix::None,
-        _ if entries.is_empty() => Fix::Refused(amount::no_figure_for(&key.name.to_string(), addon)),
+        _ if entries.is_empty() => Fix::Refused(amount::no_amount_for(&key.name.to_string(), addon)),
         Err(reason) => Fix::Refused((*reason).to_owned()),
         Ok(at) => {
             let edit = |entry: Entry| Edit { at: at.clone().join(&entry.below), change: Change::Set(entry.value) };

@@ -63,7 +63,8 @@ impl Attributor<'_> {
             related_settings.extend(index.map(RelatedSetting::Replicas));
         }
         related_setting::name_settings(self.cluster, &related_settings, &mut remedy, &mut setting_line);
-        // A team's own rule is never folded away with what the distribution alone decides.
+        // The output collapses findings that only the distribution can fix. A finding of an
+        // independent rule, such as a team's policy, must stay visible.
         remedy.is_up_to_installer =
             has_no_setting && remedy.settings.is_empty() && violation.node_cause.is_none() && tier != Tier::Independent;
 
@@ -96,7 +97,7 @@ impl Attributor<'_> {
             }
         }
         related.extend(violation.related.iter().filter(|other| Some(&other.place) != remedy.source.as_ref()).cloned());
-        // How to edit the manifest is no advice where the next render undoes it.
+        // The help says how to edit the manifest, but the next render would undo such an edit.
         if is_request && (has_no_setting || !remedy.settings.is_empty()) {
             diagnostic.help = None;
         }
@@ -120,8 +121,8 @@ impl Attributor<'_> {
         if (has_no_setting || has_only_passthrough) && tier == Tier::Absence {
             level = level.lowered();
         }
-        let hangs_on_unknown_version = violation.kubernetes != Range::default() && self.cluster.kubernetes.is_none();
-        if manifest.is_conditional || (hangs_on_unknown_version && object.workload.is_none()) {
+        let depends_on_unknown_version = violation.kubernetes != Range::default() && self.cluster.kubernetes.is_none();
+        if manifest.is_conditional || (depends_on_unknown_version && object.workload.is_none()) {
             level = level.min(Level::Warning);
         }
         let container = object.pod().and_then(|pod| pod.container_of(node));
@@ -169,7 +170,7 @@ impl Attributor<'_> {
             attribution.remedy.note.get_or_insert_with(|| format!("{} has no setting for this{reason}", catalog.name));
             return attribution;
         }
-        self.follow(&mut attribution, manifest, catalog, violation, &causes);
+        self.fill_in_remedy(&mut attribution, manifest, catalog, violation, &causes);
 
         let has_no_cause = |field: &FieldPath| causes.iter().all(|cause| cause.field != *field);
         let unsettable: Vec<_> = violation.parts.iter().zip(fields).filter(|(_, field)| has_no_cause(field)).collect();
@@ -185,7 +186,7 @@ impl Attributor<'_> {
     }
 
     /// Fills in the settings, the line, and the change to make there.
-    fn follow(
+    fn fill_in_remedy(
         &self,
         attribution: &mut Attribution,
         manifest: &Manifest,
@@ -223,9 +224,15 @@ impl Attributor<'_> {
     }
 }
 
-/// A finding about a whole container or pod is not about every setting within it.
+/// Whether the setting fills one of the fields, or a part of one. A finding about a whole container
+/// or pod is not about every setting within it, so a field must be deep enough for its parts to
+/// count.
 fn fills(bound: &BoundSetting, fields: &[FieldPath]) -> bool {
-    fields.iter().any(|field| field.starts_with(&bound.field) || (field.0.len() >= 3 && bound.field.starts_with(field)))
+    // As in `containers[name=a].resources`.
+    const LEAST_DEPTH: usize = 3;
+    fields.iter().any(|field| {
+        field.starts_with(&bound.field) || (field.0.len() >= LEAST_DEPTH && bound.field.starts_with(field))
+    })
 }
 
 impl Cause<'_> {
@@ -247,8 +254,8 @@ impl Cause<'_> {
         Some(defined.value.place_of(marked))
     }
 
-    /// The part of `field` that lies within the setting's value, with the items that the template
-    /// writes itself taken off a list's index.
+    /// The path of `field` within the setting's value. List indices are shifted past the template's
+    /// items: if the template writes one toleration first, `tolerations[2]` is the setting's `[1]`.
     fn within(&self, field: &FieldPath, manifest: &Manifest) -> Vec<Step> {
         let mut steps = field.0.get(self.bound.field.0.len()..).unwrap_or_default().to_vec();
         if let Some(Step::Index(index)) = steps.first_mut()

@@ -7,7 +7,7 @@ use crate::finding::{RelatedSetting, Remedy};
 use crate::model::{Cluster, Manifest, Settings};
 use crate::yaml::FieldPath;
 
-/// Adds the settings that are set, or else all.
+/// Adds the related settings to the remedy: those that the source sets or, if it sets none, all.
 pub fn name_settings(
     cluster: &Cluster,
     related_settings: &[RelatedSetting],
@@ -23,8 +23,11 @@ pub fn name_settings(
     }
     let line_of = |name: &str| settings.lookup(name, false).defined().map(|defined| defined.value.place());
     if let Some(line) = names.iter().find_map(|name| line_of(name)) {
-        let is_optional =
-            |name: &str| related_settings.iter().all(|own| !matches!(own, RelatedSetting::Setting(it) if it == name));
+        let is_optional = |name: &str| {
+            related_settings
+                .iter()
+                .all(|related| !matches!(related, RelatedSetting::Setting(required) if required == name))
+        };
         names.retain(|name| line_of(name).is_some() || !is_optional(name));
         remedy.source = Some(line.clone()).filter(|_| settings.why_not_editable().is_none());
         *setting_line = Some(line);
@@ -37,7 +40,9 @@ pub fn name_settings(
         RelatedSetting::GroupSize(node) => Some(&cluster.nodes[*node]),
         _ => None,
     });
-    if let (Some(group), Some(name), true) = (group, &settings.catalog().group_size_setting, remedy.settings.is_empty())
+    if let Some(group) = group
+        && let Some(name) = &settings.catalog().group_size_setting
+        && remedy.settings.is_empty()
     {
         remedy.note = Some(format!("a larger {} makes room", code(&group.name)));
         remedy.settings.push(name.clone());
@@ -52,8 +57,9 @@ fn settings_of<'a>(related: &'a RelatedSetting, cluster: &Cluster, settings: &dy
         RelatedSetting::GroupSize(_) => Vec::new(),
         RelatedSetting::Replicas(manifest) => {
             let Some(template) = cluster.manifests[*manifest].template else { return Vec::new() };
-            let counters = template.entry.counted_by.iter().filter(|own| own.releases.contains(template.release));
-            counters.map(|own| own.name.as_str()).collect()
+            let counters =
+                template.entry.counted_by.iter().filter(|counter| counter.releases.contains(template.release));
+            counters.map(|counter| counter.name.as_str()).collect()
         }
         RelatedSetting::Fact { manifest, field, value } => {
             behind_field(&cluster.manifests[*manifest], field, value.as_deref(), settings)
@@ -61,7 +67,7 @@ fn settings_of<'a>(related: &'a RelatedSetting, cluster: &Cluster, settings: &dy
     }
 }
 
-/// The parameters that the template writes there, then the switches that make it do so.
+/// The parameters that the template writes there, then the flags that make it do so.
 fn behind_field(
     manifest: &Manifest,
     field: &FieldPath,
@@ -73,7 +79,7 @@ fn behind_field(
     let facts = template.entry.facts().iter().filter(is_there);
     let has_value = |name: &&str| {
         let written = settings.lookup(name, false).defined().map(|defined| defined.value.node().text().to_owned());
-        let mut defaults = derived.defaults_of(name).filter(|own| own.releases.contains(template.release));
+        let mut defaults = derived.defaults_of(name).filter(|default| default.releases.contains(template.release));
         value.is_none() || written.or_else(|| scalar_text(&defaults.next()?.value)).as_deref() == value
     };
     let is_set = |name: &&str| settings.lookup(name, false).defined().is_some();

@@ -21,10 +21,11 @@ pub fn without_setting(
     let object = &manifest.object;
     let container = amount::container_of(field);
     let credit = Some(amount::credit(requests));
-    let is_overridden = cluster.overrides.iter().any(|own| own.object == object.id && own.container == container);
+    let is_overridden =
+        cluster.overrides.iter().any(|applied| applied.object == object.id && applied.container == container);
     if manifest.installer.is_none() && manifest.chart.is_none() && !is_overridden {
         let requests: Map<String, Value> =
-            requests.iter().map(|own| (own.resource.clone(), own.amount.as_str().into())).collect();
+            requests.iter().map(|request| (request.resource.clone(), request.amount.as_str().into())).collect();
         let text = emit::block(&json!({"resources": {"requests": requests}}), 2).join("\n");
         remedy.snippet = Some(Snippet {
             file: manifest.start.as_written().path().to_owned(),
@@ -68,12 +69,12 @@ fn override_table(cluster: &Cluster, manifest: &Manifest, container: &str, reque
         table += &format!("container = {}\n", double_quoted(container));
     }
     let requests: Vec<String> =
-        requests.iter().map(|own| format!("{} = {}", own.resource, double_quoted(&own.amount))).collect();
+        requests.iter().map(|request| format!("{} = {}", request.resource, double_quoted(&request.amount))).collect();
     format!("{table}requests = {{ {} }}", requests.join(", "))
 }
 
 fn exemption(manifest: &Manifest, container: &str, requests: &[SuggestedRequest]) -> String {
-    let room = list(requests.iter().map(|own| format!("{} {}", own.resource, own.amount)), "and");
+    let room = list(requests.iter().map(|request| format!("{} {}", request.resource, request.amount)), "and");
     format!(
         "[[exempt]]\nrule = \"missing-requests\"\nworkload = {}\ncontainer = {}\nreason = \"nothing can set it; its nodes have room for {room}\"",
         double_quoted(manifest.object.id.name()),

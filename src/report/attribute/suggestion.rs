@@ -11,7 +11,7 @@ use crate::model::{Lookup, Manifest, Settings};
 use crate::yaml::edit::{self, Change};
 use crate::yaml::{self, Dialect, FieldPath, Node, Step, emit};
 
-/// In keys and values.
+/// A snippet does not repeat a setting that has more keys and values than this.
 const LONGEST_SHOWN: usize = 300;
 
 #[derive(Default)]
@@ -143,7 +143,7 @@ fn request<'a>(
     cause: &'a Cause<'a>,
     accepts_default: bool,
 ) -> Result<Proposal<'a>, String> {
-    let no_amount = || amount::no_figure_for(&cause.bound.name, manifest.object.id.name());
+    let no_amount = || amount::no_amount_for(&cause.bound.name, manifest.object.id.name());
     let suggested = if accepts_default {
         attributor.amount_for(manifest, &cause.field)
     } else {

@@ -52,7 +52,8 @@ fn today() -> Date {
     Offset::UTC.to_datetime(Timestamp::now()).date()
 }
 
-/// The base has such a finding too, but an expiry is meant to bring it to someone's notice.
+/// Marks the findings of expired exemptions as new. The base has them too, but `--only-new` would
+/// then hide them, and the point of an expiry is that someone looks again.
 pub fn count_expired_as_new(report: &mut Report, config: &Config) {
     let today = today();
     for exemption in
@@ -69,9 +70,11 @@ pub fn first_covering<'a>(exemptions: &'a [Exemption], finding: &Finding) -> Opt
     exemptions.iter().find(|exemption| covers(exemption, finding, &names))
 }
 
-/// Spares trying every exemption on every finding: each is tried only where its rarest word occurs.
+/// Avoids trying every exemption on every finding. An exemption is tried only on the findings that
+/// contain its rarest literal word.
 struct Shortlist {
-    /// Its patterns are numbered as the exemptions. The empty word occurs everywhere.
+    /// Pattern `n` is the word of exemption `n`. One with no word gets the empty one, which always
+    /// matches.
     words: Option<AhoCorasick>,
     count: usize,
 }
@@ -103,14 +106,14 @@ impl Shortlist {
 
 fn unused(exemption: &Exemption, report: &Report) -> Notice {
     let names = report.clusters.iter().map(|cluster| &cluster.name);
-    let namesakes = names.filter(|name| {
-        exemption.cluster.as_ref().is_some_and(|pattern| pattern.matches(&name.own) && !pattern.matches(&name.unique))
+    let same_name = names.filter(|name| {
+        exemption.cluster.as_ref().is_some_and(|pattern| pattern.matches(&name.unqualified) && !pattern.matches(&name.unique))
     });
-    let namesakes = list(namesakes.map(|name| &name.unique), "or");
-    let next_step = if namesakes.is_empty() {
+    let same_name = list(same_name.map(|name| &name.unique), "or");
+    let next_step = if same_name.is_empty() {
         "remove it".to_owned()
     } else {
-        format!("several clusters share that name, so write {namesakes}")
+        format!("several clusters share that name, so write {same_name}")
     };
     Notice::new(NoticeKind::UnusedSuppression, &exemption.place, "this exemption is unused", next_step)
 }
@@ -119,7 +122,7 @@ fn matches(pattern: Option<&WildMatch>, text: Option<&str>) -> bool {
     pattern.is_none_or(|pattern| text.is_some_and(|text| pattern.matches(text)))
 }
 
-/// The ways to write its workload.
+/// The ways to name the finding's workload: `name`, `namespace/name` and `Kind/namespace/name`.
 fn names_of(finding: &Finding) -> Vec<String> {
     let Some(id) = &finding.object else { return Vec::new() };
     vec![id.name().to_owned(), format!("{}/{}", id.namespace(), id.name()), id.to_string()]
@@ -132,4 +135,67 @@ fn covers(exemption: &Exemption, finding: &Finding, names: &[String]) -> bool {
         && matches(exemption.container.as_ref(), finding.container.as_deref())
         && exemption.workload.as_ref().is_none_or(|pattern| names.iter().any(|name| pattern.matches(name)))
         && exemption.path.as_ref().is_none_or(|globs| files().any(|file| globs.cover(file)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::diagnostic::Diagnostic;
+    use crate::base::text::Place;
+    use crate::finding::{Level, SourceFault};
+    use crate::kube::ObjectId;
+
+    fn finding_on_coredns() -> Finding {
+        let id = ObjectId {
+            kind: "Deployment".to_owned(),
+            namespace: Some("kube-system".to_owned()),
+            name: Some("coredns".to_owned()),
+        };
+        let fault = SourceFault { object: Some(id), ..SourceFault::new("spec", Diagnostic::new("problem")) };
+        Finding::of_source(&"missing-requests".into(), Level::Error, fault)
+    }
+
+    fn exemption(workload: &str, words: &[&str]) -> Exemption {
+        Exemption {
+            place: Place::default(),
+            rule: None,
+            cluster: None,
+            workload: Some(WildMatch::new(workload)),
+            container: None,
+            path: None,
+            expires: None,
+            words: words.iter().map(|word| (*word).to_owned()).collect(),
+        }
+    }
+
+    #[test]
+    fn a_workload_is_matched_by_any_of_its_whole_names() {
+        let is_covered = |workload| first_covering(&[exemption(workload, &[])], &finding_on_coredns()).is_some();
+        for workload in ["coredns", "core*", "kube-system/coredns", "Deployment/kube-system/coredns"] {
+            assert!(is_covered(workload), "{workload}");
+        }
+        for workload in ["dns", "default/coredns", "DaemonSet/kube-system/coredns"] {
+            assert!(!is_covered(workload), "{workload}");
+        }
+    }
+
+    #[test]
+    fn an_exemption_for_containers_does_not_cover_a_finding_without_one() {
+        let exemptions = [Exemption { container: Some(WildMatch::new("*")), ..exemption("coredns", &[]) }];
+        let mut finding = finding_on_coredns();
+        assert!(first_covering(&exemptions, &finding).is_none());
+        finding.container = Some("main".to_owned());
+        assert!(first_covering(&exemptions, &finding).is_some());
+    }
+
+    #[test]
+    fn the_shortlist_goes_by_the_rarest_word_and_keeps_exemptions_without_words() {
+        let shortlist = Shortlist::new(&[
+            exemption("calico", &["missing-requests", "calico"]),
+            exemption("coredns", &["missing-requests", "coredns"]),
+            exemption("*", &[]),
+        ]);
+        let finding = finding_on_coredns();
+        assert_eq!(shortlist.candidates(&finding, &names_of(&finding)), [1, 2]);
+    }
 }

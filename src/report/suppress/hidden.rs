@@ -1,5 +1,5 @@
-//! What a change hides by also changing what is accepted. The exemption holds, but a reviewer must
-//! see it.
+//! The findings that a change hides by also adding an exemption, lowering a rule or excluding a
+//! file. They stay accepted, but are listed so that a reviewer sees them.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -29,7 +29,8 @@ impl Hidden {
     }
 }
 
-/// Runs once both reports are exempted. It also gives each rule the level of today's config again.
+/// Fills `head.hidden`. Call it after exemptions were applied to both reports. A rule that the
+/// change lowered ran at its former level, so this also lowers its findings to the current one.
 pub fn record(head: &mut Report, base: &mut Report, config: &Config, former: Option<&Former>) {
     let exempt_before: BTreeSet<Identity> = base.exempt.iter().map(Finding::identity).collect();
     // With the same config, only a finding that was not exempt before can be newly hidden.

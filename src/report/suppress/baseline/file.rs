@@ -18,7 +18,7 @@ pub const FORMAT: u32 = 2;
 #[serde(deny_unknown_fields)]
 pub struct Baseline {
     pub version: u32,
-    /// The directories of each cluster, which tell it from a namesake.
+    /// The directories of each cluster, which tell it from another cluster of the same name.
     #[serde(default)]
     pub clusters: BTreeMap<String, Vec<String>>,
     pub findings: Vec<Entry>,
@@ -35,7 +35,8 @@ pub struct Entry {
     pub field: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<String>,
-    /// A note does not stand for the error that it may later become.
+    /// The finding was only a note. The entry does not accept it once it becomes a warning or an
+    /// error.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub note: bool,
     /// Only a hint, to tell apart findings that are otherwise alike.
@@ -89,7 +90,7 @@ impl Baseline {
 
     /// Sorted, with one cluster or finding to a line.
     pub fn write(&self, path: &Path, workspace: &Workspace) -> Result<()> {
-        let is_blank = |own: workspace::Contents| own.as_str().is_empty();
+        let is_blank = |contents: workspace::Contents| contents.as_str().is_empty();
         if workspace.is_file(path)
             && !workspace.contents(&workspace::File::found(path)).is_ok_and(is_blank)
             && read(path, workspace).is_err()

@@ -20,7 +20,7 @@ use crate::workspace::Workspace;
 
 pub use self::file::{Baseline, read};
 
-/// What an entry and its finding share in any case.
+/// The parts in which an entry and a finding must agree in every pass.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
     /// As the baseline names it.
@@ -34,11 +34,13 @@ struct Key {
 enum Pass {
     SameFile,
     SameField,
-    /// Format 1 blamed another field for some faults of placement. An addon has one such at most.
+    /// For format 1, which recorded another field for some placement findings. An addon has at most
+    /// one such finding for each rule, so ignoring the field is safe.
     AnyField,
 }
 
-/// Each entry accepts one finding, and only if that has not grown.
+/// Removes the findings that the baseline accepts. Each entry accepts one finding, and only if that
+/// has no new parts: an entry for a missing cpu request does not accept missing cpu and memory.
 pub fn apply(baseline: Baseline, path: &Path, report: &mut Report, rules: &Registry, workspace: &Workspace) {
     let recorded_names = recorded_names(&baseline, &report.clusters, workspace);
     let key_of = |finding: &Finding| Key {
@@ -70,7 +72,8 @@ pub fn apply(baseline: Baseline, path: &Path, report: &mut Report, rules: &Regis
             };
             let wanted: Vec<usize> = indices.iter().filter(is_wanted).copied().collect();
             let clusters: BTreeSet<_> = wanted.iter().map(|index| &report.findings[*index].cluster).collect();
-            // Namesakes have more findings than there are entries, so some of those are new.
+            // Clusters of the same name have more findings than there are entries. Some findings
+            // must be new and we cannot tell which, so accept none.
             if pass != Pass::SameFile && clusters.len() > 1 && wanted.len() > candidates.len() {
                 ambiguous.extend(key.cluster.clone());
                 candidates.clear();
@@ -110,8 +113,8 @@ pub fn apply(baseline: Baseline, path: &Path, report: &mut Report, rules: &Regis
     }
 }
 
-/// Format 1 has no cluster for a manifest that stood beside a sample as well as beside its own
-/// inventory. With only one cluster in the scan, that is the one meant.
+/// Format 1 recorded no cluster for a manifest that was beside both its inventory and a sample
+/// inventory. If the scan has only one cluster, such an entry is taken to be for that cluster.
 fn accept_newly_paired(
     entries: &mut BTreeMap<Key, Vec<Entry>>,
     findings: &BTreeMap<Key, Vec<usize>>,
@@ -125,7 +128,9 @@ fn accept_newly_paired(
         let Some(candidates) = entries.get_mut(&Key { cluster: None, ..key.clone() }) else { continue };
         for &index in indices {
             let is_its_entry = |entry: &Entry| accepts(entry, &report.findings[index], Pass::SameField);
-            if let (false, Some(at)) = (is_accepted[index], candidates.iter().position(is_its_entry)) {
+            if !is_accepted[index]
+                && let Some(at) = candidates.iter().position(is_its_entry)
+            {
                 candidates.swap_remove(at);
                 is_accepted[index] = true;
             }
@@ -161,16 +166,17 @@ fn recorded_names(
     for cluster in clusters {
         let name = &cluster.name;
         if baseline.version == 1 {
-            let was_nameless = baseline.findings.iter().all(|entry| entry.cluster.as_deref() != Some(&name.own))
+            let was_nameless = baseline.findings.iter().all(|entry| entry.cluster.as_deref() != Some(&name.unqualified))
                 && is_named_after_root(cluster);
-            let recorded = if was_nameless { ClusterName::FALLBACK } else { &name.own };
+            let recorded = if was_nameless { ClusterName::FALLBACK } else { &name.unqualified };
             names.insert(Arc::clone(&name.unique), recorded.to_owned());
             continue;
         }
-        let own_directories: Vec<String> =
+        let current_directories: Vec<String> =
             cluster.directories.iter().map(|directory| project_path(directory)).collect();
-        let is_same_place =
-            |recorded: &String| baseline.clusters[recorded].iter().any(|directory| own_directories.contains(directory));
+        let is_same_place = |recorded: &String| {
+            baseline.clusters[recorded].iter().any(|directory| current_directories.contains(directory))
+        };
         let has_moved = |recorded: &String| {
             *recorded == *name.unique
                 && baseline.clusters[recorded]
@@ -179,9 +185,11 @@ fn recorded_names(
         };
         // An entry that was written by hand may name a cluster that is not listed.
         let former_name = by_last_part.get(ClusterName::FALLBACK).filter(|_| is_named_after_root(cluster));
-        let Some(namesakes) = by_last_part.get(last_part(&name.own)).or(former_name) else { continue };
-        let recorded =
-            namesakes.iter().find(|own| is_same_place(own)).or_else(|| namesakes.iter().find(|own| has_moved(own)));
+        let Some(same_name) = by_last_part.get(last_part(&name.unqualified)).or(former_name) else { continue };
+        let recorded = same_name
+            .iter()
+            .find(|recorded| is_same_place(recorded))
+            .or_else(|| same_name.iter().find(|recorded| has_moved(recorded)));
         names.insert(Arc::clone(&name.unique), recorded.map(|recorded| (*recorded).clone()).unwrap_or_default());
     }
     names
@@ -190,10 +198,47 @@ fn recorded_names(
 /// Outside a repository, earlier releases took no name from the working directory or above it. A
 /// baseline of theirs has such a cluster under the fallback name.
 fn is_named_after_root(cluster: &ClusterSummary) -> bool {
-    let name = OsStr::new(&*cluster.name.own);
+    let name = OsStr::new(&*cluster.name.unqualified);
     project_root().iter().any(|part| part == name)
 }
 
 fn last_part(name: &str) -> &str {
     name.rsplit('/').next().unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::diagnostic::Diagnostic;
+    use crate::finding::SourceFault;
+
+    fn entry(parts: &[&str]) -> Entry {
+        Entry {
+            cluster: None,
+            object: None,
+            rule: "missing-requests".to_owned(),
+            field: "spec".to_owned(),
+            parts: parts.iter().map(|part| (*part).to_owned()).collect(),
+            note: false,
+            path: None,
+        }
+    }
+
+    fn finding(level: Level, parts: &[&str]) -> Finding {
+        let fault = SourceFault::new("spec", Diagnostic::new("problem"));
+        Finding { parts: entry(parts).parts, ..Finding::of_source(&"missing-requests".into(), level, fault) }
+    }
+
+    #[test]
+    fn an_entry_accepts_a_finding_that_shrank_but_not_one_that_grew() {
+        assert!(accepts(&entry(&["cpu", "memory"]), &finding(Level::Error, &["cpu"]), Pass::SameField));
+        assert!(!accepts(&entry(&["cpu"]), &finding(Level::Error, &["cpu", "memory"]), Pass::SameField));
+    }
+
+    #[test]
+    fn an_entry_for_a_note_accepts_only_a_note() {
+        let note = Entry { note: true, ..entry(&[]) };
+        let accepted = Level::REPORTED.map(|level| accepts(&note, &finding(level, &[]), Pass::SameField));
+        assert_eq!(accepted, [false, false, true]);
+    }
 }
