@@ -102,7 +102,7 @@ pub struct Remedy {
     pub fix: Fix,
     /// The distribution or the chart writes the field, and has no setting for it.
     pub is_up_to_installer: bool,
-    /// The other clusters that need the same, once an output has told them as one.
+    /// The names of the other clusters with the same finding, once an output has merged them.
     pub same_in: Option<String>,
 }
 
@@ -112,7 +112,7 @@ pub struct Snippet {
     pub file: String,
     pub text: String,
     pub kind: SnippetKind,
-    /// Where its figures are from.
+    /// Where its amounts are from.
     pub credit: Option<String>,
 }
 
@@ -367,8 +367,9 @@ impl Identity {
     pub fn fingerprint(&self) -> String {
         let parts =
             [&self.rule, self.cluster.as_deref().unwrap_or(""), self.object.as_deref().unwrap_or(""), &self.field];
+        const FINGERPRINT_BYTES: usize = 16;
         let mut hex = String::new();
-        for byte in &Sha256::digest(parts.join("\0"))[..16] {
+        for byte in &Sha256::digest(parts.join("\0"))[..FINGERPRINT_BYTES] {
             _ = write!(hex, "{byte:02x}");
         }
         hex

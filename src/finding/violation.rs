@@ -39,7 +39,7 @@ pub struct Violation {
     pub related: Vec<Related>,
     /// The line of the source with the node label or taint that is the cause, if one is.
     pub node_cause: Option<Place>,
-    /// Ways out besides the settings that fill `fields`.
+    /// Other settings that could fix it, besides those that fill `fields`.
     pub related_settings: Vec<RelatedSetting>,
     /// For a script's violation: what it needed of a predicted addon, and did not get.
     pub unpredicted_field: Option<String>,
@@ -137,6 +137,8 @@ impl Violation {
         self
     }
 
+    /// Records that the fault is the absence of `key`, so it is withheld if a patch may supply
+    /// that.
     pub fn unless_supplied(&mut self, key: &str) {
         self.absent_key = Some(key.to_owned());
     }
