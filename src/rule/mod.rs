@@ -70,7 +70,7 @@ impl<'a> Meta<'a> {
     }
 }
 
-/// How a rule's findings give way to others, so that one fault gives one finding.
+/// Decides which other findings suppress a rule's findings, so that one fault gives one finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
     /// Like `Validity`, for a fault in how the text is written rather than in its values.
@@ -83,7 +83,7 @@ pub enum Tier {
     Placement,
     /// What a policy does to an addon's pods, which needs no nodes.
     Policy,
-    /// Gives way to a placement finding about the same field.
+    /// Is suppressed by a placement finding about the same field.
     Advice,
     Independent,
 }

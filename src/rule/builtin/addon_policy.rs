@@ -71,7 +71,7 @@ impl Policy {
             for (resource, bound) in bounds {
                 let Some(request) = container
                     .effective_request(resource)
-                    .filter(|request| Quantity::of(*request).is_ok_and(|own| own.cmp(bound) == breach))
+                    .filter(|request| Quantity::of(*request).is_ok_and(|amount| amount.cmp(bound) == breach))
                 else {
                     continue;
                 };
@@ -111,7 +111,7 @@ fn is_pinned(pod: Pod<'_>, key: &str, value: &str) -> bool {
     let allows_only = |expression: Node<'_>| {
         expression.str_at(&["key"]) == Some(key)
             && expression.str_at(&["operator"]) == Some("In")
-            && expression.items_at(&["values"]).all(|own| own.text() == value)
+            && expression.items_at(&["values"]).all(|allowed| allowed.text() == value)
     };
     let terms: Vec<Node<'_>> =
         pod.spec.items_at(&["affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"]).collect();
@@ -129,14 +129,15 @@ impl Rule for AddonPolicy {
     fn check_cluster(&self, cluster: &Arc<Simulation>, _: &Arc<Options>, found: &mut Vec<Found>) -> Result<()> {
         for (index, manifest) in cluster.manifests.iter().enumerate() {
             let Some(pod) = manifest.object.addon_pod() else { continue };
-            let mut own = Vec::new();
+            let mut violations = Vec::new();
             for policy in
                 self.0.iter().filter(|policy| policy.selector.matches(cluster.name.as_ref(), &manifest.object))
             {
-                policy.check(pod, &mut own);
+                policy.check(pod, &mut violations);
             }
-            let certain =
-                own.into_iter().filter(|violation| !violation.fields.iter().any(|field| manifest.is_in_doubt(field)));
+            let certain = violations
+                .into_iter()
+                .filter(|violation| !violation.fields.iter().any(|field| manifest.is_in_doubt(field)));
             found.extend(certain.map(|violation| Found::In(index, violation)));
         }
         Ok(())

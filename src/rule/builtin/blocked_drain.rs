@@ -63,8 +63,8 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
         if budget.evicted.is_empty() || !seen.insert((&budget.manifest.object.id, directory)) {
             continue;
         }
-        let rival = budget.evicted.iter().filter_map(|addon| first_budget_of.get(addon)).min();
-        found.extend(budget.too_tight(cluster).or_else(|| budget.overlap(&earlier[*rival?], cluster)));
+        let overlapping = budget.evicted.iter().filter_map(|addon| first_budget_of.get(addon)).min();
+        found.extend(budget.too_tight(cluster).or_else(|| budget.overlap(&earlier[*overlapping?], cluster)));
         for addon in &budget.evicted {
             first_budget_of.entry(*addon).or_insert(earlier.len());
         }
@@ -92,11 +92,13 @@ impl<'a> Workloads<'a> {
         workloads
     }
 
-    /// In order. Those that meet the selector's narrowest demand for a value.
+    /// The workloads that the selector may select, in order. It looks up only the required label
+    /// that the fewest workloads have, so the caller must still apply the whole selector.
     fn candidates(&self, selector: &LabelSelector) -> Vec<usize> {
         let labels = selector.match_labels.iter().flatten().map(|(key, value)| (key, std::slice::from_ref(value)));
-        let choices = selector.match_expressions.iter().flatten().filter(|own| own.operator == "In");
-        let demands = labels.chain(choices.map(|own| (&own.key, own.values.as_deref().unwrap_or_default())));
+        let choices = selector.match_expressions.iter().flatten().filter(|expression| expression.operator == "In");
+        let demands =
+            labels.chain(choices.map(|expression| (&expression.key, expression.values.as_deref().unwrap_or_default())));
         let meeting = demands.map(|(key, values)| {
             values.iter().filter_map(|value| self.by_pod_label.get(&(key, value))).collect::<Vec<_>>()
         });
@@ -146,7 +148,8 @@ impl<'a> Budget<'a> {
         Some(Self { index, manifest, spec, selected, evicted })
     }
 
-    /// At the size that is kindest to the budget. `None` where that is unknown.
+    /// Counts the pods at the scale that allows the most evictions, such as an autoscaler's
+    /// `maxReplicas`. `None` if a count is unknown.
     fn pods(&self, cluster: &Simulation) -> Option<Pods> {
         let mut pods = Pods { expected: 0, running: 0 };
         for &index in &self.selected {
@@ -182,10 +185,11 @@ impl<'a> Budget<'a> {
             }
         };
         let bound = PodCount::of(written)?;
-        let is_total = if field == "minAvailable" { bound == PodCount::Percent(100) } else { bound.is_zero() };
+        let blocks_at_any_scale =
+            if field == "minAvailable" { bound == PodCount::Percent(100) } else { bound.is_zero() };
         let mut problem = format!("`{field}: {bound}` lets no pod of {names} go");
         let mut help = "write `maxUnavailable: 1`";
-        if !is_total {
+        if !blocks_at_any_scale {
             let Pods { expected, running } = self.pods(cluster)?;
             let rounded = bound.rounded_up(expected);
             let must_stay = if field == "minAvailable" { rounded } else { i64::from(expected) - rounded };
@@ -205,7 +209,7 @@ impl<'a> Budget<'a> {
             field: FieldPath::parse(field),
             value: None,
         });
-        for addon in self.evicted.iter().filter(|_| !is_total).filter_map(|index| cluster.addon(*index)) {
+        for addon in self.evicted.iter().filter(|_| !blocks_at_any_scale).filter_map(|index| cluster.addon(*index)) {
             violation.related_settings.push(related(addon));
             if addon.placement.scheduled < addon.placement.replicas {
                 violation.related_settings.extend(group_to_grow(cluster, addon));
@@ -217,19 +221,19 @@ impl<'a> Budget<'a> {
     fn overlap(&self, other: &Self, cluster: &Simulation) -> Option<Found> {
         let shared = self.evicted.iter().find(|index| other.evicted.contains(index))?;
         // The user's own budget is the one to change.
-        let (own, other) = if self.manifest.is_predicted() { (other, self) } else { (self, other) };
+        let (blamed, other) = if self.manifest.is_predicted() { (other, self) } else { (self, other) };
         let problem = format!(
             "the budgets {} and {} both select the pods of {}, and the API server evicts no pod that has two",
-            own.manifest.object.id.name(),
+            blamed.manifest.object.id.name(),
             other.manifest.object.id.name(),
             cluster.manifests[*shared].object.id.name()
         );
         let mut violation =
-            Violation::silent(own.spec.get("selector")?, problem, EFFECT).help("remove one, or narrow its selector");
+            Violation::silent(blamed.spec.get("selector")?, problem, EFFECT).help("remove one, or narrow its selector");
         if !other.manifest.is_predicted() {
             let place = other.manifest.place_of(other.spec.get("selector")?.id(), None);
             violation.related.push(Related { place, label: "the other budget".to_owned() });
         }
-        Some(Found::In(own.index, violation))
+        Some(Found::In(blamed.index, violation))
     }
 }

@@ -66,9 +66,10 @@ fn report(cluster: &Simulation, Deadlock { mut cycle, nodes }: Deadlock<'_>) -> 
         Why::Taint(_) => 2,
         Why::DnsPolicy => 3,
     };
+    // Start the cycle at the link that is easiest to break, since the finding points there.
     let easiest = (0..cycle.len()).max_by_key(|link| (ease_of_change(&cycle[*link]), cycle[*link].gives))?;
     cycle.rotate_left(easiest);
-    let links = (0..cycle.len()).map(|link| tell(&cycle[link], &cycle[(link + 1) % cycle.len()]));
+    let links = (0..cycle.len()).map(|link| describe_wait(&cycle[link], &cycle[(link + 1) % cycle.len()]));
     let problem = links.collect::<Vec<_>>().join("; ");
 
     let Wait { addon, gives, need } = &cycle[0];
@@ -95,7 +96,7 @@ fn report(cluster: &Simulation, Deadlock { mut cycle, nodes }: Deadlock<'_>) -> 
     Some(Found::In(addon.index, violation.effect(format!("this passes, but {}", BOOT.service[*gives].loss))))
 }
 
-fn tell(wait: &Wait<'_>, next: &Wait<'_>) -> String {
+fn describe_wait(wait: &Wait<'_>, next: &Wait<'_>) -> String {
     let name = wait.addon.short_name();
     let provider = if next.addon.index == wait.addon.index { "it" } else { next.addon.short_name() };
     let service = &BOOT.service[wait.need.service].name;

@@ -33,15 +33,15 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
     let (root, all) = (object.root(), &object.document.duplicates);
     let first = all.partition_point(|duplicate| duplicate.kept < root.id());
     let pair = |(lost, kept): (NodeId, NodeId)| (object.node(lost), object.node(kept));
-    let own = all[first..]
+    let duplicates = all[first..]
         .iter()
         .take_while(|duplicate| root.contains(duplicate.kept))
         .map(|duplicate| pair((duplicate.lost, duplicate.kept)));
     let is_top = |key: Node<'_>| key.parent().is_some_and(|parent| parent.id() == root.id());
 
-    let repeats = |name| own.clone().any(|(_, kept)| is_top(kept) && kept.text() == name);
+    let repeats = |name| duplicates.clone().any(|(_, kept)| is_top(kept) && kept.text() == name);
     let joins_objects = repeats("kind") && repeats("metadata");
-    if let Some((lost, kept)) = own.clone().find(|(_, kept)| is_top(*kept))
+    if let Some((lost, kept)) = duplicates.clone().find(|(_, kept)| is_top(*kept))
         && joins_objects
     {
         let violation = Violation::silent(
@@ -51,7 +51,9 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
         );
         found.push(violation.nearby(lost, "this object is lost").help("put a `---` line between them"));
     }
-    found.extend(own.filter(|(_, kept)| !(joins_objects && is_top(*kept))).map(|(lost, kept)| repeated(lost, kept)));
+    found.extend(
+        duplicates.filter(|(_, kept)| !(joins_objects && is_top(*kept))).map(|(lost, kept)| repeated(lost, kept)),
+    );
 }
 
 fn repeated(lost: Node<'_>, kept: Node<'_>) -> Violation {

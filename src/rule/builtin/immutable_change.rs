@@ -43,11 +43,15 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     for (id, now) in applied(cluster) {
         let Some(earlier) = before.get(id) else { continue };
         for (index, new) in &now {
-            // Of several definitions, each is for an environment of its own.
-            let is_its_past = |old: &Manifest| earlier.len() + now.len() == 2 || old.start.path() == new.start.path();
-            let Some((_, old)) = earlier.iter().find(|(_, old)| is_its_past(old)) else { continue };
+            // An object may be defined once for each environment. Compare the definitions in the
+            // same file, unless each side has only one.
+            let is_only_definition = earlier.len() == 1 && now.len() == 1;
+            let is_counterpart = |old: &Manifest| is_only_definition || old.start.path() == new.start.path();
+            let Some((_, old)) = earlier.iter().find(|(_, old)| is_counterpart(old)) else { continue };
             let mut fields = KUBERNETES.immutable_in(&new.object);
-            found.extend(fields.find_map(|field| refusal(field, old, new)).map(|own| Found::In(*index, own)));
+            found.extend(
+                fields.find_map(|field| refusal(field, old, new)).map(|violation| Found::In(*index, violation)),
+            );
         }
     }
 }
@@ -78,10 +82,14 @@ fn refusal(field: &Immutable, old: &Manifest, new: &Manifest) -> Option<Violatio
     }
     let keys: Vec<&str> = field.path.split('.').collect();
     let (before, now) = (values(old.object.root(), &keys, field)?, values(new.object.root(), &keys, field)?);
-    let differs = |at: &usize| before.get(*at).map(|own| &own.value) != now.get(*at).map(|own| &own.value);
+    let differs = |at: &usize| before.get(*at).map(|stored| &stored.value) != now.get(*at).map(|stored| &stored.value);
     let at = (0..before.len().max(now.len())).find(differs)?;
-    let (was, is) = (before.get(at).map_or(&Value::Null, |own| &own.value), now.get(at));
-    if field.is_assigned && is.is_none_or(|is| is.value.is_null() || (was.is_null() && is.value != "None")) {
+    let (was, current) = (before.get(at).map_or(&Value::Null, |stored| &stored.value), now.get(at));
+    // The server assigns such a field, as it does `clusterIP`. Leaving it out keeps the assigned
+    // value, and a value that is new may be the assigned one.
+    if field.is_assigned
+        && current.is_none_or(|current| current.value.is_null() || (was.is_null() && current.value != "None"))
+    {
         return None;
     }
 
@@ -91,7 +99,7 @@ fn refusal(field: &Immutable, old: &Manifest, new: &Manifest) -> Option<Violatio
         Value::Null => format!("its {name} cannot be changed, and was not set"),
         was => format!("its {name} cannot be changed, and was {}", code(&emit::flow(was))),
     };
-    let marked = is.map_or(new.object.root(), |is| first_difference(is.nearest, was));
+    let marked = current.map_or(new.object.root(), |current| first_difference(current.nearest, was));
     let violation =
         Violation::rejected(marked, problem).effect("kubectl apply is refused as an update, so the rollout will fail");
     let way_out = match new.object.workload {

@@ -42,9 +42,10 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
 }
 
 fn unread_key(unread: &UnreadKey) -> SourceFault {
+    const MOST_NAMED: usize = 3;
     let help = match &unread.alternatives[..] {
         [] => "remove it; the chart's defaults have no key of this kind".to_owned(),
-        keys => format!("the chart reads {}", list(keys.iter().take(3).map(|key| code(key)), "and")),
+        keys => format!("the chart reads {}", list(keys.iter().take(MOST_NAMED).map(|key| code(key)), "and")),
     };
     let problem = format!("the chart {} never reads {}", code(&unread.chart), code(&unread.key));
     let diagnostic =

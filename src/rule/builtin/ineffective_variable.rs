@@ -21,7 +21,7 @@ Ansible accepts any variable, read or not, so the addon keeps its default and no
 
 It also reports:
 
-- a switch whose `false` is text, and so true;
+- a flag whose `false` is text, and so true;
 - a kubeadm patch that names no pod, container or field, or that drops the pod's image;
 - a `group_vars` or `host_vars` file that Ansible passes over, because a directory or another file has its name.
 
@@ -54,7 +54,8 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     found.extend(faults.into_iter().map(Found::InSource));
 }
 
-/// An inventory has many variables, so one that another fitting release reads is not worth a note.
+/// Reports a variable that the release does not read. If the release is assumed and another likely
+/// one reads it, nothing is reported, since inventories have many such variables.
 fn not_read(variable: &WrittenSetting<VariableOutcome>, catalog: &Catalog, cluster: &Cluster) -> Option<SourceFault> {
     let VariableOutcome::NotRead(readers) = &variable.outcome else { return None };
     let absence = catalog.absence(cluster.release?, cluster.kubernetes, |release| readers.contains(&release));

@@ -33,6 +33,8 @@ pub(super) const RULE: Builtin = Builtin {
 };
 
 const NODE_OPERATORS: [&str; 6] = ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"];
+const POD_LABEL_OPERATORS: [&str; 4] = ["In", "NotIn", "Exists", "DoesNotExist"];
+const FIELD_OPERATORS: [&str; 2] = ["In", "NotIn"];
 const MATCHES_NOTHING: &str = "the term matches no node";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -135,7 +137,7 @@ impl Checker<'_, '_> {
             return;
         }
         let (Some(key), Some(operator)) = (text_of(expression, "key"), text_of(expression, "operator")) else { return };
-        let operators = if context == Context::PodLabels { &NODE_OPERATORS[..4] } else { &NODE_OPERATORS };
+        let operators = if context == Context::PodLabels { &POD_LABEL_OPERATORS[..] } else { &NODE_OPERATORS };
         if !operators.contains(&operator) {
             return self.found.push(not_one_of(self.pod, expression, "operator", operators));
         }
@@ -211,8 +213,8 @@ impl Checker<'_, '_> {
         let values: Vec<Node<'_>> = requirement.items_at(&["values"]).collect();
         self.found.push(match values[..] {
             _ if key != "metadata.name" => not_one_of(self.pod, requirement, "key", &["metadata.name"]),
-            _ if !NODE_OPERATORS[..2].contains(&operator) => {
-                not_one_of(self.pod, requirement, "operator", &NODE_OPERATORS[..2])
+            _ if !FIELD_OPERATORS.contains(&operator) => {
+                not_one_of(self.pod, requirement, "operator", &FIELD_OPERATORS)
             }
             _ if requirement.get("values").is_some_and(|values| values.kind() != Kind::List) => return,
             [name] if (name.as_str().is_none() && !name.is_null()) || label::is_subdomain(name.text()) => return,
@@ -306,12 +308,16 @@ impl Checker<'_, '_> {
 
 /// Whether no label that meets `first` also meets `second`.
 fn excludes(first: Node<'_>, second: Node<'_>) -> bool {
+    // Bounds the work, which grows with the product of the two lists.
+    const MOST_VALUES: usize = 256;
     let is_in_second =
-        |value: Node<'_>| second.items_at(&["values"]).take(256).any(|other| other.text() == value.text());
+        |value: Node<'_>| second.items_at(&["values"]).take(MOST_VALUES).any(|other| other.text() == value.text());
     let mut values = first.items_at(&["values"]);
     match (first.str_at(&["operator"]), second.str_at(&["operator"])) {
         (Some("In" | "Exists" | "Gt" | "Lt"), Some("DoesNotExist")) => true,
-        (Some("In"), Some("In")) => second.items_at(&["values"]).nth(256).is_none() && !values.any(is_in_second),
+        (Some("In"), Some("In")) => {
+            second.items_at(&["values"]).nth(MOST_VALUES).is_none() && !values.any(is_in_second)
+        }
         (Some("In"), Some("NotIn")) => values.all(is_in_second),
         _ => false,
     }

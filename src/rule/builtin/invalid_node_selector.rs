@@ -33,18 +33,18 @@ fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
     let Some(selector) = pod.spec.get("nodeSelector") else { return };
     let swallowed: Vec<Node<'_>> = misplaced_field::swallowed_by_selector(pod).collect();
     let is_swallowed = |node| swallowed.iter().any(|key| key.id() == node || key.value().id() == node);
-    let mut own = Vec::new();
+    let mut violations = Vec::new();
     for (node, problem) in undecodable(object, Area::NodeSelector) {
         let violation = wrong_type(object, node, problem);
-        own.push(match pairs_in(node) {
+        violations.push(match pairs_in(node) {
             Some(pairs) if node.id() == selector.id() => violation
                 .help(format!("write {}", code(&emit::flow_entries(&pairs))))
                 .suggest(Suggestion::Set(node.path_from(pod.spec), pairs.into())),
             _ => violation,
         });
     }
-    labels::check_map(pod, selector, "the pods can land on nodes without it", &mut own);
-    found.extend(own.into_iter().filter(|violation| !is_swallowed(violation.node)));
+    labels::check_map(pod, selector, "the pods can land on nodes without it", &mut violations);
+    found.extend(violations.into_iter().filter(|violation| !is_swallowed(violation.node)));
 }
 
 /// Reads `a=b,c=d` as a command line has it, or a list of such pairs.

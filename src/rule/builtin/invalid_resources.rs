@@ -73,6 +73,7 @@ fn not_a_quantity(pod: Pod<'_>, node: Node<'_>) -> Violation {
 
 /// The quantity that was meant, and whether there is no other reading.
 fn respell(text: &str, is_cpu: bool) -> Option<(String, bool)> {
+    const LONGEST_GUESSED: usize = 39;
     let compact = text.replace([' ', '_', '\t', '\n'], "");
     let decimal = compact.replace(',', ".");
     let (number, unit) = Quantity::split(&decimal);
@@ -90,7 +91,8 @@ fn respell(text: &str, is_cpu: bool) -> Option<(String, bool)> {
         },
     };
     let meant = format!("{number}{unit}");
-    let is_quantity = text.len() < 40 && Quantity::parse(&meant).is_ok_and(|amount| amount > Quantity::ZERO);
+    let is_quantity =
+        text.len() <= LONGEST_GUESSED && Quantity::parse(&meant).is_ok_and(|amount| amount > Quantity::ZERO);
     if is_quantity { Some((meant, decimal == compact)) } else { None }
 }
 
@@ -144,7 +146,11 @@ fn check_name(pod: Pod<'_>, key: Node<'_>, is_shared: bool) -> Option<Violation>
         return if is_shared { Some(Violation::rejected(key, problem).help("move it to a container")) } else { None };
     }
     let violation = Violation::rejected(key, format!("{} is no resource name", code(name)));
-    let abbreviated = || STANDARD.into_iter().find(|known| name.len() >= 3 && known.contains(&name.to_lowercase()));
+    // `mem` is likely short for `memory`, but one or two letters could be anything.
+    const SHORTEST_ABBREVIATION: usize = 3;
+    let abbreviated = || {
+        STANDARD.into_iter().find(|known| name.len() >= SHORTEST_ABBREVIATION && known.contains(&name.to_lowercase()))
+    };
     let Some(meant) = nearest(name, STANDARD).or_else(abbreviated) else {
         return Some(
             violation.help("use cpu, memory, ephemeral-storage, or a name with a domain, such as example.com/gpu"),
@@ -213,7 +219,8 @@ fn check_shared(pod: Pod<'_>, shared: Node<'_>, found: &mut Vec<Violation>) {
         .into_iter()
         .flat_map(|section| shared.entries_at(&[section]).map(move |entry| (section, entry)))
     {
-        let (name, Ok(amount)) = (key.text(), Quantity::of(value)) else { continue };
+        let Ok(amount) = Quantity::of(value) else { continue };
+        let name = key.text();
         let exceeds = |needed: Option<Quantity>| needed.is_some_and(|needed| needed > amount);
         let problem = |what: &str| {
             format!(

@@ -32,14 +32,14 @@ fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
     found.extend(wrong_types(object, Area::Tolerations));
     let misspelled: Vec<Node<'_>> =
         unknown_fields(object).map(|unknown| unknown.key).filter(|key| !key.value().is_null()).collect();
-    for toleration in pod.spec.items_at(&["tolerations"]).filter(|unknown| unknown.is_map() || unknown.is_null()) {
+    for toleration in pod.spec.items_at(&["tolerations"]).filter(|item| item.is_map() || item.is_null()) {
         if !misspelled.iter().any(|key| toleration.contains(key.id())) {
-            check_one(pod, toleration, found);
+            check_toleration(pod, toleration, found);
         }
     }
 }
 
-fn check_one(pod: Pod<'_>, toleration: Node<'_>, found: &mut Vec<Violation>) {
+fn check_toleration(pod: Pod<'_>, toleration: Node<'_>, found: &mut Vec<Violation>) {
     let [Some(key), Some(operator), Some(value), Some(effect)] =
         ["key", "operator", "value", "effect"].map(|field| text_of(toleration, field))
     else {

@@ -34,15 +34,15 @@ fn check(object: &Object, pod: Pod<'_>, found: &mut Vec<Violation>) {
     let mut validator = Validator { object, found };
     let constraints = pod.spec.items_at(&["topologySpreadConstraints"]).filter(|constraint| constraint.is_map());
     for constraint in constraints.clone() {
-        check_one(&mut validator, constraint);
+        check_constraint(&mut validator, constraint);
     }
     for action in ["DoNotSchedule", "ScheduleAnyway"] {
-        let alike = constraints.clone().filter(|own| own.str_at(&["whenUnsatisfiable"]) == Some(action));
+        let alike = constraints.clone().filter(|constraint| constraint.str_at(&["whenUnsatisfiable"]) == Some(action));
         validator.unique(alike, "topologyKey", &format!("{action} constraints"));
     }
 }
 
-fn check_one(validator: &mut Validator<'_>, constraint: Node<'_>) {
+fn check_constraint(validator: &mut Validator<'_>, constraint: Node<'_>) {
     for field in ["maxSkew", "topologyKey", "whenUnsatisfiable"] {
         validator.required(constraint, field, "this constraint");
     }
@@ -66,8 +66,9 @@ fn check_one(validator: &mut Validator<'_>, constraint: Node<'_>) {
             validator.refuse(key, "label keys need a labelSelector beside them", "add one");
             return;
         };
-        let in_expressions =
-            selector.items_at(&["matchExpressions"]).filter(|own| own.str_at(&["key"]) == Some(key.text()));
+        let in_expressions = selector
+            .items_at(&["matchExpressions"])
+            .filter(|expression| expression.str_at(&["key"]) == Some(key.text()));
         if in_expressions.count() + usize::from(selector.dig(&["matchLabels", key.text()]).is_some()) > 1 {
             validator.refuse(
                 key,

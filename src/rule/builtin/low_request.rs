@@ -25,15 +25,17 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
+/// For cpu and memory. A request that falls short by less than this is not worth a finding.
+const SMALLEST_GAPS: [Quantity; 2] = [Quantity::from_millis(50), Quantity::from_units(32 << 20)];
+
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     for (index, manifest) in cluster.manifests.iter().enumerate().filter(|_| !cluster.usage.is_empty()) {
         let Some(pod) = manifest.object.addon_pod() else { continue };
         for container in pod.containers() {
             let name = container.node.str_at(&["name"]).unwrap_or_default();
             let Some(peak) = cluster.usage.peak(&manifest.object, name) else { continue };
-            let smallest_gaps = [Quantity::from_millis(50), Quantity::from_units(32 << 20)];
             for ((resource, used), smallest_gap) in
-                CPU_AND_MEMORY.into_iter().zip([peak.cpu, peak.memory]).zip(smallest_gaps)
+                CPU_AND_MEMORY.into_iter().zip([peak.cpu, peak.memory]).zip(SMALLEST_GAPS)
             {
                 let field = pod.resource_path(container, "requests", resource);
                 let Some((written, requested)) =

@@ -87,10 +87,12 @@ fn check(object: &Object, found: &mut Vec<Violation>) {
     }
 }
 
-fn misplaced(key: Node<'_>, Meant { name, home, field }: Meant) -> Violation {
-    let (problem, help) = match home {
+fn misplaced(key: Node<'_>, Meant { name, location, field }: Meant) -> Violation {
+    let (problem, help) = match location {
         None => (format!("{} is misspelled", code(key.text())), format!("write {}", code(&name))),
-        Some(home) => (format!("{} is at the wrong level", code(key.text())), format!("{name} belongs under {home}")),
+        Some(location) => {
+            (format!("{} is at the wrong level", code(key.text())), format!("{name} belongs under {location}"))
+        }
     };
     unknown_field::violation(key, problem).help(help).field(field)
 }

@@ -8,11 +8,11 @@ use crate::simulate::{Admission, Simulation};
 const DOCS: &str = "\
 An addon container has no cpu or no memory request
 
-The scheduler reserves nothing for such a container, so its node can be filled as if it were not there. Yet when it ranks nodes, the scheduler counts the container as 100m and 200Mi. The two figures disagree, which skews bin-packing. On a busy node the container gets the smallest share of cpu, and the kubelet ranks it among the first to evict unless its pod is critical.
+The scheduler reserves nothing for such a container, so its node can be filled as if it were not there. Yet when it ranks nodes, the scheduler counts the container as 100m and 200Mi. The two amounts disagree, which skews bin-packing. On a busy node the container gets the smallest share of cpu, and the kubelet ranks it among the first to evict unless its pod is critical.
 
 Sidecars count as containers. A limit with no request is enough, as are requests for the whole pod and a LimitRange default in the same namespace and cluster. Limits are never demanded.
 
-Each finding has lines to paste, and says where its figures are from: `--usage`, the config, the distribution or upstream. Failing those, they are the scheduler's own, which `fix` does not write.
+Each finding has lines to paste, and says where its amounts are from: `--usage`, the config, the distribution or upstream. Failing those, they are the scheduler's own, which `fix` does not write.
 
 The level drops by one where kops or kubespray has no setting for the request. An `[[override]]` in the config then counts as the request.
 
@@ -30,7 +30,7 @@ containers:
 const INIT_DOCS: &str = "\
 An addon's init container has no cpu or no memory request
 
-An init container runs only while the pod starts, and stock kops and kubespray give few of them requests, so this rule is off by default. Turn it on where a ResourceQuota demands requests, or where a pod must be in the Guaranteed class.
+An init container runs only while the pod starts, and by default kops and kubespray give few of them requests, so this rule is off by default. Turn it on where a ResourceQuota demands requests, or where a pod must be in the Guaranteed class.
 
 Sidecars, which are init containers that keep running, belong to `missing-requests`.";
 

@@ -12,9 +12,9 @@ use crate::simulate::{Allocation, PlacedAddon, PodRequest, RESOURCES, Simulation
 const DOCS: &str = "\
 A node is too small for the addons that must run on it
 
-Each addon may fit alone. The rule adds up the static pods, the DaemonSets and the replicas that no other node can run, and holds the sum against what the node can allocate: cpu, memory, ephemeral storage and pod slots. Equality fits. It also reports an addon for which those pods leave no room on any of its nodes.
+Each addon may fit alone. The rule adds up the static pods, the DaemonSets and the replicas that no other node can run, and compares the sum with what the node can allocate: cpu, memory, ephemeral storage and pod slots. Equality fits. It also reports an addon for which those pods leave no room on any of its nodes.
 
-A higher priority only changes which pod stays Pending. One finding stands for all the nodes of a kind, and `addonlint capacity` draws the sum.
+A higher priority only changes which pod stays Pending. One finding covers all the nodes of a kind, and `addonlint capacity` draws the sum.
 
 A node's size comes from its Node object or its machine type. An inventory has none, so add `--nodes`.
 
@@ -30,12 +30,13 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
-/// Machines of one type report a little more or less memory.
+/// Machines of one type report slightly different memory, so it is compared in steps of this size.
 const MEMORY_STEP: i128 = 128 << 20;
 
-/// What overfull nodes must share to be one finding. Each has mirror pods of its own.
+/// What overfull nodes must share to be one finding. Addons are compared by name, because each
+/// node's mirror pods are separate objects.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Likeness<'a> {
+struct FindingKey<'a> {
     addons: BTreeSet<&'a str>,
     overdrawn: Vec<&'static str>,
     cpu: Option<Quantity>,
@@ -49,15 +50,15 @@ struct Pool<'a> {
 }
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
-    let mut overfull: BTreeMap<Likeness<'_>, Vec<&Allocation>> = BTreeMap::new();
+    let mut overfull: BTreeMap<FindingKey<'_>, Vec<&Allocation>> = BTreeMap::new();
     for allocation in cluster.allocations.iter().filter(|allocation| allocation.is_overfull()) {
-        let likeness = Likeness {
+        let key = FindingKey {
             addons: allocation.pod_requests.iter().map(|request| name_of(cluster, request)).collect(),
             overdrawn: allocation.overdrawn().collect(),
             cpu: allocation.allocatable("cpu"),
             memory: allocation.allocatable("memory").map(|memory| memory.units() / MEMORY_STEP),
         };
-        overfull.entry(likeness).or_default().push(allocation);
+        overfull.entry(key).or_default().push(allocation);
     }
     found.extend(overfull.values().filter_map(|allocations| report_overfull(cluster, allocations)));
 
@@ -67,8 +68,8 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
         if pool.nodes.iter().any(|node| is_reported[cluster.allocation_of[*node]]) {
             continue;
         }
-        let homeless = pool.addons.iter().find_map(|addon| report_homeless(cluster, *addon, &pool.nodes));
-        if let Some(finding) = homeless.or_else(|| report_pool(cluster, pool, &pools)) {
+        let unschedulable = pool.addons.iter().find_map(|addon| report_unschedulable(cluster, *addon, &pool.nodes));
+        if let Some(finding) = unschedulable.or_else(|| report_pool(cluster, pool, &pools)) {
             found.push(finding);
             for node in &pool.nodes {
                 is_reported[cluster.allocation_of[*node]] = true;
@@ -81,7 +82,8 @@ fn name_of<'a>(cluster: &'a Simulation, request: &PodRequest) -> &'a str {
     cluster.addon(request.manifest).map_or("", PlacedAddon::short_name)
 }
 
-/// The smallest first.
+/// Groups the addons with replicas by their eligible nodes. The pool with the fewest nodes is
+/// first.
 fn pools(cluster: &Simulation) -> Vec<Pool<'_>> {
     let mut by_nodes: BTreeMap<Vec<usize>, Vec<PlacedAddon<'_>>> = BTreeMap::new();
     let is_placed_by_scheduler =
@@ -99,7 +101,7 @@ fn pools(cluster: &Simulation) -> Vec<Pool<'_>> {
 fn report_overfull(cluster: &Simulation, allocations: &[&Allocation]) -> Option<Found> {
     let allocation = allocations[0];
     let resource = allocation.overdrawn().next()?;
-    let nodes: Vec<usize> = allocations.iter().flat_map(|own| own.nodes.iter().copied()).collect();
+    let nodes: Vec<usize> = allocations.iter().flat_map(|allocation| allocation.nodes.iter().copied()).collect();
     let excess = |resource: &str| {
         let (requested, all) = (allocation.requested(resource), allocation.allocatable(resource).unwrap_or_default());
         format!("{} {resource} of {}", show(requested, resource, all), show(all, resource, requested))
@@ -111,7 +113,11 @@ fn report_overfull(cluster: &Simulation, allocations: &[&Allocation]) -> Option<
         sum(cluster, &allocation.pod_requests, resource)
     );
     let pinned = list(
-        allocation.pod_requests.iter().filter(|own| own.why_here == WhyHere::Pinned).map(|own| name_of(cluster, own)),
+        allocation
+            .pod_requests
+            .iter()
+            .filter(|request| request.why_here == WhyHere::Pinned)
+            .map(|request| name_of(cluster, request)),
         "and",
     );
     let nowhere_else = if pinned.is_empty() { String::new() } else { format!(", and {pinned} can run nowhere else") };
@@ -122,7 +128,7 @@ fn report_overfull(cluster: &Simulation, allocations: &[&Allocation]) -> Option<
 }
 
 /// An addon that fits on none of its nodes, beside what must run there.
-fn report_homeless(cluster: &Simulation, addon: PlacedAddon<'_>, nodes: &[usize]) -> Option<Found> {
+fn report_unschedulable(cluster: &Simulation, addon: PlacedAddon<'_>, nodes: &[usize]) -> Option<Found> {
     if addon.placement.scheduled != Some(0) {
         return None;
     }
@@ -132,8 +138,8 @@ fn report_homeless(cluster: &Simulation, addon: PlacedAddon<'_>, nodes: &[usize]
     let allocation = eligible.iter().find(|allocation| allocation.port_holder(addon).is_none())?;
     let (resource, _) =
         allocation.scarcest(addon).filter(|_| eligible.iter().all(|allocation| allocation.room_for(addon) == 0))?;
-    let own = PodRequest::new(addon, WhyHere::Pinned);
-    let (wanted, left) = (own.amount(resource), allocation.left(resource)?);
+    let addon_request = PodRequest::new(addon, WhyHere::Pinned);
+    let (wanted, left) = (addon_request.amount(resource), allocation.left(resource)?);
     let problem = format!(
         "{} needs {} {resource} and can run only on {}, where the other addons leave {}: {}",
         addon.short_name(),
@@ -142,7 +148,7 @@ fn report_homeless(cluster: &Simulation, addon: PlacedAddon<'_>, nodes: &[usize]
         show(left, resource, wanted),
         sum(cluster, &allocation.pod_requests, resource)
     );
-    let pod_requests: Vec<PodRequest> = allocation.pod_requests.iter().cloned().chain([own]).collect();
+    let pod_requests: Vec<PodRequest> = allocation.pod_requests.iter().cloned().chain([addon_request]).collect();
     let (index, violation) = blame(cluster, &pod_requests, resource, nodes, problem, "its pods stay Pending")?;
     Some(Found::In(index, unless_nodes_are_added(cluster, violation)))
 }
@@ -150,12 +156,14 @@ fn report_homeless(cluster: &Simulation, addon: PlacedAddon<'_>, nodes: &[usize]
 /// Addons that each fit on their nodes, and cannot all have even one pod there.
 fn report_pool(cluster: &Simulation, pool: &Pool<'_>, all: &[Pool<'_>]) -> Option<Found> {
     let is_within = |other: &&Pool<'_>| other.nodes.iter().all(|node| pool.nodes.binary_search(node).is_ok());
-    let is_in_ledger = |addon: &PlacedAddon<'_>| {
-        let home =
+    let is_already_allocated = |addon: &PlacedAddon<'_>| {
+        let first_allocation =
             addon.placement.verdicts.possible().next().map(|node| &cluster.allocations[cluster.allocation_of[node]]);
-        home.is_some_and(|allocation| allocation.pod_requests.iter().any(|request| request.manifest == addon.index))
+        first_allocation
+            .is_some_and(|allocation| allocation.pod_requests.iter().any(|request| request.manifest == addon.index))
     };
-    let addons = all.iter().filter(is_within).flat_map(|other| &other.addons).filter(|addon| !is_in_ledger(addon));
+    let addons =
+        all.iter().filter(is_within).flat_map(|other| &other.addons).filter(|addon| !is_already_allocated(addon));
     let pod_requests: Vec<PodRequest> = addons.map(|addon| PodRequest::new(*addon, WhyHere::Pinned)).collect();
     RESOURCES.into_iter().find_map(|resource| {
         let wanted: Quantity = pod_requests.iter().map(|request| request.amount(resource)).sum();
@@ -205,14 +213,14 @@ fn blame(
     let node = &cluster.nodes[nodes[0]];
     let excess =
         Quantity::ZERO - cluster.allocations[cluster.allocation_of[nodes[0]]].left(resource).unwrap_or_default();
-    let can_end_it = |request: &PodRequest| {
+    let can_remove_excess = |request: &PodRequest| {
         request.amount(resource) > excess && setting_of(request).is_some_and(|bound| bound.lookup.defined().is_some())
     };
     let likelihood = |request: &&PodRequest| {
         let is_judged = cluster.manifests[request.manifest].is_judged();
         (
             is_judged,
-            can_end_it(request),
+            can_remove_excess(request),
             request.why_here != WhyHere::Bound,
             setting_of(request).is_some(),
             request.amount(resource),
@@ -232,7 +240,7 @@ fn blame(
         .place()
         .map(|place| Related { place: place.clone(), label: format!("{} is declared here", node.name) });
     match node.sized_by.get(resource) {
-        Some(size) if !can_end_it(blamed) => {
+        Some(size) if !can_remove_excess(blamed) => {
             violation.node_cause = Some(size.line.clone());
             violation.related_settings.push(RelatedSetting::Setting(size.name.to_owned()));
         }
@@ -246,7 +254,7 @@ fn names(cluster: &Simulation, nodes: &[usize]) -> String {
     list(nodes.iter().map(|node| &cluster.nodes[*node].name), "and")
 }
 
-/// Rounded, unless it would then look like the amount that it is held against.
+/// Rounds the amount, unless it would then look equal to `other`, with which it is compared.
 fn show(amount: Quantity, resource: &str, other: Quantity) -> String {
     if amount.rounded(resource) == other.rounded(resource) { amount.exact() } else { amount.rounded(resource) }
 }

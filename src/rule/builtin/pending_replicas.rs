@@ -14,7 +14,7 @@ An addon has more replicas than its eligible nodes can hold
 
 Required anti-affinity, a host port, a `DoNotSchedule` spread or the room that other addons leave keeps some replicas Pending. The addon then runs with less redundancy than it was given, and its rollout never completes.
 
-Where cluster-proportional-autoscaler sets the replicas, as for CoreDNS, they are its count for the cluster at its smallest. A kops group offers the room of its largest size. The rule also reports a core addon whose only home is a group with `minSize: 0`.
+Where cluster-proportional-autoscaler sets the replicas, as for CoreDNS, they are its count for the cluster at its smallest. A kops group offers the room of its largest size. The rule also reports a core addon whose only eligible node group has `minSize: 0`.
 
 ## Example
 

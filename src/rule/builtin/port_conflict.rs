@@ -31,10 +31,12 @@ pub(super) const RULE: Builtin = Builtin {
 
 const KUBELET_PORT: i64 = 10250;
 
+/// An addon, and the host ports that it declares or that its probes show.
 struct Listener<'a> {
     addon: PlacedAddon<'a>,
-    /// Those that it declares come first.
+    /// The declared ports come first, then the probed ones.
     ports: Vec<WrittenPort<'a>>,
+    /// How many of `ports` are declared.
     declared: usize,
 }
 
@@ -58,7 +60,8 @@ impl<'a> Listener<'a> {
         let declared = ports.len();
         ports.extend(pod.probed_host_ports());
         // An unknown address or protocol may be another one.
-        let is_known = ports.iter().all(|own| own.node.parent().and_then(|entry| entry.uncertain_part()).is_none());
+        let is_known =
+            ports.iter().all(|written| written.node.parent().and_then(|entry| entry.uncertain_part()).is_none());
         if ports.is_empty() || !is_known { None } else { Some(Self { addon, ports, declared }) }
     }
 
@@ -70,15 +73,15 @@ impl<'a> Listener<'a> {
         })
     }
 
-    /// The surest of their collisions.
+    /// A port that both use, preferring one that both declare over one that only a probe shows.
     fn collision(&'a self, other: &'a Self) -> Option<[Party<'a>; 2]> {
         // A static pod and its fragment are one pod.
         if self.addon.manifest.object.id == other.addon.manifest.object.id {
             return None;
         }
-        let pairs = self.parties().flat_map(|own| other.parties().map(move |theirs| [own, theirs]));
+        let pairs = self.parties().flat_map(|left| other.parties().map(move |right| [left, right]));
         pairs
-            .filter(|[own, theirs]| own.port.port.collides_with(&theirs.port.port))
+            .filter(|[left, right]| left.port.port.collides_with(&right.port.port))
             .min_by_key(|pair| !is_certain(pair))
     }
 }
@@ -96,14 +99,15 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     let mut conflicts = BTreeMap::new();
     let mut add = |parties, nodes: &[usize]| {
         let [a, b]: [Party<'_>; 2] = parties;
-        let key = BTreeSet::from([a, b].map(|own| (own.addon.manifest.object.id.namespace(), own.addon.short_name())));
+        let key =
+            BTreeSet::from([a, b].map(|party| (party.addon.manifest.object.id.namespace(), party.addon.short_name())));
         conflicts.entry(key).or_insert(Conflict { parties, nodes: BTreeSet::new() }).nodes.extend(nodes);
     };
-    let mut in_a_ledger = BTreeSet::new();
+    let mut allocated = BTreeSet::new();
     for allocation in &cluster.allocations {
         let present = listeners_in(allocation);
         for (at, listener) in present.iter().enumerate() {
-            in_a_ledger.insert(listener.addon.index);
+            allocated.insert(listener.addon.index);
             // Against the first that has the port, so that three on one port are two findings.
             let collisions = present[..at].iter().filter_map(|earlier| listener.collision(earlier));
             if let Some(parties) = collisions.min_by_key(|parties| !is_certain(parties)) {
@@ -111,18 +115,20 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
             }
         }
     }
+    // An addon that the scheduler may place is blocked only if the port is taken on all its nodes.
     for listener in listeners
         .values()
-        .filter(|own| own.addon.placement.replicas > Some(0) && !in_a_ledger.contains(&own.addon.index))
+        .filter(|listener| listener.addon.placement.replicas > Some(0) && !allocated.contains(&listener.addon.index))
     {
-        let in_the_way = |allocation: usize| {
-            let collisions =
-                listeners_in(&cluster.allocations[allocation]).into_iter().filter_map(|own| listener.collision(own));
+        let collision_on = |allocation: usize| {
+            let collisions = listeners_in(&cluster.allocations[allocation])
+                .into_iter()
+                .filter_map(|present| listener.collision(present));
             collisions.min_by_key(|parties| !is_certain(parties))
         };
-        let on_every_home: Option<Vec<_>> =
-            cluster.eligible_allocations(listener.addon).into_iter().map(in_the_way).collect();
-        if let Some(parties) = on_every_home.into_iter().flatten().min_by_key(is_certain) {
+        let on_every_eligible_node: Option<Vec<_>> =
+            cluster.eligible_allocations(listener.addon).into_iter().map(collision_on).collect();
+        if let Some(parties) = on_every_eligible_node.into_iter().flatten().min_by_key(is_certain) {
             add(parties, &listener.addon.placement.verdicts.possible().collect::<Vec<_>>());
         }
     }
@@ -145,33 +151,40 @@ fn report(cluster: &Simulation, Conflict { mut parties, nodes }: Conflict<'_>) -
     if !is_changeable(&parties[0]) {
         parties.reverse();
     }
-    let [own, other] = parties;
+    let [blamed, other] = parties;
     let nodes: Vec<String> = nodes.into_iter().map(|node| cluster.nodes[node].name.clone()).collect();
-    let (names, port, on) =
-        (format!("{} and {}", own.addon.short_name(), other.addon.short_name()), &own.port.port, list(&nodes, "and"));
+    let (names, port, on) = (
+        format!("{} and {}", blamed.addon.short_name(), other.addon.short_name()),
+        &blamed.port.port,
+        list(&nodes, "and"),
+    );
     let mut violation = if is_certain(&parties) {
         let problem = format!("{names} both claim the host port {port} on {on}");
-        Violation::silent(own.port.node, problem, "one of them cannot run there")
+        Violation::silent(blamed.port.node, problem, "one of them cannot run there")
     } else {
         let problem = format!("a probe shows that {names} both use the host's port {port} on {on}");
         let effect = "one of them cannot listen there, or its probe is answered by the other";
-        Violation::silent(own.port.node, problem, effect).at_most(Level::Warning)
+        Violation::silent(blamed.port.node, problem, effect).at_most(Level::Warning)
     };
-    let theirs = other.addon.manifest;
-    if !theirs.is_predicted() {
-        let place = theirs.place_of(other.port.node.id(), None);
+    let other_manifest = other.addon.manifest;
+    if !other_manifest.is_predicted() {
+        let place = other_manifest.place_of(other.port.node.id(), None);
         violation.related.push(Related { place, label: format!("{} has the port too", other.addon.short_name()) });
     }
     violation.related_settings = parties.iter().flat_map(related_settings).collect();
     violation.parts = nodes;
-    Some(Found::In(own.addon.index, violation.help("give one of them another port, or keep them to different nodes")))
+    Some(Found::In(
+        blamed.addon.index,
+        violation.help("give one of them another port, or keep them to different nodes"),
+    ))
 }
 
 fn related_settings(party: &Party<'_>) -> Vec<RelatedSetting> {
     let PlacedAddon { index, manifest, .. } = party.addon;
     let below_pod = manifest.object.pod_path(party.port.node).unwrap_or_default();
-    // As far as the container's `ports`, or its probe.
-    let field = FieldPath::parse("pod").join(&below_pod.0[..below_pod.0.len().min(3)]);
+    // Keep the path as far as `containers[name=a].ports`, or as far as the probe.
+    const STEPS_KEPT: usize = 3;
+    let field = FieldPath::parse("pod").join(&below_pod.0[..below_pod.0.len().min(STEPS_KEPT)]);
     vec![
         RelatedSetting::Fact { manifest: index, field, value: Some(party.port.port.number.to_string()) },
         RelatedSetting::Fact { manifest: index, field: FieldPath::parse("pod.hostNetwork"), value: None },

@@ -90,7 +90,7 @@ fn unsupported_kubernetes(cluster: &Cluster, catalog: &Catalog) -> Option<Source
     let line = written.place();
     let patch = written.node().text().split(['.', '-']).nth(2).and_then(|patch| patch.parse::<u32>().ok());
     let (releases, faults) = (&catalog.derived()?.releases, catalog.faults()?);
-    let installs_it = |release: Release| {
+    let supports_version = |release: Release| {
         let is_next_minor = kubernetes > release.line && release.line.skipped_on_the_way_to(kubernetes).is_empty();
         (faults.compares_patch_numbers && is_next_minor && patch.is_some_and(|patch| patch < release.patch))
             || releases.kubernetes_of(release).is_some_and(|[oldest, newest]| (oldest..=newest).contains(&kubernetes))
@@ -99,7 +99,7 @@ fn unsupported_kubernetes(cluster: &Cluster, catalog: &Catalog) -> Option<Source
                 .iter()
                 .any(|further| further.kubernetes == kubernetes && further.releases.contains(release))
     };
-    if installs_it(in_use.checked_as) {
+    if supports_version(in_use.checked_as) {
         return None;
     }
     let [oldest, newest] = releases.kubernetes_of(in_use.checked_as)?;
@@ -111,6 +111,6 @@ fn unsupported_kubernetes(cluster: &Cluster, catalog: &Catalog) -> Option<Source
     let mut fault = SourceFault { causes_outage: true, ..SourceFault::in_setting(setting, diagnostic) };
     fault.field = "Kubernetes version".to_owned();
     fault.remedy.note = Some(format!("see {} of {}", faults.kubernetes_source, catalog.name));
-    known_faults::allow_for_other_releases(&mut fault, false, installs_it, cluster);
+    known_faults::allow_for_other_releases(&mut fault, false, supports_version, cluster);
     Some(fault)
 }

@@ -45,7 +45,8 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     }
 }
 
-/// Mirrors `ResolveFenceposts` in the Deployment controller.
+/// Whether an update may remove an old pod before the new one runs. Mirrors `ResolveFenceposts` in
+/// the Deployment controller.
 fn may_remove_first(spec: Node<'_>, replicas: u32) -> Option<bool> {
     if spec.str_at(&["strategy", "type"]) == Some("Recreate") {
         return Some(true);
@@ -60,6 +61,7 @@ fn of_deployment(cluster: &Simulation, addon: PlacedAddon<'_>, spec: Node<'_>) -
     if addon.placement.scheduled != Some(wanted) || may_remove_first(spec, wanted)? {
         return None;
     }
+    // Nodes that are added on demand make room, unless the addon must run on the control plane.
     if cluster.further_nodes.is_some()
         && addon.placement.verdicts.possible().any(|node| !cluster.nodes[node].is_control_plane())
     {
@@ -108,11 +110,11 @@ fn of_daemon_set(cluster: &Simulation, addon: PlacedAddon<'_>, spec: Node<'_>) -
     } else if replicas::repels_its_successor(addon) {
         "repels it by anti-affinity".to_owned()
     } else {
-        let own = cluster
+        let with_addon = cluster
             .allocations
             .iter()
             .filter(|allocation| allocation.pod_requests.iter().any(|request| request.manifest == addon.index));
-        let mut healthy = own.filter(|allocation| !allocation.is_overfull());
+        let mut healthy = with_addon.filter(|allocation| !allocation.is_overfull());
         let allocation = healthy.find(|allocation| allocation.room_for(addon) == 1)?;
         format!("leaves too little {} on {}", allocation.scarcest(addon)?.0, cluster.nodes[allocation.nodes[0]].name)
     };

@@ -25,6 +25,12 @@ pub(super) const RULE: Builtin = Builtin {
     check: Check::Cluster(check),
 };
 
+/// A limit is tight once the measured peak reaches this share of it.
+const TIGHT_PERCENT: i64 = 90;
+/// The suggested limit is rounded up to a multiple of this many mebibytes.
+const ROUNDING_STEP: u128 = 10;
+const MEBIBYTE: u128 = 1 << 20;
+
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
     for (index, manifest) in cluster.manifests.iter().enumerate() {
         let Some(pod) = manifest.object.addon_pod() else { continue };
@@ -41,15 +47,16 @@ fn check_container(
 ) -> Option<Violation> {
     let written = container.node.dig(&["resources", "limits", "memory"])?;
     let limit = Quantity::of(written).ok().filter(|limit| *limit > Quantity::ZERO)?;
-    let [request_field, field] = ["requests", "limits"].map(|section| pod.resource_path(container, section, "memory"));
-    // Another rule has said why such a value is surely not meant.
-    let is_suspicious = manifest.checks.violations.iter().any(|own| own.violation.node == written.id());
-    if is_suspicious || manifest.is_in_doubt(&field) || manifest.is_in_doubt(&request_field) {
+    let [request_field, limit_field] =
+        ["requests", "limits"].map(|section| pod.resource_path(container, section, "memory"));
+    // A limit such as `70m` already has a finding, from `suspicious-quantity`.
+    let is_suspicious = manifest.checks.violations.iter().any(|earlier| earlier.violation.node == written.id());
+    if is_suspicious || manifest.is_in_doubt(&limit_field) || manifest.is_in_doubt(&request_field) {
         return None;
     }
     let peak = cluster.usage.peak(&manifest.object, container.node.str_at(&["name"])?).map(|peak| peak.memory);
     let (need, why) = match peak {
-        Some(peak) if peak.times(10) < limit.times(9) => return None,
+        Some(peak) if peak.times(100) < limit.times(TIGHT_PERCENT) => return None,
         Some(peak) => (peak, format!("it was measured at {}", peak.rounded("memory"))),
         None => {
             let template = manifest.template?;
@@ -58,11 +65,11 @@ fn check_container(
             (need, format!("{} requests {default} for it by default", manifest.installer?.name))
         }
     };
-    let mebibytes = (need.units() as u128).saturating_mul(2).div_ceil(1 << 20).next_multiple_of(10);
+    let mebibytes = (need.units() as u128).saturating_mul(2).div_ceil(MEBIBYTE).next_multiple_of(ROUNDING_STEP);
     let problem = format!("its memory limit is {}, and {why}", written.text());
     let violation = Violation::silent(written, problem, "the container is killed when it reaches the limit")
         .help(format!("raise the limit; {mebibytes}Mi is twice that figure"))
-        .field(field.clone())
-        .suggest(Suggestion::Extend(field, format!("{mebibytes}Mi").into()));
+        .field(limit_field.clone())
+        .suggest(Suggestion::Extend(limit_field, format!("{mebibytes}Mi").into()));
     Some(violation)
 }

@@ -82,7 +82,7 @@ fn check_service(cluster: &Simulation, service: &str, siblings: &[PlacedAddon<'_
     let is_uncovered = |node: &usize| siblings.iter().all(|sibling| is_excluded(sibling.placement, *node));
     let uncovered: Vec<usize> = in_need.iter().copied().filter(is_uncovered).collect();
     let first = *uncovered.first()?;
-    // Such a plugin is for another system, as one for Windows is.
+    // A CSI plugin that selects no node at all is meant for other nodes, such as Windows ones.
     let is_for_other_nodes = |sibling: &PlacedAddon<'_>| {
         let is_unselected =
             |verdict: &Verdict| matches!(verdict, Verdict::Excluded(Reason::Selector { .. } | Reason::Affinity { .. }));
@@ -94,7 +94,8 @@ fn check_service(cluster: &Simulation, service: &str, siblings: &[PlacedAddon<'_
 
     // Blame the sibling that comes nearest: a later reason means that earlier filters passed.
     let covered = |placement| in_need.iter().filter(|node| !is_excluded(placement, **node)).count();
-    let nearest = siblings.iter().rev().max_by_key(|own| (covered(own.placement), &own.placement.verdicts[first]))?;
+    let nearest =
+        siblings.iter().rev().max_by_key(|sibling| (covered(sibling.placement), &sibling.placement.verdicts[first]))?;
     let excluded = exclusions(uncovered.iter().map(|node| (&nodes[*node], &nearest.placement.verdicts[*node])));
     let names: Vec<String> = uncovered.iter().map(|node| nodes[*node].name.clone()).collect();
     let of_all = count(in_need.len(), NodeGroup::noun(nodes));

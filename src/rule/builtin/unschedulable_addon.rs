@@ -12,7 +12,7 @@ No node of the cluster can run an addon that has replicas
 
 The API server accepts the workload, and its pods stay Pending. For CoreDNS, that is a cluster without DNS.
 
-The rule applies the scheduler's hard filters to the nodes of the addon's own cluster. Where the answer hangs on a label that is set only at run time, such as the zone, it reports nothing. A DaemonSet that matches no node is no fault here: see `uncovered-nodes`.
+The rule applies the scheduler's hard filters to the nodes of the addon's own cluster. Where the answer depends on a label that is set only at run time, such as the zone, it reports nothing. A DaemonSet that matches no node is no fault here: see `uncovered-nodes`.
 
 The finding is a warning where Karpenter may add other nodes, or where the addon waits for pods that are not among the manifests.
 
@@ -31,6 +31,7 @@ pub(super) const RULE: Builtin = Builtin {
 };
 
 fn check(cluster: &Simulation, found: &mut Vec<Found>) {
+    // `plan --without` has removed every node, so point at a node of the cluster as it was before.
     if let Some(place) = cluster
         .base
         .as_ref()
@@ -58,12 +59,12 @@ fn check(cluster: &Simulation, found: &mut Vec<Found>) {
             _ => "",
         };
         let waits_for_peer = excluded.iter().any(|exclusion| *exclusion.reason == Reason::NoPeer);
-        let way_out =
+        let exception =
             if waits_for_peer { Some("those pods are deployed some other way") } else { cluster.further_nodes };
         let Some(violation) = blame(manifest, cluster, &excluded, problem) else { continue };
-        let violation = match way_out {
-            Some(way_out) => {
-                violation.effect(format!("its pods stay Pending unless {way_out}{loss}")).at_most(Level::Warning)
+        let violation = match exception {
+            Some(exception) => {
+                violation.effect(format!("its pods stay Pending unless {exception}{loss}")).at_most(Level::Warning)
             }
             None => violation.effect(format!("its pods stay Pending{loss}")),
         };

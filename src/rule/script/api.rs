@@ -91,7 +91,9 @@ const NODE: [Property<NodeHandle>; 9] = [
         )
     }),
     ("taints", |handle| {
-        Dynamic::from_array(handle.group().taints.iter().map(|own| from_json(&json!(own.taint))).collect())
+        Dynamic::from_array(
+            handle.group().taints.iter().map(|node_taint| from_json(&json!(node_taint.taint))).collect(),
+        )
     }),
     ("is_control_plane", |handle| handle.group().is_control_plane().into()),
     ("min_size", |handle| i64::from(handle.group().fewest()).into()),
@@ -107,11 +109,17 @@ const NODE: [Property<NodeHandle>; 9] = [
             .into()
     }),
     ("ledger", |handle| {
-        handle.allocation().pod_requests.iter().map(|request| ledger_entry(handle, request)).collect::<Array>().into()
+        handle
+            .allocation()
+            .pod_requests
+            .iter()
+            .map(|request| pod_request_entry(handle, request))
+            .collect::<Array>()
+            .into()
     }),
 ];
 
-fn ledger_entry(node: &NodeHandle, request: &PodRequest) -> Dynamic {
+fn pod_request_entry(node: &NodeHandle, request: &PodRequest) -> Dynamic {
     let object = Arc::clone(&node.cluster.manifests[request.manifest].object);
     let addon = ObjectHandle { object, member: Some((Arc::clone(&node.cluster), request.manifest)) };
     let why = match request.why_here {
@@ -120,7 +128,7 @@ fn ledger_entry(node: &NodeHandle, request: &PodRequest) -> Dynamic {
         WhyHere::PerNode => "per-node",
         WhyHere::Pinned => "pinned",
     };
-    let port = |own: &HostPort| json!({"port": own.number, "protocol": own.protocol, "address": own.address});
+    let port = |host_port: &HostPort| json!({"port": host_port.number, "protocol": host_port.protocol, "address": host_port.address});
     let entries = [
         ("addon", Dynamic::from(addon)),
         ("why", why.into()),

@@ -27,7 +27,7 @@ pub type Constants = BTreeMap<String, Dynamic>;
 pub struct Call {
     pub budget: Budget,
     pub watch: Option<Arc<Watch>>,
-    /// Those of the rule, where its top level does not run again to give them.
+    /// The rule's top-level constants. `None` if its top level runs before each call and sets them.
     pub constants: Option<Arc<Constants>>,
     pub options: Option<Arc<Options>>,
     /// The object that is being checked, if it is one.
@@ -57,8 +57,9 @@ impl Call {
         (outcome, CURRENT.take().map(Self::into_found).unwrap_or_default())
     }
 
-    /// A script that read such a field and reported nothing has not cleared the addon. A violation
-    /// with no message carries that to the filter, which turns it into a notice.
+    /// Returns what the script reported. If it read a field that is not predicted, its silence
+    /// about that addon proves nothing. A violation with no message tells the filter, which prints
+    /// a notice.
     fn into_found(mut self) -> Vec<Found> {
         for (handle, field) in self.unpredicted_reads {
             let violation = Violation { unpredicted_field: Some(field), ..Violation::new(handle.object.root(), "") };
@@ -72,12 +73,13 @@ impl Call {
         reads.find(|(other, _)| Arc::ptr_eq(&other.object, &handle.object)).map(|(_, field)| field.clone())
     }
 
-    pub fn with<T>(use_it: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        CURRENT.with_borrow_mut(|call| use_it(call.as_mut()?))
+    /// Runs `action` on this thread's current call. `None` if no script is running.
+    pub fn with<T>(action: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        CURRENT.with_borrow_mut(|call| action(call.as_mut()?))
     }
 }
 
-/// For the shipped rules.
+/// An engine without the watchdog, for the shipped rules.
 pub fn new() -> Engine {
     let mut engine = Engine::new();
     engine.register_global_module(api::module().into());
@@ -102,14 +104,15 @@ pub fn new() -> Engine {
         }
         // These are the constants of the file that defines the running function.
         Ok(match &context.global_runtime_state().constants {
-            Some(own) => own.read().ok().and_then(|own| own.get(name).cloned()),
+            Some(constants) => constants.read().ok().and_then(|constants| constants.get(name).cloned()),
             None => Call::with(|call| call.constants.as_ref()?.get(name).cloned()),
         })
     });
     engine
 }
 
-/// For users' scripts: each step is told to the watchdog.
+/// An engine for users' scripts. It reports each step to the watchdog, through Rhai's debugger
+/// hook.
 pub fn watched(rule_directories: &[PathBuf], workspace: &Arc<Workspace>) -> Engine {
     let mut engine = new();
     guards::replace_functions(&mut engine);
@@ -133,7 +136,7 @@ pub fn watched(rule_directories: &[PathBuf], workspace: &Arc<Workspace>) -> Engi
     engine
 }
 
-/// They are reported as errors of the script.
+/// Keeps a panic inside a user's script off stderr, since it is reported as an error of the script.
 fn hide_panics_of_scripts() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {

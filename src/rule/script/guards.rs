@@ -14,6 +14,7 @@ const NANOSECONDS_PER_EXTRA_OPERATION: u64 = 200;
 const STRING_BYTES: usize = 8 << 20;
 const COLLECTION_ITEMS: usize = 300_000;
 const CALL_DEPTH: usize = 48;
+const EXPRESSION_DEPTH: usize = 128;
 const JSON_DEPTH: usize = 1000;
 pub const REPORTS_PER_CALL: usize = 100_000;
 
@@ -54,11 +55,12 @@ impl Budget {
 pub fn set_limits(engine: &mut Engine) {
     engine.set_max_string_size(STRING_BYTES).set_max_array_size(COLLECTION_ITEMS).set_max_map_size(COLLECTION_ITEMS);
     // Set here because Rhai's defaults differ between debug and release builds.
-    engine.set_max_call_levels(CALL_DEPTH).set_max_expr_depths(128, 128);
+    engine.set_max_call_levels(CALL_DEPTH).set_max_expr_depths(EXPRESSION_DEPTH, EXPRESSION_DEPTH);
     engine.disable_symbol("eval");
 }
 
-/// Those of Rhai that would end the process before the watchdog could, or idle unseen.
+/// Replaces the Rhai functions that could crash the process before the watchdog acts, or that wait
+/// without using the CPU time that it measures.
 pub fn replace_functions(engine: &mut Engine) {
     engine.register_fn("to_json", to_json);
     engine.register_fn("sleep", |_: i64| fatal::<()>("a rule cannot sleep"));

@@ -58,7 +58,7 @@ pub struct Script {
 fn files_in(directory: &Path, workspace: &Workspace) -> Result<Vec<PathBuf>> {
     let mut files: Vec<PathBuf> = workspace.list(directory)?.into_iter().map(|entry| entry.path).collect();
     files.retain(|file| {
-        file.extension().is_some_and(|ending| ending == ENDING) && !id_of(file).starts_with([HELPER_PREFIX, '.'])
+        file.extension().is_some_and(|extension| extension == ENDING) && !id_of(file).starts_with([HELPER_PREFIX, '.'])
     });
     Ok(files)
 }
@@ -126,6 +126,7 @@ impl Script {
         let fail = |cause: String| Diagnostic::new(format!("{path}: {cause}"));
         let program = Program::load(engine, &path, text)?;
         let constants = &program.constants;
+        // A file with no hook is a helper, unless it looks like a rule with a misspelled hook.
         if shipped.is_none() && !program.hooks.contains(&true) {
             let near_miss = program
                 .function_names()
@@ -227,7 +228,8 @@ impl Rule for Script {
             return Ok(());
         }
         let program = self.program()?;
-        if let ([_, true, _], true) = (program.hooks, self.sees_placed_workloads) {
+        let [_, on_workload, on_cluster] = program.hooks;
+        if on_workload && self.sees_placed_workloads {
             for (index, manifest) in
                 cluster.manifests.iter().enumerate().filter(|(_, manifest)| manifest.object.pod().is_some())
             {
@@ -241,10 +243,15 @@ impl Rule for Script {
                 }
             }
         }
-        if let [.., true] = program.hooks {
+        if on_cluster {
             // Enough for a rule that looks at every pair of objects and nodes.
+            const OPERATIONS_PER_PAIR: u64 = 20;
+            const OPERATIONS_PER_ITEM: u64 = 2000;
             let size = (cluster.manifests.len() + cluster.nodes.len()) as u64;
-            let call = Call { options: Some(Arc::clone(options)), ..Call::new(size * (20 * size + 2000)) };
+            let call = Call {
+                options: Some(Arc::clone(options)),
+                ..Call::new(size * (OPERATIONS_PER_PAIR * size + OPERATIONS_PER_ITEM))
+            };
             let context = || match cluster.unique_name() {
                 Some(name) => self.failed_on(format_args!("the cluster {name}")),
                 None => self.failed_on("the cluster"),

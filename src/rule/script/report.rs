@@ -100,11 +100,11 @@ fn violation(place: &FieldHandle, field: &str, message: &Message) -> Fallible<Vi
     } else {
         node.mark()
     };
-    let own_field = object.pod_path(node).map(|path| path.join(missing));
+    let reported_field = object.pod_path(node).map(|path| path.join(missing));
     let also: Array = message.0.get("fields").and_then(|fields| fields.clone().try_cast()).unwrap_or_default();
     let fields =
-        own_field.iter().cloned().chain(also.iter().map(|field| FieldPath::parse(&field.to_string()))).collect();
-    let suggestion = match (own_field, message.text("rename"), message.0.get("value")) {
+        reported_field.iter().cloned().chain(also.iter().map(|field| FieldPath::parse(&field.to_string()))).collect();
+    let suggestion = match (reported_field, message.text("rename"), message.0.get("value")) {
         (Some(field), Some(name), _) => Some(Suggestion::RenameKey(field, name)),
         (Some(field), None, Some(value)) => Some(Suggestion::Set(field, suggested_value(value))),
         _ => None,

@@ -51,7 +51,8 @@ struct Entry {
     last_step: Option<Moment>,
 }
 
-/// Both clocks, since a busy machine runs down the one and other threads the other.
+/// A step is too long only if both clocks say so. Wall time also passes while a busy machine runs
+/// other processes, and the process's CPU time also grows with its other threads.
 #[derive(Clone, Copy)]
 struct Moment {
     wall: Instant,

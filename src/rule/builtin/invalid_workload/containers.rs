@@ -11,8 +11,10 @@ pub fn check(validator: &mut Validator<'_>, workload: &Workload, pod: Pod<'_>) {
         validator.required(node, "name", "this container");
         validator.name(node, "name", Name::DnsLabel);
         validator.required(node, "image", "this container");
-        // A template gets away with it. `rejected-pods` tells of its pods.
-        if let Some(image) = node.get("image").filter(|own| workload.kind == "Pod" && own.text().trim() != own.text()) {
+        // The API server checks this only on a Pod. For a template, `rejected-pods` reports it.
+        if let Some(image) =
+            node.get("image").filter(|image| workload.kind == "Pod" && image.text().trim() != image.text())
+        {
             validator.refuse(image, "this image has a space at one end", "remove it");
         }
         validator.one_of(node, "imagePullPolicy", &["Always", "IfNotPresent", "Never"]);

@@ -46,7 +46,8 @@ fn counts(validator: &mut Validator<'_>, spec: Node<'_>) {
 }
 
 fn keeps_running(validator: &mut Validator<'_>, kind: &str, pod: Pod<'_>) {
-    if let Some(policy) = pod.spec.get("restartPolicy").filter(|own| matches!(own.text(), "OnFailure" | "Never")) {
+    if let Some(policy) = pod.spec.get("restartPolicy").filter(|policy| matches!(policy.text(), "OnFailure" | "Never"))
+    {
         let problem = format!("the pods of a {kind} always restart, so this cannot be {}", code(policy.text()));
         validator.refuse(policy, problem, "remove it, or use a Job");
     }

@@ -20,8 +20,8 @@ pub fn check(validator: &mut Validator<'_>, workload: &Workload, pod: Pod<'_>) {
     // The name of a StatefulSet becomes that of its pods' hosts.
     validator.name(metadata, "name", if workload.kind == "StatefulSet" { Name::DnsLabel } else { Name::Subdomain });
     validator.name(metadata, "namespace", Name::DnsLabel);
-    let has_own_selector = root.dig(&["spec", "manualSelector"]).and_then(Node::as_bool) == Some(true);
-    if let Some((_, most)) = LONGEST_NAMES.iter().find(|(kind, _)| *kind == workload.kind && !has_own_selector)
+    let has_manual_selector = root.dig(&["spec", "manualSelector"]).and_then(Node::as_bool) == Some(true);
+    if let Some((_, most)) = LONGEST_NAMES.iter().find(|(kind, _)| *kind == workload.kind && !has_manual_selector)
         && let Some(name) = metadata.get("name").filter(|name| name.text().len() > *most)
     {
         validator.refuse(name, format!("the name of a {} has {most} characters at most", workload.kind), "shorten it");

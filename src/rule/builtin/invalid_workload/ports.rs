@@ -17,13 +17,18 @@ pub fn check(validator: &mut Validator<'_>, workload: &Workload, pod: Pod<'_>) {
         let ports = container.node.items_at(&["ports"]).filter(|port| port.is_map());
         validator.unique(ports.clone(), "name", "ports of this container");
         for port in ports {
-            one_port(validator, port);
-            let own = port.get("containerPort");
+            check_port(validator, port);
+            let container_port = port.get("containerPort");
             let host = port.get("hostPort").filter(|number| number.as_int().is_some_and(|number| number > 0));
-            // Only a Pod has its host ports filled in by now.
-            let host = if is_on_host_network && workload.kind == "Pod" { host.or(own) } else { host };
+            // On the host's network, hostPort defaults to containerPort. The API server fills that
+            // in for a Pod, but not for a template.
+            let host = if is_on_host_network && workload.kind == "Pod" { host.or(container_port) } else { host };
             let Some(host) = host.filter(|_| container.role == Role::Main) else { continue };
-            if is_on_host_network && own.and_then(Node::as_int).is_some_and(|own| Some(own) != host.as_int()) {
+            if is_on_host_network
+                && container_port
+                    .and_then(Node::as_int)
+                    .is_some_and(|container_port| Some(container_port) != host.as_int())
+            {
                 validator.refuse(host, "on the host's network, hostPort must equal containerPort", "remove hostPort");
             }
             let key =
@@ -37,7 +42,7 @@ pub fn check(validator: &mut Validator<'_>, workload: &Workload, pod: Pod<'_>) {
     }
 }
 
-fn one_port(validator: &mut Validator<'_>, port: Node<'_>) {
+fn check_port(validator: &mut Validator<'_>, port: Node<'_>) {
     validator.required(port, "containerPort", "this port");
     validator.within(port, "containerPort", 1..=65535);
     validator.within(port, "hostPort", 0..=65535);

@@ -9,7 +9,7 @@ const TIMINGS: [&str; 5] =
     ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"];
 
 pub fn check(validator: &mut Validator<'_>, container: Container<'_>) {
-    // It may have none of these at all.
+    // An init container may have no probes or hooks at all, which `containers::check` reports.
     if container.role == Role::Init {
         return;
     }

@@ -10,7 +10,7 @@ struct Field {
     name: &'static str,
     least: u32,
     most: u32,
-    /// Those of the values from `least` on.
+    /// The names of the values from `least` on, such as `jan` for 1.
     words: &'static [&'static str],
 }
 

@@ -24,10 +24,11 @@ pub fn check(validator: &mut Validator<'_>, pod: Pod<'_>) {
 }
 
 fn escalation(validator: &mut Validator<'_>, context: Node<'_>) {
-    let Some(forbidden) = context.get("allowPrivilegeEscalation").filter(|own| own.as_bool() == Some(false)) else {
+    let Some(forbidden) = context.get("allowPrivilegeEscalation").filter(|flag| flag.as_bool() == Some(false)) else {
         return;
     };
-    let is_administrator = context.items_at(&["capabilities", "add"]).any(|own| own.text() == "CAP_SYS_ADMIN");
+    let is_administrator =
+        context.items_at(&["capabilities", "add"]).any(|capability| capability.text() == "CAP_SYS_ADMIN");
     if is_true(context, "privileged") || is_administrator {
         validator.refuse(
             forbidden,

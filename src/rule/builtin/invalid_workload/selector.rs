@@ -29,7 +29,7 @@ pub fn check(validator: &mut Validator<'_>, workload: &Workload, pod: Pod<'_>) {
             let before = validator.found.len();
             validator.label_selector(selector);
             let is_empty =
-                |part: Node<'_>| part.is_empty() || (part.is_map() && part.entries().all(|(_, own)| own.is_null()));
+                |part: Node<'_>| part.is_empty() || (part.is_map() && part.entries().all(|(_, value)| value.is_null()));
             if kind != "Job" && selector.is_map() && selector.entries().all(|(_, part)| is_empty(part)) {
                 let problem = format!("the selector of this {kind} is empty");
                 validator.lacks(selector, "matchLabels", problem, "list the labels of the template");
@@ -60,17 +60,18 @@ fn matches_labels(validator: &mut Validator<'_>, wanted: Option<Node<'_>>, templ
         return;
     }
     for (key, value) in
-        wanted.into_iter().flat_map(Node::entries).filter(|(key, own)| !own.is_null() && !key.is_unknown())
+        wanted.into_iter().flat_map(Node::entries).filter(|(key, value)| !value.is_null() && !key.is_unknown())
     {
-        let own = template.dig(&["metadata", "labels", key.text()]);
-        if own.is_some_and(|own| own.text() == value.text()) {
+        let template_value = template.dig(&["metadata", "labels", key.text()]);
+        if template_value.is_some_and(|template_value| template_value.text() == value.text()) {
             continue;
         }
         let pair = |value: Node<'_>| code(&format!("{}={}", key.text(), value.text()));
-        let instead = own.map_or_else(|| "lacks it".to_owned(), |own| format!("has {}", pair(own)));
+        let instead = template_value
+            .map_or_else(|| "lacks it".to_owned(), |template_value| format!("has {}", pair(template_value)));
         let problem = format!("the selector asks for {}, and the template {instead}", pair(value));
         validator.refuse(value, problem, "give the template the labels of the selector").absent_key =
-            own.is_none().then(|| "labels".to_owned());
+            template_value.is_none().then(|| "labels".to_owned());
         return;
     }
 }
@@ -79,7 +80,9 @@ fn matches_expressions(validator: &mut Validator<'_>, selector: Node<'_>, templa
     if has_unknown_labels(template) {
         return;
     }
-    for expression in selector.items_at(&["matchExpressions"]).filter(|own| own.uncertain_part().is_none()) {
+    for expression in
+        selector.items_at(&["matchExpressions"]).filter(|expression| expression.uncertain_part().is_none())
+    {
         let (Some(key), Some(operator)) = (expression.str_at(&["key"]), expression.str_at(&["operator"])) else {
             continue;
         };

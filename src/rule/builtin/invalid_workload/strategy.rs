@@ -30,9 +30,9 @@ fn surge_and_unavailable(validator: &mut Validator<'_>, rolling: Node<'_>, is_da
     } else {
         (PodCount::Percent(25), PodCount::Percent(25))
     };
-    let surge = rolling.get("maxSurge").map_or(Some(default_surge), |own| count(validator, own, is_daemon_set));
+    let surge = rolling.get("maxSurge").map_or(Some(default_surge), |written| count(validator, written, is_daemon_set));
     let unavailable =
-        rolling.get("maxUnavailable").map_or(Some(default_unavailable), |own| count(validator, own, true));
+        rolling.get("maxUnavailable").map_or(Some(default_unavailable), |written| count(validator, written, true));
     let (Some(surge), Some(unavailable)) = (surge, unavailable) else { return };
     if surge.is_zero() && unavailable.is_zero() {
         validator.refuse(rolling, "maxSurge and maxUnavailable are both zero", "raise one of them");

@@ -25,7 +25,7 @@ pub fn check(validator: &mut Validator<'_>, pod: Pod<'_>) {
     let volumes = pod.spec.items_at(&["volumes"]).filter(|volume| volume.is_map());
     validator.unique(volumes.clone(), "name", "volumes");
     for volume in volumes.clone() {
-        one_volume(validator, volume);
+        check_volume(validator, volume);
     }
 
     let claims = validator.object.root().items_at(&["spec", "volumeClaimTemplates"]);
@@ -39,7 +39,7 @@ pub fn check(validator: &mut Validator<'_>, pod: Pod<'_>) {
     }
 }
 
-fn one_volume(validator: &mut Validator<'_>, volume: Node<'_>) {
+fn check_volume(validator: &mut Validator<'_>, volume: Node<'_>) {
     validator.required(volume, "name", "this volume");
     validator.name(volume, "name", Name::DnsLabel);
     let mut sources = volume.entries().filter(|(_, source)| source.is_map());
@@ -48,7 +48,7 @@ fn one_volume(validator: &mut Validator<'_>, volume: Node<'_>) {
         let problem = format!("this volume has both {} and {}", code(kind.text()), code(second.text()));
         validator.refuse(second, problem, "keep one of them").unless_supplied("volumes");
     }
-    for (_, fields) in REQUIRED_FIELDS.iter().filter(|(own, _)| *own == kind.text()) {
+    for (_, fields) in REQUIRED_FIELDS.iter().filter(|(source_kind, _)| *source_kind == kind.text()) {
         for field in *fields {
             validator.required(source, field, "this volume");
         }
@@ -89,8 +89,12 @@ fn mounts(validator: &mut Validator<'_>, container: Container<'_>, declared: Opt
             && let (Some(name), Some(declared)) = (mount.get("name"), declared)
             && !declared.contains(name.text())
         {
-            let help =
-                format!("add it under `volumes`{}", did_you_mean(name.text(), declared.iter().copied().take(100)));
+            // Bounds the search for a similar name.
+            const MOST_COMPARED: usize = 100;
+            let help = format!(
+                "add it under `volumes`{}",
+                did_you_mean(name.text(), declared.iter().copied().take(MOST_COMPARED))
+            );
             validator
                 .refuse(name, format!("there is no volume {}", code(name.text())), help)
                 .unless_supplied("volumes");
@@ -102,7 +106,7 @@ fn mounts(validator: &mut Validator<'_>, container: Container<'_>, declared: Opt
         }
         validator.one_of(mount, "mountPropagation", &["None", "HostToContainer", "Bidirectional"]);
         let context = container.node.get("securityContext");
-        if let Some(propagation) = mount.get("mountPropagation").filter(|own| own.text() == "Bidirectional")
+        if let Some(propagation) = mount.get("mountPropagation").filter(|mode| mode.text() == "Bidirectional")
             && !context.is_some_and(|context| is_true(context, "privileged"))
             && context.and_then(Node::uncertain_part).is_none()
         {

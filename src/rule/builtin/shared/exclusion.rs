@@ -18,30 +18,34 @@ use crate::yaml::{FieldPath, Node, emit};
 
 pub fn reasons(exclusions: &[Exclusion<'_>], cluster: &Simulation) -> String {
     const MOST: usize = 4;
-    let mut parts: Vec<String> = exclusions.iter().take(MOST).map(|own| own.describe(&cluster.nodes)).collect();
+    let mut parts: Vec<String> =
+        exclusions.iter().take(MOST).map(|exclusion| exclusion.describe(&cluster.nodes)).collect();
     if exclusions.len() > MOST {
-        let others: usize = exclusions[MOST..].iter().map(|own| own.nodes.len()).sum();
+        let others: usize = exclusions[MOST..].iter().map(|exclusion| exclusion.nodes.len()).sum();
         parts.push(format!("{others} more for other reasons"));
     }
     parts.join("; ")
 }
 
-/// The exclusion that is nearest to being overcome, sparing the control plane.
-fn most_telling<'a, 'b>(exclusions: &'a [Exclusion<'b>]) -> Option<&'a Exclusion<'b>> {
-    let mut keys = exclusions.iter().filter_map(|own| own.reason.label_key());
+/// The exclusion to blame: the one whose nodes passed the most filters. Workers are preferred,
+/// since the fix is rarely to run on the control plane, unless the pod selects a node role.
+fn exclusion_to_blame<'a, 'b>(exclusions: &'a [Exclusion<'b>]) -> Option<&'a Exclusion<'b>> {
+    let mut keys = exclusions.iter().filter_map(|exclusion| exclusion.reason.label_key());
     let selects_role = keys.any(|key| key.starts_with("node-role.kubernetes.io/"));
     let has_workers = |exclusion: &Exclusion<'_>| exclusion.nodes.iter().any(|node| !node.is_control_plane());
     exclusions.iter().max_by_key(|exclusion| (has_workers(exclusion) || selects_role, exclusion.reason))
 }
 
+/// A violation at the pod field that keeps the addon off its nodes, with help for that reason.
 pub fn blame(
     manifest: &Manifest,
     cluster: &Simulation,
     exclusions: &[Exclusion<'_>],
     problem: String,
 ) -> Option<Violation> {
+    const MOST_RELATED: usize = 2;
     let pod = manifest.object.pod()?;
-    let chosen = most_telling(exclusions)?;
+    let chosen = exclusion_to_blame(exclusions)?;
     let at = |field: FieldPath| {
         let (node, _) = pod.spec.follow(&field.0);
         Violation { span: entry_mark(node), ..Violation::new(node, problem.clone()).field(field) }
@@ -66,11 +70,11 @@ pub fn blame(
             at(value.or(expression.get("key"))?.path_from(pod.spec)).help(label_help(cluster, key, wanted))
         }
         Reason::Taint { key, value, effect } => {
-            let steering =
-                SCHEDULING_FIELDS.into_iter().find(|field| pod.spec.get(field).is_some_and(|own| !own.is_empty()));
+            let scheduling_field =
+                SCHEDULING_FIELDS.into_iter().find(|field| pod.spec.get(field).is_some_and(|value| !value.is_empty()));
             let taint =
                 Taint { key: key.clone(), value: Some(value.clone()), effect: effect.clone(), time_added: None };
-            lacks_toleration(pod, steering.unwrap_or("tolerations"), &taint, problem.clone())
+            lacks_toleration(pod, scheduling_field.unwrap_or("tolerations"), &taint, problem.clone())
         }
         Reason::Insufficient(resource) => {
             at(largest_request(pod, resource)).help(format!("lower the {resource} request, or add larger nodes"))
@@ -86,9 +90,11 @@ pub fn blame(
         violation.node_cause = Some(cause.line);
         violation.diagnostic.help = cause.help.or(violation.diagnostic.help);
     }
-    let is_taint = |own: &Exclusion<'_>| matches!(own.reason, Reason::Taint { .. });
-    let relevant = exclusions.iter().filter(|own| is_taint(own) || !is_taint(chosen));
-    violation.related = relevant.filter_map(|own| declaration(own, cluster, wanted)).take(2).collect();
+    // If a taint is to blame, the selector matched, so lines with labels would only distract.
+    let is_taint = |exclusion: &Exclusion<'_>| matches!(exclusion.reason, Reason::Taint { .. });
+    let relevant = exclusions.iter().filter(|exclusion| is_taint(exclusion) || !is_taint(chosen));
+    violation.related =
+        relevant.filter_map(|exclusion| declaration(exclusion, cluster, wanted)).take(MOST_RELATED).collect();
     Some(violation)
 }
 
@@ -100,7 +106,7 @@ pub fn lacks_toleration(pod: Pod<'_>, marked: &str, taint: &Taint, problem: Stri
         Some(value) => json!({"key": key, "value": value, "effect": effect}),
     };
     let tolerations = FieldPath::parse("tolerations");
-    let node = pod.spec.get(marked).filter(|own| !own.is_empty()).unwrap_or(pod.spec);
+    let node = pod.spec.get(marked).filter(|value| !value.is_empty()).unwrap_or(pod.spec);
     let mut violation =
         Violation { span: entry_mark(node), ..Violation::new(node, problem).field(tolerations.clone()) };
     if marked != "tolerations" {
@@ -111,10 +117,12 @@ pub fn lacks_toleration(pod: Pod<'_>, marked: &str, taint: &Taint, problem: Stri
         .suggest(Suggestion::Extend(tolerations, json!([toleration])))
 }
 
+/// The text to underline: for a scalar, its key as well as its value.
 fn entry_mark(node: Node<'_>) -> Span {
     if node.kind().is_scalar() { node.entry_span() } else { node.mark() }
 }
 
+/// The path of the request for the whole pod, or else of the largest container's.
 pub fn largest_request(pod: Pod<'_>, resource: &str) -> FieldPath {
     let largest = pod.containers().max_by_key(|container| container.requested(resource));
     let request = pod.shared_request(resource).or_else(|| largest?.effective_request(resource));
@@ -150,14 +158,14 @@ fn label_help(cluster: &Simulation, key: &str, value: Option<&str>) -> String {
 fn declaration(exclusion: &Exclusion<'_>, cluster: &Simulation, wanted: Option<&str>) -> Option<Related> {
     if let Reason::Taint { key, .. } = exclusion.reason {
         return exclusion.nodes.iter().find_map(|node| {
-            let place = node.taints.iter().find(|own| own.taint.key == *key)?.origin.place()?;
+            let place = node.taints.iter().find(|node_taint| node_taint.taint.key == *key)?.origin.place()?;
             Some(Related { place: place.clone(), label: format!("{} gets this taint", node.name) })
         });
     }
     let key = exclusion.reason.label_key()?;
     let close = wanted.and_then(|wanted| nearest(wanted, NodeGroup::values_in_use(&cluster.nodes, key)));
     let declaring =
-        cluster.nodes.iter().filter(|node| node.labels.get(key).is_some_and(|own| own.origin.place().is_some()));
+        cluster.nodes.iter().filter(|node| node.labels.get(key).is_some_and(|label| label.origin.place().is_some()));
     let node = declaring.min_by_key(|node| Some(node.labels[key].value.as_str()) != close)?;
     Some(Related { place: node.labels[key].origin.place()?.clone(), label: format!("{} gets this label", node.name) })
 }

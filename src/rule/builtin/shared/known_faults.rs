@@ -26,7 +26,8 @@ fn holds(fault: &KnownFault, checker: &Checker<'_>) -> bool {
 }
 
 fn report(fault: &KnownFault, checker: &Checker<'_>, in_use: ReleaseInUse, cluster: &Cluster) -> Option<SourceFault> {
-    // A release from before the catalog accepted what only a later one dropped.
+    // The cluster's release is older than the catalog, so a fault that starts with a later release
+    // does not apply to it.
     if in_use.is_older && fault.releases.has_start() {
         return None;
     }
@@ -79,7 +80,7 @@ pub fn allow_for_other_releases(
         || cluster.release_evidence.as_ref().is_some_and(|evidence| evidence.is_mention);
 
     if may_be_accepted {
-        // A source that works for its owner is evidence of a release that accepts it.
+        // The user presumably runs this source, which suggests a release that accepts it.
         fault.ceiling = Level::Note;
     } else if may_be_older || (is_release_uncertain && !accepting.is_empty()) {
         fault.ceiling = fault.ceiling.min(Level::Warning);
@@ -105,7 +106,8 @@ fn lines_of(check: &Check, checker: &Checker<'_>) -> Vec<Place> {
     checker.find_match(check).and_then(|found| found.place).into_iter().chain(of_operand).collect()
 }
 
-/// The first two that the checks name. The later ones only say where the fault applies.
+/// The settings to name in the finding: the first two that the fault's conditions mention. Later
+/// conditions only narrow down where the fault applies.
 fn settings_to_change(fault: &KnownFault, checker: &Checker<'_>) -> Vec<String> {
     let is_wrong_alone = fault.problem.is_none() && fault.when[0].operator == Operator::NoneOf;
     let mut names: Vec<&str> = fault.when.iter().flat_map(Check::names).filter(|name| !name.contains(' ')).collect();

@@ -1,4 +1,4 @@
-//! Label keys, values and maps of them, wherever they stand.
+//! Label keys, values and maps of them, wherever they appear.
 
 use crate::base::words::code;
 use crate::kube::{Pod, label};

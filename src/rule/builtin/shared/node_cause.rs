@@ -15,8 +15,12 @@ pub struct NodeCause {
 pub fn node_cause(exclusion: &Exclusion<'_>, wanted: Option<&str>, all: &[NodeGroup]) -> Option<NodeCause> {
     if let Reason::Taint { key, effect, .. } = exclusion.reason {
         let taints = exclusion.nodes.iter().flat_map(|node| &node.taints);
-        let mut in_the_way = taints.filter(|own| own.taint.key == *key && own.taint.effect == *effect);
-        return Some(NodeCause { line: in_the_way.find_map(|own| own.origin.source_line())?.clone(), help: None });
+        let mut repelling =
+            taints.filter(|node_taint| node_taint.taint.key == *key && node_taint.taint.effect == *effect);
+        return Some(NodeCause {
+            line: repelling.find_map(|node_taint| node_taint.origin.source_line())?.clone(),
+            help: None,
+        });
     }
     let key = exclusion.reason.label_key()?;
     let wanted = wanted?;
@@ -30,11 +34,12 @@ pub fn node_cause(exclusion: &Exclusion<'_>, wanted: Option<&str>, all: &[NodeGr
     Some(NodeCause { line: label?.origin.source_line()?.clone(), help: Some(help) })
 }
 
-/// A label that had the wanted value, or that nearly spells one which other nodes have.
+/// The node's label that is likely the mistake: it used to have the wanted value, or it is a near
+/// miss of a label that other nodes have, such as `pool=genral`.
 fn suspect_label<'a>(node: &'a NodeGroup, key: &str, wanted: &str, others_match: bool) -> Option<&'a NodeLabel> {
     if let Some(label) = node.labels.get(key) {
         let is_misspelt = others_match && nearest(&label.value, [wanted]).is_some();
-        // The kubelet's own labels are what a default selector counts on.
+        // Default selectors rely on `kubernetes.io/os=linux`, so another value is the node's doing.
         let is_suspect =
             is_misspelt || label.was.as_deref() == Some(wanted) || (key == "kubernetes.io/os" && wanted == "linux");
         return if is_suspect { Some(label) } else { None };

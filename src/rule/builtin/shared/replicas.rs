@@ -48,15 +48,16 @@ pub fn horizontal_autoscaler<'a>(cluster: &'a Simulation, manifest: &Manifest) -
     let all =
         cluster.horizontal_autoscalers.get_or_init(|| (0..cluster.manifests.len()).filter(is_autoscaler).collect());
     let all = all.iter().map(|index| &cluster.manifests[*index]);
-    let mut specs =
-        all.filter(|own| cluster.is_subject_to(manifest, own)).filter_map(|own| own.object.root().get("spec"));
+    let mut specs = all
+        .filter(|autoscaler| cluster.is_subject_to(manifest, autoscaler))
+        .filter_map(|autoscaler| autoscaler.object.root().get("spec"));
     specs.find(|spec| {
         let target = |field| spec.str_at(&["scaleTargetRef", field]);
         target("kind") == Some(&id.kind) && target("name") == Some(id.name())
     })
 }
 
-/// How many replicas the addon with this manifest has. `None` for a DaemonSet, and where it hangs
+/// How many replicas the addon with this manifest has. `None` for a DaemonSet, and where it depends
 /// on a placeholder or on an autoscaler whose answer is unknown.
 pub fn fixed_count(cluster: &Simulation, index: usize) -> Option<u32> {
     let manifest = &cluster.manifests[index];
@@ -64,7 +65,7 @@ pub fn fixed_count(cluster: &Simulation, index: usize) -> Option<u32> {
         return addon.placement.replicas;
     }
     let family = |manifest: &Manifest, name: &str| {
-        manifest.object.addon.as_ref().is_some_and(|own| own.family.as_deref() == Some(name))
+        manifest.object.addon.as_ref().is_some_and(|addon| addon.family.as_deref() == Some(name))
     };
     let is_scaled = family(manifest, "coredns")
         && !manifest.object.is_live()

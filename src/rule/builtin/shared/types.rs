@@ -16,8 +16,10 @@ pub enum Area {
 }
 
 pub fn area_of(object: &Object, node: Node<'_>) -> Area {
+    // The deepest pattern below is `containers[n].resources`.
+    const STEPS_NEEDED: usize = 3;
     let path = object.pod_path(node).unwrap_or_default();
-    match path.0.iter().take(3).map(Step::as_key).collect::<Vec<_>>()[..] {
+    match path.0.iter().take(STEPS_NEEDED).map(Step::as_key).collect::<Vec<_>>()[..] {
         [Some("nodeSelector"), ..] => Area::NodeSelector,
         [Some("affinity"), ..] => Area::Affinity,
         [Some("tolerations"), ..] => Area::Tolerations,
@@ -44,6 +46,7 @@ pub fn wrong_types(object: &Object, area: Area) -> impl Iterator<Item = Violatio
 }
 
 pub fn wrong_type(object: &Object, node: Node<'_>, problem: &Problem) -> Violation {
+    const LONGEST_QUOTED: usize = 80;
     let expected = if let Problem::WrongType { expected } = problem { expected } else { "a quantity" };
     let list_name = || node.parent()?.key().map(|key| format!("an item of {}", code(key.text())));
     let name = node.key().map(|key| code(key.text())).or_else(list_name).unwrap_or_else(|| "this".to_owned());
@@ -52,7 +55,7 @@ pub fn wrong_type(object: &Object, node: Node<'_>, problem: &Problem) -> Violati
     match (expected, node.kind()) {
         ("a string", _) if object.is_secret_value(node.span()) => help("quote it".to_owned()),
         ("a string", Kind::Bool | Kind::Int | Kind::Float) => {
-            help(format!("quote it: {}", emit::double_quoted(&shorten(node.raw(), 80))))
+            help(format!("quote it: {}", emit::double_quoted(&shorten(node.raw(), LONGEST_QUOTED))))
                 .suggest(path.map(Suggestion::Quote))
         }
         ("a boolean", Kind::String) if matches!(node.text(), "true" | "false") => help("remove the quotes".to_owned()),

@@ -12,7 +12,7 @@ use crate::yaml::edit::Change;
 use crate::yaml::{FieldPath, Located, Node};
 
 const TOP: &str = "spec";
-/// With more places than this that have it, a field's name tells nothing.
+/// If more sections than this have a field of that name, we cannot guess which one was meant.
 const MOST_PLACES: usize = 3;
 
 struct Checker<'a> {
@@ -67,14 +67,14 @@ impl Checker<'_> {
     fn of_other_release(&self, rows: &[DatedField], cluster: &Cluster) -> Option<SourceFault> {
         let in_use = cluster.release?;
         let path = &rows[0].path;
-        let has_it = |release| rows.iter().any(|row| row.releases.contains(release));
+        let has_field = |release| rows.iter().any(|row| row.releases.contains(release));
         let key = self.object.node().find(path).filter(|value| !value.is_null())?.key()?;
         let was_kept = in_use.is_assumed
             && cluster.completed_source.as_ref().is_some_and(|completed| completed.node().find(path).is_some());
-        if has_it(in_use.checked_as) || was_kept || (path.0.len() == 2 && !self.is_of_interest(key.text())) {
+        if has_field(in_use.checked_as) || was_kept || (path.0.len() == 2 && !self.is_of_interest(key.text())) {
             return None;
         }
-        let absence = self.catalog.absence(in_use, cluster.kubernetes, has_it);
+        let absence = self.catalog.absence(in_use, cluster.kubernetes, has_field);
         let mut fault = self.fault(key, absence.help, Vec::new());
         fault.diagnostic.problem = format!("there is no field {} in {}", code(&path.to_string()), absence.release);
         if absence.is_doubtful {

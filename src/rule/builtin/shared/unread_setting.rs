@@ -33,9 +33,11 @@ impl Finder<'_> {
     fn add_faults(&self, faults: &mut Vec<SourceFault>) {
         let mut found = Vec::new();
         for entry in self.switches.derived.workload.iter().filter(|entry| !entry.is_budget()) {
-            found.extend(self.switch_of_absent_addon(entry));
-            let settings = entry.settings.iter().map(|own| (&own.name, own.releases));
-            for (name, releases) in settings.chain(entry.counted_by.iter().map(|own| (&own.name, own.releases))) {
+            found.extend(self.flag_of_absent_addon(entry));
+            let settings = entry.settings.iter().map(|setting| (&setting.name, setting.releases));
+            for (name, releases) in
+                settings.chain(entry.counted_by.iter().map(|counter| (&counter.name, counter.releases)))
+            {
                 if releases.contains(self.switches.release) {
                     found.extend(self.of_other_choice(name, entry));
                 } else {
@@ -63,6 +65,7 @@ impl Finder<'_> {
         if self.switches.settings.is_referred_to(name) { None } else { Some(defined.value.key_place()) }
     }
 
+    /// Reports a setting that is set, but that only other releases read.
     fn of_other_release(&self, name: &str, entry: &WorkloadEntry) -> Option<SourceFault> {
         let is_read_in = |release| self.readers(name, release).next().is_some();
         let line = self.line_of(name, entry)?;
@@ -74,7 +77,8 @@ impl Finder<'_> {
         if is_turned_off || is_read_in(self.switches.release) || self.proven.contains(name) {
             return None;
         }
-        let overruled = entry.settings.iter().find(|own| own.name == name).and_then(|own| own.overruled.as_ref());
+        let overruled =
+            entry.settings.iter().find(|setting| setting.name == name).and_then(|setting| setting.overruled.as_ref());
         let effect =
             overruled.map_or("it is ignored without a message, so the addon keeps its default", String::as_str);
         Some(self.absent_in_release(name, &line, effect, is_read_in))
@@ -89,15 +93,19 @@ impl Finder<'_> {
         })
     }
 
-    fn switch_of_absent_addon(&self, entry: &WorkloadEntry) -> Option<SourceFault> {
+    /// Reports a flag that turns on an addon which the release in use does not have.
+    fn flag_of_absent_addon(&self, entry: &WorkloadEntry) -> Option<SourceFault> {
         if entry.is_in(self.switches.release) {
             return None;
         }
         let is_read_in = |name: &str, release| {
             let installations = self.switches.derived.workload.iter().flat_map(|other| &other.installed);
-            installations.filter(|own| own.releases.contains(release)).any(|own| own.when.contains_key(name))
+            installations
+                .filter(|installation| installation.releases.contains(release))
+                .any(|installation| installation.when.contains_key(name))
         };
-        let installation = entry.installed.iter().find(|own| self.switches.meets(&own.when) == Some(true))?;
+        let installation =
+            entry.installed.iter().find(|installation| self.switches.meets(&installation.when) == Some(true))?;
         let mut switches = installation.when.iter().filter(|(_, wanted)| **wanted == Switch::Is(true));
         let (name, _) = switches.find(|(name, _)| !is_read_in(name, self.switches.release))?;
         let effect = format!("{} is not installed", entry.name);
@@ -122,14 +130,17 @@ impl Finder<'_> {
         fault
     }
 
-    /// One section may serve several addons, of which one of its fields chooses.
+    /// Reports a setting for an addon that was not chosen. One section may serve several addons,
+    /// with a field such as `kubeDNS.provider` choosing among them.
     fn of_other_choice(&self, name: &str, entry: &WorkloadEntry) -> Option<SourceFault> {
         let (section, _) = name.rsplit_once('.')?;
-        let conditions = entry.installed.iter().filter(|own| own.releases.contains(self.switches.release));
-        let (switch, choices) = conditions.flat_map(|own| &own.when).find_map(|(switch, wanted)| match wanted {
-            Switch::OneOf(choices) if switch.rsplit_once('.')?.0 == section => Some((switch, choices)),
-            _ => None,
-        })?;
+        let conditions =
+            entry.installed.iter().filter(|installation| installation.releases.contains(self.switches.release));
+        let (flag, choices) =
+            conditions.flat_map(|installation| &installation.when).find_map(|(flag, wanted)| match wanted {
+                Switch::OneOf(choices) if flag.rsplit_once('.')?.0 == section => Some((flag, choices)),
+                _ => None,
+            })?;
         let line = self.line_of(name, entry)?;
         if self.readers(name, self.switches.release).any(|reader| self.switches.installs(reader) != Some(false)) {
             return None;
@@ -137,7 +148,7 @@ impl Finder<'_> {
         let settings = self.switches.settings;
         let name = settings.spelling(name);
         let choices = list(choices.iter().map(|choice| code(choice)), "or");
-        let problem = format!("{} is read only where {} is {choices}", code(&name), code(&settings.spelling(switch)));
+        let problem = format!("{} is read only where {} is {choices}", code(&name), code(&settings.spelling(flag)));
         let diagnostic = Diagnostic::at(&line, problem)
             .effect("it is ignored without a message, so the addon keeps its default")
             .help("remove it, or change that choice");

@@ -88,7 +88,7 @@ impl Validator<'_> {
     /// Each of `items` has its own value of `field`.
     pub fn unique<'n>(&mut self, items: impl Iterator<Item = Node<'n>>, field: &str, plural: &str) {
         let mut values: Vec<Node<'_>> =
-            items.filter_map(|item| item.get(field)).filter(|own| !own.text().is_empty()).collect();
+            items.filter_map(|item| item.get(field)).filter(|value| !value.text().is_empty()).collect();
         values.sort_by_key(|value| value.text());
         for pair in values.windows(2).filter(|pair| pair[0].text() == pair[1].text()) {
             let problem = format!("two {plural} have the {field} {}", code(pair[1].text()));
