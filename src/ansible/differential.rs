@@ -85,13 +85,13 @@ impl Layout {
             ini.extend(variables.iter().map(|(name, value)| format!("{name}={value}\n")));
             yaml[group]["vars"] = json!(variables);
         }
-        let (ending, text) = match self.random.usize(..3) {
+        let (extension, text) = match self.random.usize(..3) {
             0 => (self.pick(&[".yml", ".yaml", ""]), yaml_serde::to_string(&yaml).unwrap()),
             1 => (".json", yaml.to_string()),
             _ => (self.pick(&[".ini", "", ".prod"]), ini.replace('\n', self.pick(&["\n", "\r\n"]))),
         };
-        self.write(&format!("{stem}{ending}"), &text);
-        format!("{stem}{ending}")
+        self.write(&format!("{stem}{extension}"), &text);
+        format!("{stem}{extension}")
     }
 
     fn variable_files(&mut self, directory: &str) {
@@ -138,7 +138,7 @@ fn compare(seed: u64, root: &Path) -> usize {
     let extra = layout.some(&["memory=1Gi", r#"{"labels": {"e": 1}}"#], 5);
 
     let mut command = Command::new("ansible-inventory");
-    command.args(["--list", "--playbook-dir", "plays"]).args(extra.iter().flat_map(|own| ["-e", own]));
+    command.args(["--list", "--playbook-dir", "plays"]).args(extra.iter().flat_map(|argument| ["-e", argument]));
     let output = command.current_dir(root).env("ANSIBLE_HOME", root.join("home")).output().unwrap();
     assert!(output.status.success(), "seed {seed}: {}", String::from_utf8_lossy(&output.stderr));
     let real: Value = serde_json::from_slice(&output.stdout).unwrap();

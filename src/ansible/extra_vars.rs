@@ -33,7 +33,8 @@ fn words_in(argument: &str) -> Option<Vec<String>> {
     Some(shlex::split(&(masked + rest))?.iter().map(&mut unmask).collect())
 }
 
-/// No message quotes an argument, which may hold a password.
+/// Adds the `-e` arguments to the inventory. Errors never quote an argument, which may hold a
+/// password.
 pub fn read_extra_variables(inventory: &mut Inventory, arguments: &[String], workspace: &Workspace) -> Result<()> {
     let place = Place::unsaved("--extra-vars");
     for argument in arguments {

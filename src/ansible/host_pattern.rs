@@ -10,8 +10,8 @@ const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 pub fn expand(pattern: &str, place: &Place) -> Result<Vec<String>, Diagnostic> {
     let refuse = |problem: String| Diagnostic::at(place, problem);
     let mut rest = without_port(pattern);
-    // Ansible takes any word for a host. This one is a variable that slipped onto a line of its own,
-    // and as the name of a node its value would be printed.
+    // Ansible accepts any word as a host name. A word such as `password=x` is really a variable
+    // that slipped onto its own line, and we would print its value as the name of a node.
     if rest.contains('=') || secret::showable_length(rest) < rest.len() {
         return Err(refuse("a variable is where the name of a host should be".to_owned()));
     }

@@ -21,7 +21,7 @@ pub struct HostVariables<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum Lookup<'a> {
     Defined(&'a Variable),
-    /// A file that cannot be read outranks every definition that can.
+    /// This file cannot be read, and may hold a definition that outranks all readable ones.
     MaybeIn(&'a Place),
     Undefined,
 }
@@ -59,8 +59,9 @@ impl<'a> HostVariables<'a> {
                 definitions.clear();
                 continue;
             }
-            let earlier: Vec<&Variable> = layer.replaced.iter().filter(|own| own.name == name).collect();
-            let first_map = earlier.iter().rposition(|own| !own.value.node().is_map()).map_or(0, |index| index + 1);
+            let earlier: Vec<&Variable> = layer.replaced.iter().filter(|definition| definition.name == name).collect();
+            let first_map =
+                earlier.iter().rposition(|definition| !definition.value.node().is_map()).map_or(0, |index| index + 1);
             definitions.extend(&earlier[first_map..]);
             definitions.push(last);
         }
@@ -81,7 +82,8 @@ impl<'a> HostVariables<'a> {
         Located::derived(&merged, &winner.place()).ok()
     }
 
-    /// The value of the variable that this one only names, or else this one.
+    /// If `value` is only a reference, such as `{{ a }}`, the value of `a`. Otherwise `value`
+    /// itself.
     pub fn follow(&self, value: &Located) -> Located {
         self.resolver().follow(value)
     }

@@ -154,7 +154,8 @@ fn variable(name: &str, value: &str, at: Place) -> Result<Variable> {
     Ok(Variable { name: name.to_owned(), value: Located::derived(&value, &at)? })
 }
 
-/// Python's `shlex.split` with comments, and where each word stands. `None` for an open quote.
+/// Splits a line as Python's `shlex.split` does with comments on, and gives each word's byte range.
+/// `None` if a quote is not closed.
 fn words(line: &str) -> Option<Vec<(Range<usize>, String)>> {
     let mut all: Vec<(Range<usize>, String)> = Vec::new();
     let (mut chars, mut quote, mut in_word) = (line.char_indices().peekable(), None, false);

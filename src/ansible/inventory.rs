@@ -19,7 +19,7 @@ pub struct Scope {
     pub inline: Variables,
     /// From the `group_vars` or `host_vars` beside each source, in their order.
     pub beside: Vec<Variables>,
-    /// From those beside the playbook.
+    /// From the `group_vars` or `host_vars` beside the playbook.
     pub of_playbook: Variables,
 }
 
@@ -63,7 +63,7 @@ pub struct Inventory {
     pub variable_sources: VariableSources,
     /// From `-e`.
     pub extra: Variables,
-    /// Why Ansible would refuse a source. What could be read of it is here all the same.
+    /// Why Ansible would refuse a source. The readable part of that source is still loaded.
     pub errors: Vec<Diagnostic>,
     /// What Ansible passes over in a source.
     pub warnings: Vec<Diagnostic>,
@@ -264,8 +264,8 @@ impl Inventory {
     /// The scopes that give variables to any of these hosts, or to the hosts of these groups.
     pub fn scopes_of(&self, hosts: &[usize], groups: &[&str]) -> Vec<&Scope> {
         let named = groups.iter().filter_map(|name| self.group_by_name.get(*name).copied());
-        let own = hosts.iter().flat_map(|host| self.hosts[*host].groups.iter().copied());
-        let groups = self.traverse(named.chain(own).chain([0]), |group| &group.parents);
+        let groups_of_hosts = hosts.iter().flat_map(|host| self.hosts[*host].groups.iter().copied());
+        let groups = self.traverse(named.chain(groups_of_hosts).chain([0]), |group| &group.parents);
         let groups = groups.into_iter().map(|group| &self.groups[group].scope);
         groups.chain(hosts.iter().map(|host| &self.hosts[*host].scope)).collect()
     }

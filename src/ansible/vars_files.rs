@@ -11,7 +11,7 @@ use crate::base::text::{Place, Position, Text};
 use crate::workspace::{Kind, Workspace};
 use crate::yaml::{self, Dialect, Located};
 
-const ENDINGS: [&str; 4] = ["", ".yml", ".yaml", ".json"];
+const EXTENSIONS: [&str; 4] = ["", ".yml", ".yaml", ".json"];
 /// A link may lead back up, and Ansible too gives up at some depth.
 const DEEPEST: usize = 16;
 
@@ -28,7 +28,7 @@ impl Loader<'_> {
         if name.contains(['/', '\\']) || name.starts_with('.') {
             return variables;
         }
-        let candidates = ENDINGS.iter().map(|ending| directory.join(format!("{name}{ending}")));
+        let candidates = EXTENSIONS.iter().map(|extension| directory.join(format!("{name}{extension}")));
         let mut found = candidates.filter(|path| self.workspace.exists(path));
         let Some(first) = found.next() else { return variables };
         self.hidden.extend(found.map(|path| HiddenFile { path, hidden_by: first.clone(), scope: name.to_owned() }));
@@ -38,15 +38,15 @@ impl Loader<'_> {
 
     fn load_path(&mut self, path: &Path, depth: usize, variables: &mut Variables) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let ending = name.rfind('.').map_or("", |dot| &name[dot..]);
+        let extension = name.rfind('.').map_or("", |dot| &name[dot..]);
         if depth > 0 && (name.starts_with('.') || name.ends_with('~')) {
             return;
         }
         let loaded = match self.workspace.kind(path) {
-            Ok(Kind::Directory) if depth == 0 || (ending.is_empty() && depth < DEEPEST) => {
+            Ok(Kind::Directory) if depth == 0 || (extension.is_empty() && depth < DEEPEST) => {
                 self.load_directory(path, depth, variables)
             }
-            Ok(Kind::File) if depth == 0 || ENDINGS.contains(&ending) => self.load_file(path, variables),
+            Ok(Kind::File) if depth == 0 || EXTENSIONS.contains(&extension) => self.load_file(path, variables),
             // Ansible passes over a link that leads nowhere.
             _ => Ok(()),
         };

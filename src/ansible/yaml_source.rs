@@ -12,7 +12,7 @@ use crate::yaml::{self, Cause, Dialect, Located, Node};
 /// Ansible tries its YAML plugin first, and falls back to INI whatever the file is called.
 pub fn is_yaml(path: &Path, text: &str) -> bool {
     let is_map = || yaml::parse(text, Dialect::Ansible).is_ok_and(|document| document.root().is_map());
-    match path.extension().and_then(|ending| ending.to_str()) {
+    match path.extension().and_then(|extension| extension.to_str()) {
         Some("yml" | "yaml" | "json") => !text.lines().any(is_ini_section) || is_map(),
         Some("ini") => false,
         _ => is_map(),
@@ -59,12 +59,12 @@ fn members<'a>(file: &Located, section: Node<'a>) -> Result<Vec<(Node<'a>, Optio
 
 fn group(inventory: &mut Inventory, file: &Located, name: Node<'_>, body: Node<'_>) -> Result<usize> {
     expect_map(file, name)?;
-    let own = inventory.group(name.text());
+    let group_index = inventory.group(name.text());
     for (section, content) in body.entries() {
         match section.text() {
             "vars" => {
                 expect_map(file, section)?;
-                inventory.add_group_variables(own, Variable::all_in(&file.to(content)));
+                inventory.add_group_variables(group_index, Variable::all_in(&file.to(content)));
             }
             "children" => {
                 for (name, body) in members(file, section)? {
@@ -72,7 +72,7 @@ fn group(inventory: &mut Inventory, file: &Located, name: Node<'_>, body: Node<'
                         Some(body) => group(inventory, file, name, body)?,
                         None => inventory.group(name.text()),
                     };
-                    inventory.add_child(own, child, &file.place_of(name))?;
+                    inventory.add_child(group_index, child, &file.place_of(name))?;
                 }
             }
             "hosts" => {
@@ -81,7 +81,7 @@ fn group(inventory: &mut Inventory, file: &Located, name: Node<'_>, body: Node<'
                     let variables: Vec<Variable> =
                         body.map(|body| Variable::all_in(&file.to(body)).collect()).unwrap_or_default();
                     for name in host_pattern::expand(pattern.text(), &at)? {
-                        inventory.add_host(&name, own, &variables, &at)?;
+                        inventory.add_host(&name, group_index, &variables, &at)?;
                     }
                 }
             }
@@ -91,5 +91,5 @@ fn group(inventory: &mut Inventory, file: &Located, name: Node<'_>, body: Node<'
             }
         }
     }
-    Ok(own)
+    Ok(group_index)
 }

@@ -9,8 +9,9 @@ pub const ALIASED_NODES_PER_FILE: usize = 2_000_000;
 pub const INVENTORY_HOSTS: usize = 100_000;
 /// By how much the process may grow during one call of a script.
 pub const SCRIPT_BYTES: usize = 128 << 20;
-/// Values that nest without end reach [`SCRIPT_BYTES`] before freeing them overflows this. Only
-/// what is used is committed.
+/// A script can nest values without end, and dropping them recurses. With this much stack, the
+/// script hits [`SCRIPT_BYTES`] before that drop can overflow. The OS commits only the pages that
+/// are used.
 pub const STACK_BYTES: usize = SCRIPT_BYTES * 3 / 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

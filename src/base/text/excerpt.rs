@@ -47,10 +47,10 @@ impl Text {
             all
         });
         let nearest = offset / CHECKPOINT_BYTES;
-        let own = checkpoints[nearest].advance(&self.text, nearest * CHECKPOINT_BYTES..offset);
+        let in_text = checkpoints[nearest].advance(&self.text, nearest * CHECKPOINT_BYTES..offset);
         Position {
-            line: own.line + start.line - 1,
-            column: if own.line == 1 { own.column + start.column - 1 } else { own.column },
+            line: in_text.line + start.line - 1,
+            column: if in_text.line == 1 { in_text.column + start.column - 1 } else { in_text.column },
         }
     }
 

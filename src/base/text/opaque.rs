@@ -3,7 +3,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opaque {
     LfsPointer,
-    /// With the name of the tool.
+    /// Holds the name of the tool that encrypted the file.
     Encrypted(&'static str),
 }
 

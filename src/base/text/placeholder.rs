@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-/// Bounds the search for the end of a placeholder that has none.
+/// The longest placeholder, in bytes. It bounds the search when an opening bracket is never closed.
 const LONGEST: usize = 2048;
 /// Go templates, Jinja's statements and comments, and the variables of kustomize and make.
 const BRACKETS: [(&str, &str); 4] = [("{{", "}}"), ("{%", "%}"), ("{#", "#}"), ("$(", ")")];
-/// By byte. Every manifest is searched for these.
+/// For each byte value, whether a placeholder can start with it. A table, because every manifest is
+/// searched.
 static MAY_START: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
@@ -77,6 +78,7 @@ fn word_length(text: &str) -> usize {
     text.find(|c| !is_word(c)).unwrap_or(text.len())
 }
 
+/// The length of the placeholder that starts at `start`, if one does.
 fn length_at(text: &str, start: usize) -> Option<usize> {
     let rest = &text[start..text.floor_char_boundary(start + LONGEST)];
     for (opening, closing) in BRACKETS {
@@ -92,10 +94,12 @@ fn length_at(text: &str, start: usize) -> Option<usize> {
         let length = length_of_braces(rest)?;
         return Some(length + usize::from(rest[length..].starts_with('%')));
     }
+    // `__NAME__`, as used with sed. The name may not be empty.
     if rest.starts_with("__") && !text[..start].ends_with('_') {
         let name_end = rest[..word_length(rest)].rfind("__")?;
         return if name_end > 2 { Some(name_end + 2) } else { None };
     }
+    // The remaining forms are `$NAME`, `%NAME%` and `<your zone>`.
     let name = &rest[1..];
     if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
         return None;
@@ -111,7 +115,7 @@ fn length_at(text: &str, start: usize) -> Option<usize> {
     }
 }
 
-/// Up to the brace that closes the first.
+/// The length of the text up to and including the brace that closes the first `{`.
 fn length_of_braces(text: &str) -> Option<usize> {
     let mut depth = 0;
     for (at, byte) in text.bytes().enumerate() {
@@ -143,7 +147,7 @@ mod tests {
         let forms = ["{{ .a }}", "${A}", "$A_1", "<your zone>", "__A__B__", "%{A}%", "%a%", "${f(${b})}"];
         for form in forms {
             let text = format!("é {form} b");
-            let found: Vec<&str> = all_in(&text).map(|own| &text[own.range]).collect();
+            let found: Vec<&str> = all_in(&text).map(|placeholder| &text[placeholder.range]).collect();
             assert_eq!(found, [form]);
         }
     }

@@ -4,7 +4,7 @@
 //! typing mistake can join two settings into one value, or put the fault on the secret's own key.
 
 /// How the names of secret settings end, in lower case.
-const SECRET_NAME_ENDINGS: [&str; 10] = [
+const SECRET_NAME_SUFFIXES: [&str; 10] = [
     "password",
     "passwd",
     "_pass",
@@ -22,11 +22,11 @@ const SECRET_NAME_ENDINGS: [&str; 10] = [
 pub fn showable_length(text: &str) -> usize {
     let name_ends = text.match_indices([':', '=', ' ', '\t', '"', '\'', ',']).map(|(offset, _)| offset);
     let mut secret_name_ends = name_ends.filter(|end| {
-        let ends_with = |ending: &&str| {
-            let start = end.checked_sub(ending.len());
-            start.is_some_and(|start| text.as_bytes()[start..*end].eq_ignore_ascii_case(ending.as_bytes()))
+        let ends_with = |suffix: &&str| {
+            let start = end.checked_sub(suffix.len());
+            start.is_some_and(|start| text.as_bytes()[start..*end].eq_ignore_ascii_case(suffix.as_bytes()))
         };
-        SECRET_NAME_ENDINGS.iter().any(ends_with)
+        SECRET_NAME_SUFFIXES.iter().any(ends_with)
     });
     let after_name = secret_name_ends.next().map(|end| end + 1);
     // A URL may hold a password, as in `postgres://user:password@host`.
@@ -37,12 +37,12 @@ pub fn showable_length(text: &str) -> usize {
 
 /// Whether a variable of this name holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
-    SECRET_NAME_ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending))
+    SECRET_NAME_SUFFIXES.iter().any(|suffix| name.to_lowercase().ends_with(suffix))
 }
 
-/// Whether a whole line may be shown though nothing is wrong with it. Any variable of an inventory
-/// may be a secret, so only a switch, a number or an amount is. A field of an object is camelCase,
-/// and its name does say whether it is secret.
+/// Whether a line is safe to print as context. Any inventory variable may be a secret, so it is
+/// safe only if its value is a boolean, a number or a quantity. A camelCase key is a field of a
+/// Kubernetes object, whose name does show whether it is secret.
 pub fn is_surely_harmless(line: &str) -> bool {
     const LONGEST_PLAIN_VALUE: usize = 40;
     const LONGEST_NUMBER: usize = 7;
