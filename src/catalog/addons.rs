@@ -66,7 +66,7 @@ pub struct AddonEntry {
     pub family: Option<String>,
     pub core: bool,
     pub per_node: Option<String>,
-    /// It gives `per_node` only from the host's network.
+    /// The addon counts as `per_node` only if its pod uses the host network.
     pub per_node_needs_host_network: bool,
     /// A node can do without it.
     pub is_csi_plugin: bool,
@@ -88,15 +88,15 @@ struct Upstream {
 }
 
 impl Addons {
-    /// The amount, and whose it is.
+    /// The request that upstream gives this container, and the name of that upstream.
     pub fn upstream_request(&self, addon: &str, container: &str, resource: &str) -> Option<(&str, &str)> {
-        let is_it = |own: &&Upstream| {
-            WildMatch::new(&own.container).matches(container) && WildMatch::new(&own.addon).matches(addon)
+        let is_for_container = |upstream: &&Upstream| {
+            WildMatch::new(&upstream.container).matches(container) && WildMatch::new(&upstream.addon).matches(addon)
         };
         self.upstream
             .iter()
-            .filter(is_it)
-            .find_map(|own| Some((own.requests.get(resource)?.as_str(), own.source.as_str())))
+            .filter(is_for_container)
+            .find_map(|upstream| Some((upstream.requests.get(resource)?.as_str(), upstream.source.as_str())))
     }
 
     /// Whether a change to the object may change what some addon does.
@@ -159,7 +159,8 @@ impl Matcher {
     }
 }
 
-/// The images of a pod that keeps running, without their tags. A Job may only borrow a tool.
+/// The images of a long-running pod, without their tags. Jobs are left out, because a Job may use
+/// an addon's image only for the tools in it.
 pub(super) fn repositories<'a>(object: &'a Object, workload: &Workload) -> Vec<&'a str> {
     let Some(pod) = object.pod().filter(|_| !workload.is_job()) else { return Vec::new() };
     let mut repositories = Vec::new();
@@ -196,16 +197,18 @@ impl Recognizer {
             object.id.namespace = ADDONS.namespaces.first().cloned();
         }
         let Some(workload) = &object.workload else { return };
-        // A hook runs once, around an installation, so no node counts on it.
+        // A Helm hook runs once, during an install or upgrade, so no node depends on it.
         if object.root().dig(&["metadata", "annotations", "helm.sh/hook"]).is_some() && !self.all_workloads {
             return;
         }
         let matching = self.matchers.iter().filter(|matcher| matcher.matches(&object.id, workload));
         let mut entries: Vec<&AddonEntry> = matching.map(|matcher| &matcher.entry).collect();
-        // An image tells less than a name, as addons bundle one another's.
+        // Fall back on images only if the name gave no family, because addons bundle one another's
+        // images.
         if entries.iter().all(|entry| entry.family.is_none()) {
             let repositories = repositories(object, workload);
-            let by_image = self.matchers.iter().find(|own| repositories.iter().any(|image| own.matches_image(image)));
+            let by_image =
+                self.matchers.iter().find(|matcher| repositories.iter().any(|image| matcher.matches_image(image)));
             entries.extend(by_image.map(|matcher| &matcher.entry));
         }
         let is_addon = !entries.is_empty()

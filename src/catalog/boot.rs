@@ -27,7 +27,7 @@ pub struct Service {
     pub is_dns: bool,
     /// Every new node has these until the service is there.
     pub taints: Vec<String>,
-    /// Keys of taints that it also takes off, where a node is declared with them.
+    /// The keys of further taints that the service removes, if a node is declared with them.
     pub lifts: Vec<String>,
     /// What happens without it.
     pub loss: String,
@@ -36,7 +36,8 @@ pub struct Service {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
-    /// Any of these four picks out the addon. `addons.toml` gives `family` and `per_node`.
+    /// An addon is this provider if any of the next four fields matches it. `addons.toml` defines
+    /// `family` and `per_node`.
     names: Vec<Pattern>,
     images: Vec<Pattern>,
     family: Option<String>,
@@ -44,7 +45,7 @@ pub struct Provider {
     pub gives: Vec<String>,
     /// It serves only the node that it runs on.
     pub is_per_node: bool,
-    /// Besides what follows from its manifest.
+    /// What it needs besides the needs that can be read from its manifest.
     pub needs: Vec<Need>,
     /// It calls an outside API by name, and so needs the DNS that its `dnsPolicy` chooses.
     pub resolves_names: bool,
@@ -54,7 +55,7 @@ pub struct Provider {
 #[serde(default, deny_unknown_fields)]
 pub struct Need {
     pub service: String,
-    /// The distributions that meet it some other way.
+    /// The distributions that meet this need in some other way.
     pub except_in: Vec<String>,
 }
 
@@ -76,13 +77,13 @@ impl Boot {
     pub fn provider(&self, object: &Object) -> Option<&Provider> {
         let (addon, workload) = (object.addon.as_ref()?, object.workload.as_ref()?);
         let images = repositories(object, workload);
-        let is_same = |own: &Option<String>, other: &Option<String>| own.is_some() && own == other;
-        self.provider.iter().find(|own| {
-            let is_it = own.names.iter().any(|name| name.0.matches(object.id.name()))
-                || own.images.iter().any(|pattern| images.iter().any(|image| pattern.0.matches(image)))
-                || is_same(&own.family, &addon.family)
-                || is_same(&own.per_node, &addon.per_node);
-            is_it && (!own.is_per_node || workload.replicas.is_none())
+        let is_same = |wanted: &Option<String>, other: &Option<String>| wanted.is_some() && wanted == other;
+        self.provider.iter().find(|provider| {
+            let is_provider = provider.names.iter().any(|name| name.0.matches(object.id.name()))
+                || provider.images.iter().any(|pattern| images.iter().any(|image| pattern.0.matches(image)))
+                || is_same(&provider.family, &addon.family)
+                || is_same(&provider.per_node, &addon.per_node);
+            is_provider && (!provider.is_per_node || workload.replicas.is_none())
         })
     }
 }

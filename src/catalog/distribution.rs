@@ -38,7 +38,8 @@ pub struct Catalog {
     pub kubernetes_version: Option<String>,
     /// The kinds of object that its source is made of, by API group.
     pub source_kinds: BTreeMap<String, Vec<String>>,
-    /// Switches that every source has, so that writing one asks for no addon.
+    /// Settings that every source must have, so their presence does not show that the user wants an
+    /// addon.
     pub required_switches: Vec<String>,
     /// Variables that are handed to an outside chart unread.
     chart_values: Vec<String>,
@@ -46,7 +47,7 @@ pub struct Catalog {
     pub release_pins: Vec<String>,
     /// What other tools call a field of its source, and what it is called here.
     pub field_synonyms: BTreeMap<String, String>,
-    /// How the API version ends whose fields are in [`Self::source_fields`].
+    /// The suffix of the API version that [`Self::source_fields`] describes.
     pub fields_api_version: String,
     /// Fields of an InstanceGroup that decide what runs on its nodes.
     pub node_fields: Vec<String>,
@@ -72,7 +73,7 @@ pub struct Catalog {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RunningCluster {
-    /// It only ever adds them to a node.
+    /// The distribution adds taints and labels to an existing node, but never removes them.
     pub keeps_taints_and_labels: bool,
     /// Upstream supports an upgrade only to its next minor release.
     pub upgrades_one_release_at_a_time: bool,
@@ -102,13 +103,14 @@ pub struct NodeSettingEffects {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Program {
-    /// Of the file's name.
+    /// The extensions of such files, or whole names such as `Makefile`.
     pub endings: Vec<String>,
     /// The file holds all of these, outside comments.
     pub marks: Vec<String>,
     /// The line with the first mark ends in the name of an addon's chart.
     pub names_chart: bool,
-    /// It may only apply a source that lies elsewhere, so it counts only where none is found.
+    /// The program may only apply a source that is kept elsewhere, so it is reported only if the
+    /// scan finds no such source.
     pub is_fallback: bool,
     pub problem: String,
     pub help: String,
@@ -128,7 +130,7 @@ pub struct Role {
     /// Keys of labels and taints that only a render can show.
     pub maybe_labels: Vec<String>,
     pub maybe_taints: Vec<String>,
-    /// Static pods that run on these nodes, or do not, against their usual rule.
+    /// Overrides, by name, whether a static pod runs on these nodes.
     pub static_pods: BTreeMap<String, bool>,
     /// A switch of the cluster or of the group, without which this entry does not apply.
     pub when: Option<String>,
@@ -139,7 +141,7 @@ pub struct Absence {
     /// Such as "NAME 2.31, which is assumed".
     pub release: String,
     pub help: String,
-    /// The release is assumed, and the cluster may as well run one that has it.
+    /// The release is only assumed, so the cluster may really run one that has the feature.
     pub is_doubtful: bool,
 }
 

@@ -53,7 +53,8 @@ pub struct KnownFault {
     pub rule: FaultRule,
     #[serde(default)]
     pub releases: Lifetime,
-    /// All must hold. The finding is on the line of the first setting that the source has.
+    /// The fault applies if all of these hold. It is reported on the first of their settings that
+    /// the source has.
     pub when: Vec<Check>,
     /// `{}` stands for the value of the first check. If that is `is not`, both texts may be left out.
     pub problem: Option<String>,

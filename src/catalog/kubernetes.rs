@@ -43,7 +43,8 @@ pub struct Immutable {
     pub is_assigned: bool,
     /// The old object has this field set to true.
     pub only_if: Option<String>,
-    /// With this field, the old object is soon gone.
+    /// The field is mutable if this other field is set, because the old object is then soon
+    /// deleted.
     pub unless: Option<String>,
 }
 
@@ -51,7 +52,7 @@ pub struct Immutable {
 #[serde(deny_unknown_fields)]
 pub struct Removal {
     api: String,
-    /// Empty for all that no earlier entry names.
+    /// The kinds that were removed. Empty means every kind of this API that no earlier entry names.
     #[serde(default)]
     kinds: Vec<String>,
     pub removed_in: Version,
@@ -64,7 +65,8 @@ pub struct PodField {
     /// Keys below the pod spec. A list stands for each of its items, and `a|b` for both.
     path: Vec<String>,
     pub added_in: Version,
-    /// Given where it is dropped until then, and that bears on placement or requests.
+    /// The version that enables the field by default; older API servers drop it. Set only for
+    /// fields that affect placement or requests.
     pub on_by_default_in: Option<Version>,
 }
 
@@ -89,7 +91,7 @@ impl Kubernetes {
 
     pub fn removal_of(&self, api_version: &str, kind: &str) -> Option<&Removal> {
         let mut of_api = self.removed.iter().filter(|removal| removal.api == api_version);
-        of_api.find(|removal| removal.kinds.is_empty() || removal.kinds.iter().any(|own| own == kind))
+        of_api.find(|removal| removal.kinds.is_empty() || removal.kinds.iter().any(|removed_kind| removed_kind == kind))
     }
 
     /// The versions in which a type lacks a field that we do not know.

@@ -19,7 +19,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// No two clouds share a name.
+    /// Looks up a machine type. No cloud is needed, because no two clouds use the same name.
     pub fn named(name: &str) -> Option<Self> {
         let cell = format!("\t{}\t", name.to_lowercase());
         let found = memmem::find(TABLE.as_bytes(), cell.as_bytes())?;
@@ -48,7 +48,9 @@ mod tests {
 
     #[test]
     fn each_cloud_has_its_types() {
-        let described = |name| Machine::named(name).map(|own| (own.architecture, own.cpu.exact(), own.memory.exact()));
+        let described = |name| {
+            Machine::named(name).map(|machine| (machine.architecture, machine.cpu.exact(), machine.memory.exact()))
+        };
         assert_eq!(described("m7g.large"), Some(("arm64", "2".into(), "8Gi".into())));
         assert_eq!(described("e2-standard-4"), Some(("amd64", "4".into(), "16Gi".into())));
         assert_eq!(described("Standard_D2s_v3"), Some(("amd64", "2".into(), "8Gi".into())));

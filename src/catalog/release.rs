@@ -65,9 +65,9 @@ struct KnownRelease {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ReleaseInUse {
-    /// As it is reported.
+    /// The release line that is shown to the user.
     pub line: Version,
-    /// The nearest that the catalog has.
+    /// The nearest release that the catalog knows, whose data is used.
     pub checked_as: Release,
     pub is_assumed: bool,
     /// The cluster runs a release from before the catalog's first.
@@ -88,12 +88,12 @@ impl Releases {
         self.0.iter().map(|known| known.version)
     }
 
-    /// Those with a tag that install this version of Kubernetes.
+    /// The tagged releases that can install this version of Kubernetes.
     pub fn fitting(&self, kubernetes: Option<Version>) -> impl DoubleEndedIterator<Item = Release> {
         self.0.iter().filter(move |known| !known.is_preview && known.installs(kubernetes)).map(|known| known.version)
     }
 
-    /// The oldest that it installs, and the newest.
+    /// The oldest and the newest version of Kubernetes that the release can install.
     pub fn kubernetes_of(&self, release: Release) -> Option<[Version; 2]> {
         self.0.iter().find(|known| known.version == release).map(|known| known.kubernetes)
     }

@@ -57,15 +57,16 @@ pub struct WorkloadEntry {
     pub built_on_node: bool,
     /// A nameless Pod that is merged into the static pod of this name.
     pub is_fragment: bool,
-    /// The distribution leaves it to another installer, until the source sets one of its fields.
+    /// The distribution leaves this workload to another installer, so it is checked only if the
+    /// source sets one of its fields.
     pub judged_only_if_set: bool,
     /// Rendered with each host's own variables.
     pub per_host: bool,
-    /// Any one of these installs it.
+    /// The workload is installed if any one of these applies.
     pub installed: Vec<Installation>,
     pub counted_by: Vec<Counter>,
     pub settings: Vec<Setting>,
-    /// Where `build.rs` put them.
+    /// The range of this workload's facts in the data that `build.rs` embeds.
     facts: Range<usize>,
     #[serde(skip)]
     text_of_facts: &'static str,
@@ -109,9 +110,9 @@ pub struct Setting {
     pub field: FieldPath,
     pub releases: Lifetime,
     pub default: Option<Value>,
-    /// The template reads it only then.
+    /// The template reads the setting only under this condition.
     pub when: Condition,
-    /// Where the source has it, it takes the place of the field's other setting.
+    /// If the source has this setting, the other setting for the same field is ignored.
     pub outranks: bool,
     /// The defaults of other releases.
     pub former: Vec<Value>,
@@ -144,8 +145,8 @@ impl Derived {
     }
 
     pub fn defaults_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a DefaultValue> {
-        let first = self.defaults.partition_point(|own| own.name.as_str() < name);
-        self.defaults[first..].iter().take_while(move |own| own.name == name)
+        let first = self.defaults.partition_point(|default| default.name.as_str() < name);
+        self.defaults[first..].iter().take_while(move |default| default.name == name)
     }
 
     /// The workloads of this name, in any namespace and release.

@@ -81,7 +81,7 @@ impl<'a> Checker<'a> {
         let whole = |holds: bool| holds.then(Match::default);
         match (check.operator, self.state(&check.name)) {
             (_, State::Unknown) => None,
-            // A secret is just what an encrypted file would hold.
+            // "Unset" is not certain for a secret, which may be defined in an encrypted file.
             (Operator::Unset, State::Implied(_)) => {
                 whole(matches!(self.switches.settings.lookup(&check.name, false), Lookup::Unset))
             }
@@ -153,7 +153,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-/// An address is a range of one.
+/// Parses a CIDR range. A bare address counts as a range with one address.
 fn range_of(text: &str) -> Option<IpNet> {
     text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
 }

@@ -26,7 +26,7 @@ pub struct Description {
     pub unlisted_nodes: Option<&'static str>,
     /// Likewise, why not even a render can list them all.
     pub nodes_on_demand: Option<&'static str>,
-    /// The settings that the render records, the most telling first.
+    /// The settings that the render records, the most informative first.
     pub rendered_settings: Vec<Arc<dyn Settings>>,
     pub rendered_nodes: Vec<NodeGroup>,
     /// The release that wrote the render, if it says.

@@ -45,7 +45,7 @@ impl Ignore {
         let mut lines = (comment.start.line..).zip(all[line.start..].lines()).filter(|(_, line)| !is_blank(line));
         let (first, head) = lines.next().unwrap_or((comment.start.line, ""));
         let covers_all = is_object && is_blank(code) && all[..line.start].lines().all(is_blank);
-        // A list may stand as far left as its key.
+        // YAML allows the items of a list to have the same indentation as their key.
         let is_item = |line: &str| line.trim_start().starts_with("- ");
         let is_below = |line: &str| {
             indentation(line) > indentation(head)

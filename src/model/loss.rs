@@ -1,4 +1,4 @@
-//! Zones and nodes that a cluster is to do without, and its etcd members.
+//! The zones and nodes that `--without` removes from a cluster, and the cluster's etcd members.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -17,7 +17,7 @@ pub enum Loss {
 
 #[derive(Clone, Debug)]
 pub struct Etcd {
-    /// Tells it from the cluster's other etcd, if it has one.
+    /// Distinguishes this etcd cluster from a second one, such as that for events.
     pub name: String,
     /// The host or group of each member. A host may be no node.
     pub members: Vec<String>,
@@ -69,7 +69,8 @@ impl Cluster {
         zones.chain(self.nodes.iter().map(|node| &node.name).chain(members).cloned().map(Loss::Node)).collect()
     }
 
-    /// A group that spans a further zone starts its machines there, and so lives on.
+    /// Removes the lost nodes. A group that also spans another zone survives, because it starts new
+    /// machines there.
     pub fn lose(&mut self, losses: &[Loss]) {
         let losable = self.losable();
         self.losses = losses.iter().filter(|loss| losable.contains(loss)).cloned().collect();

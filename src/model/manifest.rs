@@ -51,9 +51,10 @@ pub enum Provenance {
     Updated(Box<Manifest>),
     /// Worked out from the source. It has only the fields that the catalog knows.
     Predicted {
-        /// If not, it only takes room on its nodes.
+        /// If false, the workload gets no findings, but its requests still count on its nodes.
         is_judged: bool,
-        /// Fields of the pod, or of `spec`, that hang on an unknown switch, or that an outside chart decides.
+        /// Fields of the pod, or of `spec`, that depend on an unknown setting, or that an outside
+        /// chart decides.
         unknown_fields: Vec<FieldPath>,
     },
 }
@@ -153,14 +154,15 @@ impl Manifest {
         !matches!(self.provenance, Provenance::Predicted { is_judged: false, .. })
     }
 
-    /// Whether it surely reaches the API server, is all that there is of the object, and is accepted.
+    /// Whether the object is complete, is certain to be applied, and would be accepted by the API
+    /// server.
     pub fn is_applied_as_it_is(&self, kubernetes: Option<Version>) -> bool {
         let is_refused = |violation: &Violation| {
             violation.rejected && violation.kubernetes.contains(kubernetes) && !self.may_be_completed(violation)
         };
         !self.is_conditional
             && (!self.object.may_have_further_fields() || self.object.is_fragment() || self.is_predicted())
-            && !self.checks.violations.iter().any(|own| is_refused(&own.violation))
+            && !self.checks.violations.iter().any(|found| is_refused(&found.violation))
     }
 
     /// Whether the violation is about an absent key that something else supplies: the real template

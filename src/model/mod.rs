@@ -70,7 +70,7 @@ pub struct Cluster {
     pub losses: Vec<Loss>,
     pub lost_nodes: BTreeSet<String>,
     pub manifests: Vec<Manifest>,
-    /// They are kept apart from the manifests, because nothing of them runs.
+    /// Patches are kept apart from the manifests, because they create no pods themselves.
     pub patches: Vec<Manifest>,
     pub pod_security: Option<DefaultPodSecurity>,
     /// The Kubernetes objects that the source is made of, if it is made of any.
@@ -102,10 +102,10 @@ pub struct Cluster {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ClusterName {
-    /// No other cluster of the scan has it.
+    /// The name, qualified by a path if another cluster of the scan has the same one: `eu/prod`.
     pub unique: Arc<str>,
-    /// As its files give it.
-    pub own: Arc<str>,
+    /// The name that the cluster's files give it, such as `prod`. Several clusters may share it.
+    pub unqualified: Arc<str>,
 }
 
 impl ClusterName {
@@ -119,7 +119,7 @@ impl ClusterName {
 
     pub fn matches(name: Option<&Self>, pattern: &WildMatch) -> bool {
         match name {
-            Some(name) => pattern.matches(&name.unique) || pattern.matches(&name.own),
+            Some(name) => pattern.matches(&name.unique) || pattern.matches(&name.unqualified),
             None => pattern.matches(""),
         }
     }

@@ -42,7 +42,7 @@ pub struct NodeGroup {
     pub unknown_labels: Option<Box<Unknown>>,
     pub unknown_taints: Option<Box<Unknown>>,
     pub is_cordoned: bool,
-    /// Static pods that run here, or do not, against their usual rule.
+    /// Overrides, by name, whether a static pod runs here.
     pub static_pods: BTreeMap<String, bool>,
     /// Empty where it is not known.
     pub allocatable: BTreeMap<String, Quantity>,
@@ -50,7 +50,7 @@ pub struct NodeGroup {
     pub sized_by: BTreeMap<String, SizeSetting>,
     /// `None` for a single host.
     pub size: Option<Size>,
-    /// Those of the source that give it.
+    /// The lines of the source that set the size.
     pub size_lines: Vec<Place>,
     pub zones: Vec<String>,
     /// The `spec` of the object that declares the group.

@@ -25,9 +25,10 @@ pub struct AppliedOverride {
     pub cluster: Option<ClusterName>,
     pub object: ObjectId,
     pub container: String,
-    /// Among those of the config.
+    /// The override's index in the config.
     pub index: usize,
-    /// Without those that the manifest sets itself, as its next apply would take them back.
+    /// The requests to set. Those that the manifest sets itself are left out, because its next
+    /// apply would undo the override.
     pub requests: BTreeMap<String, String>,
 }
 

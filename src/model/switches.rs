@@ -59,11 +59,11 @@ impl<'a> Switches<'a> {
     }
 
     pub fn installs(&self, entry: &WorkloadEntry) -> Option<bool> {
-        let installations = entry.installed.iter().filter(|own| own.releases.contains(self.release));
-        self.meets_any(installations.map(|own| &own.when))
+        let installations = entry.installed.iter().filter(|installation| installation.releases.contains(self.release));
+        self.meets_any(installations.map(|installation| &installation.when))
     }
 
-    /// `None` if that hangs on an unknown value.
+    /// Whether the cluster meets the condition. `None` if that depends on an unknown value.
     pub fn meets(&self, condition: &Condition) -> Option<bool> {
         let mut answer = Some(true);
         for (name, wanted) in condition {
@@ -108,7 +108,8 @@ impl<'a> Switches<'a> {
         }
         match self.settings.lookup(name, false) {
             Lookup::Set(defined) => State::Written(defined),
-            // People encrypt secrets, not switches. To doubt each would hide every error.
+            // Assume that an encrypted file holds secrets rather than feature flags. Treating every
+            // flag as unknown would hide every error.
             Lookup::Unknown(unknown) if unknown.reason != UnknownReason::EncryptedFile && !self.ignores_unknowns => {
                 State::Unknown
             }
@@ -117,7 +118,7 @@ impl<'a> Switches<'a> {
     }
 
     fn default(&self, name: &str) -> State {
-        for default in self.derived.defaults_of(name).filter(|own| own.releases.contains(self.release)) {
+        for default in self.derived.defaults_of(name).filter(|default| default.releases.contains(self.release)) {
             match (self.meets(&default.when), default.value.as_str().and_then(parameter_in)) {
                 (Some(false), _) => {}
                 (None, _) => return State::Unknown,

@@ -14,7 +14,7 @@ pub struct WrittenSetting<Outcome> {
     pub place: Place,
     /// The variable, or the path of the field.
     pub name: String,
-    /// What a baseline knows it by. It tells apart the labels or taints of one setting.
+    /// Identifies it in a baseline, and distinguishes the labels or taints of one setting.
     pub identity: String,
     /// Where `fix` finds it, if it can be edited.
     pub edit_point: Option<EditPoint>,
