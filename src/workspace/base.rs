@@ -53,7 +53,7 @@ impl Workspace {
             _ if is_like_paths && paths.len() > 1 => {
                 return Err(refuse("a directory stands for one path").help("give one path, or a git revision"));
             }
-            // Standard input has no path to stand at.
+            // Standard input has no path that the base could replace.
             _ if is_like_paths && saved.is_empty() => {
                 let workspace = self.sharing_inputs(Box::new(Disk));
                 return Ok(BaseFiles { workspace, paths: vec![base.into()], absent_changes, notice });
@@ -92,7 +92,7 @@ impl Workspace {
     }
 
     pub(super) fn sharing_inputs(&self, storage: Box<dyn Storage>) -> Self {
-        Self { storage, kept: Default::default(), inputs: Arc::clone(&self.inputs) }
+        Self { storage, cache: Default::default(), inputs: Arc::clone(&self.inputs) }
     }
 }
 

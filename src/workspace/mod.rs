@@ -32,22 +32,23 @@ use crate::base::diagnostic::{Diagnostic, InFile, Result};
 use crate::base::limits::{FILE_BYTES, Limit};
 use crate::base::text::{Place, absolute};
 
-const TEMPLATE_ENDINGS: [&str; 9] = ["j2", "jinja", "jinja2", "tpl", "tmpl", "gotmpl", "template", "tftpl", "erb"];
+const TEMPLATE_EXTENSIONS: [&str; 9] = ["j2", "jinja", "jinja2", "tpl", "tmpl", "gotmpl", "template", "tftpl", "erb"];
 const STDIN: &str = "<stdin>";
-/// Enough to get past a licence header.
+/// How much of a file is read to decide what it is. Enough to get past a licence header.
 pub const HEAD_BYTES: usize = 16 << 10;
-/// Past this, a text that is needed again is read again, which keeps a fleet's memory flat.
-const KEPT_BYTES: usize = 1 << 20;
+/// Once this much text is cached, further files are read again when needed. That keeps memory flat
+/// however many clusters there are.
+const CACHE_BYTES: usize = 1 << 20;
 
 pub struct Workspace {
     storage: Box<dyn Storage>,
-    kept: Mutex<Kept>,
-    /// A base shares them.
+    cache: Mutex<TextCache>,
+    /// Shared with the workspace of the base, if there is one.
     inputs: Arc<Mutex<Inputs>>,
 }
 
 #[derive(Default)]
-struct Kept {
+struct TextCache {
     texts: HashMap<PathBuf, Contents>,
     bytes: usize,
 }
@@ -56,7 +57,7 @@ struct Kept {
 struct Inputs {
     /// A pipe can be read only once.
     pipes: HashMap<PathBuf, Contents>,
-    /// What no command may write over.
+    /// The files that no command may overwrite.
     files: Vec<PathBuf>,
 }
 
@@ -94,14 +95,14 @@ impl File {
         self.place.file_name()
     }
 
-    /// What follows the last dot of its name.
-    pub fn ending(&self) -> &str {
-        self.name().rsplit_once('.').map_or("", |(_, ending)| ending)
+    /// The part of its name after the last dot, or an empty string.
+    pub fn extension(&self) -> &str {
+        self.name().rsplit_once('.').map_or("", |(_, extension)| extension)
     }
 
     /// Whether its name says that it is filled in before use, as `a.yaml.j2` and `a.tmpl.yaml` do.
     pub fn is_named_as_template(&self) -> bool {
-        self.name().split('.').skip(1).any(|part| TEMPLATE_ENDINGS.contains(&part))
+        self.name().split('.').skip(1).any(|part| TEMPLATE_EXTENSIONS.contains(&part))
     }
 
     pub fn is_piped(&self) -> bool {
@@ -111,7 +112,7 @@ impl File {
 
 impl Workspace {
     pub fn on_disk() -> Self {
-        Self { storage: Box::new(Disk), kept: Mutex::default(), inputs: Arc::default() }
+        Self { storage: Box::new(Disk), cache: Mutex::default(), inputs: Arc::default() }
     }
 
     /// Follows links.
@@ -167,15 +168,15 @@ impl Workspace {
         Ok(File { place, is_named: true, held: Some(contents) })
     }
 
-    /// Reads a file that is input for certain.
+    /// Reads a file and marks it as an input, which protects it from being overwritten.
     pub fn read(&self, path: &Path) -> Result<Contents> {
         self.mark_as_input(path);
         self.contents(&File::found(path))
     }
 
-    /// Reads a file that may turn out to be no input.
+    /// Reads a file without marking it as an input, since it may turn out to be irrelevant.
     pub fn contents(&self, file: &File) -> Result<Contents> {
-        if let Some(contents) = self.known(file) {
+        if let Some(contents) = self.cached(file) {
             return Ok(contents);
         }
         let opened = self.storage.open(file.path()).in_file(file.path())?;
@@ -193,7 +194,7 @@ impl Workspace {
     /// Reads the start of a file, and the rest only if that `is_wanted`. Most such files are of no
     /// interest, so the caller says which to [`keep`](Self::keep).
     pub fn contents_if(&self, file: &File, is_wanted: impl FnOnce(&str) -> bool) -> Result<Option<Contents>> {
-        if let Some(contents) = self.known(file) {
+        if let Some(contents) = self.cached(file) {
             let head = &contents.as_str()[..contents.as_str().floor_char_boundary(HEAD_BYTES)];
             return Ok(if is_wanted(head) { Some(contents) } else { None });
         }
@@ -210,21 +211,22 @@ impl Workspace {
         read_rest(opened, bytes).map(Some).in_file(file.path())
     }
 
-    fn known(&self, file: &File) -> Option<Contents> {
-        file.held.clone().or_else(|| locked(&self.kept).texts.get(file.path()).cloned())
+    fn cached(&self, file: &File) -> Option<Contents> {
+        file.held.clone().or_else(|| locked(&self.cache).texts.get(file.path()).cloned())
     }
 
-    /// Spares a second read, while there is room.
+    /// Caches the text to spare a second read, unless the cache is full.
     pub fn keep(&self, file: &File, contents: &Contents) {
-        let mut kept = locked(&self.kept);
-        let has_room = kept.bytes < KEPT_BYTES && file.held.is_none();
-        if has_room && kept.texts.insert(file.path().to_owned(), contents.clone()).is_none() {
-            kept.bytes += contents.as_str().len();
+        let mut cache = locked(&self.cache);
+        let has_room = cache.bytes < CACHE_BYTES && file.held.is_none();
+        if has_room && cache.texts.insert(file.path().to_owned(), contents.clone()).is_none() {
+            cache.bytes += contents.as_str().len();
         }
     }
 
-    /// The first file that the storage has and could not hand over. Most readers pass over a file
-    /// that they cannot open, so this is the one sure way to learn that a scan was incomplete.
+    /// The error for the first file that exists in the storage but could not be read. Most callers
+    /// skip a file that they cannot open, so this is the only sure way to learn that a scan was
+    /// incomplete.
     pub fn first_loss(&self) -> Option<Diagnostic> {
         self.storage.first_loss()
     }
@@ -234,8 +236,8 @@ impl Workspace {
         // An entry of the index ends with its object's 20 bytes, two bytes of flags, and its path.
         const ID_BYTES: usize = 20;
         let index = std::fs::read(repository.join(".git/index")).ok()?;
-        let ending = [&(submodule.len() as u16).to_be_bytes(), submodule.as_bytes(), b"\0"].concat();
-        let end = memchr::memmem::find(&index, &ending)?;
+        let flags_and_path = [&(submodule.len() as u16).to_be_bytes(), submodule.as_bytes(), b"\0"].concat();
+        let end = memchr::memmem::find(&index, &flags_and_path)?;
         Some(index.get(end.checked_sub(ID_BYTES)?..end)?.iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
@@ -246,7 +248,8 @@ impl Workspace {
     /// Fails if `target` is, by whatever path or link, an input or one of the `scanned` files.
     pub fn refuse_to_overwrite<'a>(&self, target: &Path, mut scanned: impl Iterator<Item = &'a Path>) -> Result<()> {
         let Some(identity) = storage::identity(target) else { return Ok(()) };
-        let is_target = |input: &Path| storage::identity(input).is_some_and(|own| own == identity);
+        let is_target =
+            |input: &Path| storage::identity(input).is_some_and(|input_identity| input_identity == identity);
         if locked(&self.inputs).files.iter().any(|input| is_target(input)) || scanned.any(is_target) {
             let problem = "this is one of the files that were read";
             return Err(Diagnostic::in_file(target, problem).help("write somewhere else"));

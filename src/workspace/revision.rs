@@ -10,16 +10,20 @@ use super::storage::{Disk, Entry, Kind, Opened, Storage};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::{absolute, display_path};
 
+/// The number of symbolic links that Linux follows in one path.
 const MOST_LINKS: usize = 40;
+const DIRECTORY_MODE: &str = "040000";
+const SYMLINK_MODE: &str = "120000";
 
 /// What git does not track in this repository, such as another checkout within it or a file
 /// outside it, is read from the disk.
 pub struct Revision {
     root: PathBuf,
     items: HashMap<PathBuf, Item>,
-    /// Of the repository, and of each submodule.
+    /// A blob reader for the repository, and one for each submodule. `Item::File::store` indexes this.
     blobs: Vec<Blobs>,
-    /// Those that the work tree has today. One that the revision lacks is new, and no other checkout.
+    /// The submodules of the work tree. If the revision lacks one, the change added it, so it must
+    /// not be read from the disk as an unrelated checkout would be.
     submodules: HashSet<PathBuf>,
     /// What has changed since the revision, and is not in the work tree to be compared.
     pub absent_changes: Vec<PathBuf>,
@@ -80,14 +84,14 @@ impl Revision {
         let mut absent = self.absent_from_work_tree(repository)?;
         for entry in repository.entries(commit)? {
             let path = repository.root.join(&entry.path);
-            // What the work tree leaves out is left out here too, or it would seem to be removed.
+            // A file outside a sparse checkout is hidden from the base too, or it would seem to be removed.
             if let Some(id_today) = absent.remove(&entry.path) {
                 self.absent_changes.extend((id_today != entry.id).then_some(path));
                 continue;
             }
             match entry.mode.as_str() {
-                "040000" => self.add(path, Item::Directory { children: Vec::new() }),
-                "120000" => {
+                DIRECTORY_MODE => self.add(path, Item::Directory { children: Vec::new() }),
+                SYMLINK_MODE => {
                     let target = self.blobs[store]
                         .read(&entry.id)
                         .map_err(|cause| io::Error::other(lost_file(&path, &cause)))?;
@@ -123,7 +127,8 @@ impl Revision {
         Ok(absent)
     }
 
-    fn lose(&self, loss: Diagnostic) -> io::Error {
+    /// Records the first file that could not be read, and returns the error for the caller.
+    fn record_loss(&self, loss: Diagnostic) -> io::Error {
         io::Error::other(self.first_loss.get_or_init(|| loss).problem.clone())
     }
 
@@ -138,6 +143,7 @@ impl Revision {
         !self.items.contains_key(path) && !self.submodules.contains(path) && Repository::is_at(path)
     }
 
+    /// Follows the symbolic links in `path`, as they are in the revision.
     fn find(&self, path: &Path) -> io::Result<Found<'_>> {
         let mut path = path.to_owned();
         for _ in 0..MOST_LINKS {
@@ -150,7 +156,7 @@ impl Revision {
                 path = absolute(&tracked.with_file_name(target).join(rest));
             } else if let Item::Unfetched { commit } = item {
                 let help = format!("run `git -C {} fetch --depth=1 origin {commit}`", display_path(tracked));
-                return Err(self.lose(
+                return Err(self.record_loss(
                     Diagnostic::in_file(tracked, "this submodule lacks the commit that the base has").help(help),
                 ));
             } else if tracked == path {
@@ -204,7 +210,7 @@ impl Storage for Revision {
             Found::Tracked(_, Item::File { id, store }) => {
                 let bytes = self.blobs[*store].read(id).map_err(|cause| match cause.kind() {
                     ErrorKind::FileTooLarge => cause,
-                    _ => self.lose(lost_file(path, &cause)),
+                    _ => self.record_loss(lost_file(path, &cause)),
                 })?;
                 Ok(Opened { size: bytes.len() as u64, reader: Box::new(Cursor::new(bytes)) })
             }

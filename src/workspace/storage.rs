@@ -40,7 +40,7 @@ pub trait Storage: Send + Sync {
     /// The path with no link in it.
     fn real_path(&self, path: &Path) -> io::Result<PathBuf>;
 
-    /// The file on the disk that stands at this path.
+    /// The file on the disk that is served for this path.
     fn on_disk(&self, path: &Path) -> PathBuf {
         path.to_owned()
     }
@@ -54,11 +54,14 @@ pub struct Disk;
 
 impl Kind {
     fn of(is_file: bool, is_directory: bool, is_link: bool) -> Self {
-        match (is_file, is_directory, is_link) {
-            (true, ..) => Self::File,
-            (_, true, _) => Self::Directory,
-            (_, _, true) => Self::Link,
-            _ => Self::Special,
+        if is_file {
+            Self::File
+        } else if is_directory {
+            Self::Directory
+        } else if is_link {
+            Self::Link
+        } else {
+            Self::Special
         }
     }
 }
@@ -73,9 +76,11 @@ impl Storage for Disk {
         let mut entries = Vec::new();
         for entry in WalkDir::new(directory).min_depth(1).max_depth(1) {
             let entry = entry.map_err(|error| error.into_io_error().unwrap_or_else(|| io::Error::other("a loop")))?;
-            let own = entry.file_type();
-            entries
-                .push(Entry { kind: Kind::of(own.is_file(), own.is_dir(), own.is_symlink()), path: entry.into_path() });
+            let file_type = entry.file_type();
+            entries.push(Entry {
+                kind: Kind::of(file_type.is_file(), file_type.is_dir(), file_type.is_symlink()),
+                path: entry.into_path(),
+            });
         }
         Ok(entries)
     }

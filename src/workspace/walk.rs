@@ -13,7 +13,7 @@ const NOT_REGULAR: &str = "not a regular file";
 pub struct Walk {
     /// Sorted by path.
     pub files: Vec<File>,
-    /// Further names of those files and of their directories.
+    /// Symbolic links to those files and to their directories.
     pub links: Vec<PathBuf>,
     pub skipped: Vec<SkippedFile>,
     pub notices: Vec<Notice>,

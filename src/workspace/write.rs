@@ -15,11 +15,12 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result
     fs::create_dir_all(directory)?;
     let existing = target.metadata().ok();
     if existing.is_some() {
-        // A rename would get round a file's own protection.
+        // Fail if the file is read-only. A rename needs only the directory's permission, and would
+        // replace it anyway.
         File::options().append(true).open(&target)?;
     }
     let mut file = match tempfile::Builder::new().make_in(directory, |name| create(name, existing.as_ref())) {
-        // A file that we may write, in a directory that we may not.
+        // The file is writable but its directory is not, so no temporary file can be made there.
         Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied && existing.is_some() => {
             return write_in_place(&target, write);
         }
@@ -33,7 +34,8 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result
     write(file.as_file_mut())?;
     file.as_file().sync_all()?;
     match file.persist(&target) {
-        // A file that is mounted by itself, as into a container.
+        // A file that is bind-mounted by itself, as into a container, cannot be replaced by a
+        // rename.
         Err(failed) if failed.error.kind() == io::ErrorKind::ResourceBusy => {
             io::copy(&mut failed.file.reopen()?, &mut File::create(&target)?).map(drop)
         }

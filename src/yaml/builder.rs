@@ -50,7 +50,8 @@ pub struct Builder<'a> {
     pub reached: usize,
 }
 
-/// Errs on the high side, as growing would hold a large tree twice, and unused room costs nothing.
+/// Estimates the number of slots. It errs high, because growing the vector would briefly hold a
+/// large tree twice, while untouched capacity costs nothing.
 fn expected_slots(source: &str) -> usize {
     let [colons, dashes, commas] = b":-,".map(|mark| memchr::memchr_iter(mark, source.as_bytes()).count());
     (2 * colons + dashes + commas).min(source.len() / 2).min(limits::NODES_PER_DOCUMENT) + 4
@@ -101,7 +102,8 @@ impl<'a> Builder<'a> {
         self.slots[slot as usize].text(self.source, &self.strings)
     }
 
-    /// Points into the source where the text stands there as it is.
+    /// Stores a scalar's text: as a span of the source if it appears there unchanged, or else as a
+    /// copy.
     fn store(&mut self, text: &str) -> (Span, Flags) {
         let start = text.as_ptr().addr().wrapping_sub(self.source.as_ptr().addr());
         if start < self.source.len() && start + text.len() <= self.source.len() {
@@ -331,12 +333,12 @@ impl<'a> Builder<'a> {
         keys.clear();
         keys.extend(self.live_keys(map));
         if self.dialect == Dialect::Ansible {
-            // PyYAML lets a written key beat a merged one, wherever `<<` stands.
+            // PyYAML lets a written key beat a merged one, wherever `<<` appears.
             keys.sort_by_key(|key| !self.slots[*key as usize].has(Flags::MERGED));
         }
         let repeats: Vec<(u32, u32)> = if keys.len() <= SMALL_MAP {
             let length = |key: u32| self.slots[key as usize].text_length();
-            let is_same = |one, other| length(one) == length(other) && self.text(one) == self.text(other);
+            let is_same = |key, other| length(key) == length(other) && self.text(key) == self.text(other);
             let earlier = |at: usize| keys[..at].iter().rfind(|other| is_same(**other, keys[at]));
             (1..keys.len()).filter_map(|at| Some((*earlier(at)?, keys[at]))).collect()
         } else {

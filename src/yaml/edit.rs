@@ -76,7 +76,8 @@ pub fn apply(text: &str, dialect: Dialect, path: &FieldPath, change: &Change) ->
     request.refusal.map_or(Ok(edited), Err)
 }
 
-/// As if they were made one after another. Those that do not touch one another share one reading.
+/// Applies the edits as if they were made one after another. Edits that do not overlap are batched,
+/// so that the text is parsed once for each batch.
 pub fn apply_all(text: &str, dialect: Dialect, mut waiting: Vec<&mut Request<'_>>) -> String {
     let mut text = text.to_owned();
     while !waiting.is_empty() {
@@ -88,7 +89,7 @@ pub fn apply_all(text: &str, dialect: Dialect, mut waiting: Vec<&mut Request<'_>
         };
         let mut taken = Taken::default();
         let (now, later) = waiting.into_iter().partition(|request| taken.take(request.reach(&document)));
-        text = apply_apart(&document, dialect, now);
+        text = apply_disjoint(&document, dialect, now);
         waiting = later;
     }
     text
@@ -98,12 +99,13 @@ pub fn apply_all(text: &str, dialect: Dialect, mut waiting: Vec<&mut Request<'_>
 #[derive(Default)]
 struct Taken {
     targets: HashSet<NodeId>,
-    /// The targets, and all that holds one.
+    /// The targets and all their ancestors.
     holders: HashSet<NodeId>,
 }
 
 impl Taken {
-    /// Returns whether the node, and all in and around it, was free.
+    /// Claims the node for an edit. Returns false if it, an ancestor or a descendant was already
+    /// claimed.
     fn take(&mut self, node: Node<'_>) -> bool {
         let is_free =
             !self.holders.contains(&node.id()) && !node.ancestors().any(|outer| self.targets.contains(&outer.id()));
@@ -113,7 +115,8 @@ impl Taken {
     }
 }
 
-fn apply_apart(document: &Document, dialect: Dialect, mut requests: Vec<&mut Request<'_>>) -> String {
+/// Applies edits that do not overlap, and parses the result to check that nothing else changed.
+fn apply_disjoint(document: &Document, dialect: Dialect, mut requests: Vec<&mut Request<'_>>) -> String {
     let text = document.source().as_str();
     let mut expected = document.root().to_json();
     let mut splices = Vec::new();
@@ -136,7 +139,7 @@ fn apply_apart(document: &Document, dialect: Dialect, mut requests: Vec<&mut Req
         only.refusal = Some(if is_shared { Refusal::Alias } else { Refusal::Unsafe });
         return text.to_owned();
     }
-    // Halving finds the edits at fault.
+    // Some edit in the batch had a side effect. Retry each half separately to find out which.
     let second_half = requests.split_off(requests.len() / 2);
     apply_all(&apply_all(text, dialect, requests), dialect, second_half)
 }
@@ -158,9 +161,10 @@ fn splice_for(document: &Document, path: &FieldPath, change: &Change, expected: 
     if !missing.is_empty() && !matches!(change, Change::Set(_)) {
         return Err(Refusal::Gone);
     }
-    // That key is to be renamed, not joined by a second.
+    // A key that differs only in case or a plural `s` is a misspelling. It should be renamed, so do
+    // not add the correct key beside it.
     if let Some(key) = missing.first().and_then(Step::as_key)
-        && let Some((misspelt, _)) = node.entries().find(|(own, _)| is_same_word(own.text(), key))
+        && let Some((misspelt, _)) = node.entries().find(|(existing, _)| is_same_word(existing.text(), key))
     {
         return Err(Refusal::Taken(misspelt.text().to_owned()));
     }
@@ -233,7 +237,8 @@ fn insert(text: &str, parent: Node<'_>, addition: &Value) -> Result<(Range<usize
     if parent.is_map() && parent.has(Flags::FLOW) {
         let inside = parent.span().start as usize + 1;
         let added = emit::flow_entries(entries);
-        // As the first entry it needs no care for a trailing comma or comment. JSON stays JSON.
+        // Insert as the first entry, so that a trailing comma or comment does not matter. In a JSON
+        // document the entry is written as JSON.
         let is_json = parent
             .ancestors()
             .last()

@@ -53,8 +53,9 @@ pub fn block(value: &Value, step: usize) -> Vec<String> {
         }
         Value::Array(items) if is_nested(value) => {
             for item in items {
-                let own = block(item, step).into_iter().enumerate();
-                lines.extend(own.map(|(number, line)| format!("{} {line}", if number == 0 { '-' } else { ' ' })));
+                let item_lines = block(item, step).into_iter().enumerate();
+                lines
+                    .extend(item_lines.map(|(number, line)| format!("{} {line}", if number == 0 { '-' } else { ' ' })));
             }
         }
         other => lines.push(flow(other)),
@@ -86,10 +87,10 @@ pub fn merge(base: &mut Value, addition: Value) {
         }
         (Value::Array(base), Value::Array(addition)) => {
             for item in addition {
-                let is_namesake = |own: &&mut Value| own["name"] == item["name"];
-                let namesake = if item["name"].is_string() { base.iter_mut().find(is_namesake) } else { None };
-                match namesake {
-                    Some(own) => merge(own, item),
+                let has_same_name = |existing: &&mut Value| existing["name"] == item["name"];
+                let same_name = if item["name"].is_string() { base.iter_mut().find(has_same_name) } else { None };
+                match same_name {
+                    Some(existing) => merge(existing, item),
                     None => base.push(item),
                 }
             }
@@ -98,7 +99,8 @@ pub fn merge(base: &mut Value, addition: Value) {
     }
 }
 
-/// Null removes the field. Whatever stands in the way gives way.
+/// Sets the field, or removes it if `value` is null. A value of the wrong type on the path is
+/// replaced.
 pub fn set(root: &mut Value, path: &FieldPath, value: Value) {
     let Some((last, parents)) = path.0.split_last() else { return };
     let Some(parent) = FieldPath(parents.to_vec()).entry_in(root) else { return };

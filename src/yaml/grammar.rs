@@ -150,7 +150,7 @@ pub fn content_after(text: &str, mut offset: usize) -> Option<usize> {
     None
 }
 
-/// Turns an error into [`Cause::Template`] if Helm or Jinja syntax stands where it struck. Such
+/// Turns an error into [`Cause::Template`] if there is Helm or Jinja syntax at its position. Such
 /// syntax inside a quoted or block scalar is data, like an alert's message.
 pub fn blame_template(source: &str, error: SyntaxError, is_in_literal: impl Fn(usize) -> bool) -> SyntaxError {
     if matches!(error.cause, Cause::Limit(_)) {

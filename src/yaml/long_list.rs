@@ -62,7 +62,7 @@ impl<'a> Node<'a> {
     pub(super) fn position_of(self, item: NodeId) -> Option<usize> {
         match self.as_long_list() {
             Some(list) => list.items.binary_search(&item).ok(),
-            None => self.items().position(|own| own.id() == item),
+            None => self.items().position(|candidate| candidate.id() == item),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! YAML and JSON as kubectl and Ansible read them, as a tree that knows where each part stands.
+//! YAML and JSON as kubectl and Ansible read them, as a tree that knows the position of each node.
 
 mod builder;
 pub mod edit;

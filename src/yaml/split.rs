@@ -1,4 +1,4 @@
-//! Cuts a file into documents before any is parsed, as kubectl does.
+//! Splits a file into documents before any is parsed, as kubectl does.
 //!
 //! Mirrors `YAMLOrJSONDecoder` and `YAMLReader` in apimachinery 0.34.
 

@@ -112,14 +112,14 @@ fn template_syntax_is_blamed_only_outside_strings() {
 }
 
 #[test]
-fn files_are_cut_as_kubectl_cuts_them() {
-    let cut = |text: &'static str| -> Vec<_> {
+fn files_are_split_as_kubectl_splits_them() {
+    let split = |text: &'static str| -> Vec<_> {
         chunks(text).into_iter().map(|chunk| (&text[chunk.range], chunk.start.line, chunk.error.is_some())).collect()
     };
-    assert_eq!(cut("---\na: 1\n--- # c\nb: 2\n"), [("---\na: 1\n", 1, false), ("b: 2\n", 4, false)]);
-    assert_eq!(cut("{}\n{}{}"), [("{}", 1, false), ("{}", 2, false), ("{}", 2, false)]);
-    assert_eq!(cut("{}\n---\na: 1"), [("{}", 1, false), ("---\na: 1", 2, false)]);
-    assert_eq!(cut("a: 1\n----\n"), [("a: 1\n", 1, false), ("----\n", 2, true)]);
+    assert_eq!(split("---\na: 1\n--- # c\nb: 2\n"), [("---\na: 1\n", 1, false), ("b: 2\n", 4, false)]);
+    assert_eq!(split("{}\n{}{}"), [("{}", 1, false), ("{}", 2, false), ("{}", 2, false)]);
+    assert_eq!(split("{}\n---\na: 1"), [("{}", 1, false), ("---\na: 1", 2, false)]);
+    assert_eq!(split("a: 1\n----\n"), [("a: 1\n", 1, false), ("----\n", 2, true)]);
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn may_be_value_of(line: &Line, value: Node<'_>, text: &str) -> bool {
 }
 
 fn gaps_in(collection: Node<'_>, lines: &[Line], omission: &Omission, text: &str) -> Vec<Gap> {
-    let own_column = match collection.subtree().nth(1) {
+    let collection_column = match collection.subtree().nth(1) {
         Some(first) if collection.is_map() => column(text, first.span().start as usize),
         Some(first) => indent_of(&text[line_bounds(text, first.span().start as usize)]),
         None => 0,
@@ -59,9 +59,9 @@ fn gaps_in(collection: Node<'_>, lines: &[Line], omission: &Omission, text: &str
     for line in lines {
         let key = match &line.content {
             // What follows shows which collections the placeholder cannot have left.
-            Content::Anything if own_column >= line.indent.max(next_indent) => None,
-            Content::Item if line.indent == own_column && collection.kind() == Kind::List => None,
-            Content::Key(key) if line.indent == own_column && collection.is_map() => Some(key.clone()),
+            Content::Anything if collection_column >= line.indent.max(next_indent) => None,
+            Content::Item if line.indent == collection_column && collection.kind() == Kind::List => None,
+            Content::Key(key) if line.indent == collection_column && collection.is_map() => Some(key.clone()),
             _ => continue,
         };
         gaps.push(Gap { collection: collection.id(), key });
@@ -102,7 +102,7 @@ impl<'a> Node<'a> {
 
     /// Whether a template may add this key.
     pub fn may_gain(self, key: &str) -> bool {
-        self.is_unknown() || self.is_open() || self.conditional_keys().any(|own| own == key)
+        self.is_unknown() || self.is_open() || self.conditional_keys().any(|conditional| conditional == key)
     }
 
     /// The first part of this value that is unknown, or that a template may add to.

@@ -61,8 +61,8 @@ pub fn mask(source: &str) -> Masked {
     let mut start = 0;
     while start < source.len() {
         let end = memchr::memchr(b'\n', &masker.bytes[start..]).map_or(source.len(), |length| start + length);
-        let (own, later) = tags.split_at(tags.partition_point(|tag| tag.range.start < end));
-        masker.line(start..end, own);
+        let (on_line, later) = tags.split_at(tags.partition_point(|tag| tag.range.start < end));
+        masker.line(start..end, on_line);
         tags = later;
         start = end + 1;
     }
@@ -130,7 +130,7 @@ impl Masker {
             return Content::Item;
         }
         match content.split_once(':') {
-            // The shortest placeholder has two letters.
+            // A placeholder is masked with at least two `x`s, so this key may contain one.
             Some((key, _)) if key.contains("xx") => Content::Anything,
             Some((key, _)) => Content::Key(key.trim().trim_matches(['"', '\'']).to_owned()),
             None => Content::Other,

@@ -1,4 +1,4 @@
-//! Reads a template as it stands, without running it.
+//! Reads a template without running it.
 //!
 //! A value with a placeholder is unknown. Lines that are conditional, repeated or filled in are
 //! left out, and each collection that they might add to remembers so.
@@ -25,7 +25,7 @@ use crate::base::text::{Text, line_bounds, placeholder};
 /// may be what keeps the text from parsing.
 pub fn parse(shared: &Arc<Text>, dialect: Dialect) -> Result<Document, SyntaxError> {
     let source = shared.as_str();
-    // In text that is valid as it stands, such as an alert's message, template syntax is data.
+    // If the text is already valid YAML, template syntax in it is data, as in an alert's message.
     match parse_as(shared, &Reading { text: source, dialect, has_placeholders: true }) {
         Ok(document) if is_plain(&document) => return Ok(document),
         Err(error) if matches!(error.cause, Cause::Limit(_)) => return Err(error),
@@ -53,8 +53,8 @@ fn fills_a_line(node: Node<'_>, source: &str) -> bool {
     if !node.is_unknown() || node.has(Flags::QUOTED | Flags::BLOCK_SCALAR) {
         return false;
     }
-    placeholder::all_in(node.raw()).any(|own| {
-        let start = node.span().start as usize + own.range.start;
-        source[line_bounds(source, start)].trim() == &node.raw()[own.range]
+    placeholder::all_in(node.raw()).any(|found| {
+        let start = node.span().start as usize + found.range.start;
+        source[line_bounds(source, start)].trim() == &node.raw()[found.range]
     })
 }

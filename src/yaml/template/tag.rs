@@ -30,7 +30,9 @@ impl Tag {
 }
 
 pub fn all_in(text: &str) -> Vec<Tag> {
-    placeholder::all_in(text).map(|own| Tag { effect: effect_of(&text[own.range.clone()]), range: own.range }).collect()
+    placeholder::all_in(text)
+        .map(|found| Tag { effect: effect_of(&text[found.range.clone()]), range: found.range })
+        .collect()
 }
 
 fn effect_of(tag: &str) -> Effect {
