@@ -104,7 +104,7 @@ impl NamedSources {
 pub struct Search<'a> {
     pub workspace: &'a Workspace,
     pub named: &'a NamedSources,
-    /// Further names of files and directories that were found.
+    /// Symbolic links to the files and directories that were found.
     pub links: &'a [PathBuf],
     /// As given to `-e`.
     pub extra_variables: &'a [String],
@@ -123,13 +123,14 @@ pub struct Found {
 
 pub struct FoundCluster {
     pub name: String,
-    /// Those that hold its files, the one that tells it from a cluster of the same name first.
+    /// The directories that hold its files. The first distinguishes it from other clusters of the
+    /// same name.
     pub directories: Vec<PathBuf>,
-    /// To be linted with it.
+    /// The manifests to lint with this cluster.
     pub manifests: Vec<FilePart>,
     /// The user named it, rather than a directory that holds it.
     pub is_named: bool,
-    /// It is only a dump of Nodes, and so may be another cluster's.
+    /// It is only a dump of Nodes, and so may belong to another cluster.
     pub is_dump: bool,
     pub definition: Arc<dyn Definition>,
     /// The files that its source names as manifests to apply, and as patches.
@@ -171,7 +172,7 @@ impl FilePart {
     }
 }
 
-/// The files of one cluster, which are read only when its turn comes.
+/// The files that define one cluster. They are read only when that cluster is scanned.
 pub trait Definition: Send + Sync {
     /// Several descriptions stand for conflicting definitions, each of which is to be checked.
     fn describe(&self, context: &Context<'_>) -> Result<Vec<Description>>;
@@ -185,7 +186,7 @@ pub struct Context<'a> {
     /// A template among its files may give further objects.
     pub has_unread_objects: bool,
     pub assumptions: Assumptions<'a>,
-    /// That of the cluster's real Nodes.
+    /// The Kubernetes version of the cluster's real Nodes.
     pub live_kubernetes: Option<Version>,
     pub pins: &'a Pins,
 }
@@ -233,7 +234,7 @@ pub fn names() -> Vec<&'static str> {
     ALL.iter().map(|distribution| distribution.catalog().name.as_str()).collect()
 }
 
-/// The catalogs of those that have releases.
+/// The catalogs of the distributions that install addons.
 pub fn installers() -> impl Iterator<Item = &'static Catalog> {
     ALL.iter().map(|distribution| distribution.catalog()).filter(|catalog| catalog.has_releases())
 }
@@ -261,8 +262,8 @@ pub fn renderer_of(file_name: &str) -> Option<&'static dyn Distribution> {
     ALL.iter().copied().find(|distribution| distribution.renders_file(file_name))
 }
 
-/// A cluster with no name of its own takes the last distinctive part of a directory's path, or of a
-/// file's path without its ending.
+/// Names a cluster after the last distinctive part of a path: `prod/inventory/hosts` gives `prod`.
+/// For a file, pass the path without its extension.
 fn name_after(path: &Path) -> String {
     for part in within_its_project(path).components().rev() {
         if let Component::Normal(name) = part

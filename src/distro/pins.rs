@@ -12,6 +12,7 @@ use crate::catalog::Catalog;
 use crate::model::ReleaseEvidence;
 use crate::workspace::{File, Kind, Workspace};
 
+/// The files that may pin a release. A leading `*` covers both `Makefile` and `makefile`.
 const FILE_NAMES: [&str; 16] = [
     "*akefile",
     "*.mk",
@@ -30,8 +31,9 @@ const FILE_NAMES: [&str; 16] = [
     "*compose.y*ml",
     "galaxy.yml",
 ];
-/// Where scripts are kept, and where every YAML file may be a job.
+/// Subdirectories that are searched for [`FILE_NAMES`] too.
 const SCRIPT_DIRECTORIES: [&str; 6] = ["bin", "ci", "docker", "hack", "script", "scripts"];
+/// Subdirectories in which any file may be a CI job, whatever its name.
 const JOB_DIRECTORIES: [&str; 2] = [".github/workflows", ".circleci"];
 
 /// The clusters of a fleet share the directories above them, so each is searched once.
@@ -39,13 +41,16 @@ const JOB_DIRECTORIES: [&str; 2] = [".github/workflows", ".circleci"];
 pub struct Pins(Mutex<HashMap<(PathBuf, &'static str), Vec<ReleaseEvidence>>>);
 
 impl Pins {
-    /// The nearest directory with a pin decides. Pins that disagree there show nothing.
+    /// The release that is pinned in the nearest directory with a pin. If the pins there disagree,
+    /// there is no answer.
     pub fn around(
         &self,
         directory: &Path,
         catalog: &'static Catalog,
         workspace: &Workspace,
     ) -> Option<ReleaseEvidence> {
+        // Search up to the root of the repository. Without one, stop at the working directory, or
+        // else at the parent.
         let working_directory = absolute(Path::new(""));
         let outside_repository = Some(&*working_directory).filter(|above| directory.starts_with(above));
         let root = repository_root(directory).or(outside_repository).or(directory.parent())?;
@@ -65,18 +70,19 @@ fn pins_in(directory: &Path, catalog: &Catalog, workspace: &Workspace) -> Vec<Re
     let patterns = FILE_NAMES.map(WildMatch::new);
     let may_pin = |file: &File| patterns.iter().any(|pattern| pattern.matches(file.name()));
     let entries = workspace.list(directory).unwrap_or_default();
-    let has = |name: &&&str| entries.iter().any(|entry| directory.join(name).starts_with(&entry.path));
+    let may_exist = |name: &&&str| entries.iter().any(|entry| directory.join(name).starts_with(&entry.path));
     let files_in = |name: &&str| workspace.list(&directory.join(name)).unwrap_or_default();
 
     let beside = entries.iter().filter(|entry| entry.kind == Kind::File).map(|entry| File::found(&entry.path));
-    let scripts = SCRIPT_DIRECTORIES.iter().filter(has).flat_map(files_in).map(|entry| File::found(&entry.path));
-    let jobs = JOB_DIRECTORIES.iter().filter(has).flat_map(files_in).map(|entry| File::found(&entry.path));
+    let scripts = SCRIPT_DIRECTORIES.iter().filter(may_exist).flat_map(files_in).map(|entry| File::found(&entry.path));
+    let jobs = JOB_DIRECTORIES.iter().filter(may_exist).flat_map(files_in).map(|entry| File::found(&entry.path));
     let files = beside.chain(scripts).filter(may_pin).chain(jobs).filter(|file| workspace.is_file(file.path()));
     files.flat_map(|file| pins_of(&file, catalog, workspace)).collect()
 }
 
 fn pins_of(file: &File, catalog: &Catalog, workspace: &Workspace) -> Vec<ReleaseEvidence> {
     let Ok(contents) = workspace.contents(file) else { return Vec::new() };
+    // Blank out comments rather than dropping them, so that line numbers stay right.
     let lines = contents.as_str().lines().map(|line| if line.trim_start().starts_with('#') { "" } else { line });
     let text = lines.collect::<Vec<_>>().join("\n").to_ascii_lowercase();
     if !text.contains(&catalog.name) {

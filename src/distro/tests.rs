@@ -1,8 +1,39 @@
-//! Holds the catalog against the fact sheets that were read from kops and kubespray.
+//! Checks the catalog against the fact sheets that were read from kops and kubespray. Also has the
+//! helper that each distribution's tests use to find clusters.
 
+use super::{Found, FoundCluster, NamedSources, Search};
+use crate::base::text::slashed;
 use crate::catalog::*;
 use crate::kube::ObjectId;
+use crate::workspace::{File, Workspace};
 use crate::yaml::{FieldPath, emit};
+
+/// Writes the files to a temporary repository, and describes each cluster that `find` makes of them
+/// as `NAME in DIRECTORY, DIRECTORY`. The result is sorted.
+pub fn clusters_among(files: &[(&str, impl AsRef<str>)], find: fn(&[File], &Search<'_>) -> Found) -> Vec<String> {
+    let root = tempfile::tempdir().unwrap();
+    // Ends the search for an `ansible.cfg` at the root.
+    std::fs::create_dir(root.path().join(".git")).unwrap();
+    let mut written = Vec::new();
+    for (name, text) in files {
+        let path = root.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, text.as_ref()).unwrap();
+        written.push(File::found(&path));
+    }
+    let (workspace, named) = (Workspace::on_disk(), NamedSources::default());
+    let found = find(&written, &Search { workspace: &workspace, named: &named, links: &[], extra_variables: &[] });
+    assert!(found.failures.is_empty());
+
+    let describe = |cluster: &FoundCluster| {
+        let directories: Vec<String> =
+            cluster.directories.iter().map(|path| slashed(path.strip_prefix(root.path()).unwrap())).collect();
+        format!("{} in {}", cluster.name, directories.join(", "))
+    };
+    let mut descriptions: Vec<String> = found.clusters.iter().map(describe).collect();
+    descriptions.sort();
+    descriptions
+}
 
 fn kops() -> &'static Catalog {
     super::named("kops").unwrap().catalog()
@@ -31,7 +62,9 @@ fn setting_for(
     assert!(catalog.installs(&id), "{id} is not in the catalog");
     let path =
         if field.contains('.') { format!("containers[name={container}].resources.{field}") } else { field.to_owned() };
-    entries.flat_map(|entry| entry.settings_in(newest)).find(|own| FieldPath::parse(&path).starts_with(&own.field))
+    entries
+        .flat_map(|entry| entry.settings_in(newest))
+        .find(|setting| FieldPath::parse(&path).starts_with(&setting.field))
 }
 
 fn default_of(setting: &Setting) -> Option<String> {

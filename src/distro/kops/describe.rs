@@ -92,7 +92,7 @@ impl KopsCluster {
             let object = &manifest.object;
             let located = object.located(&manifest.start);
             if is_node_pool(object) {
-                // Those that kops renders stand for InstanceGroups.
+                // kops generates such objects from InstanceGroups, which are already counted.
                 if !CATALOG.has_labelled(object) {
                     objects.node_pools.push(located);
                 }
@@ -139,19 +139,20 @@ fn drop_copies(definitions: &mut Vec<Located>) -> Vec<Redefinition> {
 impl Objects {
     fn add_group(&mut self, group: Located) {
         let mut name = name_of(&group).to_owned();
-        // One placeholder may stand for two names.
+        // Two groups that are both called `${NAME}` may get different names once filled in.
         if placeholder::is_in(&name) && self.groups.contains_key(&name) {
             name = format!("{name} ({}:{})", group.start.file_name(), group.place().line());
         }
         self.groups.entry(name).or_default().push(group);
     }
 
-    /// With the definitions of that number, or else the last ones.
+    /// Describes the cluster with the `variant`-th definition of each object, or with its last if
+    /// it has fewer.
     fn describe(&self, variant: usize, why_not_editable: Option<String>, context: &Context<'_>) -> Description {
         let spec = self.specs.get(variant).or(self.specs.last()).map(|object| Spec::source(object, why_not_editable));
         let completed = self.completed.as_ref().map(Spec::completed);
         let nodeups = Spec::nodeups(&self.nodeups);
-        let version_in = |own: &Spec| Version::parse(own.get("spec.kubernetesVersion")?.node().text());
+        let version_in = |spec: &Spec| Version::parse(spec.get("spec.kubernetesVersion")?.node().text());
         let kubernetes = context.kubernetes([&spec, &completed, &nodeups].into_iter().flatten().find_map(version_in));
 
         let mut description =
@@ -163,9 +164,9 @@ impl Objects {
             node_settings: Vec::new(),
         };
         for (name, definitions) in &self.groups {
-            let beside_spec = definitions.iter().find(|own| {
+            let beside_spec = definitions.iter().find(|definition| {
                 self.specs.len() > 1
-                    && self.specs.get(variant).is_some_and(|spec| spec.start.path() == own.start.path())
+                    && self.specs.get(variant).is_some_and(|spec| spec.start.path() == definition.start.path())
             });
             let group = beside_spec.or(definitions.get(variant)).unwrap_or(&definitions[definitions.len() - 1]);
             description.source_nodes.extend(reader.instance_group(name, group));
@@ -176,7 +177,7 @@ impl Objects {
         }
         for nodeup in &self.nodeups {
             let declared = description.source_nodes.iter().find(|node| node.name == nodeup.group);
-            // A group that is declared and is no node is a bastion.
+            // A declared group that gave no node is a bastion, so its nodeupconfig is ignored.
             if declared.is_some() || !self.groups.contains_key(&nodeup.group) {
                 description.rendered_nodes.extend(nodeup.node(kubernetes, context.runtime_labels));
             }
@@ -193,7 +194,8 @@ impl Objects {
 
         let has_unknown_names =
             !self.conditional_groups.is_empty() || self.groups.keys().any(|name| placeholder::is_in(name));
-        // A render knows the groups that a template only stands for.
+        // The render has the real groups, so they replace the template's groups with placeholder
+        // names.
         let is_replaced = has_unknown_names && !self.nodeups.is_empty();
         if is_replaced {
             let is_literal = |node: &NodeGroup| self.groups.contains_key(&node.name) && !placeholder::is_in(&node.name);
@@ -212,7 +214,7 @@ impl Objects {
         description.etcd = spec.as_ref().or(completed.as_ref()).map(Spec::etcd).unwrap_or_default();
         description.source = spec.map(|spec| Arc::new(spec) as _);
         description.rendered_settings =
-            [nodeups, completed].into_iter().flatten().map(|own| Arc::new(own) as _).collect();
+            [nodeups, completed].into_iter().flatten().map(|settings| Arc::new(settings) as _).collect();
         description
     }
 
@@ -241,7 +243,7 @@ impl Objects {
     }
 }
 
-/// Nothing may follow from a group that may not be there.
+/// Marks a group that a template may leave out, so that no finding relies on it.
 fn uncertain(mut node: NodeGroup, group: &Located) -> NodeGroup {
     let unknown = Unknown::new(format!("the group {}", node.name), UnknownReason::Template, group.place());
     node.taints.retain(|taint| taint.origin == Origin::Default);

@@ -18,6 +18,7 @@ use crate::distro::{FilePart, Found, FoundCluster, Search, closeness, name_after
 use crate::kube;
 use crate::workspace::{File, SkippedFile, Workspace};
 
+/// An object or a file that describes some part of a cluster.
 #[derive(Clone)]
 struct Part<'a> {
     kind: PartKind,
@@ -28,7 +29,7 @@ struct Part<'a> {
     offset: usize,
     /// The cluster that it names.
     cluster: Option<String>,
-    /// For a part of a render, the render's own.
+    /// The directory of its file. For a part of a render, the top directory of that render.
     directory: &'a Path,
     is_in_template: bool,
 }
@@ -42,8 +43,9 @@ enum PartKind {
     VersionFile,
 }
 
+/// The parts that have been assigned to one cluster so far. The first decides its location.
 #[derive(Default)]
-struct Draft<'a> {
+struct CandidateCluster<'a> {
     name: Option<&'a str>,
     parts: Vec<&'a Part<'a>>,
     has_spec: bool,
@@ -51,9 +53,10 @@ struct Draft<'a> {
 }
 
 #[derive(Default)]
-struct Drafts<'a> {
-    all: Vec<Draft<'a>>,
+struct CandidateClusters<'a> {
+    all: Vec<CandidateCluster<'a>>,
     by_name: BTreeMap<Option<&'a str>, Vec<usize>>,
+    /// The clusters whose name has a placeholder, such as `${NAME}`.
     with_unknown_name: Vec<usize>,
 }
 
@@ -72,12 +75,13 @@ pub fn clusters(files: &[File], search: &Search<'_>) -> Found {
     found.skipped.extend(filled_in.iter().map(|filled| SkippedFile { place: filled.template.place.clone(), reason }));
     add_linked_groups(&mut parts, search);
 
-    let mut drafts = Drafts::default();
-    for specs in side_by_side(parts.iter().filter(|part| part.kind == PartKind::Spec)) {
-        let index = drafts.add(specs);
-        drafts.all[index].has_spec = true;
+    // Specs come first, so that renders, groups and version files have clusters to join.
+    let mut clusters = CandidateClusters::default();
+    for specs in group_by_location_and_name(parts.iter().filter(|part| part.kind == PartKind::Spec)) {
+        let index = clusters.add(specs);
+        clusters.all[index].has_spec = true;
     }
-    drafts.add_renders(side_by_side(parts.iter().filter(|part| part.is_of_render())));
+    clusters.add_renders(group_by_location_and_name(parts.iter().filter(|part| part.is_of_render())));
     for in_file in parts.chunk_by(|a, b| std::ptr::eq(a.file, b.file)) {
         let mut spec = in_file.iter().find(|part| part.kind == PartKind::Spec);
         for in_document in in_file.chunk_by(|a, b| a.line == b.line) {
@@ -86,20 +90,21 @@ pub fn clusters(files: &[File], search: &Search<'_>) -> Found {
             for part in in_document {
                 match part.kind {
                     PartKind::Spec => spec = Some(part),
-                    PartKind::Group(_) => drafts.add_group(part, spec),
+                    PartKind::Group(_) => clusters.add_group(part, spec),
                     _ => {}
                 }
             }
         }
     }
-    drafts.add_version_files(parts.iter().filter(|part| part.kind == PartKind::VersionFile));
+    clusters.add_version_files(parts.iter().filter(|part| part.kind == PartKind::VersionFile));
 
-    let manifests = manifests_by_draft(&drafts.all);
+    let manifests = manifests_by_cluster(&clusters.all);
     found.clusters =
-        drafts.all.iter().zip(manifests).map(|(draft, manifests)| draft.finish(manifests, &filled_in)).collect();
+        clusters.all.iter().zip(manifests).map(|(cluster, manifests)| cluster.finish(manifests, &filled_in)).collect();
     found
 }
 
+/// Removes the templates whose output is among the files too, so that the cluster is found only once.
 fn drop_filled_in_templates<'a>(parts: &mut Vec<Part<'a>>, workspace: &Workspace) -> Vec<FilledIn<'a>> {
     let mut sources: Vec<&Part<'a>> = parts.iter().filter(|part| part.is_of_source()).collect();
     sources.dedup_by_key(|part| part.file.path());
@@ -112,8 +117,8 @@ fn drop_filled_in_templates<'a>(parts: &mut Vec<Part<'a>>, workspace: &Workspace
     filled_in
 }
 
-/// A file of groups that is linked into a cluster's directory counts as being there. Its real
-/// directory then counts only if that has a Cluster too.
+/// A file of InstanceGroups that is symlinked into a cluster's directory counts as being there. It
+/// also stays in its real directory only if that has a Cluster too.
 fn add_linked_groups<'a>(parts: &mut Vec<Part<'a>>, search: &Search<'a>) {
     if search.links.is_empty() {
         return;
@@ -194,8 +199,9 @@ impl Part<'_> {
         self.cluster.as_deref().is_some_and(placeholder::is_in)
     }
 
-    /// Two templates in one directory are two clusters, though both are called `${NAME}`.
-    fn home(&self) -> &Path {
+    /// The path that distinguishes clusters of the same name. That is the directory, except that two
+    /// templates in one directory are two clusters, though both are called `${NAME}`.
+    fn location(&self) -> &Path {
         if self.has_unknown_name() { self.file.path() } else { self.directory }
     }
 
@@ -209,10 +215,10 @@ impl Part<'_> {
 }
 
 /// Joins the parts that share a directory and a name. One with no name joins the first that has one.
-fn side_by_side<'a>(parts: impl Iterator<Item = &'a Part<'a>>) -> Vec<Vec<&'a Part<'a>>> {
+fn group_by_location_and_name<'a>(parts: impl Iterator<Item = &'a Part<'a>>) -> Vec<Vec<&'a Part<'a>>> {
     let mut by_directory: BTreeMap<&Path, BTreeMap<Option<&str>, Vec<&Part<'_>>>> = BTreeMap::new();
     for part in parts {
-        by_directory.entry(part.home()).or_default().entry(part.cluster.as_deref()).or_default().push(part);
+        by_directory.entry(part.location()).or_default().entry(part.cluster.as_deref()).or_default().push(part);
     }
     let mut sets = Vec::new();
     for mut by_name in by_directory.into_values() {
@@ -227,19 +233,19 @@ fn side_by_side<'a>(parts: impl Iterator<Item = &'a Part<'a>>) -> Vec<Vec<&'a Pa
     sets
 }
 
-impl<'a> Drafts<'a> {
+impl<'a> CandidateClusters<'a> {
     fn add(&mut self, parts: Vec<&'a Part<'a>>) -> usize {
         let name = parts[0].cluster.as_deref();
         self.by_name.entry(name).or_default().push(self.all.len());
         if parts[0].has_unknown_name() {
             self.with_unknown_name.push(self.all.len());
         }
-        self.all.push(Draft { name, parts, ..Draft::default() });
+        self.all.push(CandidateCluster { name, parts, ..CandidateCluster::default() });
         self.all.len() - 1
     }
 
     /// The clusters that the part may belong to, and that are equally near to it.
-    fn nearest(&self, part: &Part<'a>, is_eligible: impl Fn(&Draft<'a>) -> bool) -> Vec<usize> {
+    fn nearest(&self, part: &Part<'a>, is_eligible: impl Fn(&CandidateCluster<'a>) -> bool) -> Vec<usize> {
         let mut candidates: Vec<usize> = match part.cluster.as_deref() {
             None => (0..self.all.len()).collect(),
             name => [name, None].iter().filter_map(|name| self.by_name.get(name)).flatten().copied().collect(),
@@ -265,16 +271,17 @@ impl<'a> Drafts<'a> {
         nearest
     }
 
-    /// A spec has one render at most: its nearest.
+    /// Gives each spec its nearest render. Any other render becomes a cluster of its own.
     fn add_renders(&mut self, renders: Vec<Vec<&'a Part<'a>>>) {
         let mut with_spec = Vec::new();
         for render in renders {
-            let spec = match self.nearest(render[0], |draft| draft.has_spec)[..] {
+            let spec = match self.nearest(render[0], |cluster| cluster.has_spec)[..] {
                 [only] => Some(only),
                 _ => None,
             };
             with_spec.push((spec, render));
         }
+        // Nearest first, so that it wins where two renders want the same spec.
         with_spec.sort_by_key(|(spec, render)| std::cmp::Reverse(spec.map(|spec| self.all[spec].closeness(render[0]))));
         for (spec, render) in with_spec {
             let index = match spec {
@@ -288,17 +295,18 @@ impl<'a> Drafts<'a> {
         }
     }
 
-    /// Such a file names no cluster, and makes none.
+    /// A version file does not name its cluster, so it joins the render in its directory, or else the
+    /// nearest spec with no render. It never starts a cluster.
     fn add_version_files(&mut self, files: impl Iterator<Item = &'a Part<'a>>) {
         let mut by_directory = BTreeMap::new();
-        for (index, draft) in self.all.iter().enumerate() {
+        for (index, cluster) in self.all.iter().enumerate() {
             by_directory
-                .extend(draft.parts.iter().filter(|part| part.is_of_render()).map(|part| (part.directory, index)));
+                .extend(cluster.parts.iter().filter(|part| part.is_of_render()).map(|part| (part.directory, index)));
         }
         for file in files {
             let owners = match by_directory.get(file.directory) {
                 Some(owner) => vec![*owner],
-                None => self.nearest(file, |draft| draft.has_spec && !draft.has_render),
+                None => self.nearest(file, |cluster| cluster.has_spec && !cluster.has_render),
             };
             if let [owner] = owners[..] {
                 self.all[owner].parts.push(file);
@@ -306,32 +314,34 @@ impl<'a> Drafts<'a> {
         }
     }
 
-    /// `spec` is the Cluster above it in its file, or else the first below.
+    /// Assigns an InstanceGroup. `spec` is the Cluster above it in its file, or else the first below.
     fn add_group(&mut self, group: &'a Part<'a>, spec: Option<&'a Part<'a>>) {
         // Without a spec or render, a second group of one name starts a second cluster.
-        let has_room = |draft: &Draft<'_>| {
-            draft.has_spec
-                || draft.has_render
-                || draft.parts.iter().all(|own| own.kind != group.kind || own.directory == group.directory)
+        let has_room = |cluster: &CandidateCluster<'_>| {
+            cluster.has_spec
+                || cluster.has_render
+                || cluster.parts.iter().all(|part| part.kind != group.kind || part.directory == group.directory)
         };
         let mut owners = if group.cluster.is_some() { self.nearest(group, has_room) } else { Vec::new() };
         if owners.is_empty() {
             // With no label, or one that names no cluster, it goes with the Cluster above it.
             owners = match spec {
-                Some(spec) => self.nearest(spec, |draft| draft.has_spec),
+                Some(spec) => self.nearest(spec, |cluster| cluster.has_spec),
                 None => self.nearest(group, has_room),
             };
         }
+        // Prefer clusters with a spec, unless the group's label spells out the cluster's name.
         if owners.iter().any(|owner| self.all[*owner].has_spec) {
             owners.retain(|owner| self.all[*owner].has_spec || (group.cluster.is_some() && !group.has_unknown_name()));
         }
-        // A group with neither a name nor a cluster is a pattern to copy. It is no part of a
-        // finished spec in another directory, whose faults it would hide.
+        // A group whose name and cluster are both placeholders is a template to copy. Adding it to a
+        // finished spec in another directory would give that unknown nodes, and hide its faults.
         if group.has_unknown_name() && matches!(&group.kind, PartKind::Group(name) if placeholder::is_in(name)) {
             let may_fill_it_in = |spec: &Part<'_>| spec.is_in_template || spec.directory == group.directory;
             owners.retain(|owner| may_fill_it_in(self.all[*owner].parts[0]));
         }
-        // Among clusters of the same name elsewhere, nothing is guessed.
+        // If several clusters are equally near, do not guess: the group becomes a cluster of its own.
+        // The exception is a labelled group in the same directory as all of them, which joins each.
         let is_beside_each = owners.iter().all(|owner| self.all[*owner].parts[0].directory == group.directory);
         if owners.is_empty() || (owners.len() > 1 && (group.cluster.is_none() || !is_beside_each)) {
             self.add(vec![group]);
@@ -343,29 +353,29 @@ impl<'a> Drafts<'a> {
     }
 }
 
-impl Draft<'_> {
+impl CandidateCluster<'_> {
     /// Greater is nearer. A copy in a subdirectory shares as much of its path with a group as the
     /// original does, so the one whose directory encloses the group wins.
     fn closeness(&self, part: &Part<'_>) -> (usize, bool) {
-        let path = self.parts[0].home();
-        (closeness(path, part.home()), part.home().starts_with(path))
+        let path = self.parts[0].location();
+        (closeness(path, part.location()), part.location().starts_with(path))
     }
 
     fn finish(&self, manifests: Vec<FilePart>, filled_in: &[FilledIn<'_>]) -> FoundCluster {
-        let mut directories: Vec<PathBuf> = vec![self.parts[0].home().to_owned()];
+        let mut directories: Vec<PathBuf> = vec![self.parts[0].location().to_owned()];
         for part in &self.parts {
             if directories.iter().all(|known| known != part.directory) {
                 directories.push(part.directory.to_owned());
             }
         }
         let files = |kind| self.parts.iter().filter(|part| part.kind == kind).map(|part| part.file.clone()).collect();
-        let is_mine = |output: &&File| self.parts.iter().any(|part| part.file.path() == output.path());
+        let is_of_this_cluster = |output: &&File| self.parts.iter().any(|part| part.file.path() == output.path());
         let definition = KopsCluster {
             nodeups: files(PartKind::Nodeup),
             version_files: files(PartKind::VersionFile),
             template: filled_in
                 .iter()
-                .find(|filled| filled.outputs.iter().any(is_mine))
+                .find(|filled| filled.outputs.iter().any(is_of_this_cluster))
                 .map(|filled| filled.template.clone()),
         };
         let name = self.name.or_else(|| self.parts.iter().find_map(|part| part.cluster.as_deref()));
@@ -374,26 +384,28 @@ impl Draft<'_> {
     }
 }
 
-/// A file's further objects go with the cluster whose object stands above them.
-fn manifests_by_draft(drafts: &[Draft<'_>]) -> Vec<Vec<FilePart>> {
+/// Splits each file into byte ranges by cluster. An object that is not a Cluster or an InstanceGroup
+/// goes with the nearest one above it.
+fn manifests_by_cluster(clusters: &[CandidateCluster<'_>]) -> Vec<Vec<FilePart>> {
     struct Owners<'a> {
         file: &'a File,
         by_offset: BTreeMap<usize, BTreeSet<usize>>,
     }
     let mut by_file: BTreeMap<&str, Owners<'_>> = BTreeMap::new();
-    for (index, draft) in drafts.iter().enumerate() {
-        for part in draft.parts.iter().filter(|part| !matches!(part.kind, PartKind::Nodeup | PartKind::VersionFile)) {
+    for (index, cluster) in clusters.iter().enumerate() {
+        for part in cluster.parts.iter().filter(|part| !matches!(part.kind, PartKind::Nodeup | PartKind::VersionFile)) {
             let owners = by_file.entry(part.file.place.path());
             let owners = owners.or_insert_with(|| Owners { file: part.file, by_offset: BTreeMap::new() });
             owners.by_offset.entry(part.offset).or_default().insert(index);
         }
     }
-    let mut manifests: Vec<Vec<FilePart>> = vec![Vec::new(); drafts.len()];
+    let mut manifests: Vec<Vec<FilePart>> = vec![Vec::new(); clusters.len()];
     for Owners { file, by_offset } in by_file.into_values() {
         let is_shared = by_offset.values().flatten().collect::<BTreeSet<_>>().len() > 1;
         let mut start = 0;
         let mut objects = by_offset.iter().peekable();
         while let Some((_, owners)) = objects.next() {
+            // Extend the range over the following objects that have the same owners.
             while objects.next_if(|(_, next)| *next == owners).is_some() {}
             let end = objects.peek().map_or(usize::MAX, |(offset, _)| **offset);
             for owner in owners {
@@ -403,4 +415,45 @@ fn manifests_by_draft(drafts: &[Draft<'_>]) -> Vec<Vec<FilePart>> {
         }
     }
     manifests
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::distro::tests::clusters_among;
+
+    fn spec(name: &str) -> String {
+        format!("apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {{name: {name}}}\n")
+    }
+
+    fn group_of(cluster: &str) -> String {
+        let metadata = format!("{{name: g, labels: {{{CLUSTER_LABEL}: {cluster}}}}}");
+        format!("apiVersion: kops.k8s.io/v1alpha2\nkind: InstanceGroup\nmetadata: {metadata}\n")
+    }
+
+    #[test]
+    fn a_group_joins_the_cluster_that_it_names_rather_than_the_one_beside_it() {
+        let files = [("a/cluster.yaml", spec("a")), ("b/cluster.yaml", spec("b")), ("b/group.yaml", group_of("a"))];
+        assert_eq!(clusters_among(&files, clusters), ["a in a, b", "b in b"]);
+    }
+
+    #[test]
+    fn a_group_joins_the_nearest_cluster_of_its_name() {
+        let files = [
+            ("eu/cluster.yaml", spec("prod")),
+            ("us/cluster.yaml", spec("prod")),
+            ("us/groups/nodes.yaml", group_of("prod")),
+        ];
+        assert_eq!(clusters_among(&files, clusters), ["prod in eu", "prod in us, us/groups"]);
+    }
+
+    #[test]
+    fn a_group_that_is_equally_near_to_two_clusters_joins_neither() {
+        let files = [
+            ("eu/cluster.yaml", spec("prod")),
+            ("us/cluster.yaml", spec("prod")),
+            ("groups/nodes.yaml", group_of("prod")),
+        ];
+        assert_eq!(clusters_among(&files, clusters), ["prod in eu", "prod in groups", "prod in us"]);
+    }
 }

@@ -194,7 +194,7 @@ impl GroupReader<'_> {
                 zones.push(zone.to_owned());
             }
         }
-        // A list that is known in part would make a spread look impossible.
+        // With only some of the zones known, a topology spread could wrongly look impossible.
         let is_uncertain = |list: Node<'_>| list.uncertain_part().is_some();
         let is_open = subnets.is_some_and(|subnets| subnets.node().is_open());
         if is_open

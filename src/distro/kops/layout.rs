@@ -8,6 +8,9 @@ use serde::Deserialize;
 
 use crate::catalog::embedded;
 
+/// A state store has `igconfig/ROLE/GROUP/nodeupconfig.yaml` below the cluster's directory.
+const NODEUP_DIRECTORY_DEPTH: usize = 3;
+
 pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| embedded!("distro/kops/layout"));
 
 #[derive(Deserialize)]
@@ -23,7 +26,7 @@ pub struct Layout {
     version_file: String,
     /// Its tag is that release too.
     pub versioned_image: String,
-    /// Those of a state store that hold manifests.
+    /// The directories of a state store that hold manifests.
     pub rendered_directories: Vec<String>,
     /// Prefixes of v1alpha2 paths, and what they became.
     pub v1alpha3: Moves,
@@ -85,7 +88,8 @@ impl Layout {
         self.terraform_name(file_name).unwrap_or(file_name) == self.version_file
     }
 
-    /// Rule out a nodeupconfig first, as its group may have any name.
+    /// Whether the name shows a Terraform data file with only manifests. Callers must rule out a
+    /// nodeupconfig first, because its name includes the group's, which may be anything.
     pub fn holds_only_manifests(&self, file_name: &str) -> bool {
         self.terraform_name(file_name).is_some_and(|name| self.manifest_marks.iter().any(|mark| name.contains(mark)))
     }
@@ -95,7 +99,7 @@ impl Layout {
         match path.file_name()?.to_str()? {
             // igconfig/ROLE/GROUP/nodeupconfig.yaml
             "nodeupconfig.yaml" => {
-                let render = directory.ancestors().nth(3).unwrap_or(directory);
+                let render = directory.ancestors().nth(NODEUP_DIRECTORY_DEPTH).unwrap_or(directory);
                 Some(NodeupPath { group: directory.file_name()?.to_str()?, render })
             }
             name => {

@@ -35,7 +35,8 @@ pub fn describe(node: &mut NodeGroup, group: &Located, spec: Option<&Spec>) {
         name = "spec.machineType";
         written.extend(root.dig(&["spec", "machineType"]));
     }
-    let names: Vec<&str> = written.iter().flat_map(|own| own.text().split(',')).map(str::trim).collect();
+    let names: Vec<&str> =
+        written.iter().flat_map(|machine_type| machine_type.text().split(',')).map(str::trim).collect();
     let Some(machines) = names.iter().map(|name| reader.machine(name)).collect::<Option<Vec<_>>>() else { return };
     let is_open = root.dig(&["spec", "mixedInstancesPolicy"]).is_some_and(|policy| policy.uncertain_part().is_some());
     let Some(first) = machines.first().filter(|_| !is_open) else { return };
@@ -54,9 +55,10 @@ pub fn describe(node: &mut NodeGroup, group: &Located, spec: Option<&Spec>) {
         set(TYPE_LABELS, only);
     }
     let type_setting = SizeSetting { name, line: group.place_of(written[0]) };
-    // Of several types the largest counts, so that what does not fit fits none.
+    // With several machine types, use the largest. A pod that does not fit on it fits on none of
+    // them.
     for resource in CPU_AND_MEMORY {
-        let size = machines.iter().map(|own| if resource == "cpu" { own.cpu } else { own.memory }).max();
+        let size = machines.iter().map(|machine| if resource == "cpu" { machine.cpu } else { machine.memory }).max();
         let size = size.unwrap_or_default();
         node.allocatable.insert(resource.to_owned(), (size - reader.reserved(resource, size)).max(Quantity::ZERO));
         node.sized_by.insert(resource.to_owned(), type_setting.clone());
@@ -89,10 +91,10 @@ impl Reader<'_> {
 
     /// The group's own value outranks the Cluster's.
     fn kubelet(&self, field: &str) -> Field {
-        let own = Field::at(self.group, &FieldPath::parse(&format!("spec.kubelet.{field}")));
+        let of_group = Field::at(self.group, &FieldPath::parse(&format!("spec.kubelet.{field}")));
         let of_role =
             if self.is_control_plane { self.in_cluster(&format!("spec.masterKubelet.{field}")) } else { Field::Unset };
-        let mut all = [own, of_role, self.in_cluster(&format!("spec.kubelet.{field}"))].into_iter();
+        let mut all = [of_group, of_role, self.in_cluster(&format!("spec.kubelet.{field}"))].into_iter();
         all.find(|field| !matches!(field, Field::Unset)).unwrap_or(Field::Unset)
     }
 
@@ -136,7 +138,7 @@ impl Reader<'_> {
         let origin = Origin::Source(self.group.place_of(machine_type));
         node.add_labels(&gpu.labels, &origin);
         // A taint of the user's own with that key takes its place.
-        if node.taints.iter().all(|own| own.taint.key != gpu.taint_key) {
+        if node.taints.iter().all(|existing| existing.taint.key != gpu.taint_key) {
             node.add_taints(&[format!("{}:NoSchedule", gpu.taint_key)], &origin);
         }
     }

@@ -31,6 +31,12 @@ static IMAGES: LazyLock<Images> = LazyLock::new(|| embedded!("distro/kops/images
 static FIELDS: LazyLock<SourceFields> = LazyLock::new(|| embedded!("distro/kops/fields"));
 static DERIVED: LazyLock<Derived> = LazyLock::new(|| derived!("distro/kops/addons"));
 
+/// How many directories, from a manifest's upwards, to search for `addons` or `manifests`. A state
+/// store has `addons/NAME/FILE`, and this allows one more level.
+const RENDERED_DIRECTORY_DEPTH: usize = 3;
+/// The cluster's directory in the state store is one level above those.
+const STATE_STORE_DEPTH: usize = RENDERED_DIRECTORY_DEPTH + 1;
+
 const CLUSTER_LABEL: &str = "kops.k8s.io/cluster";
 const CLUSTER: &str = "Cluster";
 const INSTANCE_GROUP: &str = "InstanceGroup";
@@ -83,21 +89,21 @@ impl Distribution for Kops {
     }
 
     fn is_render(&self, directory: &Path, workspace: &Workspace) -> bool {
-        directory.ancestors().take(4).any(|store| workspace.exists(&store.join(&LAYOUT.completed_spec)))
+        directory.ancestors().take(STATE_STORE_DEPTH).any(|store| workspace.exists(&store.join(&LAYOUT.completed_spec)))
             && directory
                 .ancestors()
-                .take(3)
-                .any(|own| LAYOUT.rendered_directories.iter().any(|name| own.ends_with(name)))
+                .take(RENDERED_DIRECTORY_DEPTH)
+                .any(|ancestor| LAYOUT.rendered_directories.iter().any(|name| ancestor.ends_with(name)))
     }
 
-    /// `kops get all -o json` does.
+    /// `kops get all -o json` prints a bare JSON array rather than a List.
     fn prints_as_list(&self, api_version: &str) -> bool {
         is_kops_api(api_version)
     }
 
     fn reads_object(&self, object: &Object) -> bool {
-        let is_own_kind = [CLUSTER, INSTANCE_GROUP].contains(&object.id.kind.as_str());
-        (is_own_kind && is_kops_api(&object.api_version)) || is_node_pool(object)
+        let is_source_kind = [CLUSTER, INSTANCE_GROUP].contains(&object.id.kind.as_str());
+        (is_source_kind && is_kops_api(&object.api_version)) || is_node_pool(object)
     }
 
     fn find_clusters(&self, files: &[File], search: &Search<'_>) -> Found {

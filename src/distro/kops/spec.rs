@@ -45,7 +45,7 @@ impl Spec {
         Some(FieldPath::parse(&name))
     }
 
-    /// Takes a v1alpha2 path.
+    /// Looks up a field by its v1alpha2 path, whatever the format of the documents.
     pub fn find(&self, name: &str) -> Field {
         if self.surely_lacks(name) {
             return Field::Unset;
@@ -135,16 +135,18 @@ impl Settings for Spec {
 
     fn insertion_point(&self, name: &str) -> Option<InsertionPoint> {
         let path = self.path(name)?;
+        // Use the document that already has most of the path.
         let document = self.documents.iter().min_by_key(|document| document.node().follow(&path.0).1.len())?;
         let (parent, missing) = document.node().follow(&path.0);
-        // A nodeupconfig has a section for each component that its nodes run.
+        // A nodeupconfig has a section for each component that its nodes run. If the section is
+        // missing, the setting does not apply to those nodes.
         if self.is_nodeup && (missing.len() > 1 || parent.is_null()) {
             return None;
         }
         Some(InsertionPoint { place: document.place_of(parent), edit: EditPoint::in_manifest(document).join(&path.0) })
     }
 
-    /// kops decodes these into Kubernetes's types, which drops the keys that those lack.
+    /// kops decodes values such as tolerations into Kubernetes's Go types, which drops unknown keys.
     fn decoded(&self, setting: &Setting, value: Node<'_>) -> Value {
         let mut decoded = value.to_json();
         for key in kube::unknown_keys(&setting.field.to_string(), value) {

@@ -50,22 +50,22 @@ impl Layout {
         for given in paths {
             workspace.kind(given)?;
             let path = absolute(given);
-            let own = source::at(&path, workspace)?;
-            if own.is_empty() && !workspace.is_directory(&path.join("group_vars")) {
+            let sources_at_path = source::at(&path, workspace)?;
+            if sources_at_path.is_empty() && !workspace.is_directory(&path.join("group_vars")) {
                 return Err(Diagnostic::in_file(given, "no inventory file and no group_vars here"));
             }
             let directory = directory_of(&path, workspace);
             directories.retain(|earlier| *earlier != directory);
             directories.push(directory);
-            if main.is_none() || own.iter().any(|source| source.has_control_plane) {
+            if main.is_none() || sources_at_path.iter().any(|source| source.has_control_plane) {
                 main = Some(path);
             }
-            sources.extend(own);
+            sources.extend(sources_at_path);
         }
         Ok(Self::new(&main.unwrap_or_default(), sources, directories, workspace))
     }
 
-    /// For an inventory that only a stamp remembers.
+    /// The layout of an inventory that a render stamp names, but that cannot be read.
     pub fn gone(main: &Path) -> Self {
         Self { main: main.to_owned(), ..Self::default() }
     }
@@ -196,8 +196,9 @@ impl KubesprayCluster {
         }
 
         let texts = settings.inventory.texts.iter();
-        description.texts =
-            texts.map(|own| SourceText { file: own.file.clone(), text: Arc::clone(&own.text) }).collect();
+        description.texts = texts
+            .map(|file_text| SourceText { file: file_text.file.clone(), text: Arc::clone(&file_text.text) })
+            .collect();
         description.source = Some(Arc::new(settings));
         Ok(description)
     }
@@ -212,7 +213,7 @@ impl KubesprayCluster {
             unread.clear();
         }
         let is_template = |place: &Place| {
-            layout.sources.iter().any(|own| !own.is_static() && place.file() == Some(own.path.as_path()))
+            layout.sources.iter().any(|source| !source.is_static() && place.file() == Some(source.path.as_path()))
         };
         for error in inventory.errors.iter().filter(|error| !is_template(&error.place)) {
             let help =
@@ -224,7 +225,7 @@ impl KubesprayCluster {
             unread.push(Unread::new(&warning.place, cause, "move it, or remove it"));
         }
         if unread.is_empty() && description.source_nodes.is_empty() && self.stamp.is_none() {
-            let first_file = inventory.texts.first().map(|own| own.file.clone());
+            let first_file = inventory.texts.first().map(|file_text| file_text.file.clone());
             let place = first_file.unwrap_or_else(|| Place::of_file(&layout.main));
             let help = format!("name the file that is made later with --inventory, or {RENDER}");
             unread.push(Unread::new(&place, UnreadCause::NoHosts, help));

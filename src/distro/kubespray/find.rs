@@ -19,7 +19,15 @@ use crate::catalog::ADDONS;
 use crate::distro::{Found, FoundCluster, Search, name_after};
 use crate::workspace::{File, SkippedFile, Workspace};
 
-struct Draft {
+/// How many directories above a variable file to search for `group_vars` or `host_vars`. Ansible
+/// allows nesting, as in `group_vars/all/network/cni.yml`, but real inventories stay shallow.
+const MAX_VARIABLE_DEPTH: usize = 4;
+/// kubespray ships its inventories in `inventory/NAME`, so the checkout is at most the third of the
+/// directories at and above such a file.
+const SHIPPED_INVENTORY_DEPTH: usize = 3;
+
+/// The inventory sources and the render stamp that have been assigned to one cluster so far.
+struct CandidateCluster {
     layout: Layout,
     stamp: Option<Arc<Stamp>>,
     is_named: bool,
@@ -27,63 +35,69 @@ struct Draft {
     alternatives: Vec<Layout>,
 }
 
-/// What was found of one directory.
+/// The scanned inventory files of one directory, and the files in its `group_vars` and `host_vars`.
 #[derive(Default)]
-struct Candidate<'a> {
+struct DirectoryFiles<'a> {
     inventories: Vec<&'a Path>,
     variables: Vec<&'a File>,
     /// The user named one of these files.
     is_named: bool,
 }
 
-/// A directory that may hold a cluster with no control plane in view.
+/// A directory in which no file lists a control-plane host. It may still hold a cluster, for example
+/// one whose hosts come from a script.
 struct Hostless<'a> {
     directory: &'a Path,
-    candidate: &'a Candidate<'a>,
+    in_directory: &'a DirectoryFiles<'a>,
     siblings: Siblings,
 }
 
 struct Finder<'a> {
     workspace: &'a Workspace,
     links: &'a [PathBuf],
-    drafts: Vec<Draft>,
-    /// The sources of the drafts, and the directories of their variables.
+    clusters: Vec<CandidateCluster>,
+    /// The sources of the clusters, and the directories of their variables.
     taken: BTreeSet<PathBuf>,
     found: Found,
 }
 
 /// The directory whose `group_vars` or `host_vars` hold the file.
 pub fn owner_of_variables(path: &Path) -> Option<&Path> {
-    let mut directories = path.ancestors().skip(1).take(4);
+    let mut directories = path.ancestors().skip(1).take(MAX_VARIABLE_DEPTH);
     directories.find(|directory| directory.ends_with("group_vars") || directory.ends_with("host_vars"))?.parent()
 }
 
 pub fn clusters(files: &[File], search: &Search<'_>) -> Found {
     let workspace = search.workspace;
-    let mut finder =
-        Finder { workspace, links: search.links, drafts: Vec::new(), taken: BTreeSet::new(), found: Found::default() };
+    let mut finder = Finder {
+        workspace,
+        links: search.links,
+        clusters: Vec::new(),
+        taken: BTreeSet::new(),
+        found: Found::default(),
+    };
     if !search.named.inventories.is_empty() {
         match Layout::named(&search.named.inventories, workspace) {
             Ok(layout) => finder.add(layout).is_named = true,
             Err(error) => finder.found.failures.push(error),
         }
     }
-    let candidates = finder.candidates(files);
+    let by_directory = finder.group_by_directory(files);
     let configs = files.iter().filter(|file| file.name() == CONFIG_NAME);
     let mut configs: Vec<Config> = configs.filter_map(|file| project::config_in(file.directory(), workspace)).collect();
-    configs.extend(candidates.keys().map(|directory| project::config_for(directory, workspace)));
+    configs.extend(by_directory.keys().map(|directory| project::config_for(directory, workspace)));
     configs.dedup();
     for config in &configs {
-        finder.add_configured(config, &candidates);
+        finder.add_configured(config, &by_directory);
     }
 
     let mut hostless = Vec::new();
-    for (directory, candidate) in &candidates {
+    for (directory, in_directory) in &by_directory {
         match source::siblings_in(directory, workspace) {
             Ok(siblings) if siblings.of_cluster.iter().any(|source| source.has_control_plane) => {
-                finder.add_each_control_plane(candidate, &siblings.of_cluster);
+                finder.add_each_control_plane(in_directory, &siblings.of_cluster);
             }
-            Ok(siblings) => hostless.push(Hostless { directory, candidate, siblings }),
+            Ok(siblings) => hostless.push(Hostless { directory, in_directory, siblings }),
             Err(error) => finder.found.failures.push(error),
         }
     }
@@ -93,73 +107,88 @@ pub fn clusters(files: &[File], search: &Search<'_>) -> Found {
             Err(error) => finder.found.failures.push(error),
         }
     }
-    // Those with sources come first, as the others may only hold their playbook's variables.
-    hostless.sort_by_key(|own| (own.siblings.of_cluster.is_empty(), project::has_playbook(own.directory, workspace)));
-    let has_filled_inventory = !finder.drafts.is_empty();
-    for own in hostless {
-        finder.add_hostless(own, has_filled_inventory);
+    // Directories with inventory sources come first. One with only variables may then turn out to be
+    // the playbook directory of such a cluster, rather than a cluster itself.
+    hostless
+        .sort_by_key(|entry| (entry.siblings.of_cluster.is_empty(), project::has_playbook(entry.directory, workspace)));
+    let has_filled_inventory = !finder.clusters.is_empty();
+    for entry in hostless {
+        finder.add_hostless(entry, has_filled_inventory);
     }
     finder.skip_the_rest(files);
 
-    let Finder { drafts, mut found, .. } = finder;
+    let Finder { clusters, mut found, .. } = finder;
+    // Loading an inventory to find the manifests that it names is slow, so search the text first.
     let names_files =
         |file: &File| workspace.contents(file).is_ok_and(|contents| named_files::may_be_in(contents.as_str()));
     let has_flags = !search.named.inventories.is_empty() || !search.extra_variables.is_empty();
     let may_name_files = has_flags || files.iter().any(|file| file.is_named) || files.par_iter().any(names_files);
-    found.clusters = drafts.into_par_iter().map(|draft| finish(draft, may_name_files, search)).collect();
+    found.clusters = clusters.into_par_iter().map(|cluster| finish(cluster, may_name_files, search)).collect();
     found
 }
 
 impl<'a> Finder<'a> {
-    fn add(&mut self, layout: Layout) -> &mut Draft {
+    fn add(&mut self, layout: Layout) -> &mut CandidateCluster {
         self.taken.extend(layout.sources.iter().map(|source| source.path.clone()));
         self.taken.extend(layout.variables.directories.iter().chain(&layout.variables.playbook_directory).cloned());
-        self.drafts.push_mut(Draft { layout, stamp: None, is_named: false, alternatives: Vec::new() })
+        self.clusters.push_mut(CandidateCluster { layout, stamp: None, is_named: false, alternatives: Vec::new() })
     }
 
-    fn candidates(&self, files: &'a [File]) -> BTreeMap<&'a Path, Candidate<'a>> {
-        let mut candidates: BTreeMap<&Path, Candidate<'_>> = BTreeMap::new();
+    fn group_by_directory(&self, files: &'a [File]) -> BTreeMap<&'a Path, DirectoryFiles<'a>> {
+        let mut by_directory: BTreeMap<&Path, DirectoryFiles<'_>> = BTreeMap::new();
         for file in files {
-            let candidate = if let Some(owner) = owner_of_variables(file.path()) {
-                let candidate = candidates.entry(owner).or_default();
-                candidate.variables.push(file);
-                candidate
+            let in_directory = if let Some(owner) = owner_of_variables(file.path()) {
+                let in_directory = by_directory.entry(owner).or_default();
+                in_directory.variables.push(file);
+                in_directory
             } else if [stamp::FILE_NAME, CONFIG_NAME].contains(&file.name()) || patches::is_patch_file(file) {
                 continue;
             } else {
-                let candidate = candidates.entry(file.directory()).or_default();
-                candidate.inventories.push(file.path());
-                candidate
+                let in_directory = by_directory.entry(file.directory()).or_default();
+                in_directory.inventories.push(file.path());
+                in_directory
             };
-            candidate.is_named |= file.is_named;
+            in_directory.is_named |= file.is_named;
         }
         // A file that is linked into a second directory makes a cluster there too, with its variables.
         let inventories: BTreeSet<PathBuf> = if self.links.is_empty() {
             BTreeSet::new()
         } else {
-            candidates.values().flat_map(|own| &own.inventories).map(|path| self.workspace.real_path(path)).collect()
+            by_directory
+                .values()
+                .flat_map(|in_directory| &in_directory.inventories)
+                .map(|path| self.workspace.real_path(path))
+                .collect()
         };
         for link in self.links.iter().filter(|link| inventories.contains(&self.workspace.real_path(link))) {
-            if let Some(directory) = link.parent().filter(|own| self.workspace.exists(&own.join("group_vars"))) {
-                candidates.entry(directory).or_default().inventories.push(link);
+            if let Some(directory) = link.parent().filter(|parent| self.workspace.exists(&parent.join("group_vars"))) {
+                by_directory.entry(directory).or_default().inventories.push(link);
             }
         }
-        candidates
+        by_directory
     }
 
-    fn add_configured(&mut self, config: &Config, candidates: &BTreeMap<&Path, Candidate<'_>>) {
+    /// Adds the sources in the `inventory` key of an `ansible.cfg`, if they make up one new cluster.
+    fn add_configured(&mut self, config: &Config, by_directory: &BTreeMap<&Path, DirectoryFiles<'_>>) {
         let paths: Vec<PathBuf> = config.inventory.iter().filter(|path| self.workspace.exists(path)).cloned().collect();
-        let is_in_view = |path: &PathBuf| path.ancestors().take(2).any(|own| candidates.contains_key(own));
-        if !paths.iter().any(is_in_view) {
+        let is_scanned = |path: &PathBuf| {
+            by_directory.contains_key(path.as_path())
+                || path.parent().is_some_and(|parent| by_directory.contains_key(parent))
+        };
+        if !paths.iter().any(is_scanned) {
             return;
         }
         let Ok(mut layout) = Layout::named(&paths, self.workspace) else { return };
         let control_planes: Vec<&Source> = layout.sources.iter().filter(|source| source.has_control_plane).collect();
-        // A directory of clusters is only a default that `-i` narrows.
-        let is_one_cluster = control_planes.len() == 1 || control_planes.iter().all(|own| paths.contains(&own.path));
+        // `inventory = clusters/` may cover several clusters, of which the user picks one with `-i`.
+        // Several control planes are one cluster only if the config lists each file.
+        let is_one_cluster =
+            control_planes.len() == 1 || control_planes.iter().all(|source| paths.contains(&source.path));
         let is_found = |source: &Source| {
-            let candidate = source.path.parent().and_then(|directory| candidates.get(directory));
-            candidate.is_some_and(|own| own.inventories.contains(&source.path.as_path()) || !own.variables.is_empty())
+            let in_directory = source.path.parent().and_then(|directory| by_directory.get(directory));
+            in_directory.is_some_and(|in_directory| {
+                in_directory.inventories.contains(&source.path.as_path()) || !in_directory.variables.is_empty()
+            })
         };
         let is_new = |source: &Source| !self.taken.contains(&source.path) && !source.is_shipped();
         let is_filled = |source: &Source| source.has_cluster_groups && !(source.is_static() && source.hosts.is_empty());
@@ -172,21 +201,26 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn add_each_control_plane(&mut self, candidate: &Candidate<'_>, siblings: &[Source]) {
+    /// Adds a cluster for each file of a directory that has a control plane. Files with the same
+    /// machines are alternatives for one cluster, and files with no control plane join every cluster.
+    fn add_each_control_plane(&mut self, in_directory: &DirectoryFiles<'_>, siblings: &[Source]) {
         let mut mains: Vec<&Source> =
-            siblings.iter().filter(|own| own.has_control_plane && !own.is_shipped()).collect();
+            siblings.iter().filter(|sibling| sibling.has_control_plane && !sibling.is_shipped()).collect();
+        // Ignore a sample that lies beside a real inventory, unless the user named a file here.
         if mains.iter().any(|main| !is_sample(&main.path)) {
-            mains.retain(|main| !is_sample(&main.path) || candidate.is_named);
+            mains.retain(|main| !is_sample(&main.path) || in_directory.is_named);
         }
-        // The first inventory of some machines names their cluster, and a copy should not rename it.
+        // The first file names the cluster. Generic names sort first, so that adding `prod/copy.ini`
+        // beside `prod/hosts.ini` does not rename the cluster from `prod` to `copy`.
         mains.sort_by_key(|main| {
             !ADDONS.generic_names.iter().any(|name| main.path.file_stem().is_some_and(|stem| stem == name.as_str()))
         });
         let has_several = mains.iter().any(|main| !main.has_machines_of(mains[0]));
-        // Whoever names only variables, or a file of workers, means the clusters that they are part of.
-        let is_in_view = |source: &Source| candidate.inventories.contains(&source.path.as_path());
-        if mains.iter().any(|main| is_in_view(main)) || (!candidate.is_named && candidate.variables.is_empty()) {
-            mains.retain(|main| is_in_view(main));
+        // Keep only the inventories that are in the scan. But a user who passes only variables, or a
+        // file of workers, means the clusters that those belong to, so then all are kept.
+        let is_scanned = |source: &Source| in_directory.inventories.contains(&source.path.as_path());
+        if mains.iter().any(|main| is_scanned(main)) || (!in_directory.is_named && in_directory.variables.is_empty()) {
+            mains.retain(|main| is_scanned(main));
         }
         let joins = |source: &Source| {
             let is_stub = source.is_static() && source.has_cluster_groups && source.is_empty();
@@ -194,25 +228,31 @@ impl<'a> Finder<'a> {
         };
         for main in &mains {
             if !self.taken.contains(&main.path) {
-                let sources = siblings.iter().filter(|own| own.path == main.path || joins(own)).cloned().collect();
+                let sources =
+                    siblings.iter().filter(|sibling| sibling.path == main.path || joins(sibling)).cloned().collect();
                 let layout = Layout::of(&main.path, sources, self.workspace);
-                let is_same_cluster = |draft: &&mut Draft| {
+                let is_same_cluster = |cluster: &&mut CandidateCluster| {
                     let is_sibling = |source: &Source| source.path.parent() == main.path.parent();
-                    !draft.is_named
-                        && draft.layout.sources.iter().any(|source| is_sibling(source) && source.has_machines_of(main))
+                    !cluster.is_named
+                        && cluster
+                            .layout
+                            .sources
+                            .iter()
+                            .any(|source| is_sibling(source) && source.has_machines_of(main))
                 };
-                if let Some(draft) = self.drafts.iter_mut().find(is_same_cluster) {
+                if let Some(cluster) = self.clusters.iter_mut().find(is_same_cluster) {
                     self.taken.extend(layout.sources.iter().map(|source| source.path.clone()));
-                    draft.alternatives.push(layout);
+                    cluster.alternatives.push(layout);
                 } else {
                     self.add(Layout { shares_directory: has_several, ..layout });
                 }
             }
         }
-        for template in siblings.iter().filter(|own| own.kind == SourceKind::Template && is_in_view(own)) {
+        // Report a template of an inventory as unread, unless its output lies beside it.
+        for template in siblings.iter().filter(|sibling| sibling.kind == SourceKind::Template && is_scanned(sibling)) {
             let is_filled_in = siblings
                 .iter()
-                .any(|own| own.has_control_plane && own.path.file_prefix() == template.path.file_prefix());
+                .any(|sibling| sibling.has_control_plane && sibling.path.file_prefix() == template.path.file_prefix());
             if !is_filled_in && !is_sample(&template.path) {
                 self.add_unread(template);
             }
@@ -225,8 +265,9 @@ impl<'a> Finder<'a> {
         }
     }
 
+    /// Adds a cluster for a directory with no control-plane host, if its files look like kubespray's.
     fn add_hostless(&mut self, hostless: Hostless<'_>, has_filled_inventory: bool) {
-        let Hostless { directory, candidate, siblings } = hostless;
+        let Hostless { directory, in_directory, siblings } = hostless;
         let sources = siblings.of_cluster;
         if self.taken.contains(directory) || sources.iter().any(|source| self.taken.contains(&source.path)) {
             return;
@@ -236,26 +277,31 @@ impl<'a> Finder<'a> {
         let has_static_hosts = sources.iter().any(|source| source.is_static() && !source.hosts.is_empty());
         let declares_groups = sources.iter().any(|source| source.has_cluster_groups);
         let is_unfilled = !sources.is_empty() && !has_static_hosts && sources.iter().all(Source::is_static);
-        if is_sample(directory) && !has_static_hosts && !candidate.is_named {
+        if is_sample(directory) && !has_static_hosts && !in_directory.is_named {
             return;
         }
-        if candidate.variables.is_empty() && !has_static_hosts && !self.workspace.exists(&directory.join("group_vars"))
+        // With neither hosts nor variables, there is nothing to check.
+        if in_directory.variables.is_empty()
+            && !has_static_hosts
+            && !self.workspace.exists(&directory.join("group_vars"))
         {
             for source in sources.iter().filter(|source| source.has_cluster_groups && !source.is_static()) {
                 self.add_unread(source);
             }
             return;
         }
-        if !declares_groups && (siblings.has_foreign_hosts || !self.has_cluster_variables(candidate)) {
+        // This is an Ansible inventory for something other than kubespray.
+        if !declares_groups && (siblings.has_foreign_hosts || !self.has_cluster_variables(in_directory)) {
             return;
         }
+        // These are shared variables, which are checked with the clusters that link to them.
         if sources.is_empty() && self.is_linked_from_cluster(directory) {
             self.taken.insert(directory.to_owned());
             return;
         }
         let is_beside_playbook = sources.is_empty() && project::has_playbook(directory, self.workspace);
         if has_filled_inventory && (is_unfilled || is_beside_playbook) {
-            let Some(first) = candidate.variables.first() else { return };
+            let Some(first) = in_directory.variables.first() else { return };
             let problem = if is_unfilled {
                 "the inventory of these variables has no host, so they were not checked"
             } else {
@@ -268,62 +314,78 @@ impl<'a> Finder<'a> {
         self.add(Layout::of(&main, sources, self.workspace));
     }
 
-    /// The hosts of such variables may be made later.
-    fn has_cluster_variables(&self, candidate: &Candidate<'_>) -> bool {
+    /// Whether the variables look like kubespray's. They then count as a cluster even with no hosts,
+    /// because the inventory may be generated later.
+    fn has_cluster_variables(&self, in_directory: &DirectoryFiles<'_>) -> bool {
         let is_for_cluster = |file: &&File| {
             let below = owner_of_variables(file.path()).and_then(|owner| file.path().strip_prefix(owner).ok());
             let name = below.unwrap_or(file.path()).to_string_lossy().replace('-', "_");
             name.contains(CLUSTER)
                 || source::mentions_groups(&name)
-                || self.workspace.contents(file).is_ok_and(|own| ineffective::sets_known_variable(own.as_str()))
+                || self
+                    .workspace
+                    .contents(file)
+                    .is_ok_and(|contents| ineffective::sets_known_variable(contents.as_str()))
         };
-        candidate.is_named || candidate.variables.iter().any(is_for_cluster)
+        in_directory.is_named || in_directory.variables.iter().any(is_for_cluster)
     }
 
+    /// Whether the `group_vars` or `host_vars` of another directory has a symlink into this one.
     fn is_linked_from_cluster(&self, directory: &Path) -> bool {
         let real = self.workspace.real_path(directory);
+        // The link may itself be `group_vars`, so ask about an imaginary file below it.
         let is_in_cluster =
             |link: &&PathBuf| owner_of_variables(&link.join("file")).is_some_and(|owner| owner != directory);
         self.links.iter().filter(is_in_cluster).any(|link| self.workspace.real_path(link).starts_with(&real))
     }
 
+    /// Gives a render stamp to the cluster whose inventory it records, or else to the one that the
+    /// user named. Failing both, the stamp starts a cluster.
     fn add_stamp(&mut self, stamp: Stamp) {
         let workspace = self.workspace;
         let paths = stamp.inventory_paths();
-        let is_its_source = |source: &Source| {
+        let is_stamped_source = |source: &Source| {
             let is_named = paths.iter().any(|path| source.path == *path || source.path.parent() == Some(path));
             is_named && source.has_control_plane
         };
-        let has_room = |draft: &Draft| draft.stamp.is_none();
-        let owner = self.drafts.iter().position(|own| has_room(own) && own.layout.sources.iter().any(is_its_source));
-        let owner = owner.or_else(|| self.drafts.iter().position(|own| has_room(own) && own.is_named));
+        let lacks_stamp = |cluster: &CandidateCluster| cluster.stamp.is_none();
+        let owner = self
+            .clusters
+            .iter()
+            .position(|cluster| lacks_stamp(cluster) && cluster.layout.sources.iter().any(is_stamped_source));
+        let owner = owner.or_else(|| self.clusters.iter().position(|cluster| lacks_stamp(cluster) && cluster.is_named));
         if owner.is_none() {
             self.add(Layout::named(&paths, workspace).unwrap_or_else(|_| Layout::gone(&paths[0])));
         }
-        let last = self.drafts.len() - 1;
-        let draft = &mut self.drafts[owner.unwrap_or(last)];
+        let last = self.clusters.len() - 1;
+        let cluster = &mut self.clusters[owner.unwrap_or(last)];
+        // The render merged several inventories, so the cluster consists of all of them.
         if paths.len() > 1
-            && !draft.is_named
+            && !cluster.is_named
             && let Ok(layout) = Layout::named(&paths, workspace)
         {
             self.taken.extend(layout.sources.iter().map(|source| source.path.clone()));
-            draft.layout = layout;
+            cluster.layout = layout;
         }
-        draft.stamp = Some(Arc::new(stamp));
+        cluster.stamp = Some(Arc::new(stamp));
     }
 
+    fn is_in_checkout(&self, file: &File) -> bool {
+        let mut directories = file.directory().ancestors().take(SHIPPED_INVENTORY_DEPTH);
+        directories.any(|directory| project::is_checkout(directory, self.workspace))
+    }
+
+    /// Records why each file that no cluster took was skipped.
     fn skip_the_rest(&mut self, files: &[File]) {
         for file in files.iter().filter(|file| file.name() != stamp::FILE_NAME) {
             let reason = match owner_of_variables(file.path()) {
                 Some(owner) if self.taken.contains(owner) => continue,
                 Some(_) => "Ansible variables of no kubespray cluster",
                 None if self.taken.contains(file.path()) => continue,
-                None if file.name() == CONFIG_NAME && !self.drafts.is_empty() => continue,
+                None if file.name() == CONFIG_NAME && !self.clusters.is_empty() => continue,
                 None if file.name() == CONFIG_NAME => "the Ansible config of no kubespray cluster",
                 None if patches::is_patch_file(file) => "a kubeadm patch, which counts where an inventory names it",
-                None if file.directory().ancestors().take(3).any(|own| project::is_checkout(own, self.workspace)) => {
-                    SHIPPED
-                }
+                None if self.is_in_checkout(file) => SHIPPED,
                 None => "an inventory that is unfilled, a sample, or not among the sources named",
             };
             self.found.skipped.push(SkippedFile { place: file.place.clone(), reason });
@@ -331,27 +393,62 @@ impl<'a> Finder<'a> {
     }
 }
 
-fn finish(draft: Draft, may_name_files: bool, search: &Search<'_>) -> FoundCluster {
-    let layout = draft.layout;
+fn finish(cluster: CandidateCluster, may_name_files: bool, search: &Search<'_>) -> FoundCluster {
+    let layout = cluster.layout;
     let is_directory = layout.variables.directories.contains(&layout.main);
     let name = name_after(&if is_directory { layout.main.clone() } else { layout.main.with_extension("") });
-    let home = if is_directory || layout.shares_directory { Some(&*layout.main) } else { layout.main.parent() };
-    let mut directories: Vec<PathBuf> = home.map(Path::to_owned).into_iter().collect();
+    let location = if is_directory || layout.shares_directory { Some(&*layout.main) } else { layout.main.parent() };
+    let mut directories: Vec<PathBuf> = location.map(Path::to_owned).into_iter().collect();
     directories.extend(layout.variables.directories.iter().cloned());
-    directories.extend(draft.stamp.as_ref().map(|stamp| stamp.directory().to_owned()));
+    directories.extend(cluster.stamp.as_ref().map(|stamp| stamp.directory().to_owned()));
     directories.dedup();
     let definition = KubesprayCluster {
         layout,
-        alternatives: draft.alternatives,
-        stamp: draft.stamp,
+        alternatives: cluster.alternatives,
+        stamp: cluster.stamp,
         extra_variables: search.extra_variables.to_vec(),
     };
     let (named_manifests, named_patches) =
         if may_name_files { definition.named_files(search.workspace) } else { Default::default() };
     FoundCluster {
-        is_named: draft.is_named,
+        is_named: cluster.is_named,
         named_manifests,
         named_patches,
         ..FoundCluster::new(name, directories, definition)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::distro::tests::clusters_among;
+
+    const HOST_A: &str = "[kube_control_plane]\na\n";
+    const HOST_B: &str = "[kube_control_plane]\nb\n";
+
+    fn names_among(files: &[(&str, &str)]) -> Vec<String> {
+        let descriptions = clusters_among(files, clusters);
+        descriptions.iter().map(|description| description.split(' ').next().unwrap().to_owned()).collect()
+    }
+
+    #[test]
+    fn a_file_of_workers_joins_the_inventory_beside_it() {
+        assert_eq!(names_among(&[("prod/hosts.ini", HOST_A), ("prod/workers.ini", "[kube_node]\nb\n")]), ["prod"]);
+    }
+
+    #[test]
+    fn each_control_plane_in_a_directory_is_a_cluster() {
+        assert_eq!(names_among(&[("eu.ini", HOST_A), ("us.ini", HOST_B)]), ["eu", "us"]);
+    }
+
+    #[test]
+    fn a_copy_of_an_inventory_neither_adds_nor_renames_a_cluster() {
+        assert_eq!(names_among(&[("prod/copy.ini", HOST_A), ("prod/hosts.ini", HOST_A)]), ["prod"]);
+    }
+
+    #[test]
+    fn the_files_that_ansible_cfg_lists_are_one_cluster() {
+        let config = "[defaults]\ninventory = eu.ini,us.ini\n";
+        assert_eq!(names_among(&[("ansible.cfg", config), ("eu.ini", HOST_A), ("us.ini", HOST_B)]), ["us"]);
     }
 }

@@ -92,7 +92,7 @@ fn hidden_file(hidden: &HiddenFile) -> WrittenSetting<VariableOutcome> {
     WrittenSetting::new(place.clone(), place.file_name(), VariableOutcome::FileIsHiddenBy(hidden.hidden_by.clone()))
 }
 
-/// What a variable that no release reads once was, or was meant to be.
+/// For a variable that no release reads: what became of it, or which variable it misspells.
 fn former_or_meant(name: &str) -> Option<VariableOutcome> {
     if let Some(retired) = PLAYBOOK.retired.iter().find(|retired| retired.names.iter().any(|old| old == name)) {
         return Some(VariableOutcome::Retired { because: &retired.because, instead: &retired.instead });
@@ -119,7 +119,7 @@ fn not_read(variable: &Variable, release: Release) -> Option<VariableOutcome> {
         let readers = DERIVED.releases.all().filter(|other| VARIABLES.is_read(name, *other));
         return Some(VariableOutcome::NotRead(readers.collect()));
     }
-    // Users give their own variables an addon's prefix too, so only the slip of one key counts.
+    // Users give their own variables an addon's prefix too, so only a one-character typo counts.
     let is_slip =
         |known: &&str| strsim::osa_distance(name, known) == 1 && !name.ends_with(|c: char| c.is_ascii_digit());
     Some(VariableOutcome::Misspelt { meant: VARIABLES.read_in(release).find(is_slip)? })
@@ -163,12 +163,13 @@ fn unseen(
     Some(VariableOutcome::NotSeenBy(renderer.to_owned()))
 }
 
-/// Switches that read as off, and are on.
+/// Flags whose value looks false but is text, such as `"false"`, which Ansible treats as true.
 fn switches_in_text(
     settings: &InventorySettings,
     variables: &HostVariables<'_>,
 ) -> Vec<WrittenSetting<VariableOutcome>> {
-    let conditions = DERIVED.workload.iter().flat_map(|entry| &entry.installed).flat_map(|own| &own.when);
+    let conditions =
+        DERIVED.workload.iter().flat_map(|entry| &entry.installed).flat_map(|installation| &installation.when);
     let switches: BTreeSet<&String> =
         conditions.filter(|(_, wanted)| matches!(wanted, Switch::Is(_))).map(|(name, _)| name).collect();
     let mut found = Vec::new();

@@ -37,6 +37,9 @@ static DERIVED: LazyLock<Derived> = LazyLock::new(|| derived!("distro/kubespray/
 const CONTROL_PLANE: &str = "kube_control_plane";
 const WORKERS: &str = "kube_node";
 const CLUSTER: &str = "k8s_cluster";
+/// How many directories, from a manifest's upwards, to search for the stamp at the top of a render.
+/// The bound keeps this cheap, as it is asked for every directory of manifests.
+const RENDER_DEPTH: usize = 4;
 /// The groups that together make [`CLUSTER`].
 const CLUSTER_PARTS: [&str; 3] = [CONTROL_PLANE, WORKERS, "calico_rr"];
 const ETCD: &str = "etcd";
@@ -59,15 +62,15 @@ impl Distribution for Kubespray {
     }
 
     fn recognize_path(&self, file: &File) -> Option<FileKind> {
-        let is_own = [stamp::FILE_NAME, ansible::CONFIG_NAME].contains(&file.name())
+        let is_definition = [stamp::FILE_NAME, ansible::CONFIG_NAME].contains(&file.name())
             || find::owner_of_variables(file.path()).is_some()
             || patches::is_patch_file(file);
-        if is_own { Some(FileKind::Definition) } else { None }
+        if is_definition { Some(FileKind::Definition) } else { None }
     }
 
     fn may_recognize(&self, file: &File, head: &str) -> bool {
         // The groups may follow a long list of hosts.
-        let may_follow = head.len() > HEAD_BYTES / 2 && matches!(file.ending(), "" | "ini" | "cfg");
+        let may_follow = head.len() > HEAD_BYTES / 2 && matches!(file.extension(), "" | "ini" | "cfg");
         (may_follow || source::mentions_groups(head) || head.starts_with("#!/usr/bin/env python"))
             && !head.contains('\0')
     }
@@ -77,7 +80,7 @@ impl Distribution for Kubespray {
     }
 
     fn is_render(&self, directory: &Path, workspace: &Workspace) -> bool {
-        directory.ancestors().take(4).any(|render| workspace.exists(&render.join(stamp::FILE_NAME)))
+        directory.ancestors().take(RENDER_DEPTH).any(|render| workspace.exists(&render.join(stamp::FILE_NAME)))
     }
 
     fn renders_file(&self, name: &str) -> bool {

@@ -17,14 +17,15 @@ use crate::model::{
 };
 use crate::yaml::{FieldPath, Kind, Node};
 
-/// Keyed by place, as many hosts share one definition.
+/// The labels and taints that do not work as written. Keyed by place, so that a definition that many
+/// hosts share is reported once.
 #[derive(Default)]
 struct Faults(BTreeMap<String, WrittenSetting<NodeSettingOutcome>>);
 
-/// A list of hosts that is switched on, or may be.
+/// A list of hosts whose feature is turned on, or may be.
 struct ActiveList {
     list: &'static HostList,
-    /// `None` where they cannot be read.
+    /// `None` if the hosts, or whether the feature is on, are unknown.
     hosts: Option<BTreeSet<String>>,
 }
 
@@ -33,6 +34,7 @@ pub fn add_roles(node: &mut NodeGroup, is_in: impl Fn(&str) -> bool, kubernetes:
     for role in &CATALOG.role {
         if role.kubernetes.contains(kubernetes) && role.names.iter().any(|name| is_in(name)) {
             node.add_labels(&role.labels, &Origin::Default);
+            // A control-plane host that is also a worker is not tainted.
             if !is_in(WORKERS) {
                 node.add_taints(&role.taints, &Origin::Default);
             }
@@ -134,8 +136,9 @@ impl Faults {
         entry.or_insert(WrittenSetting { identity, ..WrittenSetting::new(place, &variable.name, outcome) })
     }
 
-    /// The definitions that count, if they are of the wanted kind, or else why it is unknown as a whole.
-    fn collections(
+    /// The definitions of the variable that apply to a host. If one is not of the `wanted` kind, it is
+    /// reported and none is returned. Fails if the variable's value is unknown.
+    fn definitions_of_kind(
         &mut self,
         name: &str,
         wanted: Kind,
@@ -145,9 +148,10 @@ impl Faults {
         if settings.definition(name, variables)?.is_none() {
             return Ok(Vec::new());
         }
-        let follow = |own: &Variable| Variable { name: name.to_owned(), value: variables.follow(&own.value) };
+        let follow =
+            |definition: &Variable| Variable { name: name.to_owned(), value: variables.follow(&definition.value) };
         let definitions: Vec<Variable> = variables.definitions(name).into_iter().map(follow).collect();
-        let Some(variable) = definitions.iter().find(|own| own.value.node().kind() != wanted) else {
+        let Some(variable) = definitions.iter().find(|definition| definition.value.node().kind() != wanted) else {
             return Ok(definitions);
         };
         let value = variable.value.node();
@@ -165,7 +169,7 @@ impl Faults {
     }
 
     fn read_labels(&mut self, node: &mut NodeGroup, settings: &InventorySettings, variables: &HostVariables<'_>) {
-        match self.collections(LABELS, Kind::Map, settings, variables) {
+        match self.definitions_of_kind(LABELS, Kind::Map, settings, variables) {
             Ok(definitions) => {
                 for variable in &definitions {
                     for (key, _) in variable.value.node().entries() {
@@ -195,6 +199,7 @@ impl Faults {
             return;
         }
         let label = node.set_label(&name, &text, Origin::Source(variable.value.place_of(value)));
+        // Ansible prints a non-string as Python does, so `true` reaches the node as `True`.
         let meant = if value.is_null() { "" } else { value.raw() };
         if value.kind() != Kind::String && meant != text && variable.value.is_in_file {
             label.was = Some(meant.into());
@@ -205,7 +210,7 @@ impl Faults {
     }
 
     fn read_taints(&mut self, node: &mut NodeGroup, settings: &InventorySettings, variables: &HostVariables<'_>) {
-        match self.collections(TAINTS, Kind::List, settings, variables) {
+        match self.definitions_of_kind(TAINTS, Kind::List, settings, variables) {
             Ok(definitions) => {
                 for variable in &definitions {
                     for item in variable.value.node().items() {
@@ -241,7 +246,9 @@ impl Faults {
         }
     }
 
-    /// Ansible replaces such a variable whole. A small group that loses to a large one is an accident.
+    /// Reports a definition that another group overrides. Ansible replaces such a variable rather
+    /// than merging it, and it is usually a mistake when a large group's value replaces a small
+    /// group's.
     fn find_overridden(&mut self, name: &str, hosts: &[HostVariables<'_>]) {
         let mut host_counts: BTreeMap<*const Variable, usize> = BTreeMap::new();
         for variable in hosts.iter().flat_map(|host| &host.layers).filter_map(|layer| layer.defined.get(name)) {

@@ -56,11 +56,11 @@ impl<'a> Field<'a> {
 /// kubeadm names a patch `TARGET[SUFFIX][+TYPE].yaml`.
 fn target_of(file: &File) -> Option<&'static str> {
     let target = PLAYBOOK.patch_targets.iter().find(|target| file.name().starts_with(*target))?;
-    if matches!(file.ending(), "yaml" | "json") { Some(target) } else { None }
+    if matches!(file.extension(), "yaml" | "json") { Some(target) } else { None }
 }
 
 pub fn is_patch_file(file: &File) -> bool {
-    let has_type = || TYPES.iter().any(|own| file.name().contains(&format!("+{own}.")));
+    let has_type = || TYPES.iter().any(|patch_type| file.name().contains(&format!("+{patch_type}.")));
     target_of(file).is_some() && (has_type() || file.directory().to_string_lossy().ends_with("patches"))
 }
 
@@ -123,7 +123,7 @@ impl Patches {
     }
 
     fn read_item(&mut self, item: &Located, variables: &HostVariables<'_>) -> Option<WrittenSetting<VariableOutcome>> {
-        let part = |name| item.node().get(name).map(|own| variables.follow(&item.to(own)));
+        let part = |name| item.node().get(name).map(|value| variables.follow(&item.to(value)));
         let (Some(target), Some(body)) = (part("target"), part("patch")) else {
             self.unknown = why_unknown(item.node()).map(|reason| Unknown::new(VARIABLE, reason, item.place()));
             return None;
@@ -204,12 +204,12 @@ impl Patch {
                 faults.push(WrittenSetting::new(self.body.place_of(key), VARIABLE, outcome));
             }
         }
-        for container in body.items_at(&["spec", "containers"]).filter(|own| own.get("image").is_none()) {
+        for container in body.items_at(&["spec", "containers"]).filter(|container| container.get("image").is_none()) {
             if self.replaces_lists {
                 let outcome = VariableOutcome::PatchDropsImage { pod: self.target.clone() };
                 faults.push(WrittenSetting::new(self.body.place_of(container), VARIABLE, outcome));
             } else if let Some(name) =
-                container.get("name").filter(|own| own.text() != self.target && why_unknown(*own).is_none())
+                container.get("name").filter(|name| name.text() != self.target && why_unknown(*name).is_none())
             {
                 let outcome = VariableOutcome::UnknownPatchContainer {
                     pod: self.target.clone(),

@@ -3,14 +3,14 @@
 use super::playbook::PLAYBOOK;
 use crate::model::{DefaultPodSecurity, Lookup, SecurityLevel, Settings};
 
-/// `None` if there is none, or if it hangs on an unknown value.
+/// `None` if there is no default, or if it depends on an unknown value.
 pub fn default_of(settings: &dyn Settings) -> Option<DefaultPodSecurity> {
     let names = &PLAYBOOK.pod_security;
     let is_on = |name: &String| {
         settings.lookup(name, false).defined().is_some_and(|defined| settings.is_on(name, defined.value.node()))
     };
     if !names.switches.iter().all(is_on)
-        || !words(settings, &names.plugins, &[])?.iter().any(|own| own == "PodSecurity")
+        || !words(settings, &names.plugins, &[])?.iter().any(|plugin| plugin == "PodSecurity")
     {
         return None;
     }

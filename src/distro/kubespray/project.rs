@@ -21,9 +21,9 @@ pub fn is_checkout(directory: &Path, workspace: &Workspace) -> bool {
 /// The directory and those above it, up to the root of its repository.
 pub fn enclosing<'a>(directory: &'a Path, workspace: &Workspace) -> Vec<&'a Path> {
     let mut all = Vec::new();
-    for own in directory.ancestors().take(MOST_LEVELS + 1) {
-        all.push(own);
-        if workspace.exists(&own.join(".git")) {
+    for ancestor in directory.ancestors().take(MOST_LEVELS + 1) {
+        all.push(ancestor);
+        if workspace.exists(&ancestor.join(".git")) {
             break;
         }
     }
@@ -38,11 +38,12 @@ pub fn config_in(directory: &Path, workspace: &Workspace) -> Option<Config> {
     Some(Config::parse(workspace.read(&path).ok()?.as_str(), directory))
 }
 
-/// Ansible takes that of the directory it is run in, which is likely one around the inventory.
+/// The `ansible.cfg` for an inventory. Ansible reads the one in its working directory, which is
+/// probably the inventory's directory or one above it.
 pub fn config_for(directory: &Path, workspace: &Workspace) -> Config {
     let here = absolute(Path::new("."));
     let mut directories = enclosing(directory, workspace).into_iter().chain([here.as_path()]);
-    directories.find_map(|own| config_in(own, workspace)).unwrap_or_default()
+    directories.find_map(|ancestor| config_in(ancestor, workspace)).unwrap_or_default()
 }
 
 pub fn document_at(path: &Path, workspace: &Workspace) -> Option<Document> {
@@ -52,9 +53,12 @@ pub fn document_at(path: &Path, workspace: &Workspace) -> Option<Document> {
 /// The entries of the playbooks in a directory: plays, and imports of other playbooks.
 fn any_entry(directory: &Path, workspace: &Workspace, is_wanted: impl Fn(Node<'_>) -> bool) -> bool {
     let entries = workspace.list(directory).unwrap_or_default();
-    let playbooks =
-        entries.iter().filter(|entry| entry.path.extension().is_some_and(|own| own == "yml" || own == "yaml"));
-    playbooks.filter_map(|entry| document_at(&entry.path, workspace)).any(|own| own.root().items().any(&is_wanted))
+    let playbooks = entries
+        .iter()
+        .filter(|entry| entry.path.extension().is_some_and(|extension| extension == "yml" || extension == "yaml"));
+    playbooks
+        .filter_map(|entry| document_at(&entry.path, workspace))
+        .any(|playbook| playbook.root().items().any(&is_wanted))
 }
 
 pub fn has_playbook(directory: &Path, workspace: &Workspace) -> bool {
@@ -68,7 +72,7 @@ pub fn has_playbook(directory: &Path, workspace: &Workspace) -> bool {
 pub fn playbook_directory(inventory_directories: &[PathBuf], workspace: &Workspace) -> Option<PathBuf> {
     let runs_kubespray = |play: Node<'_>| {
         let targets_cluster =
-            play.get("hosts").is_some_and(|own| mentions_groups(own.raw()) || own.raw().contains(CLUSTER));
+            play.get("hosts").is_some_and(|hosts| mentions_groups(hosts.raw()) || hosts.raw().contains(CLUSTER));
         play.get("hosts").is_some()
             && (play.raw().contains(NAME) || (targets_cluster && play.raw().contains("kubernetes")))
     };

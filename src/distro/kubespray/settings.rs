@@ -299,7 +299,7 @@ impl Settings for InventorySettings {
             return None;
         }
         let inventory = &self.inventory;
-        // Those of the last source outrank the others.
+        // Files beside the last inventory source outrank those beside earlier ones.
         let files = |group| {
             let beside = inventory.group_scope(group).map(|scope| scope.beside.as_slice()).unwrap_or_default();
             beside.iter().rev().map(|layer| layer.files.as_slice()).find(|files| !files.is_empty()).unwrap_or_default()
@@ -329,7 +329,7 @@ impl Settings for InventorySettings {
 
     /// As in a `when:`, where any text is true.
     fn is_on(&self, name: &str, value: Node<'_>) -> bool {
-        if PLAYBOOK.bool_filtered.iter().any(|own| own == name) {
+        if PLAYBOOK.bool_filtered.iter().any(|filtered| filtered == name) {
             return matches!(value.text().to_lowercase().as_str(), "true" | "yes" | "on" | "1");
         }
         match value.kind() {

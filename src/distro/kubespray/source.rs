@@ -12,7 +12,7 @@ use crate::model::{Unread, UnreadCause};
 use crate::workspace::{Contents, File, Kind, Workspace};
 use crate::yaml;
 
-const LEFTOVER_ENDINGS: [&str; 6] = ["bak", "old", "orig", "rej", "retry", "swp"];
+const BACKUP_EXTENSIONS: [&str; 6] = ["bak", "old", "orig", "rej", "retry", "swp"];
 pub const RENDER: &str = "check the output of `addonlint render kubespray`, which has Ansible read it";
 
 #[derive(Clone, Debug)]
@@ -46,12 +46,12 @@ fn names_of(group: &str) -> impl Iterator<Item = &str> {
     old.chain([group])
 }
 
-fn telling_groups() -> impl Iterator<Item = &'static str> {
+fn distinctive_groups() -> impl Iterator<Item = &'static str> {
     names_of(CONTROL_PLANE).chain(names_of(WORKERS))
 }
 
 pub fn mentions_groups(text: &str) -> bool {
-    let is_group_at = |at: usize| telling_groups().any(|group| text[at..].starts_with(group));
+    let is_group_at = |at: usize| distinctive_groups().any(|group| text[at..].starts_with(group));
     memchr::memmem::find_iter(text.as_bytes(), "kube").any(is_group_at)
 }
 
@@ -63,7 +63,7 @@ pub fn is_inventory(file: &File, text: &str) -> bool {
     if dynamic_kind(text).is_some() {
         return true;
     }
-    let is_group = |name: &str| telling_groups().any(|group| group == name);
+    let is_group = |name: &str| distinctive_groups().any(|group| group == name);
     let is_section = |line: &str| {
         line.trim_start().strip_prefix('[').and_then(|rest| rest.split([']', ':']).next()).is_some_and(is_group)
     };
@@ -71,20 +71,20 @@ pub fn is_inventory(file: &File, text: &str) -> bool {
         let mut keys = line.split([',', '{']).filter_map(|part| part.split_once(':'));
         keys.any(|(key, _)| is_group(key.trim().trim_matches(['"', '\''])))
     };
-    let is_yaml = matches!(file.ending(), "yml" | "yaml" | "json");
+    let is_yaml = matches!(file.extension(), "yml" | "yaml" | "json");
     // A playbook may write an inventory, but then the sections are indented.
     if is_yaml && text.lines().any(|line| line.starts_with('[') && is_section(line)) {
         return true;
     }
     if !is_yaml
-        && !PLAYBOOK.not_inventories.iter().any(|ending| ending == file.ending())
+        && !PLAYBOOK.not_inventories.iter().any(|extension| extension == file.extension())
         && !text.starts_with("#!")
         && text.lines().any(is_section)
     {
         return true;
     }
     let is_other_yaml = text.lines().any(|line| line.starts_with("- ") || line.starts_with("apiVersion:"));
-    let may_be_yaml = is_yaml || file.ending().is_empty() || file.is_named_as_template() || is_sample(file.path());
+    let may_be_yaml = is_yaml || file.extension().is_empty() || file.is_named_as_template() || is_sample(file.path());
     may_be_yaml && !is_other_yaml && text.contains("hosts") && text.lines().any(is_key)
 }
 
@@ -145,9 +145,9 @@ impl Source {
             let written = ["ansible_host", "ansible_ssh_host", "ip"].iter().find_map(|name| variables.written(name));
             written.map_or_else(|| inventory.host_name(host).to_owned(), |address| address.node().text().to_owned())
         };
-        source.machines = telling_groups().flat_map(|group| inventory.members(group)).map(address).collect();
+        source.machines = distinctive_groups().flat_map(|group| inventory.members(group)).map(address).collect();
 
-        let mut members = telling_groups().flat_map(|group| inventory.members(group));
+        let mut members = distinctive_groups().flat_map(|group| inventory.members(group));
         let has_unknown_hosts = members.any(|host| placeholder::is_in(inventory.host_name(host)));
         let has_logic = !source.is_valid && !yaml::conditional_ranges(text).is_empty();
         if has_unknown_hosts || has_logic || (file.is_named_as_template() && !source.is_valid) {
@@ -176,17 +176,18 @@ impl Source {
 
     /// Whether it declares kubespray's groups and nothing more, as the sample does.
     pub fn is_empty(&self) -> bool {
-        let is_stock = |group: &String| {
+        let is_default_group = |group: &String| {
             let group = PLAYBOOK.old_groups.get(group).unwrap_or(group).as_str();
             ["all", "ungrouped", CLUSTER, ETCD].contains(&group) || CLUSTER_PARTS.contains(&group)
         };
-        self.hosts.is_empty() && !self.sets_variables && self.groups.iter().all(is_stock)
+        self.hosts.is_empty() && !self.sets_variables && self.groups.iter().all(is_default_group)
     }
 
     /// Whether it is kubespray's own `inventory/local`, as shipped.
     pub fn is_shipped(&self) -> bool {
         let shipped = &PLAYBOOK.shipped_inventory;
-        self.path.parent().is_some_and(|own| own.ends_with(&shipped.directory)) && self.hosts.iter().eq([&shipped.host])
+        self.path.parent().is_some_and(|directory| directory.ends_with(&shipped.directory))
+            && self.hosts.iter().eq([&shipped.host])
     }
 
     /// Whether this file, which has none of kubespray's groups, adds to the hosts of `other`.
@@ -219,18 +220,19 @@ pub struct Siblings {
     pub has_foreign_hosts: bool,
 }
 
-/// Ansible itself would pass over kubespray's own `inventory.ini` in a directory, so people name it.
+/// The inventory sources in a directory. This includes `inventory.ini`: Ansible ignores it when
+/// given the directory, but kubespray users pass that file to `-i`.
 pub fn siblings_in(directory: &Path, workspace: &Workspace) -> Result<Siblings> {
     let mut sources = Vec::new();
     let mut seen = BTreeSet::new();
     for entry in workspace.list(directory)? {
         let file = File::found(&entry.path);
         let name = file.name();
-        let is_leftover = name.starts_with('.') || name.ends_with('~') || LEFTOVER_ENDINGS.contains(&file.ending());
+        let is_leftover = name.starts_with('.') || name.ends_with('~') || BACKUP_EXTENSIONS.contains(&file.extension());
         if is_leftover || name == CONFIG_NAME || !workspace.is_file(file.path()) {
             continue;
         }
-        let is_prose_or_code = PLAYBOOK.not_inventories.iter().any(|ending| ending == file.ending());
+        let is_prose_or_code = PLAYBOOK.not_inventories.iter().any(|extension| extension == file.extension());
         let is_wanted = |head: &str| !head.contains('\0') && (!is_prose_or_code || head.starts_with("#!"));
         // The walk reports a file that cannot be read.
         if let Ok(Some(contents)) = workspace.contents_if(&file, is_wanted)
@@ -238,7 +240,8 @@ pub fn siblings_in(directory: &Path, workspace: &Workspace) -> Result<Siblings> 
             && seen.insert(workspace.real_path(file.path()))
         {
             let source = Source::of(&file, &contents);
-            // Any file may be encrypted.
+            // An encrypted file may hold anything, so it counts only if its name suggests an
+            // inventory.
             if source.kind != SourceKind::Encrypted || name.contains("host") || name.contains("inventory") {
                 sources.push(source);
             }

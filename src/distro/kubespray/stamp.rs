@@ -62,19 +62,19 @@ impl Host {
     ) -> Self {
         let mut node = NodeGroup::default();
         node.set_label(label::HOSTNAME, &name.to_lowercase(), Origin::Default);
-        add_roles(&mut node, |group| groups.iter().any(|own| own == group), kubernetes);
+        add_roles(&mut node, |group| groups.iter().any(|host_group| host_group == group), kubernetes);
         node.add_labels(labels, &Origin::Default);
         node.add_taints(taints, &Origin::Default);
         Self {
             name: name.to_owned(),
             labels: node.labels.into_iter().map(|(key, label)| (key, label.value)).collect(),
-            taints: node.taints.iter().map(|own| label::show_taint(&own.taint)).collect(),
+            taints: node.taints.iter().map(|node_taint| label::show_taint(&node_taint.taint)).collect(),
         }
     }
 }
 
-/// Of every file that Ansible reads for the inventory. It is the same in any clone: paths count from
-/// the inventory's directory, and line endings do not count.
+/// A hash of every file that Ansible reads for the inventory. It is the same in any clone, because
+/// paths are relative to the inventory's directory and line endings are ignored.
 pub fn digest(inventory: &Inventory) -> String {
     let directory = inventory.variable_sources.directories.last().map_or(Path::new(""), PathBuf::as_path);
     let mut hasher = Sha256::new();

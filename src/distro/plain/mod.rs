@@ -89,7 +89,9 @@ impl Definition for NamedDump {
         let mut objects = Vec::new();
         for document in yaml::documents_in(contents.as_str(), &file.place, yaml::parse)? {
             let found = kube::objects_in(&document.document, |_| false).objects;
-            objects.extend(found.iter().filter(|own| Plain.reads_object(own)).map(|own| own.located(&document.start)));
+            objects.extend(
+                found.iter().filter(|object| Plain.reads_object(object)).map(|object| object.located(&document.start)),
+            );
         }
         if objects.is_empty() {
             let error = Diagnostic::at(&file.place, "no Node in this file");

@@ -7,6 +7,10 @@ use crate::base::words::{code, shorten};
 use crate::distro::kubespray::describe::Layout;
 use crate::workspace::Workspace;
 
+/// Ansible's message can hold a whole template, so it is shortened to this length.
+const LONGEST_CAUSE: usize = 400;
+/// Without a `msg` field, the cause is taken from this many lines at the start of the error.
+const CAUSE_LINES: usize = 2;
 const VERBOSE: &str = "--verbose shows all that Ansible said";
 
 /// The name in a line such as `TASK [addon0 : coredns-deployment.yml.j2] ***`.
@@ -37,7 +41,7 @@ pub fn explain(output: &[String], checkout: &Checkout, layout: &Layout) -> Diagn
         // Our own reader names the line, where Ansible gives one error for each of its plugins.
         let malformed = if task == "the inventory" { first_error(layout) } else { None };
         malformed
-            .unwrap_or_else(|| Diagnostic::new(format!("Ansible failed on {task}: {}", shorten(&cause, 400))))
+            .unwrap_or_else(|| Diagnostic::new(format!("Ansible failed on {task}: {}", shorten(&cause, LONGEST_CAUSE))))
             .help(VERBOSE)
     }
 }
@@ -49,7 +53,7 @@ fn cause(lines: &[String]) -> String {
     let text = lines
         .iter()
         .find_map(message)
-        .unwrap_or_else(|| lines.iter().take(2).map(String::as_str).collect::<Vec<_>>().join(" "));
+        .unwrap_or_else(|| lines.iter().take(CAUSE_LINES).map(String::as_str).collect::<Vec<_>>().join(" "));
     let before_position = text.split("The error appears to be in").next().unwrap_or_default();
     before_position.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -81,9 +81,11 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
     let runner = Runner::new(layout.variables.merges_hashes).map_err(cannot_run)?;
     let scratch = tempfile::Builder::new().prefix("addonlint").tempdir().in_file(&std::env::temp_dir())?;
 
+    // Our playbook skips kubespray's own check of the Ansible version, so make that check here.
     if !request.any_ansible {
         let mut banner = String::new();
         runner.run(&["--version".into()], scratch.path(), |line| banner.push_str(&line)).map_err(cannot_run)?;
+        // The banner starts with `ansible-playbook [core 2.18.1]`, or `ansible-playbook 2.9.27`.
         let version = banner.split_once("ansible-playbook ").map(|(_, rest)| rest.trim_start_matches("[core "));
         version
             .and_then(|rest| rest.split([']', ' ']).next())
@@ -94,29 +96,30 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
     (request.observe)(Event::Step("the labels and taints of the hosts"));
     let playbook = playbook::write(&checkout, scratch.path()).in_file(scratch.path())?;
     link_playbook_variables(&layout, scratch.path()).in_file(scratch.path())?;
-    let (mut rendered, mut said) = (Rendered::default(), Vec::new());
+    let (mut rendered, mut ansible_output) = (Rendered::default(), Vec::new());
     let on_line = |line: String| match Message::from_line(&line) {
         Some(message) => rendered.take(message, request),
         None => {
             (request.observe)(Event::Said(&line));
-            said.push(line);
+            ansible_output.push(line);
         }
     };
     if !runner.run(&arguments(request, &sources, playbook), scratch.path(), on_line).map_err(cannot_run)? {
-        return Err(failure::explain(&said, &checkout, &layout));
+        return Err(failure::explain(&ansible_output, &checkout, &layout));
     }
     if !rendered.hosts.iter().any(Host::is_control_plane) {
         return Err(Diagnostic::in_file(&layout.main, format!("the inventory has no host in {CONTROL_PLANE}"))
             .help("add the hosts; `ansible-inventory -i INVENTORY --graph` shows what Ansible sees"));
     }
 
-    // Hosts answer in any order.
+    // Hosts answer in any order, so sort them to keep the stamp stable.
     rendered.hosts.sort_by(|a, b| (!a.is_control_plane(), &a.name).cmp(&(!b.is_control_plane(), &b.name)));
     let from_output = |path: &PathBuf| slashed(&relative_to(&absolute(path), &absolute(request.output)));
-    // Ansible took these arguments, so one that we cannot read only goes unrecorded.
-    let mut given = Inventory::new();
+    // The stamp records the names of the `-e` variables. Ansible has accepted these arguments, so
+    // one that we cannot parse is left out rather than being an error.
+    let mut extra_inventory = Inventory::new();
     for argument in request.extra_variables.chunks(1) {
-        _ = ansible::read_extra_variables(&mut given, argument, &workspace);
+        _ = ansible::read_extra_variables(&mut extra_inventory, argument, &workspace);
     }
     // Variables from -e, or hosts from a script, can differ next time though no file has changed.
     let is_from_files = request.extra_variables.is_empty() && layout.sources.iter().all(Source::is_static);
@@ -127,7 +130,7 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
         kubespray: checkout.version.clone(),
         inventory: from_output(&request.inventories[0]),
         further_inventories: request.inventories[1..].iter().map(from_output).collect(),
-        extra_variables: given.extra.defined.into_keys().collect(),
+        extra_variables: extra_inventory.extra.defined.into_keys().collect(),
         hosts: rendered.hosts.clone(),
         place: Place::default(),
     };
@@ -137,7 +140,8 @@ pub fn kubespray(request: &Request<'_>) -> Result<Rendered> {
     Ok(rendered)
 }
 
-/// A script beside an inventory file may be anything, so it runs only if it is named or alone.
+/// The inventory sources to give Ansible. A script beside an inventory file may do anything, so it
+/// is included only if the user named it or there are only scripts.
 fn sources(layout: &Layout, request: &Request<'_>) -> Vec<PathBuf> {
     let is_alone = layout.sources.iter().all(|source| source.kind == SourceKind::Script);
     let mut paths = Vec::new();
@@ -153,7 +157,8 @@ fn sources(layout: &Layout, request: &Request<'_>) -> Vec<PathBuf> {
     paths
 }
 
-/// Our playbook stands in for the user's, so it needs the variables that lie beside theirs.
+/// Our playbook replaces the user's, so it needs the `group_vars` and `host_vars` beside the user's
+/// playbook.
 fn link_playbook_variables(layout: &Layout, scratch: &Path) -> io::Result<()> {
     let Some(directory) = &layout.variables.playbook_directory else { return Ok(()) };
     for name in ["group_vars", "host_vars"] {
@@ -177,7 +182,7 @@ impl Rendered {
             Message::Host { name, groups, kubernetes, labels, taints } => {
                 self.hosts.push(Host::new(&name, &groups, Version::parse(&kubernetes), &labels, &taints))
             }
-            // A variable can be part of the name.
+            // An inventory variable can be part of the file name, so the name may contain `..`.
             Message::File { name, .. }
                 if !Path::new(&name).components().all(|part| matches!(part, Component::Normal(_))) =>
             {

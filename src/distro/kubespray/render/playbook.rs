@@ -122,13 +122,13 @@ pub fn write(checkout: &Checkout, directory: &Path) -> io::Result<Playbook> {
 }
 
 /// Returns the stand-in's name.
-fn stand_in(real: &Path, own: &Path, tasks: &[Value]) -> io::Result<String> {
-    fs::create_dir_all(own.join("tasks"))?;
-    fs::write(own.join("tasks/main.yml"), json!(tasks).to_string())?;
-    for part in ["defaults", "vars", "templates"].into_iter().filter(|part| real.join(part).is_dir()) {
-        std::os::unix::fs::symlink(real.join(part), own.join(part))?;
+fn stand_in(real_role: &Path, stand_in_role: &Path, tasks: &[Value]) -> io::Result<String> {
+    fs::create_dir_all(stand_in_role.join("tasks"))?;
+    fs::write(stand_in_role.join("tasks/main.yml"), json!(tasks).to_string())?;
+    for part in ["defaults", "vars", "templates"].into_iter().filter(|part| real_role.join(part).is_dir()) {
+        std::os::unix::fs::symlink(real_role.join(part), stand_in_role.join(part))?;
     }
-    Ok(own.file_name().unwrap_or_default().to_string_lossy().into_owned())
+    Ok(stand_in_role.file_name().unwrap_or_default().to_string_lossy().into_owned())
 }
 
 fn send(name: &str, expression: &str) -> Value {
