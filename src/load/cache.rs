@@ -1,4 +1,4 @@
-//! Reuses the work on a document for identical ones, which are most of a fleet.
+//! Caches parsed documents by their text. Most documents in a fleet of clusters are identical.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::yaml::Dialect;
 
 const MOST_BYTES: u64 = 8 << 20;
 const EXPECTED_DOCUMENTS: usize = 2000;
-/// A larger document would push out much that is of more use.
+/// A larger document is not cached, because it would evict many smaller ones.
 const LARGEST_DOCUMENT: usize = 1 << 20;
 
 pub struct Cache {
@@ -39,19 +39,19 @@ impl Cache {
         &self,
         text: &str,
         dialect: Dialect,
-        lint: impl FnOnce() -> Result<Parsed, E>,
+        parse: impl FnOnce() -> Result<Parsed, E>,
     ) -> Result<Arc<Parsed>, E> {
         if !self.is_on || text.len() > LARGEST_DOCUMENT {
-            return lint().map(Arc::new);
+            return parse().map(Arc::new);
         }
         let key = self.hasher.hash_one((text, dialect));
-        // The hash only finds a candidate. The text decides.
+        // Compare the text too, in case two documents have the same hash.
         if let Some(known) = self.documents.get(&key)
             && known.source.as_str() == text
         {
             return Ok(known);
         }
-        let parsed = Arc::new(lint()?);
+        let parsed = Arc::new(parse()?);
         self.documents.insert(key, Arc::clone(&parsed));
         Ok(parsed)
     }

@@ -12,7 +12,8 @@ use crate::model::SharedChecks;
 use crate::model::ignore::MARKER;
 use crate::yaml::{self, Dialect, SyntaxError};
 
-/// The tree lives on only in `objects`, so that of a faultless CRD is freed at once.
+/// A parsed document. Only `objects` keeps the YAML tree alive, so the tree of a document that no
+/// later step needs, such as a valid CRD, is freed at once.
 pub struct Parsed {
     pub source: Arc<Text>,
     pub dialect: Dialect,
@@ -26,11 +27,11 @@ pub struct Parsed {
     pub aliased: usize,
     /// Where a template's logic starts.
     pub logic: Option<usize>,
-    /// Where its first key stands, if it has one.
+    /// The offset of its first key, if it has one.
     pub first_key: Option<usize>,
     /// A template may add whole documents here.
     pub may_grow: bool,
-    /// Where ignore comments stand.
+    /// The offsets of its ignore comments.
     pub comments: Vec<usize>,
 }
 
@@ -49,7 +50,7 @@ pub struct ObjectDefinition {
 
 impl Parsed {
     pub fn objects_in(&self, bytes: &Range<usize>) -> &[ParsedObject] {
-        starting_in(&self.objects, bytes, |own| own.object.root().span())
+        starting_in(&self.objects, bytes, |parsed| parsed.object.root().span())
     }
 
     pub fn definitions_in(&self, bytes: &Range<usize>) -> &[ObjectDefinition] {
@@ -94,7 +95,7 @@ impl Loader<'_> {
             let document = Arc::new(tree.map_err(NotParsed::Syntax)?);
             let mut found = kube::objects_in(&document, distro::prints_as_list);
             let root = document.root();
-            // What it lacks may be in the lines that were left out.
+            // The fields that seem to be missing may be in the template lines that were left out.
             if document.logic.is_some() {
                 found.non_objects.clear();
             }

@@ -37,7 +37,7 @@ pub struct LoadedDocument {
     pub parsed: Arc<Parsed>,
     pub start: Place,
     /// The cluster's share of the document. A List may hold other clusters too.
-    pub own_bytes: Range<usize>,
+    pub cluster_bytes: Range<usize>,
 }
 
 impl Loader<'_> {
@@ -90,9 +90,9 @@ impl Loader<'_> {
                     logic = logic.or(parsed.logic.map(in_file));
                     let is_conditional =
                         parsed.first_key.is_some_and(|key| templating.is_conditional(chunk.range.start + key));
-                    let own_bytes =
+                    let cluster_bytes =
                         part.bytes.start.saturating_sub(chunk.range.start)..part.bytes.end - chunk.range.start;
-                    loaded.add_document(LoadedDocument { parsed, start, own_bytes }, is_conditional);
+                    loaded.add_document(LoadedDocument { parsed, start, cluster_bytes }, is_conditional);
                 }
                 Err(NotParsed::Syntax(error)) if dialect == Dialect::Template && error.cause == Cause::Template => {
                     logic = logic.or(Some(in_file(error.offset)));
@@ -159,13 +159,13 @@ impl LoadedFile {
     }
 
     fn add_document(&mut self, document: LoadedDocument, is_conditional: bool) {
-        let LoadedDocument { parsed, start, own_bytes } = &document;
+        let LoadedDocument { parsed, start, cluster_bytes } = &document;
         self.has_unread_objects |= parsed.may_grow;
         // Clusters may share a List. Its faults and comments are taken once, with its first cluster.
-        if own_bytes.start == 0 {
+        if cluster_bytes.start == 0 {
             self.add_unreadable_and_ignores(parsed, start);
         }
-        for ParsedObject { object, checks } in parsed.objects_in(own_bytes) {
+        for ParsedObject { object, checks } in parsed.objects_in(cluster_bytes) {
             let manifest = Manifest::read(Arc::clone(object), checks.clone(), start.clone());
             self.manifests.push(Manifest { is_conditional, ..manifest });
         }

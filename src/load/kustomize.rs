@@ -46,7 +46,7 @@ struct Kustomization {
     patches: Vec<Arc<Patch>>,
 }
 
-/// What every overlay of one object may change in it.
+/// What the overlays that include one object may change in it.
 pub struct Patched<'a> {
     pub kustomization: &'a Place,
     pub words: BTreeSet<String>,
@@ -87,8 +87,10 @@ impl Patches {
             let file = File::found(path);
             all.extend(self.read_one(&file, workspace).map(|read| (file.directory().to_owned(), read)));
         }
-        let included: BTreeSet<&PathBuf> =
-            all.values().flat_map(|one| one.resources.iter().chain(&one.components)).collect();
+        let included: BTreeSet<&PathBuf> = all
+            .values()
+            .flat_map(|kustomization| kustomization.resources.iter().chain(&kustomization.components))
+            .collect();
         for (_, top) in all.iter().filter(|(directory, _)| !included.contains(directory)) {
             let overlay = Overlay { kustomization: top.place.clone(), patches: Vec::new(), files: Vec::new() };
             self.add_overlay(top, overlay, &all, &mut BTreeSet::new());
@@ -131,9 +133,9 @@ impl Patches {
         entered: &mut BTreeSet<&'a Path>,
     ) {
         // A component's patches apply to the resources of the kustomization that uses it.
-        for one in current.components.iter().filter_map(|directory| all.get(directory)).chain([current]) {
-            overlay.patches.extend_from_slice(&one.patches);
-            overlay.files.extend([&one.place].into_iter().chain(&one.patch_files).cloned());
+        for kustomization in current.components.iter().filter_map(|directory| all.get(directory)).chain([current]) {
+            overlay.patches.extend_from_slice(&kustomization.patches);
+            overlay.files.extend([&kustomization.place].into_iter().chain(&kustomization.patch_files).cloned());
         }
         for path in current.resources.iter().chain(&current.components) {
             match all.get(path) {

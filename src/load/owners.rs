@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::kube::{Object, ObjectId, Workload};
 use crate::model::Manifest;
 
-/// Where the owner is missing, one of those that it owns stands for it.
+/// Drops the objects that repeat their owner. If the owner is not in the dump, one of its objects
+/// is kept to represent it.
 pub fn drop_owned(manifests: &mut Vec<Manifest>) {
     if manifests.iter().all(|manifest| direct_owner(&manifest.object).is_none()) {
         return;

@@ -18,7 +18,7 @@ use crate::yaml;
 struct Key<'a> {
     id: &'a ObjectId,
     api_group: &'a str,
-    /// The directory or file within which two of them conflict, unless that is the whole cluster.
+    /// Two definitions conflict only within this directory or file. `None` means the whole cluster.
     scope: Option<&'a Path>,
 }
 
@@ -33,19 +33,21 @@ pub fn find(documents: &[LoadedDocument], is_one_cluster: bool) -> Vec<Redefinit
     let mut first_of: HashMap<Key<'_>, Occurrence<'_>> = HashMap::with_capacity(documents.len());
     let mut redefinitions = Vec::new();
     for document in documents {
-        for definition in document.parsed.definitions_in(&document.own_bytes) {
+        for definition in document.parsed.definitions_in(&document.cluster_bytes) {
             let id = &definition.id;
             let is_system =
                 definition.is_addon || ADDONS.namespaces.iter().any(|namespace| namespace == id.namespace());
-            let scope = match (is_system, is_one_cluster) {
-                (true, true) => None,
-                (true, false) => document.start.directory(),
+            let scope = if !is_system {
                 // An application often has a file for each environment or variant.
-                (false, _) => document.start.file(),
+                document.start.file()
+            } else if is_one_cluster {
+                None
+            } else {
+                document.start.directory()
             };
             let later = Occurrence { document, definition };
             let first = *first_of.entry(Key { id, api_group: &definition.api_group, scope }).or_insert(later);
-            if first.text() != later.text() && first.value() != later.value() {
+            if first.text() != later.text() && first.without_metadata() != later.without_metadata() {
                 let subject = Redefined::Object(id.clone());
                 redefinitions.push(Redefinition { subject, first: first.place(), later: later.place() });
             }
@@ -59,14 +61,16 @@ impl<'a> Occurrence<'a> {
         &self.document.parsed.source.as_str()[self.definition.span.range()]
     }
 
-    /// Addons that share a Namespace or a Secret each label it as theirs, which is no conflict.
-    fn value(self) -> Option<serde_json::Value> {
+    /// The object without its metadata. Addons that share a Namespace or a Secret each add their
+    /// own labels to it, which is not a conflict.
+    fn without_metadata(self) -> Option<serde_json::Value> {
         let mut value = self.whole_value()?;
         value.as_object_mut()?.remove("metadata");
         Some(value)
     }
 
-    /// Most trees are gone by now, and so rarely needed that they are parsed again.
+    /// The object as JSON. Most YAML trees have been freed by now. They are rarely needed here, so
+    /// the document is parsed again rather than kept.
     fn whole_value(self) -> Option<serde_json::Value> {
         let parsed = &self.document.parsed;
         if let Some(kept) = parsed.objects.iter().find(|kept| kept.object.root().span() == self.definition.span) {

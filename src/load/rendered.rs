@@ -34,7 +34,11 @@ impl Loader<'_> {
         }
         for file in &rendered.inputs {
             loaded.log.read(file, vec![Evidence::RenderInput]);
-            if let (true, Ok(contents)) = (["yaml", "yml"].contains(&file.ending()), self.workspace.contents(file)) {
+            // Findings point at these files, so their ignore comments count.
+            let contents = self.workspace.contents(file);
+            if ["yaml", "yml"].contains(&file.extension())
+                && let Ok(contents) = contents
+            {
                 loaded.ignores.extend(Ignore::all_in(&contents.text, &file.place));
             }
         }

@@ -79,7 +79,7 @@ impl FileEvidence {
     }
 }
 
-/// In step with the cluster's manifests.
+/// The evidence for each of the cluster's manifests, in the same order.
 pub fn of_files(cluster: &ClusterFiles, workspace: &Workspace) -> Vec<FileEvidence> {
     let configured = cluster.distribution.filter(|_| cluster.is_all_rendered);
     let files = || cluster.manifests.iter().map(|part| &part.file);

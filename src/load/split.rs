@@ -1,4 +1,4 @@
-//! A file, cut into documents. One that holds several clusters is cut once for them all.
+//! A file, split into documents. A file that holds several clusters is split only once.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -20,7 +20,8 @@ pub struct SplitFile {
 
 pub struct Document {
     pub chunk: Chunk,
-    /// Set by the first cluster that reads it. A List may be of many.
+    /// Set by the first cluster that reads the document. A List may hold objects of several
+    /// clusters.
     pub parsed: OnceLock<Arc<Parsed>>,
 }
 

@@ -61,7 +61,7 @@ impl Templating {
         if is_live || is_rendered { chunk.dialect } else { Dialect::Template }
     }
 
-    /// Whether the template may leave out, or repeat, what stands at this offset of the file.
+    /// Whether the template may leave out, or repeat, the text at this offset of the file.
     pub fn is_conditional(&self, offset: usize) -> bool {
         let next = self.conditional.partition_point(|range| range.end <= offset);
         self.conditional.get(next).is_some_and(|range| range.contains(&offset))
@@ -71,7 +71,8 @@ impl Templating {
 /// The catalog of the distribution whose cluster the text defines.
 pub fn defined_distribution(file: &File, text: &str) -> Option<&'static Catalog> {
     let mut all = distro::ALL.iter();
-    all.find(|own| own.recognize_text(file, text) == Some(FileKind::DefiningObjects)).map(|own| own.catalog())
+    all.find(|distribution| distribution.recognize_text(file, text) == Some(FileKind::DefiningObjects))
+        .map(|distribution| distribution.catalog())
 }
 
 /// Judges by text alone, for a template that does not parse.

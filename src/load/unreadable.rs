@@ -36,7 +36,8 @@ impl Unreadable {
     }
 }
 
-/// It has no excerpt. In text that does not parse, nothing tells which parts are secret.
+/// The place of a syntax error, with no excerpt. In text that does not parse, we cannot tell which
+/// parts are secret.
 pub fn place_of_error(source: &str, start: &Place, error: &SyntaxError) -> Place {
     Text::new(source).locate(start, (error.offset..source.len()).into(), None)
 }

@@ -38,7 +38,9 @@ pub fn gather(config: &Config, clusters: &[ClusterFiles], log: Log, outcomes: Ve
         }
         ignores.extend(outcome.ignores);
         used_selectors.extend(outcome.used_selectors);
-        if let (Some(name), false) = (&files.name, outcome.files.is_empty()) {
+        if let Some(name) = &files.name
+            && !outcome.files.is_empty()
+        {
             report.files_of.insert(Arc::clone(&name.unique), outcome.files);
         }
         if outcome.lacks_nodes {
@@ -66,7 +68,8 @@ pub fn finish(report: &mut Report, ignores: Vec<Ignore>, config: &Config) {
 
 fn sort(report: &mut Report) {
     let Log { files, failures, .. } = &mut report.log;
-    // Of a file that several clusters share, "read" comes first.
+    // Clusters may log the same file. Sort "read" before "skipped", so that it is the entry that is
+    // kept.
     files.sort_by(|a, b| (a.place.path(), a.skipped).cmp(&(b.place.path(), b.skipped)));
     files.dedup_by(|a, b| a.place.path() == b.place.path());
     report.summary.skipped = files.iter().filter(|file| file.skipped.is_some()).count();
@@ -83,7 +86,8 @@ fn sort(report: &mut Report) {
     report.overrides.dedup();
 }
 
-/// This is not for a base, which rightly holds nothing when a change adds the first cluster.
+/// Reports a scan that found nothing. Not called for a base, which is rightly empty when a change
+/// adds the first cluster.
 pub fn remark_on_empty_scan(report: &mut Report) {
     let summary = report.summary;
     let is_unchecked = |finding: &Finding| *finding.rule == *rule_id::UNCHECKED_INPUT;
@@ -105,8 +109,8 @@ pub fn remark_on_empty_scan(report: &mut Report) {
     }
 }
 
-/// A file was left to a render on the word of the files alone. If every render then succeeded
-/// without it, nothing else would say that it was not read.
+/// Reports files that were skipped because a render was expected to read them, but that no render
+/// did read. Otherwise they would go unchecked without any message.
 fn remark_on_unrendered_files(report: &mut Report) {
     let mut left = report.log.files.iter().filter(|file| file.skipped == Some(skip::LEFT_TO_RENDER));
     let has_other_explanation =
@@ -129,7 +133,7 @@ fn skipped_rules(config: &Config, without_nodes: &BTreeSet<&str>) -> Option<Noti
 
 fn unused_overrides(config: &Config, report: &Report) -> Vec<Notice> {
     let mut notices = Vec::new();
-    for (index, own) in config.facts.overrides.iter().enumerate() {
+    for (index, entry) in config.facts.overrides.iter().enumerate() {
         let mut applied = report.overrides.iter().filter(|applied| applied.index == index).peekable();
         let (problem, next_step) = if applied.peek().is_none() {
             ("matches no addon container that kubectl can change", "check its names against `addonlint placement`")
@@ -138,8 +142,8 @@ fn unused_overrides(config: &Config, report: &Report) -> Vec<Notice> {
         } else {
             continue;
         };
-        let problem = format!("the override for {} {problem}", code(&own.addon.to_string()));
-        notices.push(Notice::new(NoticeKind::UnusedOverride, &own.place, problem, next_step));
+        let problem = format!("the override for {} {problem}", code(&entry.addon.to_string()));
+        notices.push(Notice::new(NoticeKind::UnusedOverride, &entry.place, problem, next_step));
     }
     notices
 }

@@ -1,4 +1,4 @@
-//! One cluster's turn: its files are read, reconciled and judged, and then dropped.
+//! Scans one cluster: its files are read, reconciled and checked, and then dropped.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! Runs the pipeline: paths to plans, plans to findings, findings to a sorted report.
+//! Runs the pipeline: from paths to each cluster's files, then to findings, then to a sorted
+//! report.
 
 mod assemble;
 mod cluster;
@@ -115,7 +116,7 @@ pub fn scan(config: &Config, workspace: &Workspace, request: &Request<'_>) -> Re
     Ok(report)
 }
 
-/// `work` is given a plan's index, and whether it may use all threads.
+/// Runs `work` for each cluster, passing its index and whether it may use all threads.
 fn each_cluster<T: Send>(clusters: &[ClusterFiles], work: impl Fn(usize, bool) -> Result<T> + Sync) -> Result<Vec<T>> {
     // Parallel loops within parallel loops would start new clusters while old ones wait, and so
     // set no bound on memory. A thread takes one small cluster, or all threads take a large one.

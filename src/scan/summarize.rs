@@ -30,7 +30,10 @@ impl Scanner<'_> {
         outcome.used_selectors = (0..self.config.selectors.len()).filter(is_used).collect();
         let is_cluster = cluster.settings.is_some() || !cluster.nodes.is_empty();
         outcome.lacks_nodes = cluster.nodes.is_empty() && (is_cluster || outcome.counts.addons > 0);
-        if let (true, Some(name), Some(distribution)) = (is_cluster, &cluster.name, files.distribution) {
+        if is_cluster
+            && let Some(name) = &cluster.name
+            && let Some(distribution) = files.distribution
+        {
             let catalog = distribution.catalog();
             outcome.log.notices.extend(cluster.unknowns.iter().map(|unknown| unknown_value(unknown, catalog)));
             outcome.log.notices.extend(cluster.release.and_then(|release| unknown_release(release, catalog)));

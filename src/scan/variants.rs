@@ -47,8 +47,8 @@ pub fn add_undecided(findings: &mut Vec<Finding>, without_it: Vec<Finding>, encr
     findings.extend(warnings);
 }
 
-/// The kind and the field do not count, because a render of another release may lay an addon out
-/// differently.
+/// Whether two findings report the same fault. The kind and the field are ignored, because a render
+/// of another release may lay an addon out differently.
 fn tells_the_same(told: &Finding, hidden: &Finding) -> bool {
     if told.rule != hidden.rule || told.level < hidden.level {
         return false;

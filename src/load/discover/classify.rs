@@ -11,9 +11,15 @@ use crate::load::unread;
 use crate::render::KUSTOMIZATION_FILES;
 use crate::workspace::{File, HEAD_BYTES, Workspace};
 
-pub const TEST_CASE_ENDING: &str = ".test.yaml";
+pub const TEST_CASE_SUFFIX: &str = ".test.yaml";
 
-const LEFTOVER_ENDINGS: [&str; 5] = ["bak", "orig", "rej", "swp", "old"];
+const BACKUP_EXTENSIONS: [&str; 5] = ["bak", "orig", "rej", "swp", "old"];
+/// `tempfile` names a file `.tmp` and this many random characters.
+const TEMPORARY_NAME_LENGTH: usize = 6;
+/// The decoded head of a file may be a few bytes short of [`HEAD_BYTES`], as when a byte order mark
+/// is removed.
+const HEAD_SLACK_BYTES: usize = 4;
+/// The keys that a manifest may start with.
 const TOP_LEVEL_KEYS: [&str; 12] = [
     "apiVersion",
     "kind",
@@ -65,14 +71,14 @@ impl FileClass {
 }
 
 pub fn classify(file: &File, workspace: &Workspace) -> Result<FileClass> {
-    // Most of a fleet, which is thus read only when its cluster's turn comes.
+    // Most rendered files are known by their path, so they need not be read until their cluster is scanned.
     if let Some(class) = FileClass::by_distributions(|distribution| distribution.recognize_path(file)) {
         return Ok(class);
     }
     if let Some(reason) = reason_to_skip_unread(file, workspace) {
         return Ok(FileClass::skip(reason));
     }
-    let is_data = ["yaml", "yml", "json"].iter().any(|own| own.eq_ignore_ascii_case(file.ending()));
+    let is_data = ["yaml", "yml", "json"].iter().any(|extension| extension.eq_ignore_ascii_case(file.extension()));
     let mut may_be_manifest = is_data || file.is_named;
     let mut is_binary = false;
     let contents = workspace.contents_if(file, |head| {
@@ -82,7 +88,7 @@ pub fn classify(file: &File, workspace: &Workspace) -> Result<FileClass> {
         is_binary = head.contains('\0');
         may_be_manifest
             || Opaque::of(head).is_some()
-            || program::may_be_one(file)
+            || program::may_be_program(file)
             || installations::may_have_any(file, head)
             || distro::ALL.iter().any(|distribution| distribution.may_recognize(file, head))
     })?;
@@ -119,6 +125,7 @@ fn classify_text(file: &File, text: &str, may_be_manifest: bool) -> FileClass {
     } else if KUSTOMIZATION_FILES.contains(&file.name()) {
         FileClass::skip("a kustomization, which --render builds")
     } else if file.is_named || ["apiVersion", "kind", "k\0i\0n\0d"].iter().any(|word| text.contains(word)) {
+        // The word with NULs in it is `kind` in UTF-16 with no byte order mark.
         FileClass::manifests()
     } else {
         FileClass::skip(if text.trim().is_empty() { skip::BLANK } else { skip::NO_OBJECT })
@@ -130,10 +137,10 @@ fn reason_to_skip_unread(file: &File, workspace: &Workspace) -> Option<&'static 
     if file.is_named {
         return None;
     }
-    if LEFTOVER_ENDINGS.contains(&file.ending()) || file.name().ends_with('~') || is_left_by_fix(file.name()) {
+    if BACKUP_EXTENSIONS.contains(&file.extension()) || file.name().ends_with('~') || is_left_by_fix(file.name()) {
         return Some("a backup");
     }
-    if file.name().ends_with(TEST_CASE_ENDING) {
+    if file.name().ends_with(TEST_CASE_SUFFIX) {
         let rule = file.name().split('.').next().unwrap_or_default();
         if workspace.exists(&file.path().with_file_name(format!("{rule}.rhai"))) {
             return Some("a test case of a rule");
@@ -144,8 +151,9 @@ fn reason_to_skip_unread(file: &File, workspace: &Workspace) -> Option<&'static 
 
 /// A `fix` that is killed leaves its temporary file behind.
 fn is_left_by_fix(name: &str) -> bool {
-    name.strip_prefix(".tmp")
-        .is_some_and(|rest| rest.len() == 6 && rest.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+    name.strip_prefix(".tmp").is_some_and(|rest| {
+        rest.len() == TEMPORARY_NAME_LENGTH && rest.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    })
 }
 
 /// Prose and code may quote a manifest, but do not start with one.
@@ -157,7 +165,8 @@ fn starts_like_manifest(head: &str) -> bool {
         !line.is_empty() && !["#", "---", "{{", "{%", "{#", "%{"].iter().any(|mark| line.starts_with(mark))
     };
     let Some(line) = head.lines().map(str::trim).find(is_significant) else {
-        return head.len() >= HEAD_BYTES - 4 && !head.contains('\0');
+        // The head is all comments. If it was cut short, a manifest may follow.
+        return head.len() >= HEAD_BYTES - HEAD_SLACK_BYTES && !head.contains('\0');
     };
     if line.starts_with(['{', '[']) {
         return head.contains("\"apiVersion\"");

@@ -17,15 +17,15 @@ pub struct ClusterFiles {
     /// The clusters that such manifests might belong to.
     pub candidates: BTreeSet<Arc<str>>,
     pub distribution: Option<&'static dyn Distribution>,
-    /// Its `[[cluster]]`, among those of the config.
+    /// The index of its `[[cluster]]` in the config.
     pub configured_as: Option<usize>,
     /// The config says that the distribution rendered all of the manifests.
     pub is_all_rendered: bool,
-    /// Those that hold the files that define it.
+    /// The directories of the files that define it.
     pub directories: Vec<PathBuf>,
     pub manifests: Vec<FilePart>,
     pub definition: Option<Arc<dyn Definition>>,
-    /// Its real Nodes.
+    /// A dump of its real Nodes, from `kubectl get nodes`.
     pub dump: Option<Arc<dyn Definition>>,
     /// Input that belongs to no cluster that could be read.
     pub unread: Vec<Unread>,
@@ -33,10 +33,11 @@ pub struct ClusterFiles {
     pub(super) is_named: bool,
     /// The files that its source names as manifests to apply.
     pub named_manifests: Vec<PathBuf>,
-    /// Those of the whole scan, since one overlay may serve several clusters.
+    /// The kustomize patches of the whole scan, since one overlay may serve several clusters.
     pub patches: Arc<Patches>,
-    /// Where its own renders start, and what the whole scan knows of those. `None` without `--render`.
+    /// The charts, kustomizations and the like that `--render` starts from for this cluster.
     pub roots: Vec<Root>,
+    /// The render roots of the whole scan. `None` without `--render`.
     pub all_roots: Option<Arc<Roots>>,
     /// What came of filling in its spec, if that is a template.
     pub filled_in: Rendered,
@@ -46,7 +47,7 @@ impl ClusterFiles {
     pub(super) fn of(found: FoundCluster, distribution: &'static dyn Distribution) -> Self {
         let name: Arc<str> = found.name.into();
         let mut cluster = Self {
-            name: Some(ClusterName { unique: Arc::clone(&name), own: name }),
+            name: Some(ClusterName { unique: Arc::clone(&name), unqualified: name }),
             distribution: Some(distribution),
             directories: found.directories,
             manifests: found.manifests,
@@ -62,12 +63,18 @@ impl ClusterFiles {
         cluster
     }
 
+    #[cfg(test)]
+    pub(super) fn in_directory(name: &str, directory: impl Into<PathBuf>) -> Self {
+        let name = ClusterName { unique: name.into(), unqualified: name.into() };
+        Self { name: Some(name), directories: vec![directory.into()], ..Self::default() }
+    }
+
     /// Whether its source applies the file as it is, whatever a kustomization makes of it.
     pub fn applies_as_it_is(&self, path: &Path) -> bool {
         self.named_manifests.iter().any(|named| named == path)
     }
 
-    /// Takes the Nodes of a cluster that has nothing else.
+    /// Merges in `other`, a cluster that is defined only by a dump of Nodes.
     pub(super) fn take_dump(&mut self, other: Self) {
         self.dump = other.dump;
         self.directories.extend(other.directories);

@@ -13,7 +13,7 @@ use crate::workspace::File;
 use crate::yaml::emit::double_quoted;
 use crate::yaml::{self, Dialect, Node};
 
-const SCRIPT_ENDINGS: [&str; 9] =
+const SCRIPT_EXTENSIONS_AND_NAMES: [&str; 9] =
     ["sh", "bash", "zsh", "mk", "Makefile", "makefile", "justfile", "Justfile", "Jenkinsfile"];
 
 /// The flags of `helm install` that are followed by a value.
@@ -53,17 +53,18 @@ pub struct Installation {
 }
 
 fn is_script(file: &File, head: &str) -> bool {
-    SCRIPT_ENDINGS.iter().any(|ending| *ending == file.ending() || *ending == file.name()) || head.starts_with("#!")
+    SCRIPT_EXTENSIONS_AND_NAMES.iter().any(|known| *known == file.extension() || *known == file.name())
+        || head.starts_with("#!")
 }
 
 pub fn may_have_any(file: &File, head: &str) -> bool {
-    is_script(file, head) || file.ending() == "tf"
+    is_script(file, head) || file.extension() == "tf"
 }
 
 pub fn find(file: &File, text: &str) -> Vec<Installation> {
-    let is_yaml = ["yaml", "yml"].contains(&file.ending());
+    let is_yaml = ["yaml", "yml"].contains(&file.extension());
     let mut found = Vec::new();
-    if file.ending() == "tf" && text.contains("\"helm_release\"") {
+    if file.extension() == "tf" && text.contains("\"helm_release\"") {
         found.extend(in_terraform(file, text));
     }
     if is_yaml && text.contains("chart_ref") {

@@ -27,12 +27,12 @@ use crate::model::{ClusterName, Unread, UnreadCause};
 use crate::render::{HelmEntry, Rendered, Roots, spec_template};
 use crate::workspace::{File, Workspace};
 
-pub use self::classify::TEST_CASE_ENDING;
+pub use self::classify::TEST_CASE_SUFFIX;
 pub use self::cluster_files::ClusterFiles;
 
 pub struct Discovery {
     pub clusters: Vec<ClusterFiles>,
-    /// Has the files that are no cluster's manifests. Those are logged when they are read.
+    /// Covers every file except the clusters' manifests, which are logged later, when they are read.
     pub log: Log,
 }
 
@@ -45,7 +45,7 @@ struct Discoverer<'a> {
     options: Options<'a>,
     workspace: &'a Workspace,
     log: Log,
-    /// Further names of the files and directories that were found.
+    /// Symbolic links to the files and directories that were found.
     links: Vec<PathBuf>,
     programs: Vec<UnreadProgram>,
     unread: Vec<Unread>,
@@ -134,8 +134,8 @@ pub fn discover(paths: &[PathBuf], options: Options<'_>, workspace: &Workspace) 
     Ok(Discovery { clusters, log })
 }
 
-/// The releases of which the config, the chart or a values file is among the paths given. One that
-/// names its cluster is rendered wherever that cluster is checked.
+/// The `[[helm]]` entries whose config file, chart or values lie within the given paths. An entry
+/// that names its cluster is always kept, so that it is rendered whenever that cluster is checked.
 fn releases_within(given: &[PathBuf], entries: &[HelmEntry]) -> Vec<HelmEntry> {
     let is_given = |file: &Path| given.iter().any(|path| file.starts_with(path));
     entries.iter().filter(|entry| entry.cluster.is_some() || entry.release.paths().any(is_given)).cloned().collect()
@@ -261,7 +261,7 @@ impl Discoverer<'_> {
         files.into_iter().filter(|file| !inputs.holds(file.path())).map(fill_in).collect()
     }
 
-    /// The configured cluster comes first. Any other that its files define stays a cluster.
+    /// Builds the cluster that a `[[cluster]]` describes, followed by any others that its files define.
     fn configured_clusters(&mut self, config: &ClusterConfig, mut files: Vec<&Classified>) -> Vec<ClusterFiles> {
         // The spec may lie outside the paths given.
         let found = self.walk(config.spec.as_slice());
@@ -277,7 +277,10 @@ impl Discoverer<'_> {
         let all: Vec<&Classified> = in_spec.iter().chain(files).collect();
         let Sorted { mut clusters, named_dump, manifests } = self.sort(&all, &config.named, &[]);
 
-        let has_its_name = |cluster: &ClusterFiles| cluster.name.as_ref().is_some_and(|name| *name.own == *config.name);
+        let has_its_name =
+            |cluster: &ClusterFiles| cluster.name.as_ref().is_some_and(|name| *name.unqualified == *config.name);
+        // The files may define several clusters. Prefer one with a spec or inventory, then one that
+        // the config points at, then one with the configured name.
         let likeliest = (0..clusters.len()).min_by_key(|index| {
             let cluster = &clusters[*index];
             (cluster.definition.is_none(), !cluster.is_named, !has_its_name(cluster))
@@ -287,7 +290,7 @@ impl Discoverer<'_> {
             cluster.take_dump(dump);
         }
         let name: Arc<str> = config.name.as_str().into();
-        cluster.name = Some(ClusterName { unique: Arc::clone(&name), own: name });
+        cluster.name = Some(ClusterName { unique: Arc::clone(&name), unqualified: name });
         cluster.is_named = false;
         cluster.filled_in = filled_in;
         cluster.is_all_rendered = config.distribution.is_some();

@@ -22,7 +22,8 @@ pub struct Appearance {
     directory: PathBuf,
 }
 
-/// A link's own path counts only for pairing. Findings point at the real file.
+/// Lists each manifest in its own directory, and in each directory that has a symlink to it. The
+/// link decides only which cluster gets the manifest; findings point at the real file.
 pub fn with_links(manifests: Vec<File>, links: &[PathBuf], workspace: &Workspace) -> Vec<Appearance> {
     let mut appearances = Vec::new();
     if !links.is_empty() {
@@ -78,13 +79,14 @@ impl ClustersByDirectory {
         Self(by_directory)
     }
 
-    /// Those of the nearest directory that has at least this many.
+    /// The clusters of the nearest enclosing directory that has at least this many.
     fn around(&self, directory: &Path, at_least: usize) -> Option<&BTreeSet<usize>> {
         directory.ancestors().filter_map(|directory| self.0.get(directory)).find(|clusters| clusters.len() >= at_least)
     }
 }
 
-/// A cluster that a flag names counts as being in each of the `given` directories. Returns the manifests that belong to no one cluster, if there are any.
+/// Gives each manifest to its nearest cluster, and returns those that have no single nearest one.
+/// A cluster that a flag names counts as being in each of the `given` directories.
 pub fn manifests_with_clusters(
     clusters: &mut Vec<ClusterFiles>,
     manifests: Vec<Appearance>,
@@ -92,12 +94,12 @@ pub fn manifests_with_clusters(
 ) -> Option<ClusterFiles> {
     join_dumps(clusters, &manifests, given);
     let by_directory = ClustersByDirectory::of(clusters, given);
-    let everyone: BTreeSet<usize> = (0..clusters.len()).collect();
+    let all_clusters: BTreeSet<usize> = (0..clusters.len()).collect();
     let mut loose = ClusterFiles::default();
     let mut candidates = BTreeSet::new();
     let (mut owned, mut unowned) = (BTreeSet::new(), BTreeMap::new());
     for Appearance { file, directory } in &manifests {
-        let around = by_directory.around(directory, 1).unwrap_or(&everyone);
+        let around = by_directory.around(directory, 1).unwrap_or(&all_clusters);
         match owner_among(around, file, clusters) {
             Some(owner) => {
                 clusters[owner].manifests.push(FilePart::whole(file));
@@ -106,17 +108,19 @@ pub fn manifests_with_clusters(
             None => _ = unowned.insert(file.place.path(), (file, around)),
         }
     }
+    // A symlinked file appears several times. It is loose only if none of those found a cluster.
     for (_, (file, around)) in unowned.into_iter().filter(|(path, _)| !owned.contains(path)) {
         candidates.insert(around);
         loose.manifests.push(FilePart::whole(file));
     }
     for index in candidates.into_iter().flatten() {
-        loose.candidates.extend(clusters[*index].name.as_ref().map(|name| Arc::clone(&name.own)));
+        loose.candidates.extend(clusters[*index].name.as_ref().map(|name| Arc::clone(&name.unqualified)));
     }
     if loose.manifests.is_empty() { None } else { Some(loose) }
 }
 
-/// A root goes to the clusters that its `[[helm]]` names, or else as a manifest beside it would.
+/// Gives each render root to the clusters that its `[[helm]]` entry names, or else to the cluster
+/// that a manifest in its directory would go to.
 pub fn roots_with_clusters(clusters: &mut Vec<ClusterFiles>, roots: &[Root], given: &[PathBuf]) -> Vec<Diagnostic> {
     let by_directory = ClustersByDirectory::of(clusters, given);
     let named: BTreeSet<usize> = (0..clusters.len()).filter(|index| clusters[*index].name.is_some()).collect();
@@ -129,7 +133,8 @@ pub fn roots_with_clusters(clusters: &mut Vec<ClusterFiles>, roots: &[Root], giv
                 let matching =
                     named.iter().filter(|index| ClusterName::matches(clusters[**index].name.as_ref(), pattern));
                 let owners: Vec<usize> = matching.copied().collect();
-                // Its cluster may lie outside the paths given, but then its values do too.
+                // When only a part of the repository is scanned, the cluster may lie outside it. So no
+                // match is an error only if the scan covers the config file.
                 if owners.is_empty()
                     && given.iter().any(|path| release.place.file().is_some_and(|config| config.starts_with(path)))
                 {
@@ -148,10 +153,11 @@ pub fn roots_with_clusters(clusters: &mut Vec<ClusterFiles>, roots: &[Root], giv
     failures
 }
 
-/// The index of the files that belong to no one cluster, which may belong to one of `candidates`.
+/// The index of the entry for files of no known cluster, which is added if it is missing. Records
+/// that those files may belong to one of `candidates`.
 fn without_cluster(clusters: &mut Vec<ClusterFiles>, candidates: &BTreeSet<usize>) -> usize {
     let names: Vec<_> =
-        candidates.iter().filter_map(|index| Some(Arc::clone(&clusters[*index].name.as_ref()?.own))).collect();
+        candidates.iter().filter_map(|index| Some(Arc::clone(&clusters[*index].name.as_ref()?.unqualified))).collect();
     let index = clusters.iter().position(|cluster| cluster.name.is_none()).unwrap_or_else(|| {
         clusters.push(ClusterFiles::default());
         clusters.len() - 1
@@ -160,23 +166,27 @@ fn without_cluster(clusters: &mut Vec<ClusterFiles>, candidates: &BTreeSet<usize
     index
 }
 
-/// Among several, the one that can have written the file, or else the one that a flag names.
+/// Picks the file's cluster. Among several candidates, that is the only one whose distribution writes
+/// files of this name, or else the one that a flag names.
 fn owner_among(candidates: &BTreeSet<usize>, file: &File, clusters: &[ClusterFiles]) -> Option<usize> {
     if candidates.len() <= 1 {
         return candidates.first().copied();
     }
     if let Some(renderer) = distro::renderer_of(file.name()) {
-        let is_its_own = |index: &&usize| {
-            clusters[**index].distribution.is_some_and(|own| own.catalog().name == renderer.catalog().name)
+        let is_of_renderer = |index: &&usize| {
+            clusters[**index]
+                .distribution
+                .is_some_and(|distribution| distribution.catalog().name == renderer.catalog().name)
         };
-        if let [only] = candidates.iter().filter(is_its_own).take(2).collect::<Vec<_>>()[..] {
+        if let [only] = candidates.iter().filter(is_of_renderer).take(2).collect::<Vec<_>>()[..] {
             return Some(*only);
         }
     }
     candidates.iter().copied().find(|index| clusters[*index].is_named)
 }
 
-/// A dump is that of the one cluster beside it, unless each of the two has manifests of its own.
+/// Merges each dump of Nodes into the single cluster nearest to it. If both have manifests of their
+/// own, they are taken to be two clusters.
 fn join_dumps(clusters: &mut Vec<ClusterFiles>, manifests: &[Appearance], given: &[PathBuf]) {
     if clusters.iter().all(|cluster| cluster.definition.is_some()) {
         return;
@@ -187,6 +197,7 @@ fn join_dumps(clusters: &mut Vec<ClusterFiles>, manifests: &[Appearance], given:
         near_manifests.filter(|clusters| clusters.len() == 1).flatten().copied().collect();
     let mut owner_of = BTreeMap::new();
     for (index, dump) in clusters.iter().enumerate().filter(|(_, cluster)| cluster.definition.is_none()) {
+        // Ask for two clusters, because the dump itself counts as one.
         let Some(around) = by_directory.around(&dump.directories[0], 2) else { continue };
         if let [owner] = around.iter().copied().filter(|other| *other != index).take(2).collect::<Vec<_>>()[..]
             && clusters[owner].definition.is_some()
@@ -199,10 +210,12 @@ fn join_dumps(clusters: &mut Vec<ClusterFiles>, manifests: &[Appearance], given:
         let dump = std::mem::take(&mut clusters[*dump]);
         clusters[*owner].take_dump(dump);
     }
+    // `take` left a nameless entry in place of each merged dump.
     clusters.retain(|cluster| cluster.name.is_some());
 }
 
-/// `--nodes` describes one cluster, and so replaces the nodes of none where there are several.
+/// Gives the dump from `--nodes` to the only cluster, or to the one that a flag names. If there is no
+/// such cluster, the others keep their own nodes, and the returned notice says so.
 pub fn named_dump_with_cluster(
     dump: ClusterFiles,
     clusters: &mut Vec<ClusterFiles>,
@@ -225,8 +238,43 @@ pub fn named_dump_with_cluster(
     if with_name.is_empty() {
         return None;
     }
-    let names = list(with_name.iter().filter_map(|index| clusters[*index].name.as_ref()).map(|name| &name.own), "and");
+    let names =
+        list(with_name.iter().filter_map(|index| clusters[*index].name.as_ref()).map(|name| &name.unqualified), "and");
     let problem = format!("--nodes describes one cluster, so {names} keep their own nodes");
     let next_step = "check that cluster alone, or give its [[cluster]] `nodes` in the config";
     Some(Notice::new(NoticeKind::AmbiguousCluster, &path.map(Place::of_file).unwrap_or_default(), problem, next_step))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn two_clusters() -> Vec<ClusterFiles> {
+        vec![ClusterFiles::in_directory("eu", "/repo/eu/spec"), ClusterFiles::in_directory("us", "/repo/us/spec")]
+    }
+
+    /// Returns the manifests that went to no cluster.
+    fn add_manifest(path: &str, clusters: &mut Vec<ClusterFiles>) -> Option<ClusterFiles> {
+        let manifests = with_links(vec![File::found(Path::new(path))], &[], &Workspace::on_disk());
+        manifests_with_clusters(clusters, manifests, &["/repo".into()])
+    }
+
+    fn manifest_counts(clusters: &[ClusterFiles]) -> Vec<usize> {
+        clusters.iter().map(|cluster| cluster.manifests.len()).collect()
+    }
+
+    #[test]
+    fn a_manifest_goes_to_the_cluster_in_the_nearest_enclosing_directory() {
+        let mut clusters = two_clusters();
+        assert!(add_manifest("/repo/us/addons/dns/a.yaml", &mut clusters).is_none());
+        assert_eq!(manifest_counts(&clusters), [0, 1]);
+    }
+
+    #[test]
+    fn a_manifest_between_two_clusters_goes_to_neither() {
+        let mut clusters = two_clusters();
+        let loose = add_manifest("/repo/shared/a.yaml", &mut clusters).unwrap();
+        assert_eq!(manifest_counts(&clusters), [0, 0]);
+        assert_eq!(loose.candidates, BTreeSet::from(["eu".into(), "us".into()]));
+    }
 }

@@ -8,18 +8,18 @@ use crate::workspace::File;
 
 pub struct UnreadProgram {
     pub unread: Unread,
-    /// The name of the distribution, if the program counts only where that has no cluster.
+    /// If set, the program is reported only when the scan finds no cluster of this distribution.
     pub fallback_for: Option<&'static str>,
 }
 
-pub fn may_be_one(file: &File) -> bool {
+pub fn may_be_program(file: &File) -> bool {
     let mut programs = distro::ALL.iter().flat_map(|distribution| &distribution.catalog().program);
-    programs.any(|program| has_ending(file, program))
+    programs.any(|program| has_extension_of(file, program))
 }
 
 pub fn recognize(file: &File, text: &str) -> Option<UnreadProgram> {
     for catalog in distro::ALL.iter().map(|distribution| distribution.catalog()) {
-        for program in catalog.program.iter().filter(|program| has_ending(file, program)) {
+        for program in catalog.program.iter().filter(|program| has_extension_of(file, program)) {
             if let Some(line) = marked_line(program, text) {
                 let place = file.place.at(Position { line, column: 1 });
                 return Some(UnreadProgram {
@@ -32,9 +32,9 @@ pub fn recognize(file: &File, text: &str) -> Option<UnreadProgram> {
     None
 }
 
-/// A name such as `Makefile` is its own ending.
-fn has_ending(file: &File, program: &Program) -> bool {
-    program.endings.iter().any(|ending| ending == file.ending() || ending == file.name())
+/// A file with no extension, such as `Makefile`, is matched by its whole name.
+fn has_extension_of(file: &File, program: &Program) -> bool {
+    program.endings.iter().any(|extension| extension == file.extension() || extension == file.name())
 }
 
 /// The line of the first mark, if the text has them all.
