@@ -42,7 +42,7 @@ impl FieldChange {
     pub fn of_setting(field: &str, before: &Value, after: &Value) -> Self {
         let last_key = field.rsplit('.').next().unwrap_or(field);
         let is_version =
-            ["version", "image", "image_tag"].iter().any(|ending| last_key.to_lowercase().ends_with(ending));
+            ["version", "image", "image_tag"].iter().any(|suffix| last_key.to_lowercase().ends_with(suffix));
         let may_show = |value: &Value| {
             value.is_null()
                 || scalar_text(value)
@@ -70,7 +70,7 @@ impl Display for FieldChange {
 pub fn shown(value: &Value) -> Option<String> {
     let text = scalar_text(value).or_else(|| (!value.is_null()).then(|| emit::flow(value)))?;
     let text = if text.is_empty() { "\"\"" } else { &text[..secret::showable_length(&text)] };
-    // Two long images differ at their ends.
+    // Cut the start rather than the end, because two long image names usually differ in their tags.
     let excess = text.chars().count().saturating_sub(LONGEST_VALUE);
     Some(if excess == 0 { text.to_owned() } else { format!("…{}", text.chars().skip(excess).collect::<String>()) })
 }

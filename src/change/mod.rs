@@ -39,7 +39,7 @@ pub struct Details {
     pub has_own_unknowns: Sides<()>,
     /// The workloads with a field that is known in the base, and unknown in the head.
     pub with_new_unknown_fields: BTreeSet<ObjectId>,
-    /// The zones and nodes that it is to do without.
+    /// The zones and nodes that `--without` removes.
     pub losses: Vec<Loss>,
 }
 
@@ -52,7 +52,8 @@ impl Details {
         details.nodes = nodes::changes(before, now, &settings, details.kubernetes.is_some());
         settings::assign(settings, before, now, &mut details);
         details.objects = workloads::other_objects(before, now);
-        // Losing a node is no change that anyone rolls out.
+        // `--without` simulates an outage. Nobody rolls that out, so there are no manual steps to
+        // list.
         if now.losses.is_empty() {
             details.steps = steps::by_hand(before, now, &details);
         }

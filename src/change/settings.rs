@@ -44,12 +44,14 @@ pub fn assign(changes: Vec<FieldChange>, before: &Cluster, now: &Cluster, detail
     let new_ids: BTreeSet<&ObjectId> = installed(now).map(|manifest| &manifest.object.id).collect();
 
     for change in changes {
-        let is_it = |setting: &str| {
+        let is_changed_setting = |setting: &str| {
             let spelt = source.spelling(setting.split('/').next().unwrap_or(setting));
             is_within(&change.field, &spelt) || is_within(&spelt, &change.field)
         };
-        let mut is_shown = catalog.kubernetes_version.as_deref().is_some_and(is_it) && details.kubernetes.is_some();
-        is_shown |= catalog.running_cluster.node_settings.iter().any(|name| is_it(name)) && !details.nodes.is_empty();
+        let mut is_shown =
+            catalog.kubernetes_version.as_deref().is_some_and(is_changed_setting) && details.kubernetes.is_some();
+        is_shown |= catalog.running_cluster.node_settings.iter().any(|name| is_changed_setting(name))
+            && !details.nodes.is_empty();
         let gone = installed(before).filter(|manifest| !new_ids.contains(&manifest.object.id));
         for manifest in installed(now).chain(gone) {
             let id = &manifest.object.id;
@@ -58,16 +60,20 @@ pub fn assign(changes: Vec<FieldChange>, before: &Cluster, now: &Cluster, detail
                 .get(id.name())
                 .into_iter()
                 .flat_map(|image| image.image_settings.iter().chain(&image.other_settings));
-            let is_read = inputs.into_iter().any(|name| is_it(name));
+            let is_read = inputs.into_iter().any(|name| is_changed_setting(name));
             if !(old_ids.contains(id) && new_ids.contains(id)) {
-                is_shown |=
-                    is_read || switches_of(manifest).any(|switch| is_it(switch) || is_beside(&change.field, switch));
-            } else if is_predicted_by(manifest, &is_it)
-                && installed(before).any(|old| old.object.id == *id && is_predicted_by(old, &is_it))
+                is_shown |= is_read
+                    || switches_of(manifest)
+                        .any(|switch| is_changed_setting(switch) || is_beside(&change.field, switch));
+            } else if is_predicted_by(manifest, &is_changed_setting)
+                && installed(before).any(|old| old.object.id == *id && is_predicted_by(old, &is_changed_setting))
             {
                 is_shown = true;
             } else if is_read
-                || manifest.settings.iter().any(|bound| bound.ineffective.is_none() && is_it(&bound.setting.name))
+                || manifest
+                    .settings
+                    .iter()
+                    .any(|bound| bound.ineffective.is_none() && is_changed_setting(&bound.setting.name))
             {
                 details.workloads.entry(id.clone()).or_default().push(change.clone());
                 is_shown = true;
@@ -77,7 +83,7 @@ pub fn assign(changes: Vec<FieldChange>, before: &Cluster, now: &Cluster, detail
             continue;
         }
         let mut of_addons = images.addon_settings.iter().chain(&catalog.running_cluster.addon_settings);
-        let may_matter = of_addons.any(|name| is_it(name))
+        let may_matter = of_addons.any(|name| is_changed_setting(name))
             || source.is_referred_to(change.field.split(['.', '[']).next().unwrap_or_default());
         if may_matter { &mut details.undecided_settings } else { &mut details.other_settings }.push(change);
     }
@@ -98,8 +104,11 @@ fn is_beside(name: &str, switch: &str) -> bool {
 }
 
 /// Whether the setting has a known value that the workload's spec or its replicas show.
-fn is_predicted_by(manifest: &Manifest, is_it: &dyn Fn(&str) -> bool) -> bool {
-    let mut bound =
-        manifest.settings.iter().filter(|bound| bound.ineffective.is_none() && is_it(&bound.setting.name)).peekable();
+fn is_predicted_by(manifest: &Manifest, is_changed_setting: &dyn Fn(&str) -> bool) -> bool {
+    let mut bound = manifest
+        .settings
+        .iter()
+        .filter(|bound| bound.ineffective.is_none() && is_changed_setting(&bound.setting.name))
+        .peekable();
     bound.peek().is_some() && bound.all(|bound| !matches!(bound.lookup, Lookup::Unknown(_)))
 }

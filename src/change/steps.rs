@@ -17,7 +17,7 @@ pub struct Step {
     pub text: String,
     /// The addon that it removes. If the plan cannot tell that this goes, the step is left out.
     pub removes: Option<ObjectId>,
-    /// The addons that can run nowhere until it is done.
+    /// The addons that have no eligible node until this step is done.
     pub strands: Vec<String>,
 }
 
@@ -125,7 +125,8 @@ fn names(cluster: &Cluster, nodes: &[usize]) -> String {
     if names.len() > MOST_NAMED { format!("{} …", names[..MOST_NAMED].join(" ")) } else { names.join(" ") }
 }
 
-/// A static pod goes with its file, and a Job has ended.
+/// The removed addons that keep running until someone deletes them. Static pods and Jobs do not
+/// count: the former stop when their file goes, and the latter have finished.
 fn leftover_addons(before: &Cluster, now: &Cluster, catalog: &Catalog) -> Vec<Step> {
     let kept: BTreeSet<&ObjectId> = now.manifests.iter().map(|manifest| &manifest.object.id).collect();
     let installed =

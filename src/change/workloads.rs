@@ -50,14 +50,16 @@ pub fn changes(before: &Cluster, now: &Cluster) -> BTreeMap<ObjectId, Vec<FieldC
     for (id, manifests) in by_id(now, Object::is_simulated) {
         let Some(counterparts) = old.get(id) else { continue };
         // Copies that both sides have are left out first, since renaming a file may reorder them.
-        let is_in = |all: &[&Manifest], one: &Manifest| all.iter().any(|other| is_same(&other.object, &one.object));
+        let is_in =
+            |all: &[&Manifest], manifest: &Manifest| all.iter().any(|other| is_same(&other.object, &manifest.object));
         let gone = counterparts.iter().filter(|manifest| !is_in(&manifests, manifest)).chain(&counterparts[..1]);
         let new = manifests.iter().filter(|manifest| !is_in(counterparts, manifest));
         let mut fields: Vec<FieldChange> = gone.zip(new).flat_map(|(old, new)| between(old, new)).collect();
         if fields.iter().all(|change| !change.field.ends_with("image")) {
             fields.splice(0..0, image_version(counterparts[0], manifests[0], now));
         }
-        // A file that nothing deploys any longer is still judged, but the cluster may lose it.
+        // A file that nothing deploys any longer is still checked, but the cluster may lose its
+        // objects.
         let [was, is] = [counterparts[0], manifests[0]]
             .map(|manifest| Some(manifest.deployed_by.unwrap_or("none known").to_owned()));
         fields.splice(0..0, FieldChange::of_texts("deployer", was, is));
@@ -102,7 +104,7 @@ fn between(before: &Manifest, now: &Manifest) -> Vec<FieldChange> {
         };
         let is_empty = |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
         match name.as_str() {
-            // The grid has the replicas, which an autoscaler may set instead.
+            // The plan's grid already shows the replicas, and takes autoscalers into account.
             "replicas" => {}
             // A prediction has only a stand-in for each image. Their versions come from the catalog.
             _ if now.is_predicted() && name.ends_with("image") => {}
@@ -133,14 +135,14 @@ fn short_name(path: &FieldPath, containers: usize) -> String {
 }
 
 fn tolerations(before: &Value, after: &Value) -> Vec<FieldChange> {
-    let only_in = |one: &Value, other: &Value| -> Vec<Option<String>> {
+    let only_in = |tolerations: &Value, other: &Value| -> Vec<Option<String>> {
         let is_in_other = |item: &&Value| other.as_array().is_some_and(|items| items.contains(item));
-        one.as_array().into_iter().flatten().filter(|item| !is_in_other(item)).map(shown).collect()
+        tolerations.as_array().into_iter().flatten().filter(|item| !is_in_other(item)).map(shown).collect()
     };
     let gone = only_in(before, after).into_iter().map(|text| FieldChange::of_texts("toleration", text, None));
     let new = only_in(after, before).into_iter().map(|text| FieldChange::of_texts("toleration", None, text));
     let changes: Vec<FieldChange> = gone.chain(new).flatten().collect();
-    // Even another order restarts the pods.
+    // Reordering the tolerations also restarts the pods, so it still counts as a change.
     if changes.is_empty() { vec![FieldChange::without_values("tolerations")] } else { changes }
 }
 
@@ -156,14 +158,15 @@ fn image_version(before: &Manifest, now: &Manifest, cluster: &Cluster) -> Option
     FieldChange::of_texts("image", Some(image.version_in(old)?.to_owned()), Some(image.version_in(new)?.to_owned()))
 }
 
-/// Those that may configure an addon. A render is left out unless both sides have one, since only its
-/// workloads can be compared with a prediction.
+/// The changed objects, other than workloads, that may configure an addon. Rendered objects count
+/// only if both sides have a render, because a prediction has only workloads.
 pub fn other_objects(before: &Cluster, now: &Cluster) -> Vec<(ObjectId, &'static str)> {
     let is_other = |object: &Object| {
         object.workload.is_none()
             && (ADDONS.may_be_configured_by(object) || (now.is_rendered && render::is_read_as_release(object)))
     };
-    // What a release that was not rendered would have brought is unknown, and not gone.
+    // If a Helm release was not rendered, its objects are unknown. They must not be listed as
+    // removed.
     let lacks_a_render = [before, now].iter().any(|cluster| cluster.not_read().any(|(_, cause)| cause == "render"));
     let [old, new] = [before, now].map(|cluster| by_id(cluster, is_other));
     let has_render = |cluster: &Cluster| {
@@ -178,7 +181,7 @@ pub fn other_objects(before: &Cluster, now: &Cluster) -> Vec<(ObjectId, &'static
         let has_changed = match (sides.before, sides.after) {
             (Some(old), Some(new)) => {
                 old[0].is_predicted() == new[0].is_predicted()
-                    && !new.iter().all(|one| old.iter().any(|other| is_same(&one.object, &other.object)))
+                    && !new.iter().all(|manifest| old.iter().any(|other| is_same(&manifest.object, &other.object)))
             }
             (old, new) => old
                 .or(new)

@@ -9,22 +9,25 @@ use crate::workspace::{File, Workspace};
 
 type Likeness<'a> = &'a dyn Fn(&ClusterFiles, &ClusterFiles) -> bool;
 
-/// For each of `head`, its index among `base`, which is given its name.
+/// For each cluster of `head`, the index of its counterpart in `base`. The counterpart takes the
+/// head's name.
 pub fn pair(head: &[ClusterFiles], base: &mut [ClusterFiles], workspaces: [&Workspace; 2]) -> Vec<Option<usize>> {
-    let own_name = |files: &ClusterFiles| files.name.as_ref().map(|name| Arc::clone(&name.own));
+    let unqualified_name = |files: &ClusterFiles| files.name.as_ref().map(|name| Arc::clone(&name.unqualified));
     let shares_directory =
-        |a: &ClusterFiles, b: &ClusterFiles| a.directories.iter().any(|own| b.directories.contains(own));
+        |a: &ClusterFiles, b: &ClusterFiles| a.directories.iter().any(|directory| b.directories.contains(directory));
     let mut pairing = Pairing { head, base, counterparts: vec![None; head.len()], is_taken: vec![false; base.len()] };
 
-    // Manifests of no cluster are one plan, and unread input another.
+    // The manifests of no cluster and the unread input are two separate nameless entries, which
+    // must not be paired with each other.
     let is_same = |a: &ClusterFiles, b: &ClusterFiles| {
         shares_directory(a, b) || (a.name.is_none() && a.manifests.is_empty() == b.manifests.is_empty())
     };
-    pairing.add(own_name, &|a, b| a.name == b.name && is_same(a, b));
-    pairing.add(own_name, &is_same);
-    pairing.add(own_name, &|a, b| a.name.is_some() && a.name == b.name);
-    pairing.add(own_name, &|a, _| a.name.is_some());
-    let distribution = |files: &ClusterFiles| files.distribution.map(|own| own.catalog().name.as_str());
+    pairing.add(unqualified_name, &|a, b| a.name == b.name && is_same(a, b));
+    pairing.add(unqualified_name, &is_same);
+    pairing.add(unqualified_name, &|a, b| a.name.is_some() && a.name == b.name);
+    pairing.add(unqualified_name, &|a, _| a.name.is_some());
+    let distribution =
+        |files: &ClusterFiles| files.distribution.map(|distribution| distribution.catalog().name.as_str());
     pairing.add(distribution, &|a, b| may_be_renamed(a, b) && shares_directory(a, b));
     pairing.add_by_shared_file(workspaces);
 
@@ -45,7 +48,7 @@ struct Pairing<'a> {
 }
 
 impl Pairing<'_> {
-    /// Pairs the clusters that are still alone, where a file in their directories has the same text.
+    /// Pairs the unpaired clusters whose directories hold a file with identical text.
     fn add_by_shared_file(&mut self, [now, before]: [&Workspace; 2]) {
         let mut by_text: HashMap<String, VecDeque<usize>> = HashMap::new();
         let has_unpaired_head = self.counterparts.contains(&None);
@@ -59,7 +62,8 @@ impl Pairing<'_> {
                 continue;
             }
             let mut texts = texts_of(files, now);
-            // A file that many clusters have says little about which of them this is.
+            // Try the rarest texts first, because a file that many clusters share identifies none
+            // of them.
             texts.sort_by_key(|text| by_text.get(text).map_or(usize::MAX, VecDeque::len));
             *counterpart = texts.iter().find_map(|text| {
                 let candidates = by_text.get_mut(text)?;
@@ -75,7 +79,7 @@ impl Pairing<'_> {
         }
     }
 
-    /// Pairs the plans that are still alone, have one `key` and are alike.
+    /// Pairs the unpaired clusters that have the same `key` and pass `are_alike`.
     fn add<K: Ord>(&mut self, key: impl Fn(&ClusterFiles) -> K, are_alike: Likeness<'_>) {
         let mut alone: BTreeMap<K, Vec<usize>> = BTreeMap::new();
         for index in (0..self.base.len()).filter(|index| !self.is_taken[*index]) {
@@ -103,7 +107,7 @@ fn may_be_renamed(a: &ClusterFiles, b: &ClusterFiles) -> bool {
     catalog.name == other.name && (is_configured || !catalog.names_its_clusters)
 }
 
-/// Those of the files directly in the cluster's directory.
+/// The texts of the files directly in the cluster's directory.
 fn texts_of(cluster: &ClusterFiles, workspace: &Workspace) -> Vec<String> {
     let Some(directory) = cluster.directories.first() else { return Vec::new() };
     let entries = workspace.list(directory).map(|all| all.into_iter().map(|entry| entry.path).collect());

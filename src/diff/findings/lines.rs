@@ -35,11 +35,11 @@ struct RemovedLines {
 
 #[derive(Default)]
 struct Diff {
-    /// Of the head, from 1.
+    /// The file's lines in the head. Line numbers start at 1.
     lines: Vec<String>,
     /// Without comments and blank lines.
     touched: BTreeSet<u32>,
-    /// Runs of changed lines, be they only deleted.
+    /// The number of runs of changed lines, including runs that were only deleted.
     hunks: usize,
 }
 
@@ -81,8 +81,9 @@ impl<'a> ChangedLines<'a> {
     /// The first of the finding's lines that the change touched. Failing that, if the change is
     /// one edit to the cluster, that edit.
     pub fn cause_of(&mut self, finding: &Finding, causes: &[Place], rules: &Registry) -> Option<Place> {
-        let own = finding.remedy.source.iter().chain([finding.place()]).chain(&finding.remedy.setting_line);
-        let exact = own.chain(finding.related.iter().map(|other| &other.place)).chain(causes);
+        let places_of_finding =
+            finding.remedy.source.iter().chain([finding.place()]).chain(&finding.remedy.setting_line);
+        let exact = places_of_finding.chain(finding.related.iter().map(|other| &other.place)).chain(causes);
         for place in exact.clone() {
             if self.diff(place).touched.contains(&place.line()) {
                 return Some(place.clone());
@@ -98,7 +99,11 @@ impl<'a> ChangedLines<'a> {
         rules.index_of(&finding.rule).ok().filter(|rule| rules.tier(*rule).is_simulated())?;
         let files = self.files_of.get(finding.cluster.as_ref()?)?.clone();
         let mut edited = files.iter().filter(|file| self.diff(file).hunks > 0).collect::<Vec<_>>().into_iter();
-        let (Some(file), None) = (edited.next(), edited.next()) else { return None };
+        let file = edited.next()?;
+        // With several edited files, we cannot tell which is to blame.
+        if edited.next().is_some() {
+            return None;
+        }
         let diff = self.diff(file);
         if diff.hunks == 1 { Some(diff.place_of(*diff.touched.first()?, file)) } else { None }
     }
@@ -168,15 +173,15 @@ impl Diff {
         Self { lines: now, ..diff }
     }
 
-    /// The first within the value of the key on that line.
+    /// The first changed line within the value of the key on `line`.
     fn touched_below(&self, line: u32) -> Option<u32> {
         let touched = *self.touched.range(line..).next()?;
         let key = self.lines.get(line as usize - 1)?;
-        // A list may stand as far left as its key.
-        let is_within = |own: &String| {
+        // YAML allows the items of a list to have the same indentation as their key.
+        let is_within = |text: &String| {
             let is_item =
-                indentation(own) == indentation(key) && key.ends_with(':') && own.trim_start().starts_with("- ");
-            !is_significant(own) || indentation(own) > indentation(key) || is_item
+                indentation(text) == indentation(key) && key.ends_with(':') && text.trim_start().starts_with("- ");
+            !is_significant(text) || indentation(text) > indentation(key) || is_item
         };
         self.lines[line as usize..touched as usize].iter().all(is_within).then_some(touched)
     }

@@ -15,7 +15,7 @@ enum Pass {
     SameWords,
     /// A fault of placement may be blamed on another field.
     SameAddon,
-    /// And an overfull node on another addon.
+    /// An overcommitted node may be blamed on another addon.
     SameNodes,
     /// The manifest is in no cluster on one side.
     SameFile,
@@ -35,7 +35,7 @@ struct Key<'a> {
 }
 
 impl Pass {
-    /// `None` if it is not for this finding.
+    /// The key by which this pass matches the finding. `None` if the pass does not apply to it.
     fn key<'a>(self, finding: &'a Finding, rules: &Registry) -> Option<Key<'a>> {
         let is_simulated = || rules.index_of(&finding.rule).is_ok_and(|rule| rules.tier(rule).is_simulated());
         let of_cluster = Key { rule: &finding.rule, cluster: finding.cluster.as_deref(), ..Key::default() };
@@ -53,7 +53,8 @@ impl Pass {
     }
 }
 
-/// Each of `others` accounts for one finding at most, and only for one that has not grown.
+/// Marks the findings that `others` has too. Each of `others` matches one finding at most, and
+/// never one that has got worse.
 pub fn mark(findings: &mut [Finding], others: &[Finding], rules: &Registry) {
     let mut is_taken = vec![false; others.len()];
     for finding in findings.iter_mut() {

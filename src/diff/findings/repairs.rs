@@ -1,4 +1,4 @@
-//! What a broken file of the base hid is not the doing of the change that repairs it.
+//! When a change repairs a broken file, the findings that the file hid are not counted as new.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub fn excuse(head: &mut Report, base: &Report) {
         |name: &Arc<str>| base.clusters.iter().any(|cluster| cluster.name.unique == *name && cluster.nodes > 0);
     let had_no_source = |name: &Arc<str>| {
         let mut clusters = head.clusters.iter().filter(|cluster| cluster.name.unique == *name);
-        clusters.any(|cluster| repaired.iter().any(|(_, object)| *object == Some(&cluster.name.own)))
+        clusters.any(|cluster| repaired.iter().any(|(_, object)| *object == Some(&cluster.name.unqualified)))
     };
     let unseen = head
         .files_of

@@ -72,7 +72,7 @@ fn candidates<'a>(side: &'a Side<'_>, words: &BTreeSet<String>, harmless_causes:
             return false;
         };
         let file = File::found(path);
-        let is_data = VALUE_EXTENSIONS.iter().any(|known| *known == file.ending() || *known == file.name());
+        let is_data = VALUE_EXTENSIONS.iter().any(|known| *known == file.extension() || *known == file.name());
         // Directories such as `.github` have many such files, and hold no part of a cluster.
         let is_hidden = file.place.path().split('/').rev().skip(1).any(|name| name.starts_with('.') && name != "..");
         is_data && !is_hidden && (is_about_a_chart(path) || sets_any(words, &file, side.workspace))

@@ -1,4 +1,5 @@
-//! What one side of a comparison cannot see, and the other can. Its absence there proves nothing.
+//! Tracks what only one side of a comparison could read. A workload or finding that is missing from
+//! the other side may still exist there.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

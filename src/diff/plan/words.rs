@@ -15,7 +15,7 @@ use crate::model::Loss;
 /// The headline tells this many different changes, and then only names the other clusters.
 const MOST_TOLD: usize = 3;
 
-/// What a reviewer needs to know first comes last.
+/// How important an event is to a reviewer, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Weight {
     Room,
@@ -36,7 +36,7 @@ enum Weight {
 
 struct Event {
     weight: Weight,
-    /// Pods that go, to tell events of one weight apart.
+    /// The number of pods affected, which ranks events of equal weight.
     pods: u32,
     text: String,
 }
@@ -80,7 +80,7 @@ impl Plan<'_> {
     }
 
     fn lead(&self, cluster: &ClusterChange<'_>) -> Option<Event> {
-        // The findings of a cluster that comes or goes are no news beside that.
+        // If the whole cluster is added or removed, that is the headline, and its findings are not.
         let error = self.new_outage(Some(&cluster.name)).filter(|_| !cluster.is_added_or_removed());
         cluster.events().into_iter().chain(error).rev().max_by_key(|event| (event.weight, event.pods))
     }
@@ -88,7 +88,7 @@ impl Plan<'_> {
     fn new_outage(&self, cluster: Option<&Arc<str>>) -> Option<Event> {
         let outages = self.new.iter().filter(|finding| finding.causes_outage && finding.cluster.as_ref() == cluster);
         let finding = outages.rev().max_by_key(|finding| finding.level)?;
-        // It is not certain, but "No addon changes" must not stand above it.
+        // The outage is not certain, but the headline must not say "No addon changes".
         if finding.level < Level::Error {
             return Some(Event::new(Weight::Room, finding.headline()));
         }
@@ -247,7 +247,8 @@ impl NodeKind {
 }
 
 impl WorkloadChange<'_> {
-    /// That a workload follows the nodes that come and go is no news, so only those that stay count.
+    /// The most important thing that happens to this workload. Only nodes that both sides have
+    /// count, since a workload is expected to follow nodes that are added or removed.
     fn event(&self, stays: impl Fn(&String) -> bool) -> Option<Event> {
         let name = self.id.name();
         let event = |weight, text| Some(Event::new(weight, text));
