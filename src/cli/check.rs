@@ -123,7 +123,7 @@ pub fn run(args: &Args) -> Result<Status> {
             if wants_hashes { Some(args.locate.alert(finding)) } else { None }
         });
     }
-    // A report of nothing would read as a clean one.
+    // If everything failed to load, write no report: an empty one would look like a clean result.
     if report.log.failures.is_empty() || report.summary.objects + report.findings.len() > 0 {
         for Output { format, file } in &outputs {
             let write =
@@ -149,7 +149,7 @@ pub fn accept_baseline(path: &Path, writes_it: bool, job: &Job<'_>, report: &mut
         report.log.notices.push(Notice::new(NoticeKind::Baseline, &Place::of_file(path), problem, next_step));
         baseline
     } else {
-        // It would lack the findings in what could not be read.
+        // A baseline from an incomplete scan would lack the findings in the unread files.
         return Ok(());
     };
     baseline::apply(baseline, path, report, &job.config.rules, &job.workspace);

@@ -21,7 +21,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let job = args.inputs.open_with_all_rules()?;
     let scan = |workspace: &Workspace| job.scan_in(workspace, Request { wants_files: true, ..Request::default() });
     let report = scan(&job.workspace)?;
-    // An edit that rests on half a cluster may be wrong.
+    // If some files failed to load, an edit based on the rest of the cluster may be wrong.
     if !report.log.failures.is_empty() {
         job.print_log(&report);
         return Ok(Status::Failed);

@@ -91,7 +91,8 @@ fn workflow(action: &str, root: &Path, directory: &Path) -> String {
     text
 }
 
-/// The keys are comments, since a key outranks the files, and would hide the next upgrade there.
+/// The version keys for the new config, commented out. An active key outranks the release that the
+/// files show, and so would hide the next upgrade.
 fn release_lines(report: &Report) -> String {
     let mut lines = BTreeSet::new();
     for cluster in &report.clusters {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::{Status, console};
 use crate::base::diagnostic::{Diagnostic, InFile, Result};
 use crate::base::text::display_path;
-use crate::load::discover::TEST_CASE_ENDING;
+use crate::load::discover::TEST_CASE_SUFFIX;
 use crate::rule::script;
 use crate::workspace::write_new;
 
@@ -24,7 +24,7 @@ pub fn run(Args { name, dir }: &Args) -> Result<Status> {
     }
     let files = [
         (dir.join(format!("{name}.{}", script::ENDING)), include_str!("templates/rule.rhai")),
-        (dir.join(format!("{name}{TEST_CASE_ENDING}")), include_str!("templates/rule.test.yaml")),
+        (dir.join(format!("{name}{TEST_CASE_SUFFIX}")), include_str!("templates/rule.test.yaml")),
     ];
     if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
         return Err(Diagnostic::in_file(path, "this file exists already"));

@@ -49,7 +49,7 @@ pub fn run(args: &Args) -> Result<Status> {
                 return Ok(Status::Failed);
             }
             job.config.facts.set_release(&distribution_with(release, &today)?.name, release);
-            // A render is of one release only.
+            // A render comes from one release, so both sides use predictions instead.
             job.scan_against_config(&args.inputs.open()?.config, Request { ignores_renders: true, ..request })?
         }
         None => match &args.base {
@@ -81,7 +81,8 @@ pub fn run(args: &Args) -> Result<Status> {
     Ok(if fails { Status::Findings } else { Status::Clean })
 }
 
-/// A name that no cluster has would give an empty plan, which reads as good news.
+/// Plans the loss of zones or nodes. Fails for a name that no cluster has, because the resulting
+/// empty plan would look like good news.
 fn without<'a>(losses: &'a [Loss], job: &Job<'_>, request: Request<'a>) -> Result<Report> {
     let report = job.scan_against_config(&job.config, Request { without: losses, ..request })?;
     let known = report.base.iter().flat_map(|base| &base.losable);
@@ -101,13 +102,14 @@ fn without<'a>(losses: &'a [Loss], job: &Job<'_>, request: Request<'a>) -> Resul
     Err(Diagnostic::new(format!("no cluster has the {} {}", unknown.noun(), code(unknown.name()))).help(help))
 }
 
-/// No two distributions share a major number.
+/// The scanned distribution that this release belongs to. The major number decides: kops is 1.x and
+/// kubespray is 2.x.
 fn distribution_with(release: GivenVersion, report: &Report) -> Result<&'static Catalog> {
-    let is_its = |catalog: &&Catalog| {
+    let has_same_major = |catalog: &&Catalog| {
         let mut clusters = report.clusters.iter().filter(|cluster| cluster.distribution == catalog.name);
-        clusters.any(|cluster| cluster.release.is_some_and(|own| own.major == release.line.major))
+        clusters.any(|cluster| cluster.release.is_some_and(|in_use| in_use.major == release.line.major))
     };
-    distro::installers().find(is_its).ok_or_else(|| {
+    distro::installers().find(has_same_major).ok_or_else(|| {
         Diagnostic::new(format!("no cluster here is of a distribution with a release {}", release.line))
             .help("give a release of kops for a Cluster spec, or of kubespray for an inventory")
     })

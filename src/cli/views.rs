@@ -16,6 +16,9 @@ use crate::rule::script;
 use crate::scan::Request;
 use crate::simulate::{ClusterView, Selection, Simulation};
 
+/// How many similar names to offer for a pattern that matches nothing.
+const MOST_SUGGESTIONS: usize = 3;
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -110,7 +113,7 @@ fn require_matches<'a>(noun: &str, wanted: &[String], names: impl Iterator<Item 
         return Ok(());
     };
     names.sort_by_key(|name| strsim::damerau_levenshtein(name, unmatched));
-    let nearest = list(names.iter().take(3).map(|name| code(name)), "or");
+    let nearest = list(names.iter().take(MOST_SUGGESTIONS).map(|name| code(name)), "or");
     Err(Diagnostic::new(format!("there is no {noun} {}", code(unmatched))).help(format!("did you mean {nearest}?")))
 }
 

@@ -1,4 +1,5 @@
-//! GitHub knows an alert by its rule, file and line. So the findings that share those are one.
+//! GitHub identifies an alert by its rule, file and line, so findings that share those are merged
+//! into one alert.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -12,7 +13,7 @@ const MOST_LISTED: usize = 20;
 pub struct Alert<'a> {
     /// Never empty. The first is the most pressing, and gives the level and the place.
     pub findings: Vec<&'a Finding>,
-    /// Of the first, among the report's.
+    /// The index of the first finding in the report.
     pub index: usize,
 }
 
@@ -25,8 +26,8 @@ pub fn of(findings: &[Finding], locate: Locate) -> Vec<Alert<'_>> {
     for index in order {
         let finding = &findings[index];
         let place = locate.alert(finding);
-        let own = *alert_of.entry((&finding.rule, place.path(), place.line())).or_insert(alerts.len());
-        match alerts.get_mut(own) {
+        let alert_index = *alert_of.entry((&finding.rule, place.path(), place.line())).or_insert(alerts.len());
+        match alerts.get_mut(alert_index) {
             Some(alert) => alert.findings.push(finding),
             None => alerts.push(Alert { findings: vec![finding], index }),
         }

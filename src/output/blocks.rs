@@ -79,7 +79,8 @@ fn worst_first(groups: Vec<Vec<&Finding>>) -> Vec<Block<'_>> {
     blocks
 }
 
-/// The lines to write for a missing request. Only those say where their amounts are from.
+/// The snippet of a missing-request finding. Those are the only snippets that say where their
+/// amounts come from.
 fn request_snippet(finding: &Finding) -> Option<&Snippet> {
     finding.remedy.snippet.as_ref().filter(|snippet| !finding.parts.is_empty() && snippet.credit.is_some())
 }
@@ -102,13 +103,14 @@ impl<'a> Block<'a> {
         format!("{}{cluster} lack requests", count(self.0.len(), "addon container"))
     }
 
-    /// That of the finding with the most parts, such as the container that lacks both requests.
+    /// The effect of the finding with the most parts, such as the container that lacks both
+    /// requests.
     pub fn effect(&self) -> Option<String> {
         let effect = self.0.iter().max_by_key(|finding| finding.parts.len())?.diagnostic.effect.as_ref()?;
         Some(format!("for each one, {effect}"))
     }
 
-    /// Each distinct one.
+    /// The distinct pieces of advice of the block's findings.
     pub fn advice(&self) -> Vec<&'a str> {
         let notes = self.0.iter().filter_map(|finding| finding.remedy.note.as_deref());
         let helps = self.0.iter().filter_map(|finding| finding.diagnostic.help.as_deref());

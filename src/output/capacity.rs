@@ -26,7 +26,8 @@ struct Usage {
     allocatable: Option<Quantity>,
     /// Once the pinned pods have their part too.
     left: Option<Quantity>,
-    /// What a full bar stands for: the node, or else the cluster's largest figure.
+    /// The amount that a full bar represents: the node's size, or else the largest amount in the
+    /// cluster.
     scale: Quantity,
 }
 

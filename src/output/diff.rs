@@ -71,8 +71,8 @@ fn write_lines(sign: char, text: &str, out: &mut dyn Write) -> io::Result<()> {
     };
     for line in text.split_inclusive('\n') {
         // git compares the line endings too.
-        let ending = if line.ends_with("\r\n") { "\r" } else { "" };
-        writeln!(out, "{style}{sign}{}{style:#}{ending}", printable(line.lines().next().unwrap_or_default()))?;
+        let carriage_return = if line.ends_with("\r\n") { "\r" } else { "" };
+        writeln!(out, "{style}{sign}{}{style:#}{carriage_return}", printable(line.lines().next().unwrap_or_default()))?;
     }
     if !text.is_empty() && !text.ends_with('\n') {
         writeln!(out, "\\ No newline at end of file")?;
@@ -103,12 +103,12 @@ fn is_separator(c: char) -> bool {
 fn word_ranges(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let mut start = 0;
-    for piece in text.split_inclusive(is_separator) {
-        let word = piece.trim_end_matches(is_separator);
+    for token in text.split_inclusive(is_separator) {
+        let word = token.trim_end_matches(is_separator);
         if !word.is_empty() {
             ranges.push(start..start + word.len());
         }
-        start += piece.len();
+        start += token.len();
     }
     ranges
 }

@@ -41,7 +41,7 @@ pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result
             left_out.push(count(all - MOST_PER_LEVEL, &format!("more {level}")));
         }
     }
-    // As plain text: another annotation would only push one of these out.
+    // Printed as plain text, because one more annotation would displace a finding.
     if !left_out.is_empty() {
         writeln!(
             out,

@@ -14,10 +14,11 @@ use crate::diff::plan::Plan;
 use crate::finding::{Finding, Level, SnippetKind};
 use crate::report::Report;
 
-/// GitHub drops a summary over 1 MiB whole. The rest is for headings and notices.
+/// GitHub drops a summary that is over 1 MiB. This budget leaves room for headings and notices.
 const BUDGET_BYTES: usize = 850 << 10;
 const MOST_NOTICES: usize = 30;
 const MOST_CLUSTERS: usize = 30;
+const LONGEST_HEADING: usize = 200;
 const LONGEST_REMARK: usize = 500;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -40,7 +41,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for cluster in report.clusters.iter().take(MOST_CLUSTERS) {
         writeln!(out, "{}\n", markdown_message(&shorten(&cluster_line(cluster), LONGEST_REMARK)))?;
     }
-    // The worst findings get room first, then the grids.
+    // Spend the budget on the worst findings first, and then on the placement grids. `add` appends
+    // to a cluster's section, or returns false if the text does not fit.
     let mut sections: BTreeMap<Option<&str>, String> = BTreeMap::new();
     let mut add = |cluster, text: String| {
         let heading = if sections.contains_key(&cluster) { 0 } else { heading(cluster).len() };
@@ -69,7 +71,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn heading(cluster: Option<&str>) -> String {
-    format!("### {}\n\n", cluster.map_or_else(|| "Manifests".to_owned(), |name| markdown_text(&shorten(name, 200))))
+    format!(
+        "### {}\n\n",
+        cluster.map_or_else(|| "Manifests".to_owned(), |name| markdown_text(&shorten(name, LONGEST_HEADING)))
+    )
 }
 
 pub fn entry(block: &Block<'_>) -> String {
@@ -91,8 +96,8 @@ pub fn entry(block: &Block<'_>) -> String {
         markdown_message(&clauses.iter().map(|clause| sentence(clause)).collect::<Vec<_>>().join(" "))
     };
     if is_shared {
-        for own in &block.0 {
-            add(&places(own), markdown_message(&blocks::row(own)));
+        for member in &block.0 {
+            add(&places(member), markdown_message(&blocks::row(member)));
         }
         add("Effect", paragraph(block.effect().into_iter().collect()));
         add("Fix", paragraph(block.advice().into_iter().map(str::to_owned).collect()));
@@ -102,6 +107,7 @@ pub fn entry(block: &Block<'_>) -> String {
         add("Fix", paragraph(finding.advice().collect()));
     }
     if let Some(snippet) = block.snippet() {
+        // The fence must be longer than any run of backticks in the snippet, or that would close it.
         let longest_run = snippet.text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
         let fence = "`".repeat(3.max(longest_run + 1));
         let language = if snippet.kind == SnippetKind::Config { "toml" } else { "yaml" };

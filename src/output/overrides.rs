@@ -9,12 +9,12 @@ use crate::model::AppliedOverride;
 /// `overrides` are sorted. Where they are for several clusters, each command names its own as the
 /// context, so that none reaches the wrong one.
 pub fn write(overrides: &[AppliedOverride], out: &mut dyn Write) -> io::Result<()> {
-    let needs_context = overrides.iter().any(|own| own.cluster != overrides[0].cluster);
+    let needs_context = overrides.iter().any(|applied| applied.cluster != overrides[0].cluster);
     for same in
         overrides.chunk_by(|a, b| (&a.cluster, &a.object, &a.container) == (&b.cluster, &b.object, &b.container))
     {
         let AppliedOverride { cluster, object, container, .. } = &same[0];
-        let requests: BTreeMap<&String, &String> = same.iter().flat_map(|own| &own.requests).collect();
+        let requests: BTreeMap<&String, &String> = same.iter().flat_map(|applied| &applied.requests).collect();
         let requests: Vec<String> = requests.iter().map(|(resource, amount)| format!("{resource}={amount}")).collect();
         if requests.is_empty() {
             continue;

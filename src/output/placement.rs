@@ -12,6 +12,9 @@ use super::{ViewFormat, write_json};
 use crate::base::words::{printable, shorten};
 use crate::simulate::{ClusterView, Column, Row, Verdict};
 
+/// Longer names are shortened, so that one name cannot stretch the whole grid.
+const LONGEST_COLUMN_TITLE: usize = 40;
+const LONGEST_ROW_TITLE: usize = 60;
 const LEGEND: &str = "● can run   · excluded   ? depends on what is set at run time";
 
 pub fn write(format: ViewFormat, views: &[ClusterView], out: &mut dyn Write) -> io::Result<()> {
@@ -56,7 +59,7 @@ pub fn to_json(view: &ClusterView) -> Value {
 
 /// A column's name, and how many nodes it stands for.
 pub fn column_title(view: &ClusterView, column: &Column) -> (String, String) {
-    let name = printable(&shorten(&view.nodes[column.members[0]], 40)).into_owned();
+    let name = printable(&shorten(&view.nodes[column.members[0]], LONGEST_COLUMN_TITLE)).into_owned();
     let size = match (column.size, column.members.len()) {
         (Some(size), _) => size.to_string(),
         (None, 1) => String::new(),
@@ -81,7 +84,7 @@ fn pods(row: &Row) -> String {
 
 /// A name from a manifest, made safe to start a line of a log.
 pub fn row_title(row: &Row) -> String {
-    printable(&shorten(row.id.name(), 60)).replace("::", ": :")
+    printable(&shorten(row.id.name(), LONGEST_ROW_TITLE)).replace("::", ": :")
 }
 
 fn write_text(view: &ClusterView, out: &mut dyn Write) -> io::Result<()> {

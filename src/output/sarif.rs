@@ -19,16 +19,20 @@ use crate::finding::Level;
 use crate::report::{Report, RuleDocs};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-/// GitHub displays no more.
+/// GitHub displays no more results than this.
 const MOST_RESULTS: usize = 5000;
-/// Past this, it rejects the whole upload.
+/// GitHub rejects the whole upload if it is over 10 MB when gzipped.
 const MOST_GZIPPED_BYTES: usize = 9_500_000;
 const MOST_NOTICES: usize = 100;
 const LONGEST_DESCRIPTION: usize = 1000;
+/// Results are compressed in batches of this many, so that their size is measured in parallel.
+const RESULTS_PER_BATCH: usize = 1000;
+/// GitHub's `primaryLocationLineHash` is a 64-bit hash in hex.
+const LINE_HASH_LENGTH: usize = 16;
 const URI_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 struct Serialised {
-    /// Among the findings.
+    /// The index of the alert's first finding in the report.
     index: usize,
     findings: usize,
     json: Box<str>,
@@ -37,19 +41,22 @@ struct Serialised {
 pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result<()> {
     let fingerprints = fingerprints(&report.findings);
     let alerts = alert::of(&report.findings, locate);
-    // Each is serialised at once, as its structs are many times the size of its text.
+    // Serialise each result as soon as it is built, because its structs take many times the memory
+    // of its JSON.
     let serialise = |alert: &Alert<'_>| {
         let json = serde_json::to_string(&result(report, alert, locate, &fingerprints[alert.index]))?;
         Ok(Serialised { index: alert.index, findings: alert.findings.len(), json: inert_json(json).as_str().into() })
     };
     let shown = &alerts[..alerts.len().min(MOST_RESULTS)];
     let mut results: Vec<Serialised> = shown.par_iter().map(serialise).collect::<io::Result<_>>()?;
+    // The worst alerts come first, so drop the last fifth until the rest fits.
     while gzipped_size(&results)? > MOST_GZIPPED_BYTES {
         results.truncate(results.len() * 4 / 5);
     }
     results.sort_by_key(|result| result.index);
 
     let left_out = report.findings.len() - results.iter().map(|result| result.findings).sum::<usize>();
+    // Serialise the log with no results, and splice the results' JSON into its empty array.
     let frame = inert_json(serde_json::to_string_pretty(&log(report, left_out))?);
     let (head, tail) = frame
         .split_once("\"results\": []")
@@ -61,7 +68,7 @@ pub fn write(report: &Report, locate: Locate, out: &mut dyn Write) -> io::Result
     writeln!(out, "{}]{tail}", if results.is_empty() { "" } else { "\n      " })
 }
 
-/// An upper bound.
+/// An upper bound on the size of the results once gzipped.
 fn gzipped_size(results: &[Serialised]) -> io::Result<usize> {
     let plain: usize = results.iter().map(|result| result.json.len()).sum();
     if plain <= MOST_GZIPPED_BYTES {
@@ -74,7 +81,7 @@ fn gzipped_size(results: &[Serialised]) -> io::Result<usize> {
         }
         Ok(encoder.finish()?.len())
     };
-    results.par_chunks(1000).map(of_part).sum()
+    results.par_chunks(RESULTS_PER_BATCH).map(of_part).sum()
 }
 
 /// Braces are placeholders in a SARIF message, and `[text](target)` is a link.
@@ -91,12 +98,13 @@ fn log(report: &Report, left_out: usize) -> sarif::Sarif {
         sarif::Notification::builder().level(level).message(message(plain(&printable(&text)))).build()
     };
     let mut notifications: Vec<_> =
-        report.log.failures.iter().map(|own| notification("error", own.to_string())).collect();
+        report.log.failures.iter().map(|failure| notification("error", failure.to_string())).collect();
     if left_out > 0 {
         let text = format!("{} left out, the least severe, to stay within GitHub's limits", count(left_out, "finding"));
         notifications.push(notification("warning", text));
     }
-    notifications.extend(report.log.notices.iter().take(MOST_NOTICES).map(|own| notification("note", own.to_string())));
+    notifications
+        .extend(report.log.notices.iter().take(MOST_NOTICES).map(|notice| notification("note", notice.to_string())));
     let invocation = sarif::Invocation::builder()
         .execution_successful(report.log.failures.is_empty())
         .tool_execution_notifications(notifications);
@@ -182,7 +190,7 @@ fn result(report: &Report, alert: &Alert<'_>, locate: Locate, fingerprint: &str)
         .get(main.path())
         .and_then(|file| file.line_hashes.get(&main.line()))
         .cloned()
-        .unwrap_or_else(|| format!("{}:1", &fingerprint[..16]));
+        .unwrap_or_else(|| format!("{}:1", &fingerprint[..LINE_HASH_LENGTH]));
     let result = sarif::Result::builder()
         .rule_id(&*finding.rule)
         .level(match finding.level {

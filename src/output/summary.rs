@@ -97,10 +97,10 @@ pub fn cluster_lines(clusters: &[ClusterSummary]) -> Vec<String> {
 
 /// Unless `is_verbose`, the notices of one kind share a line.
 pub fn notice_lines(notices: &[Notice], is_verbose: bool) -> Vec<String> {
-    const MOST_TOLD: usize = 3;
-    let line = |of_one_kind: Vec<&Notice>| {
-        let by_problem = group_by(of_one_kind.iter().copied(), |notice| Some(&notice.diagnostic.problem));
-        let told = by_problem.iter().take(MOST_TOLD).map(|same| match &same[..] {
+    const MOST_SHOWN: usize = 3;
+    let line = |of_same_kind: Vec<&Notice>| {
+        let by_problem = group_by(of_same_kind.iter().copied(), |notice| Some(&notice.diagnostic.problem));
+        let shown = by_problem.iter().take(MOST_SHOWN).map(|same| match &same[..] {
             [only] => only.diagnostic.to_string(),
             _ => format!(
                 "{}: {}",
@@ -108,10 +108,10 @@ pub fn notice_lines(notices: &[Notice], is_verbose: bool) -> Vec<String> {
                 same[0].diagnostic.problem
             ),
         });
-        let mut clauses: Vec<String> = told.collect();
-        let untold: usize = by_problem.iter().skip(MOST_TOLD).map(Vec::len).sum();
-        clauses.extend((untold > 0).then(|| format!("--verbose lists {untold} more")));
-        let helps = by_problem.iter().take(MOST_TOLD).filter_map(|same| same[0].diagnostic.help.as_ref());
+        let mut clauses: Vec<String> = shown.collect();
+        let hidden: usize = by_problem.iter().skip(MOST_SHOWN).map(Vec::len).sum();
+        clauses.extend((hidden > 0).then(|| format!("--verbose lists {hidden} more")));
+        let helps = by_problem.iter().take(MOST_SHOWN).filter_map(|same| same[0].diagnostic.help.as_ref());
         clauses.extend(group_by(helps, |help| Some(*help)).into_iter().map(|same| same[0].clone()));
         clauses.join("; ")
     };

@@ -19,6 +19,8 @@ const BOLD: Style = Style::new().bold();
 
 /// Beyond this many, the rows of a block are only counted.
 const MOST_ROWS: usize = 12;
+/// Fixed rather than the terminal's, and wide, because `Text::locate` has already shortened long lines.
+const RENDER_WIDTH: usize = 260;
 const HOW_TO_ACCEPT: &str =
     "To accept one, end its line with `# addonlint: ignore[RULE] REASON`. To accept all, use `--write-baseline FILE`.";
 
@@ -44,11 +46,12 @@ fn unfixable_group(findings: &[Finding]) -> Option<Group<'_>> {
 }
 
 fn draw<'a>(drawings: impl Iterator<Item = Vec<Group<'a>>>, out: &mut dyn Write) -> io::Result<()> {
-    let renderer = Renderer::styled().term_width(260);
+    let renderer = Renderer::styled().term_width(RENDER_WIDTH);
     for groups in drawings {
-        // The parts are harmless one by one, but the end of one and the start of the next may not be.
+        // A GitHub runner obeys `##[` anywhere in a line. Each part is already escaped, but two
+        // adjacent parts could still form it.
         let drawn = renderer.render(&groups).replace("##[", "## [");
-        // An excerpt with no path of its own gets a marker that stands alone.
+        // The renderer prints a bare `:::` line above an excerpt that has no path. Drop that line.
         let is_bare_marker = |line: &&str| line.contains(":::") && strip_str(line).to_string().trim() == ":::";
         for line in drawn.lines().filter(|line| !is_bare_marker(line)) {
             writeln!(out, "{line}")?;
@@ -173,7 +176,8 @@ fn groups(finding: &Finding) -> Vec<Group<'_>> {
     groups
 }
 
-/// The position is given apart from the excerpt, which may be cut.
+/// Adds the place and its excerpt. If the start of the line was cut off, the renderer would compute
+/// a wrong column, so the position is then printed separately.
 fn with_place<'a>(group: Group<'a>, place: &'a Place, label: Option<&str>) -> Group<'a> {
     let path = safe(place.path());
     let origin = Origin::path(path.clone()).line(place.line() as usize).char_column(place.column() as usize);
