@@ -1,5 +1,5 @@
-//! Each reader that is our own, on sound input with random damage. It must end, never panic, and
-//! keep to what it promises.
+//! Runs each of our parsers on valid input with random damage. It must terminate, never panic, and
+//! keep its invariants.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -112,7 +112,7 @@ proptest! {
         let mut end = 0;
         for found in placeholder::all_in(&text) {
             prop_assert!(found.range.start >= end && text.get(found.range.clone()).is_some());
-            prop_assert!(found.default.is_none_or(|own| own.end <= found.range.end && text.get(own).is_some()));
+            prop_assert!(found.default.is_none_or(|default| default.end <= found.range.end && text.get(default).is_some()));
             end = found.range.end;
         }
         prop_assert!(placeholder::with_defaults(&text).len() <= text.len());
@@ -149,7 +149,7 @@ proptest! {
     #[test]
     fn taints_versions_and_comments(text in damaged(&["a.b/c=d:NoSchedule", "v1.34.2-x", "a: 1 # addonlint: ignore[b] c"])) {
         if let Ok(taint) = label::parse_taint(&text) {
-            prop_assert_eq!(label::parse_taint(&label::show_taint(&taint)).map(|own| own.key), Ok(taint.key));
+            prop_assert_eq!(label::parse_taint(&label::show_taint(&taint)).map(|parsed| parsed.key), Ok(taint.key));
         }
         if let Some(version) = Version::parse(&text) {
             prop_assert_eq!(Version::parse(&version.to_string()), Some(version));

@@ -1,4 +1,4 @@
-//! Runs the cases that stand beside Rhai rules.
+//! Runs the test cases that lie beside Rhai rules.
 //!
 //! A case is a YAML file in which each line that should get a finding ends in `# expect`, or in
 //! `# expect: part of the message`. A `# options: {name: value}` line sets the rule's options.
@@ -11,7 +11,7 @@ use crate::base::text::{Place, Position};
 use crate::base::words::{code, did_you_mean};
 use crate::config::{self, Flags};
 use crate::finding::{Finding, rule_id};
-use crate::load::discover::TEST_CASE_ENDING;
+use crate::load::discover::TEST_CASE_SUFFIX;
 use crate::report::Report;
 use crate::rule::{Options, script};
 use crate::scan::{self, Request};
@@ -46,7 +46,7 @@ pub fn suite_in(directory: &Path, workspace: &Arc<Workspace>) -> Result<Suite> {
     let mut cases = Vec::new();
     for entry in workspace.list(directory)? {
         let name = entry.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if !name.ends_with(TEST_CASE_ENDING) {
+        if !name.ends_with(TEST_CASE_SUFFIX) {
             continue;
         }
         let rule = name.split('.').next().unwrap_or_default();

@@ -103,7 +103,9 @@ impl Layer<'_> {
         versions: Versions,
         usage_by_files: &mut UsageByFiles,
     ) -> Result<ClusterConfig> {
-        if let (Some(inventory), Some(_)) = (&cluster.inventory, &cluster.spec) {
+        if let Some(inventory) = &cluster.inventory
+            && cluster.spec.is_some()
+        {
             return Err(self.error(inventory.span(), "a cluster has a spec or an inventory, not both"));
         }
         let mut distribution = None;
@@ -239,17 +241,19 @@ impl Layer<'_> {
         Ok(table.iter().map(|(name, value)| (name.get_ref().clone(), plain(value.get_ref()))).collect())
     }
 
-    pub fn override_of(&self, own: &file::Override) -> Result<Override> {
-        if own.requests.is_empty() {
-            return Err(self.error(own.addon.span(), "this override has no requests").help("give cpu, memory or both"));
+    pub fn override_of(&self, written: &file::Override) -> Result<Override> {
+        if written.requests.is_empty() {
+            return Err(self
+                .error(written.addon.span(), "this override has no requests")
+                .help("give cpu, memory or both"));
         }
         Ok(Override {
-            place: self.place(own.addon.span()),
-            addon: WildMatch::new(own.addon.get_ref()),
-            namespace: pattern(own.namespace.as_ref()),
-            cluster: pattern(own.cluster.as_ref()),
-            container: pattern(own.container.as_ref()),
-            requests: self.quantities_as_written(&own.requests)?,
+            place: self.place(written.addon.span()),
+            addon: WildMatch::new(written.addon.get_ref()),
+            namespace: pattern(written.namespace.as_ref()),
+            cluster: pattern(written.cluster.as_ref()),
+            container: pattern(written.container.as_ref()),
+            requests: self.quantities_as_written(&written.requests)?,
         })
     }
 

@@ -21,7 +21,8 @@ pub fn load(flags: &Flags, workspace: &Arc<Workspace>) -> Result<Config> {
     config(&layer::read_all(flags, workspace)?, flags, workspace)
 }
 
-/// Where the base's own config cannot be read, today's serves.
+/// Loads the config for the base of a comparison. If the base's config cannot be read, the current
+/// one is used.
 pub fn load_for_base(flags: &Flags, today: &Arc<Workspace>, base: &Arc<Workspace>) -> Result<BaseConfig> {
     let layers_today = layer::read_all(flags, today)?;
     let mut config = config(&layers_today, flags, today)?;

@@ -65,13 +65,14 @@ pub struct Config {
 }
 
 pub struct BaseConfig {
-    /// Today's, with what the base's own says of the clusters.
+    /// The current config, but with the cluster facts from the base's config.
     pub config: Config,
     /// `None` if the config has not changed.
     pub former: Option<Former>,
 }
 
-/// How the base's config judged. A change to that can hide the change's own faults.
+/// How the base's config judged findings. It is kept because a change that relaxes the config could
+/// hide the faults that it introduces.
 pub struct Former {
     pub file: Place,
     pub lowered: Vec<LoweredRule>,

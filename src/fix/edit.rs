@@ -137,15 +137,16 @@ fn renames(change: &Change) -> bool {
 fn edit_documents<'a>(text: &str, edits: &[&'a Edit], refusals: &mut Refusals<'a>) -> String {
     let chunks = yaml::chunks(text);
     let mut splices = Vec::new();
-    for own in edits.chunk_by(|a, b| key(a).document == key(b).document) {
-        let Ok(index) = chunks.binary_search_by_key(&own[0].at.target.start().start, |chunk| chunk.start) else {
-            refusals.extend(own.iter().map(|edit| (key(edit), Refusal::Gone.to_string())));
+    for document_edits in edits.chunk_by(|a, b| key(a).document == key(b).document) {
+        let Ok(index) = chunks.binary_search_by_key(&document_edits[0].at.target.start().start, |chunk| chunk.start)
+        else {
+            refusals.extend(document_edits.iter().map(|edit| (key(edit), Refusal::Gone.to_string())));
             continue;
         };
         let range = chunks[index].range.clone();
         let source = &text[range.clone()];
         let dialect = if placeholder::is_in(source) { Dialect::Template } else { chunks[index].dialect };
-        splices.push(Splice { range, text: edit_document(source, dialect, own, refusals) });
+        splices.push(Splice { range, text: edit_document(source, dialect, document_edits, refusals) });
     }
     edit::spliced(text, splices)
 }

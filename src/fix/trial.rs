@@ -65,10 +65,12 @@ impl Fixer<'_> {
     }
 
     fn harm(&self, before: &Report, after: &Report) -> Vec<Harm> {
-        // An `unchecked-input` may stand for an error that an encrypted file leaves undecided.
+        // An `unchecked-input` finding counts too, as it may be an error that an encrypted file
+        // leaves undecided.
         let is_harmful =
             |finding: &&Finding| finding.level == Level::Error || *finding.rule == *rule_id::UNCHECKED_INPUT;
-        // An exemption silences an error, but the cluster suffers it all the same.
+        // Exempted errors count too, because an exemption hides the error without protecting the
+        // cluster.
         let errors = |report: &Report| -> Vec<Finding> {
             report.findings.iter().chain(&report.exempt).filter(is_harmful).cloned().collect()
         };

@@ -30,7 +30,7 @@ pub struct Rendered {
     pub files: Vec<RenderedFile>,
     /// The user's files that went into them.
     pub inputs: Vec<File>,
-    /// The resources of a build that gave no output. They can still be judged as they stand.
+    /// The resources of a build that gave no output. They can still be checked unrendered.
     pub unbuilt: Vec<File>,
     pub unread: Vec<Unread>,
     pub refused: Vec<RefusedRender>,

@@ -67,7 +67,7 @@ impl Roots {
                 candidates.extend((!is_component).then(|| Root::Kustomization(file.clone())));
             } else if helmfile::is_helmfile(file) {
                 candidates.push(Root::Helmfile(file.clone()));
-            } else if ["yaml", "yml"].contains(&file.ending())
+            } else if ["yaml", "yml"].contains(&file.extension())
                 && let Ok(contents) = workspace.contents(file)
                 && (readers::may_declare(contents.as_str()) || contents.as_str().contains("kind: ConfigMap"))
             {
@@ -104,7 +104,8 @@ impl Roots {
         sources
     }
 
-    /// What cannot be read here is reported when the cluster's turn comes, and it is read again.
+    /// Records the files that these deployments read. Errors are ignored here, because the files
+    /// are read again, and reported, when their cluster is scanned.
     fn add_inputs(
         &mut self,
         file: &crate::base::text::Place,
@@ -123,7 +124,7 @@ impl Roots {
         }
     }
 
-    /// Whether a render reads the file, so that it must not be judged or reported as it stands.
+    /// Whether a render reads the file. Such a file must not be checked or reported unrendered.
     pub fn covers(&self, file: &File, workspace: &Workspace) -> bool {
         kustomize::FILE_NAMES.contains(&file.name())
             || helmfile::is_helmfile(file)

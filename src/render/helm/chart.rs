@@ -186,7 +186,7 @@ fn yaml_at(files: &FileSet, path: &Path) -> Value {
 
 /// A subchart's archive is unpacked too, so that its values and its schema can be read.
 fn add_file(path: PathBuf, bytes: Vec<u8>, files: &mut FileSet, depth: usize) -> Option<()> {
-    if path.extension().is_some_and(|ending| ending == "tgz") && path.parent()?.ends_with("charts") {
+    if path.extension().is_some_and(|extension| extension == "tgz") && path.parent()?.ends_with("charts") {
         return unpack(&bytes, &path.with_extension(""), files, depth + 1);
     }
     files.insert(path, bytes).ok()

@@ -33,7 +33,8 @@ struct Remote<'a> {
 impl Remote<'_> {
     fn get(&self, renderer: &Renderer) -> Result<Chart, Stop> {
         let cached = renderer.chart_cache.as_deref().map(|cache| self.paths_in(cache)).unwrap_or_default();
-        // A range may take in a new release any day, so its copy serves only when offline.
+        // A version range may match a newer release at any time, so its cached copy is used only
+        // when offline.
         if renderer.is_offline || self.is_exact() {
             let mut archives = cached.iter().filter_map(|path| std::fs::read(path).ok());
             if let Some(chart) = archives.find_map(|archive| Chart::from_archive(&archive)) {
@@ -117,6 +118,7 @@ impl Remote<'_> {
 
     fn failure(&self, reason: &str) -> Stop {
         // helm quotes the URL, which may hold a password.
+        // In `https://user:password@host/path`, the authority follows the second slash.
         let authority = self.repository.split('/').nth(2).unwrap_or_default();
         let login = authority.rsplit_once('@').map(|(login, _)| login);
         let reason = login.map_or(reason.to_owned(), |login| reason.replace(login, "…"));

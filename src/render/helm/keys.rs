@@ -43,7 +43,7 @@ impl Field {
 
     pub fn of_key(name: &str) -> Option<Self> {
         let name = name.to_lowercase();
-        Self::NAMES.iter().find(|(ending, _)| name.ends_with(&ending.to_lowercase())).map(|(_, field)| *field)
+        Self::NAMES.iter().find(|(suffix, _)| name.ends_with(&suffix.to_lowercase())).map(|(_, field)| *field)
     }
 
     /// The field in which `path` lies, and the number of steps that lead to it.

@@ -9,7 +9,7 @@ use crate::model::UnreadKey;
 use crate::render::values;
 use crate::yaml::{FieldPath, Step};
 
-/// No marker of `keys::candidates` is this high.
+/// Higher than any marker of `keys::candidates`, so that the two sets cannot be confused.
 const FIRST_MARKER: usize = 90_001;
 
 impl RenderedRelease {
@@ -45,7 +45,7 @@ impl RenderedRelease {
         let Some((Step::Key(name), parents)) = key.0.split_last() else { return true };
         let section = FieldPath(parents.to_vec()).value_in(self.defaults());
         let parent = parents.last().and_then(Step::as_key).unwrap_or("Values");
-        let is_named = |ending| self.template.chart.templates_mention(&format!(".{parent}.{name}{ending}"));
+        let is_named = |suffix| self.template.chart.templates_mention(&format!(".{parent}.{name}{suffix}"));
         // A section that is empty by default takes entries of the user's choosing, as `extraObjects` does.
         let is_in_free_section = (1..key.0.len()).any(|length| {
             FieldPath(key.0[..length].to_vec()).value_in(self.defaults()).as_object().is_some_and(|map| map.is_empty())

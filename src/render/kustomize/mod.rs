@@ -58,7 +58,7 @@ struct Builder<'a> {
     entered: BTreeSet<PathBuf>,
     trace: Trace,
     releases: Vec<Arc<RenderedRelease>>,
-    /// Something was left out of the copy, so a refusal may be our doing.
+    /// Something was left out of the copy, so a failed build may be our fault and not the user's.
     is_incomplete: bool,
     /// Every file of the user's that is in the copy.
     inputs: Vec<File>,

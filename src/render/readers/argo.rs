@@ -78,8 +78,8 @@ impl Reader<'_> {
         let ignores_missing = source.dig(&["helm", "ignoreMissingValueFiles"]).and_then(Node::as_bool) == Some(true);
         for entry in source.items_at(&["helm", "valueFiles"]) {
             let files = self.argo_value_files(entry.text(), &release.chart, declared);
-            let is_charts_own = entry.text() == "values.yaml";
-            if files.is_empty() && !ignores_missing && !is_charts_own {
+            let is_chart_default = entry.text() == "values.yaml";
+            if files.is_empty() && !ignores_missing && !is_chart_default {
                 return Err(Stop::not_rendered(format!(
                     "its values file `{}` is not in this repository",
                     entry.text()

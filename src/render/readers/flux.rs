@@ -64,7 +64,8 @@ impl Reader<'_> {
                     assignments.push(ValuesSource::Set(Assignment::new(path, value, &text.place())));
                 }
                 (Some(text), None) => release.values.push(self.values_in(&text)?),
-                // A single value from a Secret is a password or a token, on which no finding hangs.
+                // A single value from a Secret is usually a password or a token, on which no finding
+                // depends.
                 (None, Some(_)) => release.has_unknown_values = true,
                 (None, None) => {
                     release.has_unknown_values = true;

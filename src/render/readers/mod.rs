@@ -164,7 +164,7 @@ impl<'a> Reader<'a> {
         for file in self.repository.files_below(directory)? {
             let holders = file.ancestors().skip(1).take_while(|holder| holder.starts_with(directory));
             let has_kustomization = holders.filter(|holder| kustomize::file_in(holder, workspace).is_some()).last();
-            let is_yaml = file.extension().is_some_and(|ending| ending == "yaml" || ending == "yml");
+            let is_yaml = file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
             match has_kustomization {
                 _ if !is_recursive && file.parent() != Some(directory) => {}
                 Some(holder) => resources.push(holder.to_owned()),
