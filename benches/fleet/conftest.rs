@@ -47,10 +47,10 @@ impl Conftest {
 
     /// How many containers without requests both tools found, or those on which they differ.
     pub fn agreement(&self) -> Result<usize> {
-        let (theirs, ours) = (self.found_by_conftest()?, self.found_by_addonlint()?);
-        let differences: Vec<_> = theirs.symmetric_difference(&ours).take(10).collect();
+        let (by_conftest, by_addonlint) = (self.found_by_conftest()?, self.found_by_addonlint()?);
+        let differences: Vec<_> = by_conftest.symmetric_difference(&by_addonlint).take(10).collect();
         match differences.is_empty() {
-            true => Ok(ours.len()),
+            true => Ok(by_addonlint.len()),
             false => Err(format!("only one of the tools found these containers: {differences:?}").into()),
         }
     }
@@ -75,9 +75,14 @@ impl Conftest {
         let files: BTreeSet<&str> = self.files.iter().map(String::as_str).collect();
         let findings = report["findings"].as_array().into_iter().flatten();
         Ok(findings
-            .filter(|it| files.contains(text(&it["path"])))
-            .map(|it| {
-                key(text(&it["path"]), text(&it["object"]["kind"]), text(&it["object"]["name"]), text(&it["container"]))
+            .filter(|finding| files.contains(text(&finding["path"])))
+            .map(|finding| {
+                key(
+                    text(&finding["path"]),
+                    text(&finding["object"]["kind"]),
+                    text(&finding["object"]["name"]),
+                    text(&finding["container"]),
+                )
             })
             .collect())
     }

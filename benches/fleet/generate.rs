@@ -64,9 +64,9 @@ fn unrelated_files(directory: &Path, count: usize) -> Result<()> {
     let mut random = Rng::with_seed(1);
     for number in 0..count {
         let folder = directory.join(format!("part{}/package{}", number / 1000, number / 25));
-        let (ending, line) = FILES[number % FILES.len()];
+        let (extension, line) = FILES[number % FILES.len()];
         fs::create_dir_all(&folder)?;
-        fs::write(folder.join(format!("file{number}.{ending}")), line.repeat((512 << random.u8(..6)) / line.len()))?;
+        fs::write(folder.join(format!("file{number}.{extension}")), line.repeat((512 << random.u8(..6)) / line.len()))?;
     }
     fs::write(directory.join("cluster.yaml"), spec("small.example.com"))
 }
@@ -193,15 +193,15 @@ fn crd(rng: &mut Rng, name: &str, owner: &str) -> String {
 }
 
 fn workload(rng: &mut Rng, kind: &str, name: &str, owner: &str) -> String {
-    let mut container = |own: &str| {
+    let mut container = |container_name: &str| {
         let variable = |n| format!("        - name: SETTING_{n}\n          value: {}\n", words(rng, 3, "-"));
         let environment: String = (0..9).map(variable).collect();
         // Addons on the host network must not share a port.
         let port = rng.u16(20_000..30_000);
         let memory = if rng.u8(..6) == 0 { "" } else { "\n            memory: 70Mi" };
         format!(
-            "      - name: {own}
-        image: registry.example.com/{name}/{own}:v1.{}.0
+            "      - name: {container_name}
+        image: registry.example.com/{name}/{container_name}:v1.{}.0
         env:
 {environment}        livenessProbe:
           httpGet:

@@ -62,7 +62,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> Result<()> {
     let args = Args::parse();
     if args.read {
-        return args.directories.iter().flat_map(|it| files_in(it)).try_for_each(|file| Ok(_ = std::fs::read(file)?));
+        return args
+            .directories
+            .iter()
+            .flat_map(|directory| files_in(directory))
+            .try_for_each(|file| Ok(_ = std::fs::read(file)?));
     }
     if args.parse {
         return args.directories.iter().try_for_each(|directory| parse_only(directory));
@@ -134,7 +138,9 @@ fn parse_only(directory: &Path) -> Result<()> {
     for file in files_in(directory) {
         let Ok(text) = String::from_utf8(std::fs::read(file)?) else { continue };
         let is_object = |document: &&str| !text.starts_with("#!") && document.contains("\nkind: ");
-        for document in text.split("\n---\n").filter(is_object).filter(|own| seen.insert(hasher.hash_one(own.trim()))) {
+        for document in
+            text.split("\n---\n").filter(is_object).filter(|document| seen.insert(hasher.hash_one(document.trim())))
+        {
             std::hint::black_box(granit_parser::Parser::new_from_str(document).map_while(|event| event.ok()).count());
         }
     }
@@ -150,12 +156,12 @@ fn against_conftest(args: &Args, title: &str, directory: &Path) -> Result<()> {
         sarif("addonlint --jobs 2", directory, &["--jobs=2"]),
     ];
     let title = format!("{title} ({:.2} MB)", bytes as f64 / 1e6);
-    let [conftest, parser, one, two] = side_by_side(&title, args.rounds.get(), jobs)?;
+    let [conftest, parser, one_thread, two_threads] = side_by_side(&title, args.rounds.get(), jobs)?;
     println!(
         "  two threads: {:.1} times less CPU than conftest (the parser alone: {:.1}), {:.2} times as fast as one",
-        conftest.cpu / two.cpu,
+        conftest.cpu / two_threads.cpu,
         conftest.cpu / parser.cpu,
-        one.wall / two.wall
+        one_thread.wall / two_threads.wall
     );
     Ok(())
 }
@@ -169,13 +175,17 @@ fn against_build(args: &Args, other: &Path, scratch: &Path) -> Result<()> {
         directories.extend(fleets.chain(others).map(|name| scratch.join(name)));
     }
     for directory in directories {
-        let ours = sarif("this build", &directory, &["--jobs=2"]);
+        let this_build = sarif("this build", &directory, &["--jobs=2"]);
         let mut command = Command::new(other);
-        command.current_dir(&directory).args(ours.commands[0].get_args());
-        let jobs = [Job { name: "the other build", commands: vec![command] }, ours];
+        command.current_dir(&directory).args(this_build.commands[0].get_args());
+        let jobs = [Job { name: "the other build", commands: vec![command] }, this_build];
         let title = directory.file_name().unwrap_or_default().to_string_lossy();
-        let [theirs, ours] = side_by_side(&title, args.rounds.get(), jobs)?;
-        println!("  {:.2} times its CPU, {:.2} times its memory", ours.cpu / theirs.cpu, ours.peak_mb / theirs.peak_mb);
+        let [other_build, this_build] = side_by_side(&title, args.rounds.get(), jobs)?;
+        println!(
+            "  {:.2} times its CPU, {:.2} times its memory",
+            this_build.cpu / other_build.cpu,
+            this_build.peak_mb / other_build.peak_mb
+        );
     }
     Ok(())
 }
@@ -223,8 +233,8 @@ fn one_file(args: &Args, directory: &Path) -> Result<()> {
     let file = files_in(directory).next().ok_or("no file here")?;
     let name = file.strip_prefix(directory)?.to_string_lossy();
     let jobs = [Conftest::new(directory, &args.policy)?.job(), sarif("addonlint", directory, &[&name])];
-    let [conftest, own] = side_by_side("One file", args.rounds.get(), jobs)?;
-    println!("  {:.1} times less CPU than conftest", conftest.cpu / own.cpu);
+    let [conftest, addonlint] = side_by_side("One file", args.rounds.get(), jobs)?;
+    println!("  {:.1} times less CPU than conftest", conftest.cpu / addonlint.cpu);
     Ok(())
 }
 
@@ -239,8 +249,8 @@ fn extremes(args: &Args, scratch: &Path) -> Result<()> {
 
     let unrelated = scratch.join("unrelated");
     let jobs = [floor("plain read", "--read", &unrelated)?, sarif("addonlint", &unrelated, &["--jobs=2"])];
-    let [read, own] = side_by_side("50,000 unrelated files", args.rounds.get(), jobs)?;
-    println!("  {:.1} times the CPU of a plain read", own.cpu / read.cpu);
+    let [read, addonlint] = side_by_side("50,000 unrelated files", args.rounds.get(), jobs)?;
+    println!("  {:.1} times the CPU of a plain read", addonlint.cpu / read.cpu);
 
     let [list] = side_by_side("One 100 MB List", args.rounds.get(), [sarif("addonlint", scratch, &["list.yaml"])])?;
     println!("  peak memory is {:.1} times the file", list.peak_mb * 1e6 / LIST_BYTES as f64);

@@ -58,24 +58,24 @@ pub fn side_by_side<const N: usize>(title: &str, rounds: usize, mut jobs: [Job; 
         let mut spent = [0.0; N];
         while spent.iter().any(|seconds| *seconds < TURN_SECONDS) {
             let waiting = jobs.iter_mut().zip(&mut samples).zip(&mut spent);
-            for ((job, own), seconds) in waiting.filter(|(_, seconds)| **seconds < TURN_SECONDS) {
-                *seconds += own.push_mut(job.run()?).wall;
+            for ((job, job_samples), seconds) in waiting.filter(|(_, seconds)| **seconds < TURN_SECONDS) {
+                *seconds += job_samples.push_mut(job.run()?).wall;
             }
         }
     }
-    let medians = samples.each_ref().map(|own| Cost {
-        cpu: median(own, |cost| cost.cpu),
-        wall: median(own, |cost| cost.wall),
-        peak_mb: median(own, |cost| cost.peak_mb),
+    let medians = samples.each_ref().map(|job_samples| Cost {
+        cpu: median(job_samples, |cost| cost.cpu),
+        wall: median(job_samples, |cost| cost.wall),
+        peak_mb: median(job_samples, |cost| cost.peak_mb),
     });
-    for ((job, cost), own) in jobs.iter().zip(medians).zip(&samples) {
-        println!("  {:<22}{cost}  (median of {})", job.name, own.len());
+    for ((job, cost), job_samples) in jobs.iter().zip(medians).zip(&samples) {
+        println!("  {:<22}{cost}  (median of {})", job.name, job_samples.len());
     }
     Ok(medians)
 }
 
-fn median(samples: &[Cost], figure: fn(&Cost) -> f64) -> f64 {
-    let mut figures: Vec<f64> = samples.iter().map(figure).collect();
-    figures.sort_by(f64::total_cmp);
-    figures[figures.len() / 2]
+fn median(samples: &[Cost], metric: fn(&Cost) -> f64) -> f64 {
+    let mut values: Vec<f64> = samples.iter().map(metric).collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }

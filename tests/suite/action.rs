@@ -140,7 +140,7 @@ impl Job {
         Some(
             items(&log["runs"][0]["results"])
                 .iter()
-                .map(|it| text(&it["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).to_owned())
+                .map(|result| text(&result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).to_owned())
                 .collect(),
         )
     }
@@ -166,8 +166,8 @@ impl Job {
 fn annotations(run: &Run) -> Vec<(String, String)> {
     let events = run.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     events
-        .filter(|it| it["kvPairs"]["file"].is_string())
-        .map(|it| (text(&it["command"]).to_owned(), text(&it["kvPairs"]["file"]).to_owned()))
+        .filter(|annotation| annotation["kvPairs"]["file"].is_string())
+        .map(|annotation| (text(&annotation["command"]).to_owned(), text(&annotation["kvPairs"]["file"]).to_owned()))
         .collect()
 }
 
@@ -270,16 +270,16 @@ fn one_comment_follows_the_plan_and_a_token_that_may_not_write_costs_only_that()
     let again = |inputs: &Value| job.run_on("pull_request --eventpath ../event.json", inputs.clone());
     job.pull_request("echo '# note' >> cluster.yaml", inputs.clone()).exits(0);
     assert!(
-        matches!(&job.comments()[100..], [ours] if ours.contains("No addon changes.") && !ours.contains("rest of"))
+        matches!(&job.comments()[100..], [comment] if comment.contains("No addon changes.") && !comment.contains("rest of"))
     );
 
     job.0.shell(&format!("cd repository; {TAINT}"));
     again(&inputs).exits(1);
-    assert!(matches!(&job.comments()[100..], [ours] if ours.contains("coredns goes from 2 replicas to none")));
+    assert!(matches!(&job.comments()[100..], [comment] if comment.contains("coredns goes from 2 replicas to none")));
 
     job.0.write("repository/addonlint.toml", "exlude = []");
     again(&inputs).exits(1);
-    assert!(matches!(&job.comments()[100..], [ours] if ours.contains("no plan could be made")));
+    assert!(matches!(&job.comments()[100..], [comment] if comment.contains("no plan could be made")));
 
     job.0.shell("cd repository; rm addonlint.toml; git checkout -q cluster.yaml");
     job.0.write("comments.json", json!({"may_write": false, "comments": []}).to_string());

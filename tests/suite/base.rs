@@ -25,7 +25,7 @@ fn a_taint_is_new_on_its_own_line_and_the_stock_faults_are_old() {
     sandbox.append(SPEC, TAINT);
     assert_eq!(sandbox.outline(NEW), ["unschedulable-addon cluster.yaml:38"; 2]);
     let all = sandbox.findings("--base HEAD");
-    assert!(all.len() == 11 && all.iter().all(|own| own["new"] == (own["rule"] == "unschedulable-addon")));
+    assert!(all.len() == 11 && all.iter().all(|finding| finding["new"] == (finding["rule"] == "unschedulable-addon")));
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_copy_of_a_cluster_is_new_and_so_is_one_of_another_name() {
     let sandbox = Sandbox::new();
     sandbox.write("a/cluster.yaml", Sandbox::with("kops/stock").read(SPEC)).commit().shell("cp -r a b");
     let new = sandbox.findings(NEW);
-    assert!(new.len() == 9 && new.iter().all(|own| own["path"] == "b/cluster.yaml"), "{new:#?}");
+    assert!(new.len() == 9 && new.iter().all(|finding| finding["path"] == "b/cluster.yaml"), "{new:#?}");
     sandbox.shell("rm -r b").replace("a/cluster.yaml", "stock.example", "other.example");
     assert_eq!(sandbox.findings(NEW).len(), 9);
 }
@@ -151,7 +151,7 @@ fn links_submodules_and_pipes_reach_the_base() {
     sandbox.write("a.yaml", addon("Deployment", "coredns", "nodeSelector: {pool: a}", REQUESTS)).commit();
     let arguments = "check --format json --base HEAD --nodes /dev/stdin";
     let run = Run::of(command(sandbox.path()).args(arguments.split(' ')), node("w1", "", "").as_bytes());
-    assert_eq!(run.exits(1).findings().iter().map(|own| &own["new"]).collect::<Vec<_>>(), [&json!(false)]);
+    assert_eq!(run.exits(1).findings().iter().map(|finding| &finding["new"]).collect::<Vec<_>>(), [&json!(false)]);
 }
 
 #[test]
@@ -164,12 +164,12 @@ fn no_report_is_written_over_a_file_of_the_base() {
 fn no_two_alerts_share_an_identity_and_each_finding_is_in_one() {
     let log = Sandbox::with("kops/tainted").run("check --format sarif").json();
     let results = items(&log["runs"][0]["results"]);
-    let identity = |own: &serde_json::Value| {
-        format!("{} {}", own["ruleId"], own["partialFingerprints"]["primaryLocationLineHash"])
+    let identity = |result: &serde_json::Value| {
+        format!("{} {}", result["ruleId"], result["partialFingerprints"]["primaryLocationLineHash"])
     };
     assert_eq!(results.iter().map(identity).collect::<BTreeSet<_>>().len(), results.len());
-    let messages: String = results.iter().map(|own| text(&own["message"]["text"])).collect();
+    let messages: String = results.iter().map(|result| text(&result["message"]["text"])).collect();
     let findings = Sandbox::with("kops/tainted").findings("");
     assert!(results.len() < findings.len());
-    assert!(findings.iter().all(|own| messages.contains(text(&own["message"]).split('.').next().unwrap())));
+    assert!(findings.iter().all(|finding| messages.contains(text(&finding["message"]).split('.').next().unwrap())));
 }

@@ -6,7 +6,7 @@ use crate::support::{REQUESTS, Sandbox, addon, items, node, project, text};
 
 fn placed(sandbox: &Sandbox, arguments: &str, workload: &str) -> Value {
     let view = sandbox.run(&format!("placement --format json {arguments}")).exits(0).json();
-    items(&view["clusters"][0]["workloads"]).iter().find(|it| it["name"] == workload).unwrap().clone()
+    items(&view["clusters"][0]["workloads"]).iter().find(|row| row["name"] == workload).unwrap().clone()
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn each_cluster_of_a_tree_is_judged_alone_and_nothing_is_guessed() {
         .write("common/dns.yaml", &coredns)
         .run("check --format json")
         .says("common/dns.yaml: cannot tell whether addons such as these belong to a or b");
-    assert_eq!(run.findings().iter().map(|it| text(&it["path"])).collect::<Vec<_>>(), ["b/out/dns.yaml"]);
+    assert_eq!(run.findings().iter().map(|finding| text(&finding["path"])).collect::<Vec<_>>(), ["b/out/dns.yaml"]);
 }
 
 #[test]
@@ -155,9 +155,13 @@ fn output_is_the_same_with_reuse_on_or_off_and_at_any_jobs() {
     sandbox.replace("spray2/inventory/group_vars/k8s_cluster/k8s-cluster.yml", "70MB", "80Mi");
     sandbox.write("addonlint.toml", "[[exempt]]\ncluster = 'spray3'\nrule = 'invalid-resources'\nreason = 'known'\n");
     let findings = sandbox.findings("");
-    let count = |cluster: &str| findings.iter().filter(|it| text(&it["path"]).starts_with(cluster)).count();
+    let count = |cluster: &str| findings.iter().filter(|finding| text(&finding["path"]).starts_with(cluster)).count();
     assert_eq!(["spray0", "spray1", "spray3", "kops0", "kops1"].map(count), [4, 3, 3, 4, 2]);
-    assert!(findings.iter().any(|it| text(&it["path"]).starts_with("spray2") && it["rule"] == "stale-render"));
+    assert!(
+        findings
+            .iter()
+            .any(|finding| text(&finding["path"]).starts_with("spray2") && finding["rule"] == "stale-render")
+    );
     for format in ["text", "json", "sarif", "markdown"] {
         let output = |flags| sandbox.run(&format!("check --format {format} {flags}")).exits(1);
         let plain = output("--jobs 1 --no-reuse");
@@ -186,7 +190,10 @@ fn an_item_of_a_list_goes_with_the_cluster_above_it() {
     assert_eq!(items(&view["clusters"]).len(), 2);
     for (cluster, name) in items(&view["clusters"]).iter().zip(["a", "b"]) {
         let workloads = items(&cluster["workloads"]).iter().map(|workload| text(&workload["name"]));
-        assert_eq!(workloads.filter(|own| own.starts_with("agent")).collect::<Vec<_>>(), [format!("agent-{name}")]);
+        assert_eq!(
+            workloads.filter(|workload| workload.starts_with("agent")).collect::<Vec<_>>(),
+            [format!("agent-{name}")]
+        );
         assert!(cluster.to_string().contains(&format!("nodes-{name}")), "{cluster}");
     }
 }

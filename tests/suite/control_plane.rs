@@ -30,8 +30,9 @@ pub fn wait_for<T>(what: &str, mut answer: impl FnMut() -> Option<T>) -> T {
 
 impl ControlPlane {
     pub fn start() -> Self {
-        let [api, client, peer] =
-            [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|it| it.local_addr().unwrap().port());
+        let [api, client, peer] = [(); 3]
+            .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
+            .map(|listener| listener.local_addr().unwrap().port());
         let mut plane = Self { processes: Vec::new(), directory: Sandbox::new() };
         let kubeconfig = serde_json::json!({
             "clusters": [{"name": "test", "cluster": {"server": format!("https://127.0.0.1:{api}"), "certificate-authority": "tls/apiserver.crt"}}],

@@ -48,7 +48,7 @@ fn diff_writes_nothing_and_fix_keeps_the_mode_and_the_render() {
 }
 
 #[test]
-fn a_figure_is_never_invented() {
+fn a_request_is_never_invented() {
     let sandbox = Sandbox::with("kops/clean");
     let before = sandbox.read("cluster.yaml");
     sandbox.write("addonlint.toml", "[[policy]]\naddon = 'kube-apiserver'\nmax_requests = { memory = '500Mi' }\n");
@@ -57,7 +57,7 @@ fn a_figure_is_never_invented() {
 }
 
 #[test]
-fn the_config_outranks_an_upstream_figure() {
+fn the_config_outranks_an_upstream_request() {
     let sandbox = Sandbox::with("kops/clean");
     sandbox.replace("cluster.yaml", "# addonlint: ignore[missing-requests] nor", "# nor");
     let before = sandbox.replace("cluster.yaml", "    memoryRequest: 1Gi\n", "    logLevel: 2\n").read("cluster.yaml");

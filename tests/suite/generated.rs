@@ -70,7 +70,10 @@ impl Choices {
                 object("InstanceGroup", "cp", json!({"role": "Master", "machineType": of_control_plane})),
                 object("InstanceGroup", "w", workers),
             ];
-            sandbox.write(format!("{directory}/cluster.yaml"), objects.map(|own| format!("---\n{own:#}\n")).concat());
+            sandbox.write(
+                format!("{directory}/cluster.yaml"),
+                objects.map(|object| format!("---\n{object:#}\n")).concat(),
+            );
             return;
         }
         let mut variables = json!({
@@ -112,8 +115,9 @@ impl Choices {
             }
             "aws_s3_object_c-addons-coredns_content"
         } else {
-            let own = json!({"key": ROLE, "effect": "NoSchedule"});
-            pod["tolerations"] = [own].into_iter().chain(self.tolerations().map(|extra| extra[0].clone())).collect();
+            let role_toleration = json!({"key": ROLE, "effect": "NoSchedule"});
+            pod["tolerations"] =
+                [role_toleration].into_iter().chain(self.tolerations().map(|extra| extra[0].clone())).collect();
             if let Some(pool) = self.wanted_pool {
                 pod["nodeSelector"] = json!({"pool": pool});
             }
@@ -144,8 +148,13 @@ pub fn verdicts(sandbox: &Sandbox, level: &str) -> BTreeSet<String> {
     let findings = sandbox.findings("");
     let at_level = findings.iter().filter(|finding| finding["level"] == level);
     at_level
-        .map(|own| {
-            format!("{} {} {}", own["cluster"].as_str().unwrap_or_default(), text(&own["rule"]), own["object"]["name"])
+        .map(|finding| {
+            format!(
+                "{} {} {}",
+                finding["cluster"].as_str().unwrap_or_default(),
+                text(&finding["rule"]),
+                finding["object"]["name"]
+            )
         })
         .collect()
 }

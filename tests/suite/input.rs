@@ -43,7 +43,10 @@ fn any_way_of_saving_a_file_gives_the_same_findings() {
         let sandbox = Sandbox::new();
         let places = |name: &str, bytes: &[u8]| {
             let findings = Sandbox::new().write(name, bytes).findings("");
-            findings.iter().map(|it| (it["rule"].clone(), it["line"].clone(), it["column"].clone())).collect::<Vec<_>>()
+            findings
+                .iter()
+                .map(|finding| (finding["rule"].clone(), finding["line"].clone(), finding["column"].clone()))
+                .collect::<Vec<_>>()
         };
         let mut rules = sandbox.write("a.yaml", &text).rules("");
         rules.sort();
@@ -78,8 +81,9 @@ fn a_reported_span_is_the_text_complained_about() {
         expected.push(bad);
     }
     let lines: Vec<&str> = file.lines().collect();
-    let cut = |it: &Value| {
-        let [line, start, end] = ["line", "column", "end_column"].map(|key| it[key].as_u64().unwrap() as usize - 1);
+    let cut = |finding: &Value| {
+        let [line, start, end] =
+            ["line", "column", "end_column"].map(|key| finding[key].as_u64().unwrap() as usize - 1);
         lines[line].chars().take(end).skip(start).collect::<String>()
     };
     assert_eq!(Sandbox::new().write("a.yaml", &file).findings("").iter().map(cut).collect::<Vec<_>>(), expected);
@@ -92,7 +96,10 @@ fn standard_input_takes_yaml_and_concatenated_json() {
         [(format!("# Source: chart\n---\n{FAULTY}"), 3), (format!("{}\n{}", faulty_json(), faulty_json()), 6)]
     {
         let run = Run::of(command(sandbox.path()).args(["check", "--format", "json", "-"]), input.as_bytes()).exits(1);
-        assert_eq!(run.findings().iter().map(|it| text(&it["path"])).collect::<Vec<_>>(), vec!["<stdin>"; findings]);
+        assert_eq!(
+            run.findings().iter().map(|finding| text(&finding["path"])).collect::<Vec<_>>(),
+            vec!["<stdin>"; findings]
+        );
     }
 }
 
@@ -115,7 +122,7 @@ fn a_whole_repository_is_sorted_by_content() {
         .run("check --format json --verbose")
         .says("loose.yaml: an unrendered template")
         .says("logo.png: binary");
-    assert!(run.findings().iter().all(|it| it["path"] == "out/a.yaml"));
+    assert!(run.findings().iter().all(|finding| finding["path"] == "out/a.yaml"));
     assert_eq!((&run.json()["summary"]["files"], &run.json()["summary"]["skipped"]), (&json!(1), &json!(9)));
     sandbox.run("check pod.yml.j2").exits(1).says("warning[unchecked-input]");
     sandbox.run("check out main.tf").says("main.tf");

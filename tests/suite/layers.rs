@@ -22,14 +22,14 @@ fn a_module_imports_only_from_those_below_it() {
     };
     for (path, bytes) in contents(&project().join("src"))
         .into_iter()
-        .filter(|(path, _)| path.extension().is_some_and(|ending| ending == "rs"))
+        .filter(|(path, _)| path.extension().is_some_and(|extension| extension == "rs"))
     {
-        let (own, source) =
+        let (module, source) =
             (path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs"), String::from_utf8(bytes).unwrap());
         let imports =
             source.split("crate::").skip(1).map(|rest| rest.split(|c: char| !c.is_ascii_lowercase()).next().unwrap());
         for import in imports.filter(|import| *import != "seeded") {
-            assert!(rank(import) <= rank(own), "{path:?} imports {import}");
+            assert!(rank(import) <= rank(module), "{path:?} imports {import}");
         }
         assert!(
             !source.contains("Command::new")
@@ -46,7 +46,7 @@ fn a_module_imports_only_from_those_below_it() {
 fn only_the_list_and_the_flags_name_a_distribution() {
     for (path, bytes) in contents(&project().join("src")) {
         let is_exempt = path.starts_with("cli") || path.starts_with("distro") || path.ends_with("tests.rs");
-        if is_exempt || path.extension().is_none_or(|ending| ending != "rs") {
+        if is_exempt || path.extension().is_none_or(|extension| extension != "rs") {
             continue;
         }
         let source = String::from_utf8(bytes).unwrap();

@@ -31,7 +31,7 @@ fn a_render_or_a_stray_manifest_never_hides_an_error_of_the_source() {
     }
     assert_eq!(verdicts(&sandbox, "error"), alone);
     let findings = sandbox.findings("--only stale-render");
-    assert_eq!(findings.iter().map(|own| text(&own["cluster"]).to_owned()).collect::<BTreeSet<_>>(), stale);
+    assert_eq!(findings.iter().map(|finding| text(&finding["cluster"]).to_owned()).collect::<BTreeSet<_>>(), stale);
 }
 
 #[test]
@@ -73,7 +73,7 @@ const STRANDED: Choices = Choices {
 };
 
 #[test]
-fn a_baseline_knows_its_cluster_from_a_namesake() {
+fn a_baseline_tells_apart_clusters_of_the_same_name() {
     let sandbox = Sandbox::new();
     STRANDED.write_source(&sandbox, "us/prod", false);
     sandbox.run("check --write-baseline known.json").exits(0);
@@ -91,7 +91,7 @@ fn a_baseline_knows_its_cluster_from_a_namesake() {
 }
 
 #[test]
-fn a_format_1_baseline_accepts_a_namesake_only_if_it_can_tell_which() {
+fn a_format_1_baseline_matches_clusters_of_the_same_name_only_if_it_can_tell_which() {
     let entry = json!({"cluster": "prod", "object": "Deployment/kube-system/coredns", "rule": "unschedulable-addon", "field": "spec.template.spec.nodeSelector.pool"});
     let sandbox = Sandbox::new();
     sandbox.write("one.json", json!({"version": 1, "findings": [entry]}).to_string());

@@ -15,9 +15,9 @@ fn originals() -> Vec<Value> {
     let pod: Value = yaml_serde::from_str(&fixture("pod-spec.txt")).unwrap();
     let mut all: Vec<Value> = yaml_serde::from_str(&fixture("controllers.txt")).unwrap();
     for workload in &mut all {
-        let homes = ["/spec/jobTemplate/spec/template/spec", "/spec/template/spec", "/spec"];
-        let home = homes.into_iter().find(|home| workload.pointer(home).is_some()).unwrap();
-        workload.pointer_mut(home).unwrap().as_object_mut().unwrap().extend(pod.as_object().unwrap().clone());
+        let pod_paths = ["/spec/jobTemplate/spec/template/spec", "/spec/template/spec", "/spec"];
+        let pod_path = pod_paths.into_iter().find(|pod_path| workload.pointer(pod_path).is_some()).unwrap();
+        workload.pointer_mut(pod_path).unwrap().as_object_mut().unwrap().extend(pod.as_object().unwrap().clone());
     }
     all
 }
@@ -25,8 +25,8 @@ fn originals() -> Vec<Value> {
 /// The JSON pointer of every value.
 fn pointers(value: &Value, at: &str, found: &mut Vec<String>) {
     let children: Vec<(String, &Value)> = match value {
-        Value::Object(entries) => entries.iter().map(|(key, own)| (key.replace('/', "~1"), own)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(index, own)| (index.to_string(), own)).collect(),
+        Value::Object(entries) => entries.iter().map(|(key, child)| (key.replace('/', "~1"), child)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
         _ => Vec::new(),
     };
     for (step, child) in children {
@@ -66,9 +66,14 @@ fn mutate(workload: &mut Value, random: &mut Rng) -> String {
                 .unwrap();
         }
         other => {
-            let own = text(other);
-            let odd =
-                [own.to_uppercase(), own.to_lowercase(), format!("{own}.x"), format!("{own} "), format!("/{own}/..")];
+            let original = text(other);
+            let odd = [
+                original.to_uppercase(),
+                original.to_lowercase(),
+                format!("{original}.x"),
+                format!("{original} "),
+                format!("/{original}/.."),
+            ];
             let others = ["", "other", "a_b", "Never", "Always", "None", "Recreate", "OnDelete", "0%", "Bidirectional"];
             *other =
                 json!(random.choice(
@@ -108,7 +113,7 @@ fn nearly_every_refusal_of_a_real_api_server_is_caught_and_none_is_invented() {
     let accepted: BTreeSet<&str> = created.stdout.lines().collect();
     let findings = plane.directory.findings("cases");
     let caught: BTreeSet<&str> =
-        findings.iter().filter(|it| it["rejected"] == true).map(|it| text(&it["path"])).collect();
+        findings.iter().filter(|finding| finding["rejected"] == true).map(|finding| text(&finding["path"])).collect();
 
     let invented: BTreeSet<&String> = caught.intersection(&accepted).map(|file| &changes[*file]).collect();
     let is_missed = |file: &str| !accepted.contains(file) && !caught.contains(file);

@@ -159,7 +159,10 @@ fn past_githubs_limits_the_worst_are_kept() {
         .run("check --format sarif --report markdown=summary --report github=annotations")
         .says("12 findings left out");
     let results = run.json()["runs"][0]["results"].take();
-    assert_eq!((items(&results).len(), items(&results).iter().filter(|it| it["level"] == "error").count()), (5000, 12));
+    assert_eq!(
+        (items(&results).len(), items(&results).iter().filter(|result| result["level"] == "error").count()),
+        (5000, 12)
+    );
     let (summary, annotations) = (sandbox.read("summary"), sandbox.read("annotations"));
     assert!(
         summary.len() < 1 << 20 && summary.matches("**error**").count() == 12 && summary.contains("Left out to fit")
@@ -175,7 +178,7 @@ fn past_githubs_limits_the_worst_are_kept() {
 fn gitlab_fingerprints_are_distinct_even_for_repeats() {
     let twice = addon("DaemonSet", "agent", "", "").repeat(2);
     let issues = Sandbox::new().write("a.yaml", twice).run("check --format gitlab").json();
-    assert_eq!(items(&issues).iter().map(|it| text(&it["fingerprint"])).collect::<BTreeSet<_>>().len(), 2);
+    assert_eq!(items(&issues).iter().map(|issue| text(&issue["fingerprint"])).collect::<BTreeSet<_>>().len(), 2);
 }
 
 #[test]

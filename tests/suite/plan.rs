@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{REQUESTS, Sandbox, addon, items, node, text};
 
-/// The stock spec, with some of these changes.
+/// The default spec, with some of these changes.
 fn drawn_spec(random: &mut Rng) -> String {
     let group = "---\napiVersion: kops.k8s.io/v1alpha2\nkind: InstanceGroup\n\
                  metadata: {name: extra, labels: {kops.k8s.io/cluster: stock.example.com}}\n\
@@ -34,7 +34,7 @@ fn reversed(value: &Value) -> Value {
     let opposite = |word: &str| {
         let pairs = [["before", "after"], ["gained", "lost"], ["added", "removed"], ["findings", "resolved"]];
         let pair = pairs.into_iter().find(|pair| pair.contains(&word));
-        pair.map_or(word, |[one, other]| if word == one { other } else { one }).to_owned()
+        pair.map_or(word, |[first, second]| if word == first { second } else { first }).to_owned()
     };
     match value {
         Value::Object(entries) => entries.iter().map(|(key, part)| (opposite(key), reversed(part))).collect(),
@@ -48,7 +48,7 @@ fn reversed(value: &Value) -> Value {
 fn plan(sandbox: &Sandbox, base: &str, head: &str) -> Value {
     let whole = sandbox.run(&format!("plan {head} --base {base} --format json")).json();
     let identities = |list: &Value| {
-        let mut all: Vec<&str> = items(list).iter().map(|own| text(&own["fingerprint"])).collect();
+        let mut all: Vec<&str> = items(list).iter().map(|finding| text(&finding["fingerprint"])).collect();
         all.sort_unstable();
         json!(all)
     };

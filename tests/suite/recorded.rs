@@ -21,7 +21,7 @@ fn admission_agrees_with_the_recorded_api_server() {
     let cases = table(&recordings().join("oracle/admission.tsv"));
     let disagrees = |row: &&Vec<String>| {
         let file = ["yaml", "json"]
-            .map(|ending| format!("{}.{ending}", row[0]))
+            .map(|extension| format!("{}.{extension}", row[0]))
             .into_iter()
             .find(|file| recordings().join("oracle/admission").join(file).exists());
         let file = file.unwrap();
@@ -33,9 +33,9 @@ fn admission_agrees_with_the_recorded_api_server() {
             check("oracle/admission", &file)
         };
         let findings = if run.stdout.is_empty() { Vec::new() } else { run.findings() };
-        let is_rejected =
-            findings.iter().any(|it| it["rejected"] == true) || run.stderr.contains("found no Kubernetes object");
-        let is_noticed = findings.iter().any(|it| !text(&it["rule"]).starts_with("missing-"));
+        let is_rejected = findings.iter().any(|finding| finding["rejected"] == true)
+            || run.stderr.contains("found no Kubernetes object");
+        let is_noticed = findings.iter().any(|finding| !text(&finding["rule"]).starts_with("missing-"));
         is_rejected != (row[1] == "rejected") || (!row[3].is_empty() && !is_noticed)
     };
     assert_eq!(cases.iter().filter(disagrees).map(|row| &row[..4]).collect::<Vec<_>>(), [[""; 4]; 0]);
@@ -68,9 +68,8 @@ fn public_bug_reports_hold() {
             "exit-2" => _ = run.exits(2),
             "clean" => _ = run.exits(0),
             rule => assert!(
-                run.findings()
-                    .iter()
-                    .any(|it| it["rule"] == rule && (row[2].is_empty() || it["line"].as_u64() == row[2].parse().ok())),
+                run.findings().iter().any(|finding| finding["rule"] == rule
+                    && (row[2].is_empty() || finding["line"].as_u64() == row[2].parse().ok())),
                 "{row:?}: {run:?}"
             ),
         }

@@ -6,7 +6,7 @@ use crate::sources::VARIABLES;
 use crate::support::{REQUESTS, Sandbox, addon, items, node, text};
 
 const NONE: [&str; 0] = [];
-const REHEARSAL: &str = "--only bootstrap-deadlock,overcommitted-node,port-conflict,pending-replicas,rejected-pods,stuck-rollout,blocked-drain";
+const SIMULATION_RULES: &str = "--only bootstrap-deadlock,overcommitted-node,port-conflict,pending-replicas,rejected-pods,stuck-rollout,blocked-drain";
 const NOT_READY: &str = "{key: node.kubernetes.io/not-ready, operator: Exists}";
 const UNINITIALIZED: &str = "{key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists}";
 
@@ -31,7 +31,7 @@ fn a_cluster_boots_if_one_of_the_two_addons_tolerates_both_taints() {
             + &addon("DaemonSet", "aws-cloud-controller-manager", &pod(of_cloud), REQUESTS)
             + &addon("Deployment", "coredns", "", REQUESTS)
             + &node("w1", "", "");
-        let rules = Sandbox::new().write("a.yaml", manifests).rules(REHEARSAL);
+        let rules = Sandbox::new().write("a.yaml", manifests).rules(SIMULATION_RULES);
         assert_eq!(rules, vec!["bootstrap-deadlock"; deadlocks], "{of_network} and {of_cloud}");
     }
 }
@@ -78,8 +78,10 @@ fn a_mirror_pod_takes_its_share_until_it_has_finished() {
                   status: {phase: Running}\n";
     let sandbox = Sandbox::new();
     sandbox.write("a.yaml", addon("DaemonSet", "agent", "", REQUESTS) + &sized_node("w1", "1") + mirror);
-    assert!(text(&only_finding(&sandbox, REHEARSAL)["message"]).contains("1050m cpu of 1000m: etcd 950m and agent"));
-    assert_eq!(sandbox.replace("a.yaml", "Running", "Succeeded").rules(REHEARSAL), NONE);
+    assert!(
+        text(&only_finding(&sandbox, SIMULATION_RULES)["message"]).contains("1050m cpu of 1000m: etcd 950m and agent")
+    );
+    assert_eq!(sandbox.replace("a.yaml", "Running", "Succeeded").rules(SIMULATION_RULES), NONE);
 }
 
 #[test]
@@ -118,7 +120,7 @@ fn a_rendered_budget_follows_its_variable() {
 }
 
 #[test]
-fn capacity_and_scripts_read_the_same_ledger() {
+fn capacity_and_scripts_read_the_same_allocated_resources() {
     let sandbox = Sandbox::new();
     let port = format!("{REQUESTS}, ports: [{{containerPort: 53, hostPort: 53}}]");
     let addons = addon("DaemonSet", "agent", "", &port) + &addon("Deployment", "single", "", REQUESTS);
@@ -130,7 +132,7 @@ fn capacity_and_scripts_read_the_same_ledger() {
            fn check_cluster(cluster) {
                let node = cluster.nodes[0];
                let claims = node.ledger.map(|claim| `${claim.addon.name} ${claim.why} ${claim.host_ports.len()}`);
-               report(node, `${claims.reduce(|all, own| all + "; " + own, "")} leave ${node.left("cpu")}`);
+               report(node, `${claims.reduce(|all, claim| all + "; " + claim, "")} leave ${node.left("cpu")}`);
            }"#,
     );
     sandbox.run("check --rules rules --only room").says("; agent per-node 1; single pinned 0 leave 800m");

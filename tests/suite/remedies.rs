@@ -1,4 +1,4 @@
-//! Figures for missing requests, measured use and overrides.
+//! Suggested amounts for missing requests, measured use and overrides.
 
 use serde_json::{Value, json};
 

@@ -191,7 +191,7 @@ fn workloads(directory: &Path) -> Vec<(PathBuf, Value)> {
     let documents = |(name, bytes): (PathBuf, Vec<u8>)| {
         let parsed: Result<Vec<Value>, _> =
             yaml_serde::Deserializer::from_slice(&bytes).take(200).map(Value::deserialize).collect();
-        let is_workload = |it: &Value| it["spec"]["template"].is_object() || it["kind"] == "Pod";
+        let is_workload = |object: &Value| object["spec"]["template"].is_object() || object["kind"] == "Pod";
         let kept = parsed.map_or_else(
             |_| vec![String::from_utf8_lossy(&bytes).into()],
             |all| all.into_iter().filter(is_workload).collect(),
@@ -227,7 +227,9 @@ fn real_kubespray_gives_the_recorded_workloads() {
             let view = sandbox.run(&format!("placement --format json {path}")).json();
             let mut pairs: Vec<String> = items(&view["clusters"][0]["workloads"])
                 .iter()
-                .flat_map(|it| items(&it["nodes"]).iter().map(move |node| format!("{} {node}", text(&it["name"]))))
+                .flat_map(|workload| {
+                    items(&workload["nodes"]).iter().map(move |node| format!("{} {node}", text(&workload["name"])))
+                })
                 .collect();
             pairs.sort();
             pairs

@@ -1,4 +1,4 @@
-//! What each rule says, and how rules give way to one another.
+//! What each rule says, and which rules suppress which.
 
 use serde_json::{Value, json};
 
@@ -103,13 +103,13 @@ fn no_value_of_the_wrong_type_stops_a_shipped_rule() {
 }
 
 /// The JSON pointer of `value`, which is at `own`, and of all that is within it.
-fn pointers(value: &Value, own: &str) -> Vec<String> {
-    let mut all = vec![own.to_owned()];
+fn pointers(value: &Value, pointer: &str) -> Vec<String> {
+    let mut all = vec![pointer.to_owned()];
     for (key, inner) in value.as_object().into_iter().flatten() {
-        all.extend(pointers(inner, &format!("{own}/{}", key.replace('/', "~1"))));
+        all.extend(pointers(inner, &format!("{pointer}/{}", key.replace('/', "~1"))));
     }
     for (index, inner) in value.as_array().into_iter().flatten().enumerate() {
-        all.extend(pointers(inner, &format!("{own}/{index}")));
+        all.extend(pointers(inner, &format!("{pointer}/{index}")));
     }
     all
 }
@@ -168,7 +168,7 @@ fn pods_and_replica_sets_do_not_repeat_their_owners() {
             addon("Deployment", "app", "", "") + &owned("ReplicaSet", "app-1", "kind: Deployment, name: app") + pod,
         )
         .findings("");
-    assert_eq!(findings.iter().map(|it| text(&it["object"]["kind"])).collect::<Vec<_>>(), ["Deployment"]);
+    assert_eq!(findings.iter().map(|finding| text(&finding["object"]["kind"])).collect::<Vec<_>>(), ["Deployment"]);
 }
 
 #[test]

@@ -46,8 +46,8 @@ fn an_edited_template_once_filled_in_differs_only_by_the_edit() {
             entries.push(TEMPLATED_ENTRIES[random.usize(..TEMPLATED_ENTRIES.len())].replace('@', key));
         }
         random.shuffle(&mut entries);
-        let heading = format!("apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata:\n  name: c{case}\nspec:\n");
-        let template = heading + &entries.concat();
+        let header = format!("apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata:\n  name: c{case}\nspec:\n");
+        let template = header + &entries.concat();
         sandbox.write(format!("c{case}/cluster.yaml"), &template);
         templates.push(template);
     }

@@ -143,8 +143,10 @@ fn a_scaffold_passes_and_the_runner_tells_missed_from_spurious() {
 #[test]
 fn inspect_prints_what_a_rule_sees() {
     let seen = Sandbox::with("kubespray/clean").run("inspect").exits(0).json();
-    let coredns =
-        crate::support::items(&seen["clusters"][0]["objects"]).iter().find(|it| it["addon"] == "coredns").unwrap();
+    let coredns = crate::support::items(&seen["clusters"][0]["objects"])
+        .iter()
+        .find(|object| object["addon"] == "coredns")
+        .unwrap();
     assert_eq!(
         (&coredns["nodes"], &coredns["containers"][0]["resources"]["requests"]["memory"]),
         (&serde_json::json!(["infra1", "infra2"]), &"90Mi".into())

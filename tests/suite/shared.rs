@@ -20,10 +20,11 @@ fn line_of(directory: &str, place: &Value) -> String {
 #[ignore = "needs ../shared"]
 fn kops_lacks_exactly_the_known_requests() {
     let (missing, others): (Vec<Value>, Vec<Value>) =
-        check("corpora/kops", ".").findings().into_iter().partition(|it| it["rule"] == "missing-requests");
-    let is_static = |it: &&Value| it["object"]["kind"] == "Pod" && text(&it["object"]["name"]).starts_with("kube-");
+        check("corpora/kops", ".").findings().into_iter().partition(|finding| finding["rule"] == "missing-requests");
+    let is_static =
+        |finding: &&Value| finding["object"]["kind"] == "Pod" && text(&finding["object"]["name"]).starts_with("kube-");
     let mut rows = BTreeSet::new();
-    for finding in missing.iter().filter(|it| !is_static(it)) {
+    for finding in missing.iter().filter(|finding| !is_static(finding)) {
         assert!(
             line_of("corpora/kops", finding).ends_with(&format!("name: {}", text(&finding["container"]))),
             "{finding}"
@@ -48,23 +49,31 @@ fn kops_lacks_exactly_the_known_requests() {
     assert_eq!(rows, table(&shared().join("corpora/kops-missing-requests.tsv")).into_iter().collect());
 
     let (fragments, built_on_node): (Vec<&Value>, Vec<&Value>) =
-        missing.iter().filter(is_static).partition(|it| it["container"] == "healthcheck");
+        missing.iter().filter(is_static).partition(|finding| finding["container"] == "healthcheck");
     assert_eq!((fragments.len(), built_on_node.len()), (15, 57));
     // In kops 1.21, two of the fields did not exist yet.
     let (too_early, settable): (Vec<&Value>, Vec<&Value>) =
-        built_on_node.iter().partition(|it| text(&it["message"]).contains("works only in kops"));
+        built_on_node.iter().partition(|finding| text(&finding["message"]).contains("works only in kops"));
     assert_eq!(too_early.len(), 2);
-    assert!(settable.iter().all(|it| !items(&it["settings"]).is_empty()
-        && (it["source"].is_object() || text(&it["message"]).contains("both hold this Cluster"))));
+    assert!(settable.iter().all(|finding| !items(&finding["settings"]).is_empty()
+        && (finding["source"].is_object() || text(&finding["message"]).contains("both hold this Cluster"))));
 
     // A control plane of type m3.medium has one core, which is less than kops's addons request.
-    let (overfull, errors): (Vec<&Value>, Vec<&Value>) =
-        others.iter().filter(|it| it["level"] == "error").partition(|it| it["rule"] == "overcommitted-node");
+    let (overfull, errors): (Vec<&Value>, Vec<&Value>) = others
+        .iter()
+        .filter(|finding| finding["level"] == "error")
+        .partition(|finding| finding["rule"] == "overcommitted-node");
     assert_eq!(overfull.len(), 12);
-    assert!(overfull.iter().all(|it| text(&it["message"]).contains("cpu of 1000m")));
+    assert!(overfull.iter().all(|finding| text(&finding["message"]).contains("cpu of 1000m")));
     let errors: Vec<_> = errors
         .iter()
-        .map(|it| (text(&it["rule"]), text(&it["path"]).split('/').next().unwrap(), text(&it["object"]["name"])))
+        .map(|finding| {
+            (
+                text(&finding["rule"]),
+                text(&finding["path"]).split('/').next().unwrap(),
+                text(&finding["object"]["name"]),
+            )
+        })
         .collect();
     assert_eq!(
         errors,
@@ -80,13 +89,15 @@ fn kubespray_variants_give_the_expected_findings_and_no_other_error() {
         let run = check("corpora/kubespray", variant);
         let mut findings = run.findings();
         for row in expected.iter().filter(|row| row[0] == *variant && !row[1].is_empty()) {
-            let is_row = |it: &Value| {
-                it["rule"] == row[1]
-                    && (row[2].is_empty() || it["object"]["name"] == row[2])
-                    && (row[3].is_empty() || items(&it["settings"]).contains(&json!(row[3])))
+            let is_row = |finding: &Value| {
+                finding["rule"] == row[1]
+                    && (row[2].is_empty() || finding["object"]["name"] == row[2])
+                    && (row[3].is_empty() || items(&finding["settings"]).contains(&json!(row[3])))
             };
-            let found =
-                findings.iter().find(|it| is_row(it)).unwrap_or_else(|| panic!("{row:?} is not in {findings:#?}"));
+            let found = findings
+                .iter()
+                .find(|finding| is_row(finding))
+                .unwrap_or_else(|| panic!("{row:?} is not in {findings:#?}"));
             if !row[3].is_empty() {
                 let file = match variant.as_str() {
                     "mistake-wrong-group" => "kube_node.yml",
@@ -96,14 +107,15 @@ fn kubespray_variants_give_the_expected_findings_and_no_other_error() {
                 };
                 assert_eq!(found["source"]["path"], format!("{variant}/inventory/group_vars/{file}"));
             }
-            findings.retain(|it| !is_row(it));
+            findings.retain(|finding| !is_row(finding));
         }
         if variant == "cloud" {
-            let is_shared_port = |it: &mut Value| text(&it["message"]).contains("both claim the host port 9808");
+            let is_shared_port =
+                |finding: &mut Value| text(&finding["message"]).contains("both claim the host port 9808");
             assert_eq!(findings.extract_if(.., is_shared_port).count(), 3);
         }
         assert!(
-            findings.iter().all(|it| it["level"] != "error" || it["rule"] == "missing-requests"),
+            findings.iter().all(|finding| finding["level"] != "error" || finding["rule"] == "missing-requests"),
             "{variant}: {findings:#?}"
         );
         if ["default", "infra-ok", "mistake-selector-dict"].contains(&variant.as_str()) {
@@ -118,7 +130,9 @@ fn an_inventory_alone_shows_the_same_mistakes() {
     for row in table(&shared().join("corpora/kubespray-expected.tsv")).iter().filter(|row| !row[3].is_empty()) {
         let findings = check("corpora/kubespray", &format!("{}/inventory", row[0])).findings();
         assert!(
-            findings.iter().any(|it| it["rule"] == row[1] && items(&it["settings"]).contains(&json!(row[3]))),
+            findings
+                .iter()
+                .any(|finding| finding["rule"] == row[1] && items(&finding["settings"]).contains(&json!(row[3]))),
             "{row:?}: {findings:#?}"
         );
     }
@@ -128,8 +142,12 @@ fn an_inventory_alone_shows_the_same_mistakes() {
 #[ignore = "needs ../shared"]
 fn kubeadm_reports_kube_proxy() {
     let findings = check("corpora", "kubeadm").findings();
-    assert!(findings.iter().any(|it| it["rule"] == "missing-requests" && it["object"]["name"] == "kube-proxy"));
-    assert!(findings.iter().all(|it| it["rejected"] == false));
+    assert!(
+        findings
+            .iter()
+            .any(|finding| finding["rule"] == "missing-requests" && finding["object"]["name"] == "kube-proxy")
+    );
+    assert!(findings.iter().all(|finding| finding["rejected"] == false));
 }
 
 #[test]
@@ -142,7 +160,7 @@ fn fix_only_adds_lines_to_a_lone_spec() {
     let after = sandbox.read("cluster.yaml");
     assert!(after.contains("  kubeProxy:\n    memoryRequest: 50Mi\n"));
     let mut lines = after.lines();
-    assert!(before.lines().all(|line| lines.any(|own| own == line)), "{after}");
+    assert!(before.lines().all(|line| lines.any(|edited| edited == line)), "{after}");
     sandbox.run("check").never_says("error[missing-requests]");
 }
 

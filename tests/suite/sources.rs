@@ -30,8 +30,8 @@ fn a_source_alone_gives_the_findings_of_its_render() {
             let mut all: Vec<String> = sandbox
                 .findings(path)
                 .iter()
-                .filter(|it| it["level"] != "note")
-                .map(|it| format!("{} {} {}", it["rule"], it["settings"], it["source"]))
+                .filter(|finding| finding["level"] != "note")
+                .map(|finding| format!("{} {} {}", finding["rule"], finding["settings"], finding["source"]))
                 .collect();
             all.sort();
             all

@@ -125,7 +125,7 @@ fn two_templates_are_two_clusters_and_a_group_finds_its_own() {
 #[test]
 fn a_json_array_of_kops_is_read_and_fixed_as_json() {
     let text = spec().read(SPEC).replace("    memoryRequest: 50Mi\n", "");
-    let objects: Vec<Value> = text.split("---\n").map(|own| yaml_serde::from_str(own).unwrap()).collect();
+    let objects: Vec<Value> = text.split("---\n").map(|document| yaml_serde::from_str(document).unwrap()).collect();
     let sandbox = Sandbox::new();
     sandbox.write("all.json", serde_json::to_string_pretty(&objects).unwrap());
     assert_eq!(sandbox.clusters(""), spec().clusters(""));

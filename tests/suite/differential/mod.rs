@@ -23,14 +23,14 @@ impl Draw {
     }
 
     /// One of the `|`-separated choices.
-    fn one(&mut self, choices: &str) -> String {
+    fn pick(&mut self, choices: &str) -> String {
         let choices: Vec<&str> = choices.split('|').collect();
         choices[self.0.usize(..choices.len())].to_owned()
     }
 
     fn mostly(&mut self, usual: &str, odd: &str) -> String {
         let choices = if self.0.usize(..5) == 0 { odd } else { usual };
-        self.one(choices)
+        self.pick(choices)
     }
 
     fn some(&mut self, most: usize, item: impl Fn(&mut Self) -> String) -> String {

@@ -10,22 +10,22 @@ use crate::support::text;
 
 impl Draw {
     fn moving_addon(&mut self, case: &str, nodes: usize) -> Addon<'static> {
-        let topology = self.one("kubernetes.io/hostname|kubernetes.io/hostname|zone");
+        let topology = self.pick("kubernetes.io/hostname|kubernetes.io/hostname|zone");
         let revisions = self.mostly("", ", matchLabelKeys: [pod-template-hash]");
         let own_pods = format!("topologyKey: {topology}, labelSelector: {{matchLabels: {{app: main}}}}{revisions}");
         let mut addon = Addon { kind: "Deployment", name: "main", ..Addon::default() };
         addon.pod = format!("nodeSelector: {{case: {case}}},");
-        addon.container = self.one("||ports: [{containerPort: 53, hostPort: 53}]|resources: {requests: {cpu: 600m}}|resources: {requests: {cpu: 500m}}");
+        addon.container = self.pick("||ports: [{containerPort: 53, hostPort: 53}]|resources: {requests: {cpu: 600m}}|resources: {requests: {cpu: 500m}}");
         if self.0.usize(..5) == 0 {
             addon.kind = "DaemonSet";
-            addon.spec = self.one("|updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}},|updateStrategy: {rollingUpdate: {maxSurge: 50%, maxUnavailable: 0}},");
+            addon.spec = self.pick("|updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}},|updateStrategy: {rollingUpdate: {maxSurge: 50%, maxUnavailable: 0}},");
             return addon;
         }
-        addon.pod.push_str(&self.one(&format!(
+        addon.pod.push_str(&self.pick(&format!(
             "|affinity: {{podAntiAffinity: {{{REQUIRED}: [{{{own_pods}}}]}}}},|\
              topologySpreadConstraints: [{{{own_pods}, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, minDomains: 5}}],"
         )));
-        let strategy = self.one(
+        let strategy = self.pick(
             "|||type: Recreate|rollingUpdate: {maxUnavailable: 0}|rollingUpdate: {maxUnavailable: 1}|\
              rollingUpdate: {maxUnavailable: 40%}|rollingUpdate: {maxSurge: 0}|rollingUpdate: {maxSurge: 100%}",
         );
@@ -37,7 +37,7 @@ impl Draw {
     fn budget(&mut self, case: &str, name: &str) -> String {
         let selector = self
             .mostly("selector: {matchLabels: {app: main}},", "selector: {},||selector: {matchLabels: {app: other}},");
-        let bound = self.one(
+        let bound = self.pick(
             "|minAvailable: 0|minAvailable: 1|minAvailable: 2|minAvailable: 50%|minAvailable: 66%|minAvailable: 67%|\
              minAvailable: 100%|maxUnavailable: 0|maxUnavailable: 1|maxUnavailable: 1|maxUnavailable: 1%|maxUnavailable: 50%",
         );
@@ -64,7 +64,7 @@ fn evictions_and_rollouts_agree_with_a_real_control_plane() {
     for case in &stage.cases {
         let count = draw.0.usize(1..=4);
         let nodes = (0..count)
-            .map(|index| node(case, index, &draw.one("zone: a|zone: b|zone: c"), "cpu: 1, memory: 1Gi, pods: 10"));
+            .map(|index| node(case, index, &draw.pick("zone: a|zone: b|zone: c"), "cpu: 1, memory: 1Gi, pods: 10"));
         stage.write(case, "nodes", &(namespace(case, "") + &nodes.collect::<String>()));
         stage.write(case, "addon", &draw.moving_addon(case, count).in_case(case));
         let second = if draw.0.usize(..8) == 0 { draw.budget(case, "second") } else { String::new() };

@@ -12,23 +12,23 @@ impl Draw {
     /// A workload that selects only nodes of its own, so that cases do not meet.
     fn placement_case(&mut self, name: &str) -> [String; 2] {
         let nodes = (0..self.0.usize(3..=5)).map(|index| {
-            let labels = [format!("|{name}-zone: a,|{name}-zone: b,|{name}-zone: c,"), "|pool: a,|pool: b,|pool: '',".into(), "|rank: '2',|rank: '010',|rank: x,".into()].map(|choices| self.one(&choices)).concat();
-            let taint = format!("taints: [{{key: {}, effect: {}}}]", self.one("team, value: a|team|node.kubernetes.io/not-ready|node.kubernetes.io/disk-pressure|node.kubernetes.io/network-unavailable"), self.one("NoSchedule|NoExecute|PreferNoSchedule"));
-            let (spec, cpu) = (self.one(&format!("|||{taint}|{taint}|unschedulable: true")), self.one("1|2|500m"));
+            let labels = [format!("|{name}-zone: a,|{name}-zone: b,|{name}-zone: c,"), "|pool: a,|pool: b,|pool: '',".into(), "|rank: '2',|rank: '010',|rank: x,".into()].map(|choices| self.pick(&choices)).concat();
+            let taint = format!("taints: [{{key: {}, effect: {}}}]", self.pick("team, value: a|team|node.kubernetes.io/not-ready|node.kubernetes.io/disk-pressure|node.kubernetes.io/network-unavailable"), self.pick("NoSchedule|NoExecute|PreferNoSchedule"));
+            let (spec, cpu) = (self.pick(&format!("|||{taint}|{taint}|unschedulable: true")), self.pick("1|2|500m"));
             format!("---\napiVersion: v1\nkind: Node\nmetadata: {{name: {name}-{index}, labels: {{{labels} case: {name}, kubernetes.io/hostname: {name}-{index}}}}}\nspec: {{{spec}}}\nstatus: {{allocatable: {{cpu: {cpu}, memory: 4Gi, pods: 10}}}}\n")
         });
         let nodes: String = nodes.collect();
-        let (is_daemon, topology) = (self.0.usize(..3) == 0, self.one(&format!("kubernetes.io/hostname|{name}-zone")));
+        let (is_daemon, topology) = (self.0.usize(..3) == 0, self.pick(&format!("kubernetes.io/hostname|{name}-zone")));
         let own_pods = format!("topologyKey: {topology}, labelSelector: {{matchLabels: {{app: {name}}}}}");
-        let terms = self.some(2, |draw| format!("{{matchExpressions: [{{key: {}}}]}}", draw.one("pool, operator: In, values: [a, b]|pool, operator: NotIn, values: [a]|pool, operator: Exists|rank, operator: DoesNotExist|rank, operator: Gt, values: ['5']|rank, operator: Lt, values: [x]")));
+        let terms = self.some(2, |draw| format!("{{matchExpressions: [{{key: {}}}]}}", draw.pick("pool, operator: In, values: [a, b]|pool, operator: NotIn, values: [a]|pool, operator: Exists|rank, operator: DoesNotExist|rank, operator: Gt, values: ['5']|rank, operator: Lt, values: [x]")));
         let (apart, spread) = match self.0.usize(..3) {
             0 if !is_daemon => (format!("podAntiAffinity: {{{REQUIRED}: [{{{own_pods}}}]}},"), String::new()),
             1 if !is_daemon => (
                 String::new(),
                 format!(
                     "{{{own_pods}, maxSkew: {}, whenUnsatisfiable: DoNotSchedule{}}}",
-                    self.one("1|2"),
-                    self.one("||, minDomains: 4|, nodeTaintsPolicy: Honor")
+                    self.pick("1|2"),
+                    self.pick("||, minDomains: 4|, nodeTaintsPolicy: Honor")
                 ),
             ),
             _ => Default::default(),
@@ -36,11 +36,11 @@ impl Draw {
         let pod = format!(
             "nodeSelector: {{case: {name}{}}}, affinity: {{{apart} {}}}, tolerations: [{}], topologySpreadConstraints: [{spread}], hostNetwork: {},",
             self.mostly("", ", pool: a|, pool: ''"),
-            self.one(&format!("|nodeAffinity: {{{REQUIRED}: {{nodeSelectorTerms: [{terms}]}}}}")),
-            self.one("||{operator: Exists}|{key: team}|{key: team, value: a}|{key: team, operator: Exists, effect: NoExecute}|{operator: Exists, effect: NoSchedule}"),
+            self.pick(&format!("|nodeAffinity: {{{REQUIRED}: {{nodeSelectorTerms: [{terms}]}}}}")),
+            self.pick("||{operator: Exists}|{key: team}|{key: team, value: a}|{key: team, operator: Exists, effect: NoExecute}|{operator: Exists, effect: NoSchedule}"),
             self.mostly("false", "true"),
         );
-        let container = self.one("||ports: [{containerPort: 53}]|ports: [{containerPort: 53, hostPort: 53}]|resources: {requests: {cpu: 600m}}|resources: {limits: {cpu: 400m}}");
+        let container = self.pick("||ports: [{containerPort: 53}]|ports: [{containerPort: 53, hostPort: 53}]|resources: {requests: {cpu: 600m}}|resources: {limits: {cpu: 400m}}");
         let (kind, replicas) = if is_daemon {
             ("DaemonSet", String::new())
         } else {
@@ -93,21 +93,21 @@ fn placement_agrees_with_a_real_scheduler() {
     let predicted = plane.directory.run("placement --format json cases").exits(0).json();
     let mut outcomes = BTreeMap::new();
     for cluster in items(&predicted["clusters"]) {
-        let (name, ours) = (text(&cluster["name"]), &cluster["workloads"][0]);
+        let (name, simulated) = (text(&cluster["name"]), &cluster["workloads"][0]);
         let real: Vec<Value> = bound.get(name).into_iter().flatten().map(|node| json!(node)).collect();
-        let count = ours["scheduled"].as_u64().map_or(items(&ours["nodes"]).len(), |count| count as usize);
+        let count = simulated["scheduled"].as_u64().map_or(items(&simulated["nodes"]).len(), |count| count as usize);
         let case = || {
             ["nodes", "workload"].map(|file| plane.directory.read(&format!("cases/{name}/{file}.yaml"))).join("---\n")
         };
         assert!(
-            count == real.len() && real.iter().all(|node| items(&ours["nodes"]).contains(node)),
-            "{ours}\nbut the pods are on {real:?}\n{}",
+            count == real.len() && real.iter().all(|node| items(&simulated["nodes"]).contains(node)),
+            "{simulated}\nbut the pods are on {real:?}\n{}",
             case()
         );
         *outcomes
             .entry((
                 count > 0,
-                count == ours["replicas"].as_u64().map_or(items(&cluster["nodes"]).len(), |all| all as usize),
+                count == simulated["replicas"].as_u64().map_or(items(&cluster["nodes"]).len(), |all| all as usize),
             ))
             .or_insert(0) += 1;
     }

@@ -103,7 +103,7 @@ impl Stage {
 
     fn start_bound_pods(&self, objects: &[Value]) {
         let mut starting: Vec<Value> =
-            objects.iter().filter(|own| is_bound(own) && own["status"]["phase"] == "Pending").cloned().collect();
+            objects.iter().filter(|pod| is_bound(pod) && pod["status"]["phase"] == "Pending").cloned().collect();
         for pod in &mut starting {
             pod["status"]["phase"] = json!("Running");
             pod["status"]["conditions"] = json!([{"type": "Ready", "status": "True"}]);

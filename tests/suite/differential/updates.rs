@@ -39,8 +39,8 @@ impl Draw {
     fn before_and_after(&mut self, kind: &str, name: &str) -> [String; 2] {
         let mut sides = [(); 2].map(|()| format!("{{metadata: {{name: {name}}}, "));
         for (index, part) in kind.split(['<', '>']).enumerate() {
-            let before = if index % 2 == 0 { part.to_owned() } else { self.one(part) };
-            sides[1].push_str(&if index % 2 == 1 && self.0.bool() { self.one(part) } else { before.clone() });
+            let before = if index % 2 == 0 { part.to_owned() } else { self.pick(part) };
+            sides[1].push_str(&if index % 2 == 1 && self.0.bool() { self.pick(part) } else { before.clone() });
             sides[0].push_str(&before);
         }
         sides.map(|side| format!("---\n{side}}}\n"))
@@ -60,7 +60,7 @@ fn immutable_changes_agree_with_a_real_api_server() {
     let applied = plane.kubectl("apply --output name --filename new");
     let accepted: BTreeSet<&str> = applied.stdout.lines().filter_map(|line| line.rsplit('/').next()).collect();
     let findings = plane.directory.findings("new --base old --only immutable-change");
-    let refused: BTreeSet<&str> = findings.iter().map(|own| text(&own["object"]["name"])).collect();
+    let refused: BTreeSet<&str> = findings.iter().map(|finding| text(&finding["object"]["name"])).collect();
 
     let disputed = names.iter().filter(|name| accepted.contains(name.as_str()) == refused.contains(name.as_str()));
     let describe = |name: &String| {

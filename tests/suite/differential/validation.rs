@@ -25,7 +25,7 @@ impl Draw {
     fn expression(&mut self) -> String {
         let operator = self.mostly("In|NotIn|Exists|DoesNotExist|Gt|Lt", "in|Equal|''|In|In");
         let values = match self.0.usize(..10) {
-            0 => self.one(", values: []|, values: a|, values: null|, value: [a]|"),
+            0 => self.pick(", values: []|, values: a|, values: null|, value: [a]|"),
             2.. if operator.contains("Exist") => String::new(),
             _ => format!(", values: [{}]", self.some(if operator.ends_with('t') { 1 } else { 2 }, Self::value)),
         };
@@ -47,7 +47,7 @@ impl Draw {
         let scope = self.mostly("", ", namespaces: [a]|, namespaces: [A]|, namespaceSelector: {}|, matchLabelKeys: [a]|, mismatchLabelKeys: ['a b']");
         let pods =
             format!("{{topologyKey: {}, labelSelector: {{matchExpressions: [{expressions}]}}{scope}}}", self.key());
-        match (self.0.usize(..5), self.one("podAffinity|podAntiAffinity")) {
+        match (self.0.usize(..5), self.pick("podAffinity|podAntiAffinity")) {
             (0 | 1, _) => format!("nodeAffinity: {{{REQUIRED}: {{nodeSelectorTerms: [{term}]}}}}"),
             (2, _) => format!("nodeAffinity: {{{PREFERRED}: [{{weight: {weight}, preference: {term}}}]}}"),
             (3, kind) => format!("{kind}: {{{REQUIRED}: [{pods}]}}"),
@@ -74,7 +74,7 @@ impl Draw {
             self.mostly("cpu|memory|ephemeral-storage", "CPU|example.com/gpu|hugepages-2Mi|storage|kubernetes.io/x");
         let quantity = self.mostly("1|70|0.5|100", "|.|.5|5.|+1|-1|-0|010|0x10|1_000|1.2.3| 1")
             + &self.mostly("|m|Mi|M|Gi|k", "MB|mi|K|e3|E|e|Ei|u|n| Mi|e-3|e1.5");
-        format!("{name}: {}", self.one(&format!("{quantity}|'{quantity}'")))
+        format!("{name}: {}", self.pick(&format!("{quantity}|'{quantity}'")))
     }
 
     fn admission_case(&mut self, name: &str) -> String {
@@ -109,7 +109,7 @@ fn admission_agrees_with_a_real_api_server() {
         applied.stdout.lines().filter_map(|line| line.strip_prefix("daemonset.apps/")).collect();
     let findings = plane.directory.findings("cases");
     let refused: BTreeSet<&str> =
-        findings.iter().filter(|it| it["rejected"] == true).map(|it| text(&it["path"])).collect();
+        findings.iter().filter(|finding| finding["rejected"] == true).map(|finding| text(&finding["path"])).collect();
     let disputed: Vec<String> = cases
         .iter()
         .filter(|(_, name)| accepted.contains(name.as_str()) == refused.contains(format!("cases/{name}.yaml").as_str()))
