@@ -107,7 +107,10 @@ impl Shortlist {
 fn unused(exemption: &Exemption, report: &Report) -> Notice {
     let names = report.clusters.iter().map(|cluster| &cluster.name);
     let same_name = names.filter(|name| {
-        exemption.cluster.as_ref().is_some_and(|pattern| pattern.matches(&name.unqualified) && !pattern.matches(&name.unique))
+        exemption
+            .cluster
+            .as_ref()
+            .is_some_and(|pattern| pattern.matches(&name.unqualified) && !pattern.matches(&name.unique))
     });
     let same_name = list(same_name.map(|name| &name.unique), "or");
     let next_step = if same_name.is_empty() {

@@ -166,8 +166,9 @@ fn recorded_names(
     for cluster in clusters {
         let name = &cluster.name;
         if baseline.version == 1 {
-            let was_nameless = baseline.findings.iter().all(|entry| entry.cluster.as_deref() != Some(&name.unqualified))
-                && is_named_after_root(cluster);
+            let was_nameless =
+                baseline.findings.iter().all(|entry| entry.cluster.as_deref() != Some(&name.unqualified))
+                    && is_named_after_root(cluster);
             let recorded = if was_nameless { ClusterName::FALLBACK } else { &name.unqualified };
             names.insert(Arc::clone(&name.unique), recorded.to_owned());
             continue;
