@@ -191,11 +191,13 @@ pub fn drop_repeats(findings: &mut Vec<Finding>, withheld: &mut Withheld) {
 }
 
 /// Only a malformed value in a patch's pod is sure to reach the cluster. Its name may be a stand-in,
-/// a null deletes a key, and a key such as `$patch` is a directive.
+/// a null deletes a key, and a key such as `$patch` is a directive. What the pod as a whole lacks,
+/// such as containers, comes from the base.
 fn holds_for_any_base(violation: &Violation, tier: Tier, patch: &Object) -> bool {
     let node = patch.node(violation.node);
     let is_directive = node.value().is_null() || node.key().unwrap_or(node).text().starts_with('$');
-    tier == Tier::Syntax || (tier == Tier::Validity && patch.pod_path(node).is_some() && !is_directive)
+    let is_within_pod = patch.pod_path(node).is_some_and(|path| !path.0.is_empty());
+    tier == Tier::Syntax || (tier == Tier::Validity && is_within_pod && !is_directive)
 }
 
 /// Whether the violation may vanish once the template is filled in.

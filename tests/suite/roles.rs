@@ -93,6 +93,16 @@ fn a_patch_that_a_kustomization_names_is_checked_for_its_values_only() {
 }
 
 #[test]
+fn a_patch_needs_no_containers() {
+    let patch = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  template:\n    spec:\n      imagePullSecrets: [{name: registry}]\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("secret.yaml", patch).run("check secret.yaml").exits(1).says("has no containers");
+    sandbox.run("check").exits(0).says("was read as a patch");
+    sandbox.write("kustomization.yaml", "patches: [{path: secret.yaml}]\n");
+    sandbox.run("check").exits(0).never_says("invalid-workload");
+}
+
+#[test]
 fn a_file_in_the_inventorys_patch_directory_is_a_patch_whatever_it_is_called() {
     let sandbox = Sandbox::new();
     let patch = "apiVersion: v1\nkind: Pod\nmetadata: {name: kube-scheduler}\nspec:\n  containers:\n  - {name: kube-scheduler, resources: {requests: {memory: 64Mi}}}\n";
