@@ -103,6 +103,17 @@ fn a_patch_needs_no_containers() {
 }
 
 #[test]
+fn a_group_whose_label_names_no_spec_is_remarked_on() {
+    let group = "apiVersion: kops.k8s.io/v1alpha2\nkind: InstanceGroup\nmetadata:\n  name: extra\n  labels: {kops.k8s.io/cluster: your.cluster.name}\nspec: {role: Node}\n";
+    let sandbox = Sandbox::with("kops/stock");
+    sandbox.write("extra.yaml", group).run("check").says("extra.yaml:5:33: no Cluster called `your.cluster.name`");
+    sandbox
+        .replace("extra.yaml", "your.cluster.name", "stock.example.com")
+        .run("check")
+        .never_says("no Cluster called");
+}
+
+#[test]
 fn a_file_in_the_inventorys_patch_directory_is_a_patch_whatever_it_is_called() {
     let sandbox = Sandbox::new();
     let patch = "apiVersion: v1\nkind: Pod\nmetadata: {name: kube-scheduler}\nspec:\n  containers:\n  - {name: kube-scheduler, resources: {requests: {memory: 64Mi}}}\n";

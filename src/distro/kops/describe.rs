@@ -9,9 +9,10 @@ use super::instance_group::{self, GroupReader};
 use super::layout::{LAYOUT, is_completed_spec};
 use super::nodeup::Nodeup;
 use super::spec::{CLOUD, Spec};
-use super::{CATALOG, CLUSTER, FIELDS, Kops, is_node_pool, release};
-use crate::base::diagnostic::Result;
+use super::{CATALOG, CLUSTER, CLUSTER_LABEL, FIELDS, Kops, is_node_pool, release};
+use crate::base::diagnostic::{Notice, NoticeKind, Result};
 use crate::base::text::placeholder;
+use crate::base::words::code;
 use crate::catalog::Version;
 use crate::distro::{Context, Definition, Distribution};
 use crate::model::{Description, NodeGroup, Origin, Redefined, Redefinition, Size, Unknown, UnknownReason};
@@ -72,6 +73,7 @@ impl Definition for KopsCluster {
             let directory = objects.specs.first().and_then(|spec| spec.start.directory());
             context.choose_release(&mut description, &CATALOG, || in_render, directory);
             description.redefinitions.clone_from(&redefinitions);
+            description.notices.extend(objects.missing_spec(context));
             let groups = objects.groups.values().flatten().chain(&objects.conditional_groups);
             description.source_objects = objects.specs.iter().chain(groups).cloned().collect();
             description.completed_source.clone_from(&objects.completed);
@@ -144,6 +146,19 @@ impl Objects {
             name = format!("{name} ({}:{})", group.start.file_name(), group.place().line());
         }
         self.groups.entry(name).or_default().push(group);
+    }
+
+    /// Groups alone show no addon. Often their label misspells the name of a cluster that is there.
+    fn missing_spec(&self, context: &Context<'_>) -> Option<Notice> {
+        let has_workloads = || context.manifests.iter().any(|manifest| manifest.object.workload.is_some());
+        if !self.specs.is_empty() || self.completed.is_some() || context.has_unread_objects || has_workloads() {
+            return None;
+        }
+        let group = self.groups.values().flatten().next()?;
+        let label = group.node().dig(&["metadata", "labels", CLUSTER_LABEL])?;
+        let problem = format!("no Cluster called {} was read, so its addons were not checked", code(label.text()));
+        let next_step = "correct this label, or add the output of `kops get cluster -o yaml`";
+        Some(Notice::new(NoticeKind::NoAddons, &group.place_of(label), problem, next_step))
     }
 
     /// Describes the cluster with the `variant`-th definition of each object, or with its last if
