@@ -35,6 +35,8 @@ const FILE_NAMES: [&str; 16] = [
 const SCRIPT_DIRECTORIES: [&str; 6] = ["bin", "ci", "docker", "hack", "script", "scripts"];
 /// Subdirectories in which any file may be a CI job, whatever its name.
 const JOB_DIRECTORIES: [&str; 2] = [".github/workflows", ".circleci"];
+/// Each costs a pass over the file, so this bounds the work for a long script.
+const MOST_VERSION_VARIABLES: usize = 100;
 
 /// The clusters of a fleet share the directories above them, so each is searched once.
 #[derive(Default)]
@@ -88,6 +90,7 @@ fn pins_of(file: &File, catalog: &Catalog, workspace: &Workspace) -> Vec<Release
     if !text.contains(&catalog.name) {
         return Vec::new();
     }
+    let text = with_versions_filled_in(&text);
     let mut pins = Vec::new();
     for pattern in &catalog.release_pins {
         let pattern = Regex::new(pattern).expect("the tests use every pattern");
@@ -97,4 +100,18 @@ fn pins_of(file: &File, catalog: &Catalog, workspace: &Workspace) -> Vec<Release
         }
     }
     pins
+}
+
+/// A variable with a general name, such as `IMAGE_TAG`, shows whose version it holds only where it
+/// is used. `text` is in lower case, and keeps its line numbers.
+fn with_versions_filled_in(text: &str) -> String {
+    let assignment = Regex::new(r#"(\w+) *[:?]?= *["']?(v?\d+\.\d[\d.]*)"#).expect("the pattern is fixed");
+    let mut filled_in = text.to_owned();
+    for captures in assignment.captures_iter(text).take(MOST_VERSION_VARIABLES) {
+        let (_, [name, version]) = captures.extract();
+        for reference in [format!("${{{name}}}"), format!("$({name})")] {
+            filled_in = filled_in.replace(&reference, version);
+        }
+    }
+    filled_in
 }

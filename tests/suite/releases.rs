@@ -151,3 +151,14 @@ fn of_the_switches_that_moved_into_a_chart_only_those_that_it_is_not_given_are_r
         ["cilium_hubble_install", "deploy_netchecker"]
     );
 }
+
+#[test]
+fn a_pin_may_go_through_a_variable() {
+    let pins = [
+        (".env", "TAG=\"v2.26.0\"\nIMAGE=\"quay.io/kubespray/kubespray:${TAG}\"\n"),
+        ("Makefile", "ANSIBLE := 2.16.3\nTAG ?= v2.26.0\nrun:\n\tdocker run quay.io/kubespray/kubespray:$(TAG)\n"),
+    ];
+    for (name, pin) in pins {
+        assert_eq!(release(Sandbox::new().write("hosts.ini", HOSTS).write(name, pin), ""), json!(["2.26", false]));
+    }
+}
