@@ -162,3 +162,10 @@ fn a_pin_may_go_through_a_variable() {
         assert_eq!(release(Sandbox::new().write("hosts.ini", HOSTS).write(name, pin), ""), json!(["2.26", false]));
     }
 }
+
+#[test]
+fn a_misspelt_cloud_provider_is_reported() {
+    let sandbox = stock();
+    sandbox.replace("cluster.yaml", "cloudProvider:", "cloudPRovider:");
+    sandbox.run("check --only ineffective-field").says("did you mean `cloudProvider`?");
+}

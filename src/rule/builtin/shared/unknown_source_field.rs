@@ -59,7 +59,9 @@ pub fn find(object: &Located, catalog: &'static Catalog, cluster: &Cluster) -> V
 impl Checker<'_> {
     /// Whether a field at the top of the spec bears on addons or nodes.
     fn is_of_interest(&self, field: &str) -> bool {
-        self.sections.contains_key(&format!("{TOP}.{field}"))
+        let path = format!("{TOP}.{field}");
+        self.sections.contains_key(&path)
+            || self.catalog.required_switches.contains(&path)
             || self.catalog.node_fields.iter().any(|known| known == field)
     }
 
