@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::base::words::count;
-use crate::finding::{Finding, Snippet, SnippetKind};
+use crate::finding::{Finding, Level, Snippet, SnippetKind};
 use crate::yaml::{self, emit};
 
 /// With fewer findings of one kind than this, each is worth a block with its own excerpt.
@@ -53,13 +53,20 @@ fn requests_by_file<'a>(
     }))
 }
 
-/// Joins all the requests that one file lacks, and the findings that have the same effect and advice, where there are many.
+/// Joins all the requests that one file lacks, and the findings that have the same effect and advice,
+/// where there are many.
 pub fn condensed(findings: &[Finding]) -> Vec<Block<'_>> {
     fn kind<'a>(block: &Block<'a>) -> Option<impl Ord + use<'a>> {
         let finding = block.first();
-        let advice =
-            (&finding.diagnostic.effect, &finding.diagnostic.help, &finding.remedy.note, &finding.remedy.settings);
-        request_snippet(finding).is_none().then_some((&finding.rule, finding.level, finding.is_new, advice))
+        let advice = (!fits_a_row(finding)).then_some((&finding.diagnostic.help, &finding.remedy.settings));
+        let effect_and_note = (&finding.diagnostic.effect, &finding.remedy.note);
+        request_snippet(finding).is_none().then_some((
+            &finding.rule,
+            finding.level,
+            finding.is_new,
+            effect_and_note,
+            advice,
+        ))
     }
     let mut groups = Vec::new();
     for alike in group_by(requests_by_file(findings, |_| true), kind) {
@@ -70,6 +77,11 @@ pub fn condensed(findings: &[Finding]) -> Vec<Block<'_>> {
         }
     }
     worst_first(groups)
+}
+
+/// A warning about one line of the source needs no excerpt, and its advice can stand in its row.
+fn fits_a_row(finding: &Finding) -> bool {
+    finding.level < Level::Error && finding.object.is_none() && finding.remedy.snippet.is_none()
 }
 
 /// What is new comes first, then outages, and then the highest level.
@@ -110,10 +122,22 @@ impl<'a> Block<'a> {
         Some(format!("for each one, {effect}"))
     }
 
-    /// The distinct pieces of advice of the block's findings.
+    /// Whether the findings need different advice, so that each row must give its own.
+    pub fn has_advice_in_rows(&self) -> bool {
+        !self.is_of_requests() && self.0.iter().any(|finding| finding.diagnostic.help != self.first().diagnostic.help)
+    }
+
+    /// Names the settings, if all the findings have the same ones.
+    pub fn settings_advice(&self) -> Option<String> {
+        let are_same = self.0.iter().all(|finding| finding.remedy.settings == self.first().remedy.settings);
+        self.first().settings_advice().filter(|_| are_same && !self.is_of_requests())
+    }
+
+    /// The distinct pieces of advice that stand below the rows.
     pub fn advice(&self) -> Vec<&'a str> {
         let notes = self.0.iter().filter_map(|finding| finding.remedy.note.as_deref());
-        let helps = self.0.iter().filter_map(|finding| finding.diagnostic.help.as_deref());
+        let below_rows = if self.has_advice_in_rows() { &[] } else { &self.0[..] };
+        let helps = below_rows.iter().filter_map(|finding| finding.diagnostic.help.as_deref());
         distinct(notes.chain(helps))
     }
 

@@ -114,11 +114,14 @@ fn lines_to_write<'a>(snippet: &Snippet, container: &str) -> Message<'a> {
 
 fn shared_group<'a>(block: &Block<'a>, most_rows: usize) -> Group<'a> {
     let mut group = title(block.first(), &block.headline());
+    let has_advice_in_rows = block.has_advice_in_rows();
     for finding in block.0.iter().take(most_rows) {
         let place = finding.remedy.source.as_ref().unwrap_or(finding.place());
         // In a block of requests, all rows have the same other clusters.
         let others = finding.other_clusters().filter(|_| !block.is_of_requests()).map(|others| format!(" ({others})"));
-        let row = format!("{}:{}: {}{}", place.path(), place.line(), blocks::row(finding), others.unwrap_or_default());
+        let advice = finding.diagnostic.help.as_ref().filter(|_| has_advice_in_rows).map(|help| format!("; {help}"));
+        let (others, advice) = (others.unwrap_or_default(), advice.unwrap_or_default());
+        let row = format!("{}:{}: {}{others}{advice}", place.path(), place.line(), blocks::row(finding));
         group = group.element(Kind::NOTE.no_name().message(safe(&row)));
     }
     let has_unshown_snippets = !block.is_of_requests() && block.first().remedy.snippet.is_some();
@@ -126,7 +129,7 @@ fn shared_group<'a>(block: &Block<'a>, most_rows: usize) -> Group<'a> {
         (block.0.len() > most_rows).then(|| format!("--verbose lists {} more", block.0.len() - most_rows)),
         has_unshown_snippets.then(|| "--verbose shows the lines to write for each".to_owned()),
         block.first().other_clusters().filter(|_| block.is_of_requests()),
-        block.first().settings_advice().filter(|_| !block.is_of_requests()),
+        block.settings_advice(),
     ];
     group
         .elements(notes.into_iter().flatten().map(|note| labelled("note", &note)))

@@ -39,6 +39,20 @@ fn many_findings_or_notices_of_one_kind_are_one_block_or_line() {
 }
 
 #[test]
+fn many_variables_with_no_effect_are_one_block_with_advice_for_each() {
+    let variables =
+        "dns_memory_request: 70Mi\ndns_cpu_request: 100m\ndns_memory_limits: 300Mi\nnginx_cpu_requests: 25m\n";
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("hosts.ini", "[kube_control_plane]\ncp\n[kube_node]\nw1\nw2\n")
+        .write("group_vars/all.yml", variables);
+    let run = sandbox.run("check --only ineffective-variable").says("4 findings of one kind");
+    run.says("all.yml:2: kubespray has no variable `dns_cpu_request`; did you mean `dns_cpu_requests`?")
+        .says("all.yml:4: `nginx_cpu_requests` was renamed to `loadbalancer_apiserver_cpu_requests`; rename it")
+        .never_says("the setting is");
+}
+
+#[test]
 fn a_view_is_narrowed_by_cluster_addon_and_node() {
     let sandbox = fleet(2);
     let view = sandbox.run("placement --cluster c1* --addon calico --node nodes --format json").exits(0).json();
