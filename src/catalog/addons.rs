@@ -47,6 +47,8 @@ pub struct Release {
     pub kind: String,
     /// The fields that may name the chart.
     pub charts: Vec<String>,
+    /// Where the values are listed, if the chart's name may be a parameter such as `{{ .chart }}`.
+    pub parameters: Option<String>,
     /// How to have its pods checked.
     pub help: String,
 }
@@ -106,12 +108,17 @@ impl Addons {
 
     /// Whether a chart, given by its name, path or URL, is that of an addon.
     pub fn is_chart(&self, reference: &str) -> bool {
-        let name = reference.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        let name = name.split([':', '@']).next().unwrap_or_default();
-        // An archive is called NAME-VERSION.tgz.
-        let name = name.strip_suffix(".tgz").and_then(|stem| stem.rsplit_once('-')).map_or(name, |(name, _)| name);
+        let name = chart_name(reference);
         self.charts.iter().any(|chart| WildMatch::new(chart).matches(name))
     }
+}
+
+/// `reference` is a chart's name, path or URL.
+pub fn chart_name(reference: &str) -> &str {
+    let name = reference.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let name = name.split([':', '@']).next().unwrap_or_default();
+    // An archive is called NAME-VERSION.tgz.
+    name.strip_suffix(".tgz").and_then(|stem| stem.rsplit_once('-')).map_or(name, |(name, _)| name)
 }
 
 /// `key=value`, or a key with an empty value.

@@ -12,7 +12,7 @@ mod source_fields;
 mod version;
 mod workload;
 
-pub use addons::{ADDONS, AddonEntry, Recognizer, split_label};
+pub use addons::{ADDONS, AddonEntry, Recognizer, chart_name, split_label};
 pub use boot::{BOOT, Provider};
 pub use distribution::{Catalog, NodeSettingEffects, Program, Role};
 pub use faults::{Check, FaultRule, KnownFault, KnownFaults, Operator};

@@ -53,7 +53,7 @@ impl Loaded {
         let is_followed =
             |manifest: &&Manifest| files.all_roots.is_some() && render::is_read_as_release(&manifest.object);
         let unfollowed = self.manifests.iter().filter(|manifest| !is_followed(manifest));
-        self.unread.extend(unfollowed.filter_map(|manifest| unread::behind(&manifest.object, &manifest.start)));
+        self.unread.extend(unfollowed.flat_map(|manifest| unread::behind(&manifest.object, &manifest.start)));
         owners::drop_owned(&mut self.manifests);
         self.log.notices.extend(ambiguity(files, &self.manifests));
     }

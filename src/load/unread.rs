@@ -1,9 +1,11 @@
 //! Files and objects that stand for something which addonlint cannot see, such as the pods of a chart.
 
+use std::collections::BTreeSet;
+
 use crate::base::text::Place;
 use crate::base::text::opaque::{ANSIBLE_VAULT, Opaque, SOPS};
 use crate::base::words::nearest;
-use crate::catalog::ADDONS;
+use crate::catalog::{ADDONS, chart_name};
 use crate::distro;
 use crate::kube::Object;
 use crate::model::{Unread, UnreadCause};
@@ -36,16 +38,22 @@ pub fn opaque(file: &File, opaque: Opaque, text: &str) -> Option<Unread> {
     is_wanted.then(|| Unread::new(&file.place, UnreadCause::Opaque(opaque), opaque.how_to_read()))
 }
 
-pub fn behind(object: &Object, start: &Place) -> Option<Unread> {
-    let (node, cause, help) =
-        misspelt_kind(object).or_else(|| addon_chart(object)).or_else(|| operator_pods(object))?;
-    let field = node.path_from(object.root()).to_string();
-    let unread = Unread::new(&object.locate(start, node.mark()), cause, help);
-    Some(Unread { object: Some((object.id.clone(), field)), ..unread })
+pub fn behind(object: &Object, start: &Place) -> Vec<Unread> {
+    let unread = |(node, cause, help): (Node<'_>, UnreadCause, String)| {
+        let field = node.path_from(object.root()).to_string();
+        let unread = Unread::new(&object.locate(start, node.mark()), cause, help);
+        Unread { object: Some((object.id.clone(), field)), ..unread }
+    };
+    causes_in(object).map(unread).collect()
 }
 
 pub fn is_behind(object: &Object) -> bool {
-    misspelt_kind(object).is_some() || addon_chart(object).is_some() || operator_pods(object).is_some()
+    causes_in(object).next().is_some()
+}
+
+/// Each comes with the node that shows it, and with what would let addonlint read it.
+fn causes_in(object: &Object) -> impl Iterator<Item = (Node<'_>, UnreadCause, String)> {
+    misspelt_kind(object).into_iter().chain(addon_charts(object)).chain(operator_pods(object))
 }
 
 fn operator_pods(object: &Object) -> Option<(Node<'_>, UnreadCause, String)> {
@@ -67,11 +75,26 @@ fn misspelt_kind(object: &Object) -> Option<(Node<'_>, UnreadCause, String)> {
     Some((object.root().get("kind")?, cause, format!("write `{meant}`")))
 }
 
-fn addon_chart(object: &Object) -> Option<(Node<'_>, UnreadCause, String)> {
-    let release = ADDONS.release.iter().find(|release| object.is(&release.group, &release.kind))?;
-    let mut charts = release.charts.iter().flat_map(|path| values_at(object.root(), path));
-    let chart = charts.find(|chart| ADDONS.is_chart(chart.text()))?;
-    Some((chart, UnreadCause::Chart(chart.text().to_owned()), release.help.clone()))
+fn addon_charts(object: &Object) -> Vec<(Node<'_>, UnreadCause, String)> {
+    let Some(release) = ADDONS.release.iter().find(|release| object.is(&release.group, &release.kind)) else {
+        return Vec::new();
+    };
+    let parameters = release.parameters.as_ref().and_then(|path| object.root().find(&FieldPath::parse(path)));
+    let written = release.charts.iter().flat_map(|path| values_at(object.root(), path));
+    let charts = written.flat_map(|chart| values_of_parameter(chart, parameters).unwrap_or_else(|| vec![chart]));
+    // A chart's name and the URL of its repository often end in the same word.
+    let mut seen = BTreeSet::new();
+    charts
+        .filter(|chart| ADDONS.is_chart(chart.text()) && seen.insert(chart_name(chart.text())))
+        .map(|chart| (chart, UnreadCause::Chart(chart.text().to_owned()), release.help.clone()))
+        .collect()
+}
+
+/// `None` unless `reference` is a whole parameter, such as `{{ .chart }}`.
+fn values_of_parameter<'a>(reference: Node<'a>, parameters: Option<Node<'a>>) -> Option<Vec<Node<'a>>> {
+    let path = reference.raw().trim_matches(['"', '\'']).strip_prefix("{{")?.strip_suffix("}}")?;
+    let name = path.trim().rsplit('.').next()?;
+    Some(parameters?.subtree().filter(|node| node.is_key() && node.text() == name).map(Node::value).collect())
 }
 
 /// The path `a[].b` selects the field `b` in each item of the list `a`.

@@ -439,3 +439,13 @@ fn a_key_that_a_null_deletes_is_named_and_not_edited() {
     let main = findings.iter().find(|finding| finding["container"] == "main").unwrap();
     assert_eq!((&main["settings"], &main["fixable"]), (&json!(["resources"]), &json!(false)));
 }
+
+#[test]
+fn each_addon_that_an_application_set_lists_is_named_as_unchecked() {
+    let set = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: platform}\nspec:\n  generators:\n  - list:\n      elements:\n      - {name: storage, chartName: longhorn}\n      - {name: cilium, chartName: blog}\n      - {name: metrics, chartName: metrics-server}\n  template:\n    spec:\n      source:\n        chart: '{{ .chartName }}'\n";
+    for reference in ["{{ .chartName }}", "{{chartName}}"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("set.yaml", set.replace("{{ .chartName }}", reference));
+        assert_eq!(sandbox.outline(""), ["unchecked-input set.yaml:10", "unchecked-input set.yaml:8"]);
+    }
+}
