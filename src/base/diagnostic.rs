@@ -107,7 +107,7 @@ pub enum NoticeKind {
     UnusedOverride,
     /// A `[[policy]]` or an `[[addon]]` that matches nothing.
     UnusedEntry,
-    /// A script needs a field that a predicted addon does not have.
+    /// An addon is not predicted, or a script needs a field that a predicted one does not have.
     NotPredicted,
     Baseline,
     BrokenBase,

@@ -153,6 +153,21 @@ fn of_the_switches_that_moved_into_a_chart_only_those_that_it_is_not_given_are_r
 }
 
 #[test]
+fn a_copy_of_the_main_branch_is_not_yet_the_release_that_it_names() {
+    let with_checksums = |path: &str, kubernetes: &str| {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write("galaxy.yml", "namespace: kubernetes_sigs\nname: kubespray\nversion: 2.28.0\n")
+            .write(format!("roles/{path}/main/checksums.yml"), format!("kubelet_checksums:\n  {kubernetes}: 0\n"))
+            .write("inventory/prod/hosts.ini", HOSTS);
+        release(&sandbox, "")
+    };
+    assert_eq!(with_checksums("kubespray_defaults/vars", "1.32.5"), json!(["2.28", false]));
+    assert_eq!(with_checksums("kubespray_defaults/vars", "1.31.4"), json!(["2.27", false]));
+    assert_eq!(with_checksums("kubespray-defaults/defaults", "v1.32.0"), json!(["2.27", false]));
+}
+
+#[test]
 fn a_pin_may_go_through_a_variable() {
     let pins = [
         (".env", "TAG=\"v2.26.0\"\nIMAGE=\"quay.io/kubespray/kubespray:${TAG}\"\n"),
@@ -161,6 +176,15 @@ fn a_pin_may_go_through_a_variable() {
     for (name, pin) in pins {
         assert_eq!(release(Sandbox::new().write("hosts.ini", HOSTS).write(name, pin), ""), json!(["2.26", false]));
     }
+}
+
+#[test]
+fn an_addon_that_kubespray_downloads_is_named_once_it_is_on() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hosts.ini", HOSTS).write("group_vars/all.yml", "argocd_enabled: false\n");
+    sandbox.run("check").never_says("Argo CD");
+    sandbox.replace("group_vars/all.yml", "false", "true");
+    sandbox.run("check").exits(0).says("all.yml:1:17: kubespray downloads the manifests of Argo CD");
 }
 
 #[test]

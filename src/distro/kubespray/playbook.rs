@@ -16,10 +16,12 @@ pub struct Playbook {
     pub common_file_names: Vec<String>,
     pub checkout_marks: Vec<String>,
     pub shipped_directories: Vec<String>,
+    pub checksums: Vec<ChecksumsFile>,
     pub shipped_inventory: ShippedInventory,
     pub sample_words: Vec<String>,
     pub not_inventories: Vec<String>,
     pub telling_switches: Vec<String>,
+    pub downloaded_addons: BTreeMap<String, String>,
     pub bool_filtered: Vec<String>,
     pub kubelet_flags: Vec<KubeletFlags>,
     pub old_groups_fail: Lifetime,
@@ -30,6 +32,13 @@ pub struct Playbook {
     pub host_list: Vec<HostList>,
     pub renamed: BTreeMap<String, String>,
     pub retired: Vec<Retired>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChecksumsFile {
+    pub path: String,
+    pub releases: Lifetime,
 }
 
 #[derive(Deserialize)]

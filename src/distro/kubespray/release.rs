@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::DERIVED;
+use super::playbook::PLAYBOOK;
 use super::project::{NAME, document_at, enclosing};
 use super::settings::InventorySettings;
 use crate::base::text::{Place, absolute, repository_root};
-use crate::catalog::{GivenVersion, embedded};
+use crate::catalog::{GivenVersion, Release, embedded};
 use crate::model::{ReleaseEvidence, Settings};
 use crate::workspace::{File, Kind, Workspace};
 use crate::yaml::Node;
@@ -69,7 +71,25 @@ fn of_checkout(directory: &Path, workspace: &Workspace) -> Option<ReleaseEvidenc
     // The owner's own collection may have the word in its name too, and has versions of its own.
     let is_upstream = galaxy.root().str_at(&["name"]) == Some(NAME)
         && galaxy.root().str_at(&["namespace"]).is_none_or(|namespace| namespace == "kubernetes_sigs");
-    Some(ReleaseEvidence::certain(version_of(galaxy.root()).filter(|_| is_upstream)?, Place::of_file(&path)))
+    let named = version_of(galaxy.root()).filter(|_| is_upstream)?;
+    release_before(named, directory, workspace).or_else(|| Some(ReleaseEvidence::certain(named, Place::of_file(&path))))
+}
+
+/// Right after a release, upstream writes the number of the next one into galaxy.yml. So a copy of
+/// its main branch names a release that it does not hold yet, and is nearer to the one before. Its
+/// checksums show that: they are in their old place, or lack the newest Kubernetes of that release.
+fn release_before(named: GivenVersion, checkout: &Path, workspace: &Workspace) -> Option<ReleaseEvidence> {
+    let named = Release { line: named.line, patch: named.patch.filter(|patch| *patch == 0)? };
+    let [_, newest_kubernetes] = DERIVED.releases.kubernetes_of(named)?;
+    let checksums = PLAYBOOK.checksums.iter().find(|checksums| workspace.is_file(&checkout.join(&checksums.path)))?;
+    let file = File::found(&checkout.join(&checksums.path));
+    let installs_newest = workspace.contents(&file).ok()?.as_str().contains(&format!("{newest_kubernetes}."));
+    if installs_newest && checksums.releases.contains(named) {
+        return None;
+    }
+    let previous = DERIVED.releases.all().rfind(|release| *release < named)?;
+    let version = GivenVersion { line: previous.line, patch: None };
+    Some(ReleaseEvidence { version, place: file.place, is_mention: true })
 }
 
 fn of_requirements(directory: &Path, workspace: &Workspace) -> Option<ReleaseEvidence> {
