@@ -43,7 +43,7 @@ jobs:
           binary=addonlint
           if [[ $TARGET == *windows* ]]; then binary=addonlint.exe; fi
           cp "target/$TARGET/release/$binary" .
-          tar -czf "$archive" "$binary" README.md LICENSE-APACHE LICENSE-MIT
+          tar -czf "$archive" "$binary" README.md CREDITS.md LICENSE-APACHE LICENSE-MIT
           (sha256sum "$archive" || shasum -a 256 "$archive") >"$archive.sha256"
       - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         with:

@@ -137,7 +137,7 @@ def reported_requests(sample: Sample) -> set[str]:
 
 
 def report(lines: list[Release], samples: Callable[[Release, Path], Iterator[Sample]], least_recall: float) -> None:
-    """Prints each difference, and then the table of docs/catalog.md."""
+    """Prints each difference, and then the table of docs/how-we-check.md."""
     if "ADDONLINT" not in os.environ:
         subprocess.run(["cargo", "build", "--quiet"], cwd=PROJECT, check=True)
     scores = {}

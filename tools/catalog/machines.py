@@ -11,7 +11,7 @@ from pathlib import Path
 from .repository import git
 
 HEADER = """\
-# Written by tools/catalog; do not edit. docs/catalog.md credits the sources.
+# Written by tools/catalog; do not edit. CREDITS.md names the sources.
 # cloud, type, architecture, vCPUs, MiB, and on AWS the pods that its network interfaces can address, and its GPUs
 """
 
