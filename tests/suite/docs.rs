@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use crate::support::{Sandbox, contents, project, run_in, tool};
+use crate::support::{Run, Sandbox, command, contents, project, run_in, tool};
 
 struct Block {
     language: String,
@@ -93,6 +93,41 @@ fn generated_files_are_fresh() {
             "run `cargo run -- {command} > {file}`"
         );
     }
+}
+
+/// Breaks long lines as a terminal of that width does. A colour's escape code takes no column.
+fn folded(coloured: &str, width: usize) -> String {
+    let (mut folded, mut column, mut is_in_escape) = (String::new(), 0, false);
+    for character in coloured.chars() {
+        match character {
+            '\u{1b}' => is_in_escape = true,
+            _ if is_in_escape => is_in_escape = character != 'm',
+            '\n' => column = 0,
+            _ if column == width => {
+                folded.push('\n');
+                column = 1;
+            }
+            _ => column += 1,
+        }
+        folded.push(character);
+    }
+    folded
+}
+
+#[test]
+fn the_picture_in_the_readme_is_of_a_real_plan() {
+    let arguments = "plan fixtures/kops/tainted --base fixtures/kops/stock";
+    let mut plan = command(project());
+    plan.args(arguments.split(' ')).env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1");
+    let output = Run::of(&mut plan, b"").exits(1).stdout;
+    let up_to_first_finding = output.split_inclusive("value: batch\n").next().unwrap();
+    let screen = folded(&format!("$ addonlint {arguments}\n{up_to_first_finding}"), 100);
+    let picture = anstyle_svg::Term::new().render_svg(&screen);
+    let path = project().join("docs/plan.svg");
+    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        std::fs::write(&path, &picture).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == picture, "run this test with INSTA_UPDATE=always");
 }
 
 #[test]
