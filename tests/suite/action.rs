@@ -195,8 +195,8 @@ fn findings_are_uploaded_before_the_job_fails() {
 #[ignore = "needs act"]
 fn a_harmless_pull_request_passes_and_the_old_alerts_stay_open() {
     let job = Job::on("kops/stock", "");
-    let run =
-        job.pull_request("sed -i s/t3.medium/t3.large/ cluster.yaml", json!({"binary": PROGRAM, "only-new": true}));
+    let run = job
+        .pull_request("perl -pi -e s/t3.medium/t3.large/ cluster.yaml", json!({"binary": PROGRAM, "only-new": true}));
     assert_eq!(annotations(&run.exits(0).says("memory left")), []);
     assert!(job.uploaded().unwrap().len() > 1 && job.output("errors") == "0");
 }

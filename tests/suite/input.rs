@@ -175,6 +175,7 @@ fn no_output_quotes_a_secret() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS refuses a file name that is not UTF-8")]
 fn odd_file_systems_neither_hang_nor_repeat() {
     let sandbox = Sandbox::new();
     sandbox

@@ -134,7 +134,8 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new() -> Self {
         let temporary = TempDir::new().unwrap();
-        let root = temporary.path().join("cluster");
+        // On macOS the temporary directory is behind a link, and the program prints real paths.
+        let root = temporary.path().canonicalize().unwrap().join("cluster");
         fs::create_dir(&root).unwrap();
         Self { root, _removed_on_drop: temporary }
     }
