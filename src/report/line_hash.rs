@@ -32,11 +32,17 @@ pub fn of_lines(bytes: Vec<u8>, wanted: &BTreeSet<u32>) -> HashMap<u32, String> 
     hashes
 }
 
-/// The first eight bytes that go into the hash. A line whose head matches no wanted line cannot
+/// The first four bytes that go into the hash. A line whose head matches no wanted line cannot
 /// have the same text, so it need not be hashed.
 fn head(text: &str) -> u64 {
-    let bytes = text.bytes().filter(|byte| !matches!(byte, b' ' | b'\t'));
-    bytes.take(8).fold(0, |head, byte| head << 8 | u64::from(byte))
+    let mut head = 0;
+    for byte in text.bytes().filter(|byte| !matches!(byte, b' ' | b'\t')) {
+        head = head << 8 | u64::from(byte);
+        if head >> 24 != 0 {
+            break;
+        }
+    }
+    head
 }
 
 fn hash(text: &str) -> u64 {

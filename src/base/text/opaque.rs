@@ -28,7 +28,8 @@ impl Opaque {
         let hides_kind = |line: &str| {
             ["kind: ENC[", "\t\"kind\": \"ENC[", "\t\"data\": \"ENC["].iter().any(|mark| line.starts_with(mark))
         };
-        by_header.or_else(|| (text.contains("ENC[") && text.lines().any(hides_kind)).then_some(Self::Encrypted(SOPS)))
+        let has_encrypted_value = memchr::memmem::find(text.as_bytes(), b"ENC[").is_some();
+        by_header.or_else(|| (has_encrypted_value && text.lines().any(hides_kind)).then_some(Self::Encrypted(SOPS)))
     }
 
     pub fn how_to_read(self) -> String {

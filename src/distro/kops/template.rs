@@ -19,11 +19,9 @@ pub struct FilledIn<'a> {
 }
 
 pub fn filled_in<'a>(templates: &[&'a File], literal: &[&'a File], workspace: &Workspace) -> Vec<FilledIn<'a>> {
-    if templates.is_empty() {
-        return Vec::new();
-    }
+    let may_be_output = |file: &&&File| templates.iter().any(|template| may_hold_output(file.directory(), template));
     let mut by_directory: BTreeMap<&Path, Vec<(&File, Located)>> = BTreeMap::new();
-    for file in literal {
+    for file in literal.iter().filter(may_be_output) {
         let objects = objects_in(file, workspace).into_iter().map(|object| (*file, object));
         by_directory.entry(file.directory()).or_default().extend(objects);
     }

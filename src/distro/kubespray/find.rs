@@ -63,6 +63,10 @@ struct Finder<'a> {
 
 /// The directory whose `group_vars` or `host_vars` hold the file.
 pub fn owner_of_variables(path: &Path) -> Option<&Path> {
+    // This is asked of every file, and a search of the text is far cheaper than splitting the path.
+    if !path.to_string_lossy().contains("_vars") {
+        return None;
+    }
     let mut directories = path.ancestors().skip(1).take(MAX_VARIABLE_DEPTH);
     directories.find(|directory| directory.ends_with("group_vars") || directory.ends_with("host_vars"))?.parent()
 }
