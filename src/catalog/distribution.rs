@@ -24,6 +24,7 @@ pub struct Catalog {
     pub render_template: String,
     /// Programs that define its clusters or addons, and that we do not run.
     pub program: Vec<Program>,
+    pub outside_addon: Vec<OutsideAddon>,
     /// How to make an unknown value known.
     pub resolve_unknown: String,
     /// The rule that reports a setting which has no effect.
@@ -112,6 +113,20 @@ pub struct Program {
     /// The program may only apply a source that is kept elsewhere, so it is reported only if the
     /// scan finds no such source.
     pub is_fallback: bool,
+    pub problem: String,
+    pub help: String,
+}
+
+/// An addon that a setting asks for, and whose manifests are not in the distribution. Its pods cannot
+/// be predicted.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OutsideAddon {
+    pub setting: String,
+    /// The values that ask for it. If there are none, the setting is a switch.
+    pub values: Vec<String>,
+    /// Then any network plugin among the manifests is taken to be it.
+    pub is_network_plugin: bool,
     pub problem: String,
     pub help: String,
 }

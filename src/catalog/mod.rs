@@ -14,7 +14,7 @@ mod workload;
 
 pub use addons::{ADDONS, AddonEntry, Recognizer, chart_name, split_label};
 pub use boot::{BOOT, Provider};
-pub use distribution::{Catalog, NodeSettingEffects, Program, Role};
+pub use distribution::{Catalog, NodeSettingEffects, OutsideAddon, Program, Role};
 pub use faults::{Check, FaultRule, KnownFault, KnownFaults, Operator};
 pub use images::Images;
 pub use kubernetes::{Immutable, KUBERNETES};

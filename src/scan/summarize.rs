@@ -6,7 +6,7 @@ use super::cluster::Outcome;
 use super::{Scanner, Side};
 use crate::base::diagnostic::{Notice, NoticeKind};
 use crate::base::text::Place;
-use crate::catalog::{Catalog, ReleaseInUse};
+use crate::catalog::{Catalog, OutsideAddon, ReleaseInUse};
 use crate::load::discover::ClusterFiles;
 use crate::model::{NodeGroup, Role, Unknown, UnknownReason};
 use crate::report::{ClusterSummary, Summary, UnreadInput};
@@ -37,6 +37,7 @@ impl Scanner<'_> {
             let catalog = distribution.catalog();
             outcome.log.notices.extend(cluster.unknowns.iter().map(|unknown| unknown_value(unknown, catalog)));
             outcome.log.notices.extend(cluster.release.and_then(|release| unknown_release(release, catalog)));
+            outcome.log.notices.extend(catalog.outside_addon.iter().filter_map(|addon| not_predicted(addon, cluster)));
             let read =
                 cluster.manifests.iter().filter(|manifest| manifest.object.addon.is_some() && !manifest.is_predicted());
             outcome.cluster = Some(ClusterSummary {
@@ -101,6 +102,20 @@ fn unknown_value(unknown: &Unknown, catalog: &Catalog) -> Notice {
         reason => format!("{} {}, so it counts as unknown", unknown.what, reason.described()),
     };
     Notice::new(NoticeKind::UnknownValue, &unknown.place, problem, &catalog.resolve_unknown)
+}
+
+fn not_predicted(addon: &OutsideAddon, cluster: &Simulation) -> Option<Notice> {
+    let settings = cluster.settings.as_ref()?;
+    let lookup = settings.lookup(&addon.setting, false);
+    let value = &lookup.defined()?.value;
+    let is_asked_for = match &addon.values[..] {
+        [] => settings.is_on(&addon.setting, value.node()),
+        values => values.iter().any(|known| known == value.node().text()),
+    };
+    let was_read =
+        addon.is_network_plugin && cluster.manifests.iter().any(|manifest| manifest.object.is_network_plugin());
+    (is_asked_for && !was_read)
+        .then(|| Notice::new(NoticeKind::NotPredicted, &value.place(), &addon.problem, &addon.help))
 }
 
 fn unknown_release(ReleaseInUse { line, checked_as, .. }: ReleaseInUse, catalog: &Catalog) -> Option<Notice> {

@@ -193,3 +193,16 @@ fn a_misspelt_cloud_provider_is_reported() {
     sandbox.replace("cluster.yaml", "cloudProvider:", "cloudPRovider:");
     sandbox.run("check --only ineffective-field").says("did you mean `cloudProvider`?");
 }
+
+#[test]
+fn a_network_plugin_that_is_left_to_the_user_is_named_until_it_is_read() {
+    let kubespray = Sandbox::new();
+    kubespray.write("hosts.ini", HOSTS).write("group_vars/all.yml", "kube_network_plugin: cni\n");
+    let kops = stock();
+    kops.replace("cluster.yaml", "calico: {}", "cni: {}");
+    for sandbox in [kubespray, kops] {
+        sandbox.run("check").says("installs no network plugin here");
+        let plugin = crate::support::addon("DaemonSet", "cilium", "hostNetwork: true", "");
+        sandbox.write("cilium.yaml", plugin).run("check").never_says("installs no network plugin here");
+    }
+}

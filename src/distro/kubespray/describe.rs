@@ -12,12 +12,9 @@ use super::{CATALOG, CLUSTER, CLUSTER_PARTS, ineffective, named_files, nodes, po
 use crate::ansible::{self, Inventory, VariableSources};
 use crate::base::diagnostic::{Diagnostic, Notice, NoticeKind, Result};
 use crate::base::text::{Place, absolute};
-use crate::catalog::{ReleaseInUse, Switch};
+use crate::catalog::ReleaseInUse;
 use crate::distro::{Context, Definition};
-use crate::model::{
-    Description, NodeSettingOutcome, ReleaseEvidence, Settings, SourceText, Switches, Unread, UnreadCause,
-    WrittenSetting,
-};
+use crate::model::{Description, NodeSettingOutcome, ReleaseEvidence, SourceText, Unread, UnreadCause, WrittenSetting};
 use crate::workspace::Workspace;
 
 pub struct KubesprayCluster {
@@ -192,8 +189,6 @@ impl KubesprayCluster {
         let ineffective = ineffective::find(&settings, &description);
         description.variables.extend(ineffective);
         report_unread_variables(&settings, &mut description);
-        let downloaded = downloaded_addons(&settings, &description);
-        description.notices.extend(downloaded);
         self.report_unread_hosts(layout, &settings.inventory, &mut description);
         for line in named_files::cni_manifests(&settings, workspace).into_iter().filter_map(Result::err) {
             let help = "give its path from `{{ inventory_dir }}`, and keep the file in the repository";
@@ -237,19 +232,6 @@ impl KubesprayCluster {
         }
         description.unread.extend(unread);
     }
-}
-
-/// A notice for each addon that is turned on, and whose pods cannot be predicted.
-fn downloaded_addons(settings: &InventorySettings, description: &Description) -> Vec<Notice> {
-    let Some(switches) = Switches::new(settings, description) else { return Vec::new() };
-    let notice = |(switch, addon): (&String, &String)| {
-        let place = settings.lookup(switch, false).defined()?.value.place();
-        let problem = format!("kubespray downloads the manifests of {addon}, so its pods were not predicted");
-        let next_step = "check a dump of them, from `kubectl get deployments,statefulsets -A -o yaml`";
-        let is_on = switches.meets_switch(switch, &Switch::Is(true)) == Some(true);
-        is_on.then(|| Notice::new(NoticeKind::NotPredicted, &place, problem, next_step))
-    };
-    PLAYBOOK.downloaded_addons.iter().filter_map(notice).collect()
 }
 
 /// Ansible reads the variables of the hosts in a play, and no others.

@@ -21,7 +21,6 @@ pub struct Playbook {
     pub sample_words: Vec<String>,
     pub not_inventories: Vec<String>,
     pub telling_switches: Vec<String>,
-    pub downloaded_addons: BTreeMap<String, String>,
     pub bool_filtered: Vec<String>,
     pub kubelet_flags: Vec<KubeletFlags>,
     pub old_groups_fail: Lifetime,
