@@ -1,0 +1,2 @@
+enable_dns_autoscaler: false
+coredns_replicas: 0
