@@ -192,6 +192,8 @@ fn a_misspelt_cloud_provider_is_reported() {
     let sandbox = stock();
     sandbox.replace("cluster.yaml", "cloudProvider:", "cloudPRovider:");
     sandbox.run("check --only ineffective-field").says("did you mean `cloudProvider`?");
+    sandbox.replace("cluster.yaml", "cloudPRovider:", "provider:");
+    sandbox.run("check --only ineffective-field").says("did you mean `cloudProvider`?").never_says("etcdClusters");
 }
 
 #[test]
