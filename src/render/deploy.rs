@@ -101,6 +101,11 @@ pub fn deploy(roots: &[Root], context: Context<'_>) -> Rendered {
         if waiting.is_empty() {
             break;
         }
+        let releases = waiting.iter_mut().filter_map(|(_, deployment, _)| match deployment {
+            Deployment::Release(release, _) => Some(release),
+            Deployment::Overlay(..) | Deployment::Files(_) => None,
+        });
+        Release::mark_shared_values(releases.collect());
         (context.on_queued)(waiting.len());
         let render = |(repository, deployment, deployed_by)| {
             let mut part = Rendered::default();

@@ -30,6 +30,15 @@ impl ValuesSource {
     pub fn file(&self) -> Option<&Path> {
         if let Self::File(path) = self { Some(path) } else { None }
     }
+
+    /// The file, or the place in one, that `fix` would edit.
+    pub(super) fn written_at(&self) -> Option<String> {
+        match self {
+            Self::File(path) => Some(display_path(path)),
+            Self::Inline { written, .. } => Some(written.as_ref()?.place().to_string()),
+            Self::Set(_) => None,
+        }
+    }
 }
 
 /// One `KEY=VALUE`, as `helm --set` takes it.
@@ -94,9 +103,15 @@ pub struct Values {
 }
 
 impl Values {
-    pub(super) fn read(sources: &[ValuesSource], repository: &Repository<'_>) -> Result<Self, Stop> {
+    /// `read_only` has the indices of the sources that `fix` must not edit.
+    pub(super) fn read(
+        sources: &[ValuesSource],
+        read_only: &[usize],
+        repository: &Repository<'_>,
+    ) -> Result<Self, Stop> {
         let mut read = Self { layers: Vec::new(), merged: Map::new().into(), files: Vec::new() };
-        for source in sources {
+        for (index, source) in sources.iter().enumerate() {
+            let first_layer = read.layers.len();
             match source {
                 ValuesSource::File(path) => {
                     repository.read(path)?;
@@ -110,6 +125,9 @@ impl Values {
                     let values = Located::derived(&emit::nest(&key.0, value.clone()), place)?;
                     read.layers.push(Layer { values, edit: None });
                 }
+            }
+            if read_only.contains(&index) {
+                read.layers[first_layer..].iter_mut().for_each(|layer| layer.edit = None);
             }
         }
         Ok(read)

@@ -415,7 +415,7 @@ fn flux_builds_a_plain_directory_and_fills_in_its_variables() {
 fn a_plan_shows_that_nothing_deploys_a_manifest_any_longer() {
     let sandbox = with_flux();
     sandbox.commit().shell("rm prod/flux.yaml");
-    sandbox.run(&format!("plan --base HEAD {RENDER}")).says("agent's deployer goes from Flux to none known");
+    sandbox.run(&format!("plan --base HEAD {RENDER}")).says("agent: deployer Flux → none known");
 }
 
 #[test]
@@ -448,4 +448,21 @@ fn each_addon_that_an_application_set_lists_is_named_as_unchecked() {
         sandbox.write("set.yaml", set.replace("{{ .chartName }}", reference));
         assert_eq!(sandbox.outline(""), ["unchecked-input set.yaml:10", "unchecked-input set.yaml:8"]);
     }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn fix_leaves_a_values_file_that_another_chart_reads() {
+    let sandbox = with_chart();
+    let other_release = "[[helm]]\nname = 'web'\nchart = 'web'\nvalues = ['values.yaml']\n";
+    sandbox
+        .replace("chart/templates/agent.yaml", "{name: agent}", "{name: coredns}")
+        .replace("chart/templates/agent.yaml", "name: main", "name: coredns")
+        .replace("chart/values.yaml", "resources: {requests: {cpu: 10m, memory: 20Mi}}", "resources: {}");
+    sandbox.run(&format!("fix {RENDER} --diff")).says("+resources:");
+    sandbox
+        .write("web/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n")
+        .append("addonlint.toml", other_release);
+    sandbox.run(&format!("fix {RENDER}")).says("no values file to itself");
+    assert_eq!(sandbox.read("values.yaml"), "# Nothing is set yet.\n");
 }

@@ -224,8 +224,10 @@ impl RenderedRelease {
         if (1..field.0.len()).any(deletes_defaults) {
             return Err("a null deletes the chart's defaults there, and an edit would bring them back");
         }
-        let mut edit =
-            self.values.edit_point(&field).ok_or("the release has no values file in which that key would win")?;
+        let mut edit = self
+            .values
+            .edit_point(&field)
+            .ok_or("the release has no values file to itself in which that key would win")?;
         edit.path.0.truncate(edit.path.0.len() - below.len());
         Ok(edit)
     }

@@ -6,6 +6,7 @@ mod keys;
 mod template;
 mod unread_keys;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -35,6 +36,8 @@ pub struct Release {
     pub chart: ChartReference,
     /// The later one wins.
     pub values: Vec<ValuesSource>,
+    /// The indices of the `values` that a release of another chart reads too. `fix` leaves those alone.
+    pub shared_values: Vec<usize>,
     /// Those that the cluster serves besides Kubernetes's own.
     pub api_versions: Vec<String>,
     /// Each of its workloads is an addon, whatever its chart and namespace.
@@ -75,9 +78,26 @@ impl Release {
             namespace: namespace.unwrap_or("default").to_owned(),
             chart,
             values: Vec::new(),
+            shared_values: Vec::new(),
             api_versions: Vec::new(),
             is_addon: false,
             has_unknown_values: false,
+        }
+    }
+
+    /// A key such as `resources` means something to most charts, so an edit for one of them would
+    /// change the others too.
+    pub(super) fn mark_shared_values(mut releases: Vec<&mut Self>) {
+        let mut charts_by_source: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+        for release in &releases {
+            for source in release.values.iter().filter_map(ValuesSource::written_at) {
+                charts_by_source.entry(source).or_default().insert(release.chart.name().to_owned());
+            }
+        }
+        let is_shared = |source: &ValuesSource| source.written_at().is_some_and(|at| charts_by_source[&at].len() > 1);
+        for release in &mut releases {
+            release.shared_values =
+                (0..release.values.len()).filter(|index| is_shared(&release.values[*index])).collect();
         }
     }
 
@@ -97,7 +117,7 @@ impl Release {
         context: Context<'_>,
         inputs: &mut Vec<File>,
     ) -> Result<Arc<RenderedRelease>, Stop> {
-        let values = Values::read(&self.values, repository)?;
+        let values = Values::read(&self.values, &self.shared_values, repository)?;
         inputs.extend_from_slice(&values.files);
         let chart = Chart::load(&self.chart, repository, context.renderer, inputs)?;
         let mut template = Template {

@@ -62,7 +62,7 @@ fn try_fill_in(
     repository: &Repository<'_>,
     rendered: &mut Rendered,
 ) -> Result<File, Stop> {
-    let values = Values::read(&inputs.values, repository)?;
+    let values = Values::read(&inputs.values, &[], repository)?;
     rendered.inputs.extend_from_slice(&values.files);
     let mut sources = vec![(template.place.clone(), repository.workspace.contents(template)?.text)];
     let mut snippets = BTreeMap::new();
