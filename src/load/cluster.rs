@@ -23,7 +23,7 @@ pub struct Loaded {
     pub refused_renders: Vec<RefusedRender>,
     pub unread_keys: Vec<UnreadKey>,
     pub redefinitions: Vec<Redefinition>,
-    /// The kustomizations and patches of its addons, none of which is applied.
+    /// The kustomizations, deployers and patches of its addons, none of which is applied.
     pub unapplied: Vec<Place>,
     pub ignores: Vec<Ignore>,
     pub counts: Counts,
@@ -62,7 +62,7 @@ impl Loaded {
         let patches = &files.patches;
         let object = &manifest.object;
         let path = manifest.start.file().unwrap_or(Path::new(""));
-        if object.is_simulated() || manifest.role == Role::Source {
+        if object.is_simulated() || manifest.role == Role::Source || unread::is_behind(object) {
             self.unapplied.extend(patches.applied_to(path).cloned());
             self.unapplied.extend((manifest.role == Role::Patch).then(|| manifest.start.whole_file()));
         }
@@ -80,7 +80,10 @@ impl Loaded {
             if let Some(pod) = object.pod() {
                 manifest.open_fields.extend(patched.fields_of(pod));
                 let problem = "this kustomization was not built, so the fields that its patches set count as unknown";
-                let next_step = "run with --render";
+                let next_step = match files.all_roots {
+                    Some(_) => "build it yourself, and check the output",
+                    None => "run with --render",
+                };
                 self.log.notices.push(Notice::new(
                     NoticeKind::UncheckedText,
                     patched.kustomization,

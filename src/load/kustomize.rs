@@ -1,12 +1,15 @@
 //! What kustomizations say about other files: which are patches, and what those may change.
 //!
-//! Nothing is built here. A resource is excused only for the keys that a patch of it mentions.
+//! Nothing is built here. A resource is excused only for the keys that a patch of it mentions. An
+//! object of Flux or Argo CD that deploys a directory counts as one more kustomization on top of it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::base::text::{Place, absolute};
+use wildmatch::WildMatch;
+
+use crate::base::text::{Place, absolute, placeholder, repository_root, slashed};
 use crate::kube::{ObjectId, Pod, SCHEDULING_FIELDS};
 use crate::render::KUSTOMIZATION_FILES;
 use crate::workspace::{File, Workspace};
@@ -16,11 +19,13 @@ use crate::yaml::{self, Dialect, FieldPath, Node};
 #[derive(Default)]
 pub struct Patches {
     files: BTreeSet<PathBuf>,
-    /// By the path of a resource, one for each top-level kustomization that includes it.
+    kustomizations: ByDirectory,
+    deployers: Vec<Kustomization>,
+    /// By the path of a resource, one for each top-level kustomization or deployer that includes it.
     overlays: BTreeMap<PathBuf, Vec<Overlay>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Overlay {
     kustomization: Place,
     patches: Vec<Arc<Patch>>,
@@ -82,19 +87,75 @@ pub fn in_or_above(files: &[File], given: &[PathBuf], workspace: &Workspace) -> 
 
 impl Patches {
     pub fn read(&mut self, kustomizations: &BTreeSet<PathBuf>, workspace: &Workspace) {
-        let mut all = ByDirectory::new();
-        for path in kustomizations {
-            let file = File::found(path);
-            all.extend(self.read_one(&file, workspace).map(|read| (file.directory().to_owned(), read)));
+        for file in kustomizations.iter().map(|path| File::found(path)) {
+            // A kustomization that does not parse excuses nothing, so it needs no message of its own.
+            let Ok(contents) = workspace.contents(&file) else { continue };
+            let Ok(document) = yaml::parse(contents.as_str(), Dialect::Template) else { continue };
+            let kustomization = self.kustomization(document.root(), &file, workspace);
+            self.kustomizations.insert(file.directory().to_owned(), kustomization);
         }
-        let included: BTreeSet<&PathBuf> = all
-            .values()
-            .flat_map(|kustomization| kustomization.resources.iter().chain(&kustomization.components))
-            .collect();
-        for (_, top) in all.iter().filter(|(directory, _)| !included.contains(directory)) {
-            let overlay = Overlay { kustomization: top.place.clone(), patches: Vec::new(), files: Vec::new() };
-            self.add_overlay(top, overlay, &all, &mut BTreeSet::new());
+    }
+
+    /// Reads the file's objects of Flux and Argo CD. With `is_rendered`, it leaves out those that
+    /// `--render` follows.
+    pub fn read_deployers(&mut self, file: &File, is_rendered: bool, workspace: &Workspace) {
+        let Ok(contents) = workspace.contents(file) else { return };
+        let parse = |text: &str, _| yaml::parse(text, Dialect::Template);
+        for document in yaml::documents_in(contents.as_str(), &file.place, parse).unwrap_or_default() {
+            if is_rendered && document.node().str_at(&["kind"]) != Some("ApplicationSet") {
+                continue;
+            }
+            let names_repository = |node: &Node<'_>| node.get("sourceRef").or(node.get("repoURL")).is_some();
+            for source in document.node().subtree().filter(names_repository) {
+                let Some(path) = source.str_at(&["path"]) else { continue };
+                let changes = self.kustomization(source.get("kustomize").unwrap_or(source), file, workspace);
+                self.deployers.push(Kustomization { resources: self.directories_at(path, file, workspace), ..changes });
+            }
         }
+    }
+
+    /// `path` starts at the root of a repository, which may be any directory above `file`. With a
+    /// parameter in it, it stands for each kustomization that fits.
+    fn directories_at(&self, path: &str, file: &File, workspace: &Workspace) -> Vec<PathBuf> {
+        let root = repository_root(file.directory()).unwrap_or(Path::new(""));
+        let pattern = placeholder::as_wildcards(path);
+        let in_repository = file.directory().ancestors().take_while(|directory| directory.starts_with(root));
+        let candidates = in_repository.map(|directory| absolute(&directory.join(pattern.trim_start_matches('/'))));
+        if !pattern.contains('*') {
+            return candidates.filter(|candidate| workspace.is_directory(candidate)).last().into_iter().collect();
+        }
+        let patterns: Vec<WildMatch> = candidates.map(|candidate| WildMatch::new(&slashed(&candidate))).collect();
+        let included = included_by(self.kustomizations.values());
+        let fits = |directory: &&PathBuf| patterns.iter().any(|pattern| pattern.matches(&slashed(directory)));
+        self.kustomizations.keys().filter(|directory| !included.contains(directory)).filter(fits).cloned().collect()
+    }
+
+    /// Works out which overlays include each resource, once all have been read.
+    pub fn finish(mut self) -> Self {
+        let (all, deployers) = (std::mem::take(&mut self.kustomizations), std::mem::take(&mut self.deployers));
+        let included = included_by(all.values().chain(&deployers));
+        let tops = all.iter().filter(|(directory, _)| !included.contains(directory)).map(|(_, top)| top);
+        let overlay_of = |top: &Kustomization| Overlay { kustomization: top.place.clone(), ..Overlay::default() };
+        for top in tops.chain(&deployers) {
+            self.add_overlay(top, overlay_of(top), &all, &mut BTreeSet::new());
+        }
+        // The output of a kustomization that `--render` builds lies in no file, but in its directory.
+        for deployer in &deployers {
+            for directory in deployer.resources.iter().filter(|directory| all.contains_key(*directory)) {
+                let (patches, files) = (deployer.patches.clone(), vec![deployer.place.clone()]);
+                self.overlays.entry(directory.clone()).or_default().push(Overlay {
+                    patches,
+                    files,
+                    ..overlay_of(deployer)
+                });
+            }
+        }
+        self
+    }
+
+    /// Those of the file itself, or else of the nearest directory that is deployed as a whole.
+    fn overlays_of(&self, file: &Path) -> Option<&Vec<Overlay>> {
+        file.ancestors().take_while(|_| !self.overlays.is_empty()).find_map(|path| self.overlays.get(path))
     }
 
     pub fn add_files(&mut self, paths: Vec<PathBuf>) {
@@ -107,7 +168,7 @@ impl Patches {
 
     /// `None` if some overlay applies the object as it is, since its faults are then real.
     pub fn of(&self, file: &Path, id: &ObjectId) -> Option<Patched<'_>> {
-        let overlays = self.overlays.get(file)?;
+        let overlays = self.overlays_of(file)?;
         let words_of = |overlay: &Overlay| -> BTreeSet<String> {
             overlay
                 .patches
@@ -122,7 +183,7 @@ impl Patches {
 
     /// The files that have a say in what becomes of a resource.
     pub fn applied_to(&self, file: &Path) -> impl Iterator<Item = &Place> {
-        self.overlays.get(file).into_iter().flatten().flat_map(|overlay| &overlay.files)
+        self.overlays_of(file).into_iter().flatten().flat_map(|overlay| &overlay.files)
     }
 
     fn add_overlay<'a>(
@@ -146,10 +207,7 @@ impl Patches {
         }
     }
 
-    /// A kustomization that does not parse excuses nothing, so it needs no message of its own.
-    fn read_one(&mut self, file: &File, workspace: &Workspace) -> Option<Kustomization> {
-        let document = yaml::parse(workspace.contents(file).ok()?.as_str(), Dialect::Template).ok()?;
-        let root = document.root();
+    fn kustomization(&mut self, root: Node<'_>, file: &File, workspace: &Workspace) -> Kustomization {
         let items = |fields: &'static [&str]| fields.iter().flat_map(move |field| root.items_at(&[field]));
         let path_of = |name: &str| absolute(&file.directory().join(name));
 
@@ -176,14 +234,18 @@ impl Patches {
         if root.get("commonLabels").or(root.get("labels")).is_some() {
             patches.push(Patch { words: ["labels", "selector"].map(str::to_owned).into(), ..Patch::default() });
         }
-        Some(Kustomization {
+        Kustomization {
             place: file.place.clone(),
             patch_files,
             resources: items(&["resources", "bases"]).map(|item| path_of(item.text())).collect(),
             components: items(&["components"]).map(|item| path_of(item.text())).collect(),
             patches: patches.into_iter().map(Arc::new).collect(),
-        })
+        }
     }
+}
+
+fn included_by<'a>(kustomizations: impl Iterator<Item = &'a Kustomization>) -> BTreeSet<&'a PathBuf> {
+    kustomizations.flat_map(|kustomization| kustomization.resources.iter().chain(&kustomization.components)).collect()
 }
 
 impl Patch {

@@ -64,7 +64,11 @@ pub fn deploy(roots: &[Root], context: Context<'_>) -> Rendered {
             }
             Root::Kustomization(_) => {
                 let overlay = Overlay::of(file.place.at(file.place.start), vec![file.directory().to_owned()]);
-                waiting.push((repository, Deployment::Overlay(overlay, Map::new()), "a kustomization"));
+                // A base that its last overlay lets go of is still built, and a plan must show the difference.
+                let (references, _) = kustomize::local_references(&file, context.workspace);
+                let is_overlay = references.iter().any(|path| kustomize::file_in(path, context.workspace).is_some());
+                let deployer = if is_overlay { "an overlay" } else { "a kustomization that no overlay uses" };
+                waiting.push((repository, Deployment::Overlay(overlay, Map::new()), deployer));
             }
             Root::Helmfile(_) => {
                 let mut reader = Reader::new(&repository, Vec::new(), &[]);

@@ -27,7 +27,7 @@ use self::helm::Chart;
 pub use self::helm::{ChartReference, Release};
 pub use self::kustomize::FILE_NAMES as KUSTOMIZATION_FILES;
 use self::memo::Memo;
-pub use self::readers::is_read_as_release;
+pub use self::readers::{is_read_as_release, may_declare};
 pub use self::roots::{HelmEntry, Root, Roots};
 pub use self::values::{Assignment, ValuesSource};
 use crate::base::diagnostic::Diagnostic;

@@ -70,6 +70,18 @@ pub fn with_defaults(text: &str) -> Cow<'_, str> {
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(filled + &text[copied..]) }
 }
 
+/// The text with a `*` in place of each placeholder.
+pub fn as_wildcards(text: &str) -> String {
+    let mut pattern = String::new();
+    let mut copied = 0;
+    for placeholder in all_in(text) {
+        pattern.push_str(&text[copied..placeholder.range.start]);
+        pattern.push('*');
+        copied = placeholder.range.end;
+    }
+    pattern + &text[copied..]
+}
+
 fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }

@@ -8,7 +8,7 @@ use crate::base::text::opaque::Opaque;
 use crate::distro::{self, FileKind};
 use crate::load::log::skip;
 use crate::load::unread;
-use crate::render::KUSTOMIZATION_FILES;
+use crate::render::{self, KUSTOMIZATION_FILES};
 use crate::workspace::{File, HEAD_BYTES, Workspace};
 
 pub const TEST_CASE_SUFFIX: &str = ".test.yaml";
@@ -45,6 +45,8 @@ pub struct FileClass {
     pub program: Option<Box<UnreadProgram>>,
     /// The charts of addons that it installs, if it is a script or the like.
     pub installations: Vec<Installation>,
+    /// It may hold objects of Flux or Argo CD.
+    pub may_deploy: bool,
 }
 
 impl FileClass {
@@ -107,6 +109,7 @@ pub fn classify(file: &File, workspace: &Workspace) -> Result<FileClass> {
         class = FileClass { program: Some(Box::new(program)), ..FileClass::skip(skip::PROGRAM) };
     }
     class.installations = installations::find(file, text);
+    class.may_deploy = class.may_hold_manifests && render::may_declare(text);
     if class.skipped.is_none() {
         workspace.keep(file, &contents);
     }

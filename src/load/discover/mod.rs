@@ -113,7 +113,7 @@ pub fn discover(paths: &[PathBuf], options: Options<'_>, workspace: &Workspace) 
     let undescribed =
         installations.into_iter().filter(|found| !options.helm.iter().any(|entry| found.is_described_by(entry)));
     unread.extend(undescribed.map(|installation| installation.unread()));
-    let patches = Arc::new(patches);
+    let patches = Arc::new(patches.finish());
     for cluster in &mut clusters {
         cluster.patches = Arc::clone(&patches);
         cluster.all_roots.clone_from(&roots);
@@ -172,6 +172,9 @@ impl Discoverer<'_> {
         let mut files = Vec::new();
         for (file, mut class) in found.into_iter().zip(classes) {
             self.installations.extend(class.iter_mut().flat_map(|class| std::mem::take(&mut class.installations)));
+            if class.as_ref().is_ok_and(|class| class.may_deploy) {
+                self.patches.read_deployers(&file, self.roots.is_some(), workspace);
+            }
             match class {
                 Ok(class)
                     if class.defines_for.is_empty()
