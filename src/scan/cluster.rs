@@ -41,7 +41,7 @@ pub struct Outcome {
     pub used_selectors: Vec<usize>,
     /// Only in a comparison, or on request.
     pub files: Vec<Place>,
-    /// Files that bear on its addons, and whose effect was not worked out.
+    /// Files and directories that bear on its addons, and whose effect was not worked out.
     pub unapplied: Vec<Place>,
     /// Files of its source or its addons that have placeholders.
     pub templates: Vec<Place>,
@@ -111,6 +111,9 @@ impl Scanner<'_> {
             let encrypted =
                 texts().filter(|source| Opaque::of(source.text.as_str()).is_some()).map(|source| source.file.clone());
             outcome.unapplied = encrypted.chain(std::mem::take(&mut loaded.unapplied)).collect();
+            if let Some(index) = files.configured_as.filter(|_| self.config.renderer.is_none()) {
+                outcome.unapplied.extend(self.config.facts.clusters[index].template_inputs.paths().map(Place::of_file));
+            }
         }
         Ok(ReadCluster { files, loaded, descriptions, assumptions, outcome })
     }

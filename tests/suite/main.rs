@@ -12,6 +12,7 @@ mod charts;
 mod clusters;
 mod config;
 mod control_plane;
+mod deployers;
 mod differential;
 mod docs;
 mod fix;

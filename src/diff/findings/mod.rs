@@ -2,6 +2,7 @@
 
 mod lines;
 pub mod matching;
+mod references;
 mod repairs;
 mod unread;
 

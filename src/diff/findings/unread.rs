@@ -7,16 +7,34 @@ use std::path::{Path, PathBuf};
 
 use super::Side;
 use super::lines::is_significant;
+use super::references::SkippedFiles;
 use crate::base::text::{Place, placeholder, within_project};
 use crate::catalog::ADDONS;
 use crate::change::Sides;
-use crate::load::{FileOutcome, skip};
+use crate::load::skip;
 use crate::model::{Malformed, Unread, UnreadCause};
 use crate::workspace::{File, Workspace};
 
-/// Files of these kinds may hold the values that fill in a template.
-const VALUE_EXTENSIONS: [&str; 13] =
-    ["yaml", "yml", "json", "env", "envrc", "tfvars", "tf", "hcl", "toml", "properties", "sh", "mk", "Makefile"];
+/// Files of these kinds may hold the values that fill in a template or a chart.
+const VALUE_EXTENSIONS: [&str; 15] = [
+    "yaml",
+    "yml",
+    "json",
+    "env",
+    "envrc",
+    "tfvars",
+    "tf",
+    "hcl",
+    "toml",
+    "properties",
+    "sh",
+    "mk",
+    "Makefile",
+    "tpl",
+    "gotmpl",
+];
+/// A file that is unread for one of these causes installs something, and may name its values.
+const INSTALLING_CAUSES: [&str; 3] = ["chart", "program", "render"];
 /// Too many files have a key of this name for it to show that they fill in a template.
 const COMMON_WORDS: [&str; 8] = ["name", "if", "else", "end", "range", "default", "include", "with"];
 /// The values of a chart lie at most this far below the directory that is named after it.
@@ -65,20 +83,33 @@ pub fn changed(head: &Side<'_>, base: &Side<'_>, absent_changes: &[PathBuf]) -> 
 
 fn candidates<'a>(side: &'a Side<'_>, words: &BTreeSet<String>, harmless_causes: &[&str]) -> Vec<&'a Path> {
     let report = &*side.report;
-    let of_report =
-        report.unread.iter().filter(|unread| !harmless_causes.contains(&unread.cause)).map(|unread| &unread.place);
-    let may_feed = |file: &&FileOutcome| {
-        let Some(path) = file.place.file().filter(|_| file.skipped.is_some_and(skip::is_for_content)) else {
-            return false;
-        };
-        let file = File::found(path);
-        let is_data = VALUE_EXTENSIONS.iter().any(|known| *known == file.extension() || *known == file.name());
-        // Directories such as `.github` have many such files, and hold no part of a cluster.
-        let is_hidden = file.place.path().split('/').rev().skip(1).any(|name| name.starts_with('.') && name != "..");
-        is_data && !is_hidden && (is_about_a_chart(path) || sets_any(words, &file, side.workspace))
+    let for_content = report.log.files.iter().filter(|file| file.skipped.is_some_and(skip::is_for_content));
+    let skipped = SkippedFiles(for_content.clone().filter_map(|file| file.place.file()).collect());
+    let unapplied: BTreeSet<&Path> = report.unapplied.iter().filter_map(Place::file).collect();
+    let unread_for = |is_cause: &dyn Fn(&str) -> bool| -> BTreeSet<&Path> {
+        report.unread.iter().filter(|unread| is_cause(unread.cause)).filter_map(|unread| unread.place.file()).collect()
     };
-    let skipped = report.log.files.iter().filter(may_feed).map(|file| &file.place);
-    of_report.chain(&report.unapplied).chain(skipped).filter_map(Place::file).collect()
+
+    let mut candidates = Vec::from_iter(unread_for(&|cause| !harmless_causes.contains(&cause)));
+    candidates.extend(&unapplied);
+    candidates.extend(unapplied.iter().flat_map(|directory| skipped.at(directory)));
+    for installer in unread_for(&|cause| INSTALLING_CAUSES.contains(&cause)).union(&unapplied) {
+        candidates
+            .extend(skipped.named_in(&File::found(installer), side.workspace).into_iter().filter(|path| is_data(path)));
+    }
+    // Directories such as `.github` have many files of values, and hold no part of a cluster.
+    let is_hidden =
+        |place: &Place| place.path().split('/').rev().skip(1).any(|name| name.starts_with('.') && name != "..");
+    let visible = for_content.filter(|file| !is_hidden(&file.place)).filter_map(|file| file.place.file());
+    candidates.extend(visible.filter(|path| {
+        is_data(path) && (is_about_a_chart(path) || sets_any(words, &File::found(path), side.workspace))
+    }));
+    candidates
+}
+
+fn is_data(path: &Path) -> bool {
+    let file = File::found(path);
+    VALUE_EXTENSIONS.iter().any(|known| *known == file.extension() || *known == file.name())
 }
 
 /// As `cilium/values.yaml` and `values-cilium.yaml` are.

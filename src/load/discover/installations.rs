@@ -74,7 +74,9 @@ pub fn find(file: &File, text: &str) -> Vec<Installation> {
     if (may_have_any(file, text) || is_yaml) && text.contains("helm ") && !(is_yaml && text.contains("apiVersion:")) {
         found.extend(in_commands(file, text));
     }
-    found.retain(|installation| ADDONS.is_chart(&installation.chart));
+    found.retain(|installation| {
+        ADDONS.is_chart(&installation.chart) || ADDONS.namespaces.contains(&installation.namespace)
+    });
     found
 }
 

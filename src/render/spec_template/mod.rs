@@ -32,12 +32,12 @@ impl Inputs {
         self.values.is_empty() && self.snippets.is_empty()
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.values.iter().filter_map(ValuesSource::file).chain(self.snippets.iter().map(PathBuf::as_path))
+    }
+
     pub fn holds(&self, file: &Path) -> bool {
-        self.values
-            .iter()
-            .filter_map(ValuesSource::file)
-            .chain(self.snippets.iter().map(PathBuf::as_path))
-            .any(|path| file.starts_with(path))
+        self.paths().any(|path| file.starts_with(path))
     }
 }
 

@@ -1,0 +1,66 @@
+//! Finds the skipped files that another file names, as a helmfile or a script names a chart's values.
+//!
+//! The naming file may be in any language, so this takes each word that could be a path. A word too
+//! many only makes a plan say that it cannot tell.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+
+use wildmatch::WildMatch;
+
+use crate::base::text::{absolute, placeholder, repository_root, slashed};
+use crate::workspace::{File, Workspace};
+
+/// The files that a scan skipped for what they hold.
+pub struct SkippedFiles<'a>(pub BTreeSet<&'a Path>);
+
+impl<'a> SkippedFiles<'a> {
+    /// The file at `path`, or all those in the directory at `path`.
+    pub fn at(&self, path: &Path) -> Vec<&'a Path> {
+        let from_there = self.0.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
+        from_there.copied().take_while(|file| file.starts_with(path)).collect()
+    }
+
+    pub fn named_in(&self, file: &File, workspace: &Workspace) -> Vec<&'a Path> {
+        let Ok(contents) = workspace.contents(file) else { return Vec::new() };
+        // A parameter before a slash, such as Argo CD's `$values/`, may stand for no directory at all.
+        let text = placeholder::as_wildcards(contents.as_str()).replace("*/", "*");
+        let words = path_like_words(&text);
+
+        // A path may start at the file, at any directory above it, or at a chart that the file names.
+        let root = repository_root(file.directory()).unwrap_or(Path::new(""));
+        let above = file.directory().ancestors().take_while(|directory| directory.starts_with(root));
+        let mut starts: BTreeSet<PathBuf> = above.map(Path::to_owned).collect();
+        let is_chart = |directory: &PathBuf| self.0.contains(&*directory.join("Chart.yaml"));
+        starts.extend(joined(&starts, &words).filter(is_chart).collect::<Vec<_>>());
+
+        let mut named = Vec::new();
+        // A directory around the file itself, such as `./`, would stand for everything.
+        for path in joined(&starts, &words).filter(|path| !file.path().starts_with(path)) {
+            match slashed(&path) {
+                pattern if pattern.contains('*') => {
+                    let pattern = WildMatch::new(&pattern);
+                    named.extend(self.0.iter().filter(|skipped| pattern.matches(&slashed(skipped))));
+                }
+                _ => named.extend(self.at(&path)),
+            }
+        }
+        named
+    }
+}
+
+fn joined(starts: &BTreeSet<PathBuf>, words: &BTreeSet<&str>) -> impl Iterator<Item = PathBuf> {
+    starts.iter().flat_map(move |start| words.iter().map(move |word| absolute(&start.join(word))))
+}
+
+/// Each is made relative. One with a `*` must name a YAML file, or it would fit too much.
+fn path_like_words(text: &str) -> BTreeSet<&str> {
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"'=,;()[]{}".contains(c)));
+    words
+        .filter(|word| word.contains(['/', '.']))
+        .filter(|word| !word.contains('*') || word.ends_with(".yaml") || word.ends_with(".yml"))
+        .map(|word| word.trim_start_matches('/'))
+        .collect()
+}
