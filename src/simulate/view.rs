@@ -243,6 +243,12 @@ fn entries(cluster: &Simulation, rows: &[Row], node: usize) -> Vec<Entry> {
     // A static pod whose mirror pod is already counted must not get a second entry.
     let mirrored: BTreeSet<&str> =
         pod_requests.values().filter_map(|request| Some(cluster.addon(request.manifest)?.short_name())).collect();
+    // A network plugin may have a DaemonSet for each architecture, and only one of them runs on a node.
+    let mut uncertain_services = BTreeSet::new();
+    let mut is_alternative = |row: &Row| {
+        let service = cluster.manifests[row.manifest].object.addon.as_ref().and_then(|addon| addon.per_node.as_ref());
+        row.verdicts[node] != Verdict::Runs && service.is_some_and(|service| !uncertain_services.insert(service))
+    };
     let mut entries = Vec::new();
     for (row_index, row) in rows.iter().enumerate() {
         if let Some(request) = pod_requests.get(&row.id) {
@@ -252,7 +258,11 @@ fn entries(cluster: &Simulation, rows: &[Row], node: usize) -> Vec<Entry> {
                 is_pinned: request.why_here == WhyHere::Pinned,
                 is_certain: true,
             });
-        } else if row.replicas.is_none() && !row.verdicts[node].is_excluded() && !mirrored.contains(row.id.name()) {
+        } else if row.replicas.is_none()
+            && !row.verdicts[node].is_excluded()
+            && !mirrored.contains(row.id.name())
+            && !is_alternative(row)
+        {
             entries.push(Entry {
                 row: row_index,
                 pods: 1,

@@ -291,3 +291,16 @@ fn the_first_cluster_is_added_and_the_manifests_beside_it_stay() {
             .never_says("removed");
     }
 }
+
+#[test]
+fn only_one_of_the_daemonsets_for_each_architecture_takes_room() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("hosts.ini", "[kube_control_plane]\ncp\n[kube_node]\nw1\n")
+        .write("group_vars/all.yml", "kube_network_plugin: cni\n")
+        .commit()
+        .replace("group_vars/all.yml", "cni", "flannel");
+    let plan = sandbox.run("plan --base HEAD --kubespray-version 2.31").says("125m → 275m").stdout;
+    let row = plan.lines().find(|line| line.starts_with("kube-flannel-ds-arm64")).unwrap();
+    assert!(row.contains('?') && !row.contains('+'), "{plan}");
+}

@@ -15,6 +15,8 @@ pub struct WorkloadChange<'a> {
     pub kept: BTreeSet<&'a String>,
     /// Those among `kept` where it may no longer run, as that has come to depend on an unknown.
     pub in_doubt: BTreeSet<&'a String>,
+    /// Those among `gained` where it depends on an unknown whether it runs.
+    pub maybe_gained: BTreeSet<&'a String>,
     pub fields: &'a [FieldChange],
 }
 
@@ -82,6 +84,7 @@ pub fn changes<'a>(views: Sides<&'a ClusterView>, details: &'a Details) -> Vec<W
                 lost: &before - &after,
                 kept: &before & &after,
                 in_doubt,
+                maybe_gained: &(&after - &before) - &certain_after,
                 fields,
             });
         }

@@ -17,7 +17,7 @@ const LOST: &str = "−";
 const KEPT: &str = "●";
 const IN_DOUBT: &str = "?";
 const EXCLUDED: &str = "·";
-pub const LEGEND: &str = "● can run   + gained   − lost   ? may be lost   · excluded";
+pub const LEGEND: &str = "● can run   + gained   − lost   ? not certain   · excluded";
 const LONGEST_NAME: usize = 40;
 const GAP: usize = 2;
 
@@ -75,8 +75,13 @@ fn replicas(footprint: Footprint) -> String {
 }
 
 fn sign(workload: &WorkloadChange<'_>, node: &String) -> &'static str {
-    let signs =
-        [(&workload.gained, GAINED), (&workload.lost, LOST), (&workload.in_doubt, IN_DOUBT), (&workload.kept, KEPT)];
+    let signs = [
+        (&workload.maybe_gained, IN_DOUBT),
+        (&workload.gained, GAINED),
+        (&workload.lost, LOST),
+        (&workload.in_doubt, IN_DOUBT),
+        (&workload.kept, KEPT),
+    ];
     signs.iter().find(|(nodes, _)| nodes.contains(node)).map_or(EXCLUDED, |(_, sign)| sign)
 }
 

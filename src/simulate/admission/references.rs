@@ -35,7 +35,7 @@ impl Admission<'_> {
         };
         let is_namespace_known =
             applicant.manifest.object.root().dig(&["metadata", "namespace"]).is_some_and(|node| !node.is_unknown());
-        if !is_namespace_known || accounts.iter().any(|account| may_be_here(&account)) {
+        if !is_namespace_known || accounts.iter().any(may_be_here) {
             return None;
         }
         let stray = accounts.into_iter().find(|account| !has_user(account))?;
