@@ -149,6 +149,14 @@ impl Derived {
         self.defaults[first..].iter().take_while(move |default| default.name == name)
     }
 
+    /// The names of all that turns a workload on, or sets a field of one, in any release.
+    pub fn setting_names(&self) -> impl Iterator<Item = &str> {
+        self.workload.iter().flat_map(|entry| {
+            let switches = entry.installed.iter().flat_map(|installation| installation.when.keys());
+            switches.chain(entry.settings.iter().map(|setting| &setting.name)).map(String::as_str)
+        })
+    }
+
     /// The workloads of this name, in any namespace and release.
     pub fn called<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a WorkloadEntry> {
         self.workload.iter().filter(move |entry| entry.name == name && !entry.is_budget())

@@ -145,3 +145,44 @@ fn any_chart_that_a_script_installs_into_kube_system_is_named_as_unchecked() {
         .run("check")
         .says("the chart `sealed-secrets` were not checked");
 }
+
+#[test]
+fn a_file_of_kubespray_variables_that_no_inventory_reads_is_a_change() {
+    let sandbox = Sandbox::with("kubespray/clean");
+    sandbox.write("extra.yaml", "metrics_server_enabled: true\n").write("web.yaml", "cache_enabled: true\n").commit();
+    sandbox.replace("web.yaml", "true", "false").run("plan --base HEAD").says("No addon changes");
+    sandbox
+        .replace("extra.yaml", "true", "false")
+        .run("plan --base HEAD")
+        .says("Cannot tell what the change to extra.yaml");
+    sandbox.run("plan --base HEAD -e @extra.yaml").says("metrics-server is removed").never_says("Cannot tell");
+}
+
+#[test]
+fn a_variable_that_goes_into_the_chart_of_a_playbook_is_a_change() {
+    let task = "- kubernetes.core.helm:\n    chart_ref: nfd/node-feature-discovery\n    chart_version: '{{ chart_release }}'\n";
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("hosts.ini", "[kube_control_plane]\ncp\n[kube_node]\nw1\n")
+        .write("group_vars/all.yml", "chart_release: 0.16.0\nweb_release: 1.0.0\n")
+        .write("tasks/charts.yml", task)
+        .commit();
+    sandbox.replace("group_vars/all.yml", "1.0.0", "2.0.0").run("plan --base HEAD").says("No addon changes");
+    sandbox
+        .replace("group_vars/all.yml", "0.16.0", "0.17.0")
+        .run("plan --base HEAD")
+        .says("Cannot tell")
+        .says("chart_release");
+}
+
+#[test]
+fn a_directory_that_an_installer_only_mentions_is_no_change() {
+    let sandbox = Sandbox::with("kops/stock");
+    let script = "cd ./terraform # see docs/notes.yaml\nhelm install dns stable/coredns\n";
+    sandbox
+        .write("install.sh", script)
+        .commit()
+        .write("terraform/bucket.tf", "a = 1\n")
+        .write("docs/notes.yaml", "a: 1\n");
+    sandbox.run("plan --base HEAD").says("No addon changes");
+}

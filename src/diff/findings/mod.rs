@@ -24,12 +24,13 @@ pub struct Side<'a> {
 }
 
 /// Marks each finding of either side as new if the other lacks it.
-pub fn compare(head: Side<'_>, base: Side<'_>, rules: &Registry, absent_changes: &[PathBuf]) {
+pub fn compare(mut head: Side<'_>, base: Side<'_>, rules: &Registry, absent_changes: &[PathBuf]) {
     matching::mark(&mut head.report.findings, &base.report.findings, rules);
     matching::mark(&mut base.report.findings, &head.report.findings, rules);
     repairs::excuse(head.report, base.report);
     let unread = unread::changed(&head, &base, absent_changes);
     report_unread(unread, head.report, rules);
+    unread::mark_settings_of_installers(&mut head);
 
     let mut changed = ChangedLines::new(&head, &base);
     for finding in &mut head.report.findings {

@@ -12,6 +12,8 @@ use wildmatch::WildMatch;
 use crate::base::text::{absolute, placeholder, repository_root, slashed};
 use crate::workspace::{File, Workspace};
 
+const VALUES_ENDINGS: [&str; 5] = [".yaml", ".yml", ".json", ".gotmpl", ".tpl"];
+
 /// The files that a scan skipped for what they hold.
 pub struct SkippedFiles<'a>(pub BTreeSet<&'a Path>);
 
@@ -22,6 +24,7 @@ impl<'a> SkippedFiles<'a> {
         from_there.copied().take_while(|file| file.starts_with(path)).collect()
     }
 
+    /// The values files that `file` names, and the files of each chart that it names.
     pub fn named_in(&self, file: &File, workspace: &Workspace) -> Vec<&'a Path> {
         let Ok(contents) = workspace.contents(file) else { return Vec::new() };
         // A parameter before a slash, such as Argo CD's `$values/`, may stand for no directory at all.
@@ -33,17 +36,18 @@ impl<'a> SkippedFiles<'a> {
         let above = file.directory().ancestors().take_while(|directory| directory.starts_with(root));
         let mut starts: BTreeSet<PathBuf> = above.map(Path::to_owned).collect();
         let is_chart = |directory: &PathBuf| self.0.contains(&*directory.join("Chart.yaml"));
-        starts.extend(joined(&starts, &words).filter(is_chart).collect::<Vec<_>>());
+        let charts: Vec<PathBuf> = joined(&starts, &words).filter(is_chart).collect();
+        let mut named: Vec<&Path> = charts.iter().flat_map(|chart| self.at(chart)).collect();
+        starts.extend(charts);
 
-        let mut named = Vec::new();
-        // A directory around the file itself, such as `./`, would stand for everything.
-        for path in joined(&starts, &words).filter(|path| !file.path().starts_with(path)) {
+        let values_files = words.into_iter().filter(|word| VALUES_ENDINGS.iter().any(|ending| word.ends_with(ending)));
+        for path in joined(&starts, &values_files.collect()) {
             match slashed(&path) {
                 pattern if pattern.contains('*') => {
                     let pattern = WildMatch::new(&pattern);
                     named.extend(self.0.iter().filter(|skipped| pattern.matches(&slashed(skipped))));
                 }
-                _ => named.extend(self.at(&path)),
+                _ => named.extend(self.0.get(&*path)),
             }
         }
         named
@@ -54,13 +58,9 @@ fn joined(starts: &BTreeSet<PathBuf>, words: &BTreeSet<&str>) -> impl Iterator<I
     starts.iter().flat_map(move |start| words.iter().map(move |word| absolute(&start.join(word))))
 }
 
-/// Each is made relative. One with a `*` must name a YAML file, or it would fit too much.
+/// Each is made relative.
 fn path_like_words(text: &str) -> BTreeSet<&str> {
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let lines = text.lines().map(|line| line.split('#').next().unwrap_or(line));
     let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"'=,;()[]{}".contains(c)));
-    words
-        .filter(|word| word.contains(['/', '.']))
-        .filter(|word| !word.contains('*') || word.ends_with(".yaml") || word.ends_with(".yml"))
-        .map(|word| word.trim_start_matches('/'))
-        .collect()
+    words.filter(|word| word.contains(['/', '.'])).map(|word| word.trim_start_matches('/')).collect()
 }

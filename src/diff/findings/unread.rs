@@ -10,9 +10,11 @@ use super::lines::is_significant;
 use super::references::SkippedFiles;
 use crate::base::text::{Place, placeholder, within_project};
 use crate::catalog::ADDONS;
-use crate::change::Sides;
+use crate::change::{FieldChange, Sides};
+use crate::distro;
 use crate::load::skip;
 use crate::model::{Malformed, Unread, UnreadCause};
+use crate::report::Report;
 use crate::workspace::{File, Workspace};
 
 /// Files of these kinds may hold the values that fill in a template or a chart.
@@ -41,7 +43,10 @@ const COMMON_WORDS: [&str; 8] = ["name", "if", "else", "end", "range", "default"
 const CHART_DEPTH: usize = 3;
 
 pub fn changed(head: &Side<'_>, base: &Side<'_>, absent_changes: &[PathBuf]) -> Vec<Unread> {
-    let words: BTreeSet<String> = [head, base].into_iter().flat_map(placeholder_words).collect();
+    let words: BTreeSet<String> = [head, base]
+        .into_iter()
+        .flat_map(|side| placeholder_words(side.report.templates.iter(), side.workspace))
+        .collect();
     // A document that does not parse was never applied, so its repair leaves nothing unknown.
     let paths: BTreeSet<&Path> = candidates(head, &words, &[UnreadCause::NoHosts.name()])
         .into_iter()
@@ -100,9 +105,15 @@ fn candidates<'a>(side: &'a Side<'_>, words: &BTreeSet<String>, harmless_causes:
     // Directories such as `.github` have many files of values, and hold no part of a cluster.
     let is_hidden =
         |place: &Place| place.path().split('/').rev().skip(1).any(|name| name.starts_with('.') && name != "..");
+    let settings = settings_of_addons(report);
+    let is_given_to_ansible = |path| report.files_of.values().flatten().any(|file| file.file() == Some(path));
     let visible = for_content.filter(|file| !is_hidden(&file.place)).filter_map(|file| file.place.file());
     candidates.extend(visible.filter(|path| {
-        is_data(path) && (is_about_a_chart(path) || sets_any(words, &File::found(path), side.workspace))
+        let file = File::found(path);
+        is_data(path)
+            && (is_about_a_chart(path)
+                || sets_any(words, &file, side.workspace)
+                || (has_any_key(&settings, &file, side.workspace) && !is_given_to_ansible(path)))
     }));
     candidates
 }
@@ -129,10 +140,38 @@ fn sets_any(words: &BTreeSet<String>, file: &File, workspace: &Workspace) -> boo
     !words.is_empty() && workspace.contents(file).is_ok_and(|contents| contents.as_str().lines().any(sets_one))
 }
 
-fn placeholder_words(side: &Side<'_>) -> BTreeSet<String> {
+/// A file that has one of these as a key may be given to Ansible with `-e`. A path into a kops spec is
+/// never such a key.
+fn settings_of_addons(report: &Report) -> BTreeSet<&'static str> {
+    let catalogs = distro::ALL.iter().map(|distribution| distribution.catalog());
+    let in_use = catalogs.filter(|catalog| report.clusters.iter().any(|cluster| cluster.distribution == catalog.name));
+    let names = in_use.filter_map(|catalog| catalog.derived()).flat_map(|derived| derived.setting_names());
+    names.filter(|name| name.contains('_')).filter_map(|name| name.split('.').next()).collect()
+}
+
+/// Whether it is YAML, with one of the keys at its top.
+fn has_any_key(keys: &BTreeSet<&str>, file: &File, workspace: &Workspace) -> bool {
+    let has_one = |line: &str| line.split_once(':').is_some_and(|(key, _)| keys.contains(key));
+    !keys.is_empty()
+        && ["yaml", "yml"].contains(&file.extension())
+        && workspace.contents(file).is_ok_and(|contents| contents.as_str().lines().any(has_one))
+}
+
+/// A variable that no addon of the distribution reads may still go into a chart that a playbook installs.
+pub fn mark_settings_of_installers(head: &mut Side<'_>) {
+    let installers = head.report.unread.iter().filter(|unread| INSTALLING_CAUSES.contains(&unread.cause));
+    let words = placeholder_words(installers.map(|unread| &unread.place), head.workspace);
+    for details in head.report.details.values_mut() {
+        let is_used =
+            |change: &mut FieldChange| words_in(&change.field).next().is_some_and(|name| words.contains(name));
+        details.undecided_settings.extend(details.other_settings.extract_if(.., is_used));
+    }
+}
+
+fn placeholder_words<'a>(templates: impl Iterator<Item = &'a Place>, workspace: &Workspace) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
-    for path in side.report.templates.iter().filter_map(Place::file).collect::<BTreeSet<_>>() {
-        let Ok(contents) = side.workspace.contents(&File::found(path)) else { continue };
+    for path in templates.filter_map(Place::file).collect::<BTreeSet<_>>() {
+        let Ok(contents) = workspace.contents(&File::found(path)) else { continue };
         let text = contents.as_str();
         let used = placeholder::all_in(text).flat_map(|placeholder| words_in(&text[placeholder.range]));
         words.extend(used.filter(|word| !COMMON_WORDS.contains(word)).map(str::to_owned));
