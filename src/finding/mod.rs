@@ -231,6 +231,7 @@ impl SourceFault {
 pub mod rule_id {
     pub const INVALID_YAML: &str = "invalid-yaml";
     pub const OVERCOMMITTED_NODE: &str = "overcommitted-node";
+    pub const PORT_CONFLICT: &str = "port-conflict";
     pub const UNCHECKED_INPUT: &str = "unchecked-input";
 }
 

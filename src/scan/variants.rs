@@ -58,6 +58,17 @@ fn tells_the_same(told: &Finding, hidden: &Finding) -> bool {
     if *hidden.rule == *rule_id::OVERCOMMITTED_NODE && has_all_parts {
         return true;
     }
+    // A conflict between two addons is one finding, on either of them, and names both.
+    let names_object_of = |finding: &Finding, other: &Finding| {
+        other.object.as_ref().is_some_and(|id| finding.diagnostic.problem.split(' ').any(|word| word == id.name()))
+    };
+    if *hidden.rule == *rule_id::PORT_CONFLICT
+        && told.object != hidden.object
+        && names_object_of(told, hidden)
+        && names_object_of(hidden, told)
+    {
+        return true;
+    }
     let is_same_object = told.object.as_ref().map(ObjectId::name) == hidden.object.as_ref().map(ObjectId::name);
     let is_same_field = told.field == hidden.field || told.container == hidden.container;
     is_same_object

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Builtin, Check};
 use crate::base::words::list;
-use crate::finding::{Level, Related, RelatedSetting};
+use crate::finding::{Level, Related, RelatedSetting, rule_id};
 use crate::kube::{HostPort, WrittenPort};
 use crate::rule::{Found, Meta, Tier, Violation};
 use crate::simulate::{Allocation, PlacedAddon, Simulation};
@@ -25,7 +25,7 @@ nodelocaldns_secondary_prometheus_port: 9253 # the first cache has it
 ```";
 
 pub(super) const RULE: Builtin = Builtin {
-    meta: Meta { id: "port-conflict", level: Level::Error, tier: Tier::Placement, docs: DOCS },
+    meta: Meta { id: rule_id::PORT_CONFLICT, level: Level::Error, tier: Tier::Placement, docs: DOCS },
     check: Check::Cluster(check),
 };
 
