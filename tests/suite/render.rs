@@ -78,6 +78,8 @@ fn no_task_runs_no_host_is_called_and_no_input_changes() {
 #[ignore = "needs ansible"]
 fn render_check_fix_render_ends_clean() {
     let sandbox = miniature();
+    // This release leaves a host out if its only group has the old name, and that is a finding.
+    sandbox.replace("inventory/hosts.ini", "kube-master", "kube_control_plane");
     sandbox.run(RENDER).exits(0);
     assert_eq!(sandbox.findings("out")[0]["source"]["path"], VARIABLES);
     sandbox.run("fix out").exits(0);
