@@ -77,6 +77,8 @@ pub struct Object {
     /// It was worked out from a spec or an inventory, and has only the fields that the catalog knows.
     pub is_predicted: bool,
     is_secret: OnceLock<bool>,
+    /// Found once, as each finding asks, and a pod may have many containers.
+    secret_variables: OnceLock<Vec<Span>>,
 }
 
 impl Object {
@@ -91,6 +93,7 @@ impl Object {
             addon: None,
             is_predicted: false,
             is_secret: OnceLock::new(),
+            secret_variables: OnceLock::new(),
         }
     }
 
@@ -170,12 +173,13 @@ impl Object {
 
     /// Whether the span lies in an environment variable whose name shows it to be a secret.
     pub fn is_secret_value(&self, span: Span) -> bool {
-        let containers = self.pod().into_iter().flat_map(Pod::containers);
-        let mut variables = containers.flat_map(|container| container.node.items_at(&["env"]));
-        variables.any(|variable| {
-            variable.span().range().contains(&span.range().start)
-                && variable.str_at(&["name"]).is_some_and(secret::is_secret_name)
-        })
+        let secret_variables = self.secret_variables.get_or_init(|| {
+            let containers = self.pod().into_iter().flat_map(Pod::containers);
+            let variables = containers.flat_map(|container| container.node.items_at(&["env"]));
+            let is_secret = |variable: &Node<'_>| variable.str_at(&["name"]).is_some_and(secret::is_secret_name);
+            variables.filter(is_secret).map(Node::span).collect()
+        });
+        secret_variables.iter().any(|variable| variable.range().contains(&span.range().start))
     }
 
     /// Locates part of this object, quoting nothing of its neighbours and nothing secret.
