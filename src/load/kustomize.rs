@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
-use crate::base::text::{Place, absolute, placeholder, repository_root, slashed};
+use crate::base::text::{Place, absolute, placeholder, slashed, up_to_repository_root};
 use crate::kube::{ObjectId, Pod, SCHEDULING_FIELDS};
-use crate::render::KUSTOMIZATION_FILES;
+use crate::render::{KUSTOMIZATION_FILES, is_literal_target};
 use crate::workspace::{File, Workspace};
 use crate::yaml::{self, Dialect, FieldPath, Node};
 
@@ -117,9 +117,8 @@ impl Patches {
     /// `path` starts at the root of a repository, which may be any directory above `file`. With a
     /// parameter in it, it stands for each kustomization that fits.
     fn directories_at(&self, path: &str, file: &File, workspace: &Workspace) -> Vec<PathBuf> {
-        let root = repository_root(file.directory()).unwrap_or(Path::new(""));
         let pattern = placeholder::as_wildcards(path);
-        let in_repository = file.directory().ancestors().take_while(|directory| directory.starts_with(root));
+        let in_repository = up_to_repository_root(file.directory());
         let candidates = in_repository.map(|directory| absolute(&directory.join(pattern.trim_start_matches('/'))));
         if !pattern.contains('*') {
             return candidates.filter(|candidate| workspace.is_directory(candidate)).last().into_iter().collect();
@@ -155,7 +154,11 @@ impl Patches {
 
     /// Those of the file itself, or else of the nearest directory that is deployed as a whole.
     fn overlays_of(&self, file: &Path) -> Option<&Vec<Overlay>> {
-        file.ancestors().take_while(|_| !self.overlays.is_empty()).find_map(|path| self.overlays.get(path))
+        // This is asked for every object, and most repositories have no overlay.
+        if self.overlays.is_empty() {
+            return None;
+        }
+        file.ancestors().find_map(|path| self.overlays.get(path))
     }
 
     pub fn add_files(&mut self, paths: Vec<PathBuf>) {
@@ -268,10 +271,8 @@ impl Patch {
         patch
     }
 
-    /// A target's kind and name are regular expressions. One that is more than a word may match anything.
     fn targeting(target: Option<Node<'_>>) -> Self {
-        let is_literal = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        let literal = |field| target?.str_at(&[field]).filter(is_literal).map(str::to_owned);
+        let literal = |field| target?.str_at(&[field]).filter(|text| is_literal_target(text)).map(str::to_owned);
         Self { kind: literal("kind"), name: literal("name"), words: BTreeSet::new() }
     }
 

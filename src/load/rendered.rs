@@ -36,7 +36,7 @@ impl Loader<'_> {
             loaded.log.read(file, vec![Evidence::RenderInput]);
             // Findings point at these files, so their ignore comments count.
             let contents = self.workspace.contents(file);
-            if ["yaml", "yml"].contains(&file.extension())
+            if file.is_yaml()
                 && let Ok(contents) = contents
             {
                 loaded.ignores.extend(Ignore::all_in(&contents.text, &file.place));

@@ -21,10 +21,11 @@ pub(super) fn objects_in(output: &str) -> Result<Arc<[Value]>, Stop> {
         }
         let document = yaml::parse(text, chunk.dialect);
         let mut object = document.map_err(|_| Stop::not_rendered("its output is no valid YAML"))?.root().to_json();
-        match object["items"].as_array().is_some() && object["kind"].as_str().is_some_and(|kind| kind.ends_with("List"))
-        {
-            true => objects.extend(object["items"].as_array_mut().map(std::mem::take).unwrap_or_default()),
-            false => objects.push(object),
+        let is_list = object["items"].is_array() && object["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+        if is_list {
+            objects.extend(object["items"].as_array_mut().map(std::mem::take).unwrap_or_default());
+        } else {
+            objects.push(object);
         }
     }
     objects.retain(|object| object["kind"].as_str().is_some_and(|kind| kind != "Secret"));

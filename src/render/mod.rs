@@ -25,7 +25,7 @@ use serde_json::Value;
 pub use self::deploy::{Rendered, RenderedFile, deploy};
 use self::helm::Chart;
 pub use self::helm::{ChartReference, Release};
-pub use self::kustomize::FILE_NAMES as KUSTOMIZATION_FILES;
+pub use self::kustomize::{FILE_NAMES as KUSTOMIZATION_FILES, is_literal_target};
 use self::memo::Memo;
 pub use self::readers::{is_read_as_release, may_declare};
 pub use self::roots::{HelmEntry, Root, Roots};

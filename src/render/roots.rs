@@ -67,7 +67,7 @@ impl Roots {
                 candidates.extend((!is_component).then(|| Root::Kustomization(file.clone())));
             } else if helmfile::is_helmfile(file) {
                 candidates.push(Root::Helmfile(file.clone()));
-            } else if ["yaml", "yml"].contains(&file.extension())
+            } else if file.is_yaml()
                 && let Ok(contents) = workspace.contents(file)
                 && (readers::may_declare(contents.as_str()) || contents.as_str().contains("kind: ConfigMap"))
             {

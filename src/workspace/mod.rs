@@ -105,6 +105,10 @@ impl File {
         self.name().split('.').skip(1).any(|part| TEMPLATE_EXTENSIONS.contains(&part))
     }
 
+    pub fn is_yaml(&self) -> bool {
+        ["yaml", "yml"].contains(&self.extension())
+    }
+
     pub fn is_piped(&self) -> bool {
         self.place.file().is_none()
     }

@@ -11,6 +11,7 @@ pub mod secret;
 pub use excerpt::{Text, line_bounds};
 pub use hunks::{Hunk, hunks};
 pub use paths::{
-    absolute, display_path, project_root, relative_to, repository_root, slashed, within_its_project, within_project,
+    absolute, display_path, project_root, relative_to, repository_root, slashed, up_to_repository_root,
+    within_its_project, within_project,
 };
 pub use place::{Place, Position, Span};

@@ -73,3 +73,9 @@ pub fn within_project(path: &Path) -> PathBuf {
     let path = absolute(path);
     path.strip_prefix(project_root()).unwrap_or(&path).to_owned()
 }
+
+/// The directory and those above it, nearest first. Outside a repository, that is all of them.
+pub fn up_to_repository_root(directory: &Path) -> impl Iterator<Item = &Path> {
+    let root = repository_root(directory).unwrap_or(Path::new(""));
+    directory.ancestors().take_while(move |above| above.starts_with(root))
+}

@@ -58,28 +58,26 @@ pub fn has_sops_signature(text: &str) -> bool {
 
 /// The text with each placeholder that has a default replaced by it.
 pub fn with_defaults(text: &str) -> Cow<'_, str> {
+    replace_each(text, |placeholder| Some(text[placeholder.default.clone()?].trim_matches(['"', '\''])))
+}
+
+/// The text with a `*` in place of each placeholder.
+pub fn as_wildcards(text: &str) -> Cow<'_, str> {
+    replace_each(text, |_| Some("*"))
+}
+
+/// A placeholder stays as it is where `replacement_for` gives `None`.
+fn replace_each<'a>(text: &'a str, replacement_for: impl Fn(&Placeholder) -> Option<&'a str>) -> Cow<'a, str> {
     let mut filled = String::new();
     let mut copied = 0;
     for placeholder in all_in(text) {
-        if let Some(default) = placeholder.default {
+        if let Some(replacement) = replacement_for(&placeholder) {
             filled.push_str(&text[copied..placeholder.range.start]);
-            filled.push_str(text[default].trim_matches(['"', '\'']));
+            filled.push_str(replacement);
             copied = placeholder.range.end;
         }
     }
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(filled + &text[copied..]) }
-}
-
-/// The text with a `*` in place of each placeholder.
-pub fn as_wildcards(text: &str) -> String {
-    let mut pattern = String::new();
-    let mut copied = 0;
-    for placeholder in all_in(text) {
-        pattern.push_str(&text[copied..placeholder.range.start]);
-        pattern.push('*');
-        copied = placeholder.range.end;
-    }
-    pattern + &text[copied..]
 }
 
 fn is_word(c: char) -> bool {

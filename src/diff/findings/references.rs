@@ -1,7 +1,7 @@
 //! Finds the skipped files that another file names, as a helmfile or a script names a chart's values.
 //!
-//! The naming file may be in any language, so this takes each word that could be a path. A word too
-//! many only makes a plan say that it cannot tell.
+//! The naming file may be in any language, so this takes each word that could be a path. If a word
+//! is mistaken for one, the worst result is a plan that says it cannot tell.
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use wildmatch::WildMatch;
 
-use crate::base::text::{absolute, placeholder, repository_root, slashed};
+use crate::base::text::{absolute, placeholder, slashed, up_to_repository_root};
 use crate::workspace::{File, Workspace};
 
-const VALUES_ENDINGS: [&str; 5] = [".yaml", ".yml", ".json", ".gotmpl", ".tpl"];
+const VALUES_EXTENSIONS: [&str; 5] = [".yaml", ".yml", ".json", ".gotmpl", ".tpl"];
 
 /// The files that a scan skipped for what they hold.
 pub struct SkippedFiles<'a>(pub BTreeSet<&'a Path>);
@@ -32,22 +32,21 @@ impl<'a> SkippedFiles<'a> {
         let words = path_like_words(&text);
 
         // A path may start at the file, at any directory above it, or at a chart that the file names.
-        let root = repository_root(file.directory()).unwrap_or(Path::new(""));
-        let above = file.directory().ancestors().take_while(|directory| directory.starts_with(root));
-        let mut starts: BTreeSet<PathBuf> = above.map(Path::to_owned).collect();
+        let mut starts: BTreeSet<PathBuf> = up_to_repository_root(file.directory()).map(Path::to_owned).collect();
         let is_chart = |directory: &PathBuf| self.0.contains(&*directory.join("Chart.yaml"));
         let charts: Vec<PathBuf> = joined(&starts, &words).filter(is_chart).collect();
         let mut named: Vec<&Path> = charts.iter().flat_map(|chart| self.at(chart)).collect();
         starts.extend(charts);
 
-        let values_files = words.into_iter().filter(|word| VALUES_ENDINGS.iter().any(|ending| word.ends_with(ending)));
+        let values_files =
+            words.into_iter().filter(|word| VALUES_EXTENSIONS.iter().any(|extension| word.ends_with(extension)));
         for path in joined(&starts, &values_files.collect()) {
-            match slashed(&path) {
-                pattern if pattern.contains('*') => {
-                    let pattern = WildMatch::new(&pattern);
-                    named.extend(self.0.iter().filter(|skipped| pattern.matches(&slashed(skipped))));
-                }
-                _ => named.extend(self.0.get(&*path)),
+            let text = slashed(&path);
+            if text.contains('*') {
+                let pattern = WildMatch::new(&text);
+                named.extend(self.0.iter().filter(|skipped| pattern.matches(&slashed(skipped))));
+            } else {
+                named.extend(self.0.get(&*path));
             }
         }
         named
@@ -58,7 +57,8 @@ fn joined(starts: &BTreeSet<PathBuf>, words: &BTreeSet<&str>) -> impl Iterator<I
     starts.iter().flat_map(move |start| words.iter().map(move |word| absolute(&start.join(word))))
 }
 
-/// Each is made relative.
+/// The words outside comments that have a slash or a dot. A leading slash is dropped, as Argo CD
+/// means the root of the repository by it.
 fn path_like_words(text: &str) -> BTreeSet<&str> {
     let lines = text.lines().map(|line| line.split('#').next().unwrap_or(line));
     let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"'=,;()[]{}".contains(c)));

@@ -86,36 +86,51 @@ pub fn changed(head: &Side<'_>, base: &Side<'_>, absent_changes: &[PathBuf]) -> 
     unread
 }
 
+/// The files that bear on a cluster and were not read, whether or not they have changed.
 fn candidates<'a>(side: &'a Side<'_>, words: &BTreeSet<String>, harmless_causes: &[&str]) -> Vec<&'a Path> {
     let report = &*side.report;
-    let for_content = report.log.files.iter().filter(|file| file.skipped.is_some_and(skip::is_for_content));
-    let skipped = SkippedFiles(for_content.clone().filter_map(|file| file.place.file()).collect());
+    let skipped = SkippedFiles(skipped_for_content(report).filter_map(Place::file).collect());
     let unapplied: BTreeSet<&Path> = report.unapplied.iter().filter_map(Place::file).collect();
-    let unread_for = |is_cause: &dyn Fn(&str) -> bool| -> BTreeSet<&Path> {
-        report.unread.iter().filter(|unread| is_cause(unread.cause)).filter_map(|unread| unread.place.file()).collect()
-    };
+    let unread = report.unread.iter().filter(|unread| !harmless_causes.contains(&unread.cause));
 
-    let mut candidates = Vec::from_iter(unread_for(&|cause| !harmless_causes.contains(&cause)));
+    let mut candidates: Vec<&Path> = unread.filter_map(|unread| unread.place.file()).collect();
     candidates.extend(&unapplied);
     candidates.extend(unapplied.iter().flat_map(|directory| skipped.at(directory)));
-    for installer in unread_for(&|cause| INSTALLING_CAUSES.contains(&cause)).union(&unapplied) {
-        candidates
-            .extend(skipped.named_in(&File::found(installer), side.workspace).into_iter().filter(|path| is_data(path)));
+    let naming_files: BTreeSet<&Path> = installers(report).filter_map(Place::file).chain(unapplied).collect();
+    for file in naming_files {
+        let named = skipped.named_in(&File::found(file), side.workspace);
+        candidates.extend(named.into_iter().filter(|path| is_data(path)));
     }
+    candidates.extend(likely_values_files(side, words));
+    candidates
+}
+
+fn skipped_for_content(report: &Report) -> impl Iterator<Item = &Place> {
+    report.log.files.iter().filter(|file| file.skipped.is_some_and(skip::is_for_content)).map(|file| &file.place)
+}
+
+/// The places that install something which was not checked, such as a script that runs helm.
+fn installers(report: &Report) -> impl Iterator<Item = &Place> {
+    report.unread.iter().filter(|unread| INSTALLING_CAUSES.contains(&unread.cause)).map(|unread| &unread.place)
+}
+
+/// The skipped files whose own name or keys suggest that they configure a cluster. `words` are those
+/// in the placeholders of its templates.
+fn likely_values_files<'a>(side: &'a Side<'_>, words: &BTreeSet<String>) -> Vec<&'a Path> {
+    let report = &*side.report;
     // Directories such as `.github` have many files of values, and hold no part of a cluster.
     let is_hidden =
         |place: &Place| place.path().split('/').rev().skip(1).any(|name| name.starts_with('.') && name != "..");
     let settings = settings_of_addons(report);
     let is_given_to_ansible = |path| report.files_of.values().flatten().any(|file| file.file() == Some(path));
-    let visible = for_content.filter(|file| !is_hidden(&file.place)).filter_map(|file| file.place.file());
-    candidates.extend(visible.filter(|path| {
+    let visible = skipped_for_content(report).filter(|place| !is_hidden(place)).filter_map(Place::file);
+    let likely = visible.filter(|path| is_data(path)).filter(|path| {
         let file = File::found(path);
-        is_data(path)
-            && (is_about_a_chart(path)
-                || sets_any(words, &file, side.workspace)
-                || (has_any_key(&settings, &file, side.workspace) && !is_given_to_ansible(path)))
-    }));
-    candidates
+        is_about_a_chart(path)
+            || sets_any(words, &file, side.workspace)
+            || (has_any_key(&settings, &file, side.workspace) && !is_given_to_ansible(path))
+    });
+    likely.collect()
 }
 
 fn is_data(path: &Path) -> bool {
@@ -140,8 +155,9 @@ fn sets_any(words: &BTreeSet<String>, file: &File, workspace: &Workspace) -> boo
     !words.is_empty() && workspace.contents(file).is_ok_and(|contents| contents.as_str().lines().any(sets_one))
 }
 
-/// A file that has one of these as a key may be given to Ansible with `-e`. A path into a kops spec is
-/// never such a key.
+/// The kubespray variables that turn an addon on or configure one. A file with one of them as a key
+/// may be given to Ansible with `-e`. Only names with an underscore are kept, which leaves out the
+/// fields of a kops spec.
 fn settings_of_addons(report: &Report) -> BTreeSet<&'static str> {
     let catalogs = distro::ALL.iter().map(|distribution| distribution.catalog());
     let in_use = catalogs.filter(|catalog| report.clusters.iter().any(|cluster| cluster.distribution == catalog.name));
@@ -153,14 +169,13 @@ fn settings_of_addons(report: &Report) -> BTreeSet<&'static str> {
 fn has_any_key(keys: &BTreeSet<&str>, file: &File, workspace: &Workspace) -> bool {
     let has_one = |line: &str| line.split_once(':').is_some_and(|(key, _)| keys.contains(key));
     !keys.is_empty()
-        && ["yaml", "yml"].contains(&file.extension())
+        && file.is_yaml()
         && workspace.contents(file).is_ok_and(|contents| contents.as_str().lines().any(has_one))
 }
 
 /// A variable that no addon of the distribution reads may still go into a chart that a playbook installs.
 pub fn mark_settings_of_installers(head: &mut Side<'_>) {
-    let installers = head.report.unread.iter().filter(|unread| INSTALLING_CAUSES.contains(&unread.cause));
-    let words = placeholder_words(installers.map(|unread| &unread.place), head.workspace);
+    let words = placeholder_words(installers(head.report), head.workspace);
     for details in head.report.details.values_mut() {
         let is_used =
             |change: &mut FieldChange| words_in(&change.field).next().is_some_and(|name| words.contains(name));

@@ -62,7 +62,7 @@ pub fn may_have_any(file: &File, head: &str) -> bool {
 }
 
 pub fn find(file: &File, text: &str) -> Vec<Installation> {
-    let is_yaml = ["yaml", "yml"].contains(&file.extension());
+    let is_yaml = file.is_yaml();
     let mut found = Vec::new();
     if file.extension() == "tf" && text.contains("\"helm_release\"") {
         found.extend(in_terraform(file, text));

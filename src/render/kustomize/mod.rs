@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 pub use self::kustomization::{FILE_NAMES, file_in, local_references};
-pub use self::trace::Trace;
+pub use self::trace::{Trace, is_literal_target};
 use super::copy::{FileSet, Repository};
 use super::deploy::Rendered;
 use super::helm::RenderedRelease;
@@ -155,11 +155,11 @@ impl Builder<'_> {
             // Flux lets a kustomization name files above it. Every name in the copy stays within the copy.
             let output =
                 sandbox.run("kustomize", &["build", "--load-restrictor=LoadRestrictionsNone", TOP].map(str::to_owned));
-            let without_sandbox = |stop| match stop {
+            let with_short_reason = |stop| match stop {
                 Stop::Refused(reason) => Stop::Refused(innermost_cause(&reason)),
                 stop => stop,
             };
-            generated::objects_in(&output.map_err(without_sandbox)?)
+            generated::objects_in(&output.map_err(with_short_reason)?)
         })?;
         let mut objects = output.to_vec();
         for object in &mut objects {

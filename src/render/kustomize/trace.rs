@@ -43,9 +43,7 @@ impl Trace {
     }
 
     pub fn add_patch(&mut self, body: Located, target: Option<Node<'_>>) {
-        // A target may be a regular expression. One that is more than a name may match anything.
-        let is_literal =
-            |text: &&str| text.chars().all(|character| character.is_ascii_alphanumeric() || character == '-');
+        let is_literal = |text: &&str| is_literal_target(text);
         let (kind, name) = match target {
             Some(target) => (target.str_at(&["kind"]), target.str_at(&["name"])),
             None => (body.node().str_at(&["kind"]), body.node().str_at(&["metadata", "name"])),
@@ -104,6 +102,12 @@ impl Trace {
         let (node, missing) = base.node().follow(&path.0);
         Some((base.to(node), missing.is_empty()))
     }
+}
+
+/// The kind and the name of a patch's target are regular expressions. One that is more than a word
+/// may match anything.
+pub fn is_literal_target(text: &str) -> bool {
+    text.chars().all(|character| character.is_ascii_alphanumeric() || character == '-')
 }
 
 /// An overlay may have added a prefix or a suffix to the name.
